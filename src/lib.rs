@@ -1,0 +1,1 @@
+//! Can this model, prompt or pipeline replace the one in production?
