@@ -1,1 +1,13 @@
 //! Can this model, prompt or pipeline replace the one in production?
+
+mod arms;
+mod cache;
+mod client;
+mod error;
+mod expr;
+mod files;
+mod log;
+mod records;
+mod replay;
+mod sample;
+mod stats;

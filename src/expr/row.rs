@@ -1,0 +1,32 @@
+//! A log row as expressions see it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A row's fields, and how to read the text in them.
+#[derive(Debug, Clone, Copy)]
+pub struct Row<'a> {
+    pub fields: &'a Value,
+    pub cells: Cells,
+}
+
+/// Whether a row came from a table, where every value is text.
+///
+/// A cell keeps its text in ids and prompts, and is a number or a boolean in a condition.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cells {
+    /// Values carry their own types, as in JSON.
+    #[default]
+    Typed,
+    /// Text, with numbers written as `1.5`.
+    Text,
+    /// Text, with numbers written as `1,5`.
+    DecimalComma,
+}
+
+impl Cells {
+    pub fn is_typed(&self) -> bool {
+        *self == Self::Typed
+    }
+}

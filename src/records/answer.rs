@@ -1,0 +1,141 @@
+//! A line of `answers.jsonl`.
+
+use serde::{Deserialize, Serialize};
+
+use super::Format;
+
+/// What one arm said for one case, or why nothing was had.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Answer {
+    pub task: String,
+    pub id: String,
+    pub arm: String,
+    /// A rerun on the control arm, which is apart from any answer it gave as the reference.
+    pub control: bool,
+    /// Fingerprint of the row, the prompt settings and the arm.
+    pub made_from: String,
+    /// An error says nothing about the model: the case is failed, not invalid.
+    pub result: Result<Reply, String>,
+}
+
+/// A model's reply, before it is assessed.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    /// The content as it came, with any reasoning that is in tags.
+    pub text: String,
+    /// Reasoning that came in a field of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    pub ending: Ending,
+    /// Each generated token and its log-probability, where they were asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub logprobs: Vec<(String, f64)>,
+    /// The server's own account of its model. Equal values mean one model; none means unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub served_by: Option<String>,
+    /// What was changed or went wrong on the way, for the report to repeat.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    pub usage: Usage,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub name: String,
+    /// JSON text, which may be cut short.
+    pub arguments: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    #[default]
+    Finished,
+    CutOff,
+    Declined,
+    TooLong,
+}
+
+/// What a reply took. A cached reply keeps its original figures.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// Seconds, without our own queueing and retries.
+    pub latency: Option<f64>,
+    pub prompt_tokens: Option<u64>,
+    pub completion_tokens: Option<u64>,
+    /// Prompt tokens that the server worked through, leaving out those in its prompt cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prefill_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prefill_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decode_seconds: Option<f64>,
+    /// Money, where the arm has a `price`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+    /// Model calls behind the reply, and how many of them the cache answered.
+    pub calls: u64,
+    pub cached: u64,
+}
+
+/// The fields of a line that are not the reply's.
+#[derive(Serialize, Deserialize)]
+struct Head {
+    format: Format<1>,
+    task: String,
+    id: String,
+    arm: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    control: bool,
+    made_from: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+impl Answer {
+    pub fn from_line(line: &str) -> serde_json::Result<Self> {
+        let head: Head = serde_json::from_str(line)?;
+        let result = match head.error {
+            Some(error) => Err(error),
+            None => Ok(serde_json::from_str(line)?),
+        };
+        Ok(Self {
+            task: head.task,
+            id: head.id,
+            arm: head.arm,
+            control: head.control,
+            made_from: head.made_from,
+            result,
+        })
+    }
+}
+
+impl Serialize for Answer {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Line<'a> {
+            #[serde(flatten)]
+            head: Head,
+            #[serde(flatten)]
+            reply: Option<&'a Reply>,
+        }
+        let head = Head {
+            format: Format,
+            task: self.task.clone(),
+            id: self.id.clone(),
+            arm: self.arm.clone(),
+            control: self.control,
+            made_from: self.made_from.clone(),
+            error: self.result.as_ref().err().cloned(),
+        };
+        Line {
+            head,
+            reply: self.result.as_ref().ok(),
+        }
+        .serialize(serializer)
+    }
+}

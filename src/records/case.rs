@@ -1,0 +1,51 @@
+//! A line of `sample.jsonl`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::Format;
+use crate::expr::{Cells, Row};
+
+/// A drawn row and its weight. The file lists cases by task, then stratum, then key.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    #[serde(default)]
+    pub format: Format<1>,
+    pub task: String,
+    pub id: String,
+    pub stratum: String,
+    /// Logged rows in the stratum, with repeated ids discounted.
+    pub stratum_rows: f64,
+    /// Requests in production that this case stands for.
+    pub weight: f64,
+    /// The greatest weight that any row of the stratum would have had.
+    #[serde(default)]
+    pub max_weight: f64,
+    #[serde(default)]
+    pub cluster: Option<String>,
+    /// Seconds since 1970, where the config names a time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<f64>,
+    /// The share of the task's traffic that could not be replayed. It is on every line so that a
+    /// frozen sample is enough on its own.
+    #[serde(default)]
+    pub left_out: f64,
+    #[serde(default, skip_serializing_if = "Cells::is_typed")]
+    pub cells: Cells,
+    pub row: Value,
+}
+
+impl Case {
+    pub fn row(&self) -> Row<'_> {
+        Row {
+            fields: &self.row,
+            cells: self.cells,
+        }
+    }
+}
+
+/// The key by which a row is drawn: each stratum keeps its smallest.
+pub fn draw_key(seed: u64, id: &str) -> [u8; 32] {
+    Sha256::digest(format!("{seed}:{id}")).into()
+}

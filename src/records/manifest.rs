@@ -1,0 +1,44 @@
+//! `manifest.json`: where every log row went.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::Format;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: Format<1>,
+    /// Every row met, readable or not.
+    pub read: u64,
+    pub unreadable: u64,
+    /// Rows that `[log] where` or the time window dropped.
+    pub filtered_out: u64,
+    /// Rows that no task took.
+    pub in_no_task: u64,
+    /// The earliest and latest time among the rows kept, in seconds since 1970.
+    pub period: Option<[f64; 2]>,
+    pub tasks: IndexMap<String, TaskCounts>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TaskCounts {
+    /// Fingerprint of the settings that drew this task's cases.
+    pub made_from: String,
+    /// Rows that the task's `where` took: those left out plus those of every stratum.
+    pub matched: u64,
+    /// Rows that cannot be replayed, by reason.
+    pub left_out: IndexMap<String, u64>,
+    pub strata: IndexMap<String, StratumCounts>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct StratumCounts {
+    /// Logged rows, copies of one id included.
+    pub rows: u64,
+    /// Further copies of drawn ids.
+    pub repeated: u64,
+    pub sampled: u64,
+    /// Requests in production: the sum of the cases' weights.
+    pub population: f64,
+}

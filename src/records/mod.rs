@@ -1,0 +1,13 @@
+//! What the stages store, and so where they meet. Each format carries a version.
+
+mod answer;
+mod case;
+mod manifest;
+mod request;
+mod version;
+
+pub use answer::{Answer, Ending, Reply, ToolCall, Usage};
+pub use case::{Case, draw_key};
+pub use manifest::{Manifest, StratumCounts, TaskCounts};
+pub use request::Request;
+pub use version::Format;

@@ -1,0 +1,1 @@
+//! Asking every arm for every case.
