@@ -1,0 +1,304 @@
+//! One end of an interval: the sample padded with one adverse case, in each stratum in turn.
+//!
+//! Only upper bounds are worked out. A lower bound is the upper bound of the negated values.
+
+use super::curve::{Curve, Moments, furthest_quantile, sort_furthest_first};
+use super::design::Design;
+use super::tally::{Tally, Totals};
+use super::{Observation, Scale};
+
+/// Upper bounds on the weighted mean of `sign · value`.
+#[derive(Debug, Clone)]
+pub(super) struct End {
+    /// The mean with every missing answer at its greatest.
+    filled_mean: f64,
+    ceiling: f64,
+    curves: Vec<Curve>,
+    /// Each stratum's own variance while it holds the phantom.
+    pub variance_by_stratum: Vec<f64>,
+}
+
+impl End {
+    pub fn new(design: &Design, tally: &Tally, scale: Scale, sign: f64) -> Self {
+        let (least, ceiling) = signed_range((scale.least(), 1), sign);
+        let sample = Filled::new(design, tally, sign);
+        let mut end = Self {
+            filled_mean: ceiling,
+            ceiling,
+            curves: Vec::new(),
+            variance_by_stratum: vec![0.0; design.strata.len()],
+        };
+        if sample.mass == 0.0 {
+            return end;
+        }
+        end.filled_mean = (sample.score / sample.mass).clamp(least, ceiling);
+        for phantom in sample.phantoms(ceiling) {
+            let (moments, own_variance) = sample.moments_with(&phantom);
+            end.curves.extend(Curve::pair(moments, least, ceiling));
+            if let Some(stratum) = phantom.stratum {
+                let variance = &mut end.variance_by_stratum[stratum];
+                *variance = variance.max(own_variance);
+            }
+        }
+        sort_furthest_first(&mut end.curves);
+        end
+    }
+
+    pub fn bound(&self, level: f64) -> f64 {
+        furthest_quantile(&self.curves, level, self.filled_mean, self.ceiling)
+    }
+
+    /// The one-sided p-value against "the true mean is at least `limit`".
+    pub fn p_value(&self, limit: f64) -> f64 {
+        if self.filled_mean >= limit {
+            return 1.0;
+        }
+        let chances = self.curves.iter().map(|curve| curve.chance_above(limit));
+        chances.reduce(f64::max).unwrap_or(1.0)
+    }
+}
+
+fn signed_range((low, high): (i8, i8), sign: f64) -> (f64, f64) {
+    let (low, high) = (sign * f64::from(low), sign * f64::from(high));
+    (low.min(high), low.max(high))
+}
+
+/// One more cluster, in the domain.
+#[derive(Debug, Clone, Copy)]
+struct Phantom {
+    /// None for a stratum that the log has not shown yet.
+    stratum: Option<usize>,
+    weight: f64,
+    cases: f64,
+    value: f64,
+    /// Multiplies every weight of its stratum, its own too.
+    rescale: f64,
+}
+
+/// A tally with its values signed and its missing answers at their greatest.
+struct Filled<'a> {
+    design: &'a Design,
+    tally: &'a Tally,
+    sign: f64,
+    strata: Vec<Option<FilledStratum>>,
+    /// The mass and score of each part of a cluster.
+    parts: Vec<(f64, f64)>,
+    mass: f64,
+    score: f64,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct FilledStratum {
+    least: f64,
+    most: f64,
+    /// Weight in the domain, and the sum of weight times value.
+    mass: f64,
+    score: f64,
+}
+
+/// Turns a stratum's cases into their contributions to the error of the mean.
+#[derive(Debug, Clone, Copy, Default)]
+struct Residual {
+    /// From a weight to its share of the domain.
+    to_share: f64,
+    /// Per unit of weight times (value - mean).
+    slope: f64,
+    /// Per case.
+    offset: f64,
+}
+
+impl Residual {
+    fn of(&self, deviation: f64, cases: f64) -> f64 {
+        self.slope * deviation + self.offset * cases
+    }
+}
+
+#[derive(Default)]
+struct Sums {
+    powers: [f64; 3],
+    squared_shares: f64,
+}
+
+impl Sums {
+    fn add_cluster(&mut self, residual: f64, share: f64) {
+        let square = residual * residual;
+        self.add_powers([square, square * residual, square * square]);
+        self.squared_shares += share * share;
+    }
+
+    fn add_powers(&mut self, [second, third, fourth]: [f64; 3]) {
+        self.powers[0] += second;
+        self.powers[1] += third;
+        self.powers[2] += fourth;
+    }
+}
+
+impl<'a> Filled<'a> {
+    fn new(design: &'a Design, tally: &'a Tally, sign: f64) -> Self {
+        let fill = |totals: &Totals, most: f64| {
+            let mass = totals.answered + totals.missing;
+            (mass, sign * totals.score + most * totals.missing)
+        };
+        let strata: Vec<_> = (tally.strata.iter())
+            .map(|stratum| {
+                let (least, most) = signed_range(stratum.range?, sign);
+                let (mass, score) = fill(&stratum.totals, most);
+                Some(FilledStratum {
+                    least,
+                    most,
+                    mass,
+                    score,
+                })
+            })
+            .collect();
+        let parts = (design.parts.iter().zip(&tally.parts))
+            .map(|(part, totals)| match strata[part.stratum] {
+                Some(stratum) => fill(totals, stratum.most),
+                None => (0.0, 0.0),
+            })
+            .collect();
+        Self {
+            design,
+            tally,
+            sign,
+            mass: strata.iter().flatten().map(|stratum| stratum.mass).sum(),
+            score: strata.iter().flatten().map(|stratum| stratum.score).sum(),
+            strata,
+            parts,
+        }
+    }
+
+    fn phantoms(&self, ceiling: f64) -> Vec<Phantom> {
+        let mut phantoms = Vec::new();
+        let mut heaviest_row: f64 = 0.0;
+        for (index, (filled, drawn)) in self.strata.iter().zip(&self.design.strata).enumerate() {
+            let Some(filled) = filled else { continue };
+            let (weight, cases) = drawn.heaviest;
+            let row_weight = drawn.drawn * weight;
+            heaviest_row = heaviest_row.max(row_weight);
+            // As one more logged row, it leaves the stratum nearly its size.
+            let as_row = Phantom {
+                stratum: Some(index),
+                weight,
+                cases,
+                value: filled.most,
+                rescale: (drawn.weight + row_weight) / (drawn.weight + weight),
+            };
+            phantoms.push(as_row);
+            if filled.least < filled.most && as_row.rescale < 1.0 {
+                phantoms.push(Phantom {
+                    rescale: 1.0,
+                    ..as_row
+                });
+            }
+        }
+        if phantoms.iter().all(|phantom| phantom.value < ceiling) {
+            phantoms.push(Phantom {
+                stratum: None,
+                weight: heaviest_row,
+                cases: 1.0,
+                value: ceiling,
+                rescale: 1.0,
+            });
+        }
+        phantoms
+    }
+
+    /// The moments of the padded sample, and the variance within the phantom's stratum.
+    fn moments_with(&self, phantom: &Phantom) -> (Moments, f64) {
+        let host = phantom.stratum.and_then(|index| self.strata[index]);
+        let (host_mass, host_score) = host.map_or((0.0, 0.0), |host| (host.mass, host.score));
+        let mass = self.mass - host_mass + phantom.rescale * (host_mass + phantom.weight);
+        let padded_score = phantom.rescale * (host_score + phantom.weight * phantom.value);
+        let mean = (self.score - host_score + padded_score) / mass;
+        let residuals: Vec<_> = (0..self.strata.len())
+            .map(|index| self.residual(index, phantom, mass, mean))
+            .collect();
+
+        let mut sums = Sums::default();
+        let unseen = Residual {
+            to_share: 1.0 / mass,
+            slope: 1.0 / mass,
+            offset: 0.0,
+        };
+        let own = phantom.stratum.map_or(unseen, |index| residuals[index]);
+        let own_residual = own.of(phantom.weight * (phantom.value - mean), phantom.cases);
+        sums.add_cluster(own_residual, phantom.weight * own.to_share);
+        let mut own_variance = own_residual * own_residual;
+
+        for (index, residual) in residuals.iter().enumerate() {
+            let variance = self.add_unclustered(index, residual, mean, &mut sums);
+            if phantom.stratum == Some(index) {
+                own_variance += variance;
+            }
+        }
+
+        let (mut cluster_residual, mut cluster_share) = (0.0, 0.0);
+        for (part, &(part_mass, part_score)) in self.design.parts.iter().zip(&self.parts) {
+            let residual = &residuals[part.stratum];
+            let contribution = residual.of(part_score - mean * part_mass, part.cases);
+            if phantom.stratum == Some(part.stratum) {
+                own_variance += contribution * contribution;
+            }
+            cluster_residual += contribution;
+            cluster_share += part_mass * residual.to_share;
+            if part.ends_cluster {
+                sums.add_cluster(cluster_residual, cluster_share);
+                (cluster_residual, cluster_share) = (0.0, 0.0);
+            }
+        }
+
+        let moments = Moments {
+            mean,
+            sums: sums.powers,
+            effective_size: 1.0 / sums.squared_shares,
+        };
+        (moments, own_variance)
+    }
+
+    fn residual(&self, index: usize, phantom: &Phantom, mass: f64, mean: f64) -> Residual {
+        let Some(filled) = &self.strata[index] else {
+            return Residual::default();
+        };
+        let drawn = &self.design.strata[index];
+        let (mut own_mass, mut score) = (filled.mass, filled.score);
+        let (mut cases, mut clusters) = (drawn.cases, drawn.clusters);
+        let mut to_share = 1.0 / mass;
+        if phantom.stratum == Some(index) {
+            own_mass += phantom.weight;
+            score += phantom.weight * phantom.value;
+            cases += phantom.cases;
+            clusters += 1.0;
+            to_share *= phantom.rescale;
+        }
+        let centre = (score - mean * own_mass) * to_share / cases;
+        // Centring within the stratum costs it a degree of freedom.
+        let lost = (1.0 - drawn.noise) * (1.0 - own_mass * to_share) / (clusters - 1.0).max(1.0);
+        let inflation = (1.0 + lost).sqrt();
+        Residual {
+            to_share,
+            slope: inflation * to_share,
+            offset: (drawn.noise.sqrt() - inflation) * centre,
+        }
+    }
+
+    /// Adds a stratum's cases that are clusters by themselves, and returns their variance.
+    fn add_unclustered(&self, index: usize, by: &Residual, mean: f64, sums: &mut Sums) -> f64 {
+        let Some(filled) = &self.strata[index] else {
+            return 0.0;
+        };
+        let mut variance = 0.0;
+        for group in &self.tally.strata[index].groups {
+            let (deviation, to_share) = match group.observation {
+                Observation::Outside => (0.0, 0.0),
+                Observation::Missing => (filled.most - mean, by.to_share),
+                Observation::Value(value) => (self.sign * f64::from(value) - mean, by.to_share),
+            };
+            let powers = group.power_sums(by.slope * deviation, by.offset);
+            variance += powers[0];
+            sums.add_powers(powers);
+            sums.squared_shares += group.power_sums(to_share, 0.0)[0];
+        }
+        variance
+    }
+}
