@@ -53,9 +53,12 @@ pub(super) struct Part {
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Stratum {
+    pub rows: f64,
     pub cases: f64,
     pub clusters: f64,
     pub weight: f64,
+    /// The sum of the clusters' squared weights.
+    pub squared_weights: f64,
     /// The share of the logged rows that was drawn.
     pub drawn: f64,
     /// The share of the spread between strata that counts as noise, because the strata's sizes are
@@ -88,10 +91,19 @@ impl Design {
 }
 
 impl Stratum {
+    pub fn set_noise(&mut self, squared_cluster_sizes: f64) {
+        self.noise = if self.clusters < FEW_CLUSTERS {
+            1.0
+        } else {
+            1.0 - (1.0 - self.drawn) * self.cases / squared_cluster_sizes
+        };
+    }
+
     fn add_cluster(&mut self, weight: f64, cases: f64) {
         self.cases += cases;
         self.clusters += 1.0;
         self.weight += weight;
+        self.squared_weights += weight * weight;
         self.squared_cluster_sizes += cases * cases;
         if (weight, cases) > self.heaviest {
             self.heaviest = (weight, cases);
@@ -99,16 +111,26 @@ impl Stratum {
     }
 
     fn finish(&mut self, facts: StratumFacts) {
+        self.rows = facts.rows;
         self.drawn = (self.cases / facts.rows).min(1.0);
-        self.noise = if self.clusters < FEW_CLUSTERS {
-            1.0
-        } else {
-            1.0 - (1.0 - self.drawn) * self.cases / self.squared_cluster_sizes
-        };
+        self.set_noise(self.squared_cluster_sizes);
         if facts.max_weight > self.heaviest.0 {
             self.heaviest = (facts.max_weight, 1.0);
         }
     }
+}
+
+/// Adds up the amounts of each cluster, and then the squares of those sums.
+pub(super) fn sum_of_squares(amounts: impl Iterator<Item = (Option<usize>, f64)>) -> f64 {
+    let mut clusters: BTreeMap<usize, f64> = BTreeMap::new();
+    let mut squares = 0.0;
+    for (cluster, amount) in amounts {
+        match cluster {
+            Some(cluster) => *clusters.entry(cluster).or_default() += amount,
+            None => squares += amount * amount,
+        }
+    }
+    squares + clusters.values().map(|sum| sum * sum).sum::<f64>()
 }
 
 /// Splits each cluster of several cases by stratum, and points its cases at their part.

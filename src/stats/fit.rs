@@ -77,10 +77,16 @@ impl Fit {
 
     /// The lower and the upper bound. At a level of 0.975 they make a 95% interval.
     pub fn bounds(&self, one_sided_level: f64) -> (f64, f64) {
+        (self.low(one_sided_level), self.high(one_sided_level))
+    }
+
+    pub fn low(&self, one_sided_level: f64) -> f64 {
         // Written so that a zero has no sign.
-        let low = 0.0 - self.lower.bound(one_sided_level);
-        let high = 0.0 + self.upper.bound(one_sided_level);
-        (low, high)
+        0.0 - self.lower.bound(one_sided_level)
+    }
+
+    pub fn high(&self, one_sided_level: f64) -> f64 {
+        0.0 + self.upper.bound(one_sided_level)
     }
 
     /// The two-sided p-value against a true change of zero. It is below α exactly when the

@@ -4,16 +4,32 @@
 //! each stratum in turn (`phantom`), fit beta curves to the moments of the estimate (`curve`), and
 //! take the furthest quantile (`fit`). `docs/statistics.md` has the formulas.
 
+mod auroc;
 mod curve;
+mod decision;
 mod design;
 mod exact;
 mod fit;
+mod kappa;
 mod phantom;
+mod power;
 mod tally;
 
 #[cfg(test)]
 mod tests;
 
+pub use auroc::{Scored, auroc};
+pub use decision::{Finding, Levels, Look, StopFor, Threshold};
 pub use design::{Design, StratumFacts, Unit};
 pub use exact::{clopper_pearson, holm, mcnemar_p};
 pub use fit::{Fit, Observation, Reach, Scale};
+pub use kappa::{Labelled, kappa};
+pub use power::{Outlook, POWER};
+
+/// A figure that is not a rate, with its bounds.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Bounded {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}

@@ -10,6 +10,8 @@ pub(super) struct Totals {
     pub answered: f64,
     /// The sum of weight times value over the answered cases.
     pub score: f64,
+    /// The weight of the answered cases whose value is not zero.
+    pub nonzero: f64,
     pub missing: f64,
 }
 
@@ -21,6 +23,7 @@ impl Totals {
             Observation::Value(value) => {
                 self.answered += weight;
                 self.score += weight * f64::from(value);
+                self.nonzero += weight * f64::from(value != 0);
             }
         }
     }
@@ -123,6 +126,7 @@ impl Tally {
         for stratum in &self.strata {
             sum.answered += stratum.totals.answered;
             sum.score += stratum.totals.score;
+            sum.nonzero += stratum.totals.nonzero;
             sum.missing += stratum.totals.missing;
         }
         sum

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::assert_close;
+use super::{assert_close, drawn};
 use crate::stats::*;
 
 const STRATA: usize = 3;
@@ -31,25 +31,9 @@ fn fit_changes(cases: &[(Unit, Observation)]) -> Fit {
     Design::new(&units, &[facts; STRATA]).fit(Scale::Change, &observations, &reach)
 }
 
-/// Strata of equal weights, each given as rows, cases and hits.
 fn fit_rate(strata: &[(f64, usize, usize)], reach: &[Reach]) -> Fit {
-    let (mut units, mut observations, mut facts) = (Vec::new(), Vec::new(), Vec::new());
-    for (stratum, &(rows, cases, hits)) in strata.iter().enumerate() {
-        let weight = rows / cases as f64;
-        for case in 0..cases {
-            units.push(Unit {
-                stratum,
-                weight,
-                cluster: None,
-            });
-            observations.push(Observation::Value(i8::from(case < hits)));
-        }
-        facts.push(StratumFacts {
-            rows,
-            max_weight: weight,
-        });
-    }
-    Design::new(&units, &facts).fit(Scale::Rate, &observations, reach)
+    let (design, observations) = drawn(strata);
+    design.fit(Scale::Rate, &observations, reach)
 }
 
 proptest! {
