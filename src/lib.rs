@@ -10,4 +10,6 @@ mod log;
 mod records;
 mod replay;
 mod sample;
+#[cfg(test)]
+mod simulation;
 mod stats;
