@@ -1,0 +1,3 @@
+//! The real binary, run as its users run it. A module per topic.
+
+mod support;

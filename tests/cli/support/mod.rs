@@ -1,0 +1,6 @@
+//! What the tests share.
+
+mod response;
+mod server;
+
+pub use server::{FakeServer, Response, last_message};
