@@ -33,6 +33,14 @@ impl Error {
         }
     }
 
+    /// Adds what was being worked on, such as a case, after the message.
+    pub fn during(self, work: impl std::fmt::Display) -> Self {
+        match self {
+            Self::Input(message) => Self::Input(format!("{message} (at {work})")),
+            other => other,
+        }
+    }
+
     pub fn exit_code(&self) -> u8 {
         match self {
             Self::Input(_) => 2,

@@ -1,3 +1,24 @@
-mod row;
+//! The one expression language: Jinja's, with comparisons that refuse unlike types.
+//!
+//! minijinja parses expressions and runs filters, tests and arithmetic. Names, comparisons and
+//! logic are evaluated here, because minijinja takes `none < 0.9` or a misspelt field as an answer,
+//! and a condition that silently never fires would pass its gate.
 
+mod compare;
+mod environment;
+mod expression;
+mod json;
+mod lower;
+mod node;
+mod row;
+mod scope;
+mod template;
+
+pub use expression::{Comparison, Expr, Read};
+pub use json::{embedded_json, label_of, walk};
 pub use row::{Cells, Row};
+pub use scope::{Found, Names, Scope};
+pub use template::Template;
+
+#[cfg(test)]
+mod tests;

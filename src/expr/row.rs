@@ -1,7 +1,7 @@
 //! A log row as expressions see it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 /// A row's fields, and how to read the text in them.
 #[derive(Debug, Clone, Copy)]
@@ -28,5 +28,22 @@ pub enum Cells {
 impl Cells {
     pub fn is_typed(&self) -> bool {
         *self == Self::Typed
+    }
+
+    pub fn number(self, text: &str) -> Option<Number> {
+        let text = text.trim();
+        let text = text.strip_prefix('+').unwrap_or(text);
+        if let Ok(whole) = text.parse::<i128>() {
+            return Number::from_i128(whole);
+        }
+        let parsed = match self {
+            Self::DecimalComma => text.replace(',', ".").parse(),
+            _ => text.parse(),
+        };
+        Number::from_f64(parsed.ok()?)
+    }
+
+    pub fn boolean(text: &str) -> Option<bool> {
+        text.trim().to_ascii_lowercase().parse().ok()
     }
 }

@@ -1,0 +1,96 @@
+//! An expression's syntax tree, and its evaluation.
+
+use std::sync::Arc;
+
+use minijinja::{Expression, Value};
+
+use super::compare::{Relation, compare, structured, typed};
+use super::environment::cause;
+use super::scope::Lookup;
+
+#[derive(Debug, Clone)]
+pub(super) enum Node {
+    Literal(Value),
+    /// A name and the keys that follow it. It is none where it is missing.
+    Name(Vec<String>),
+    /// The operand of `is defined` or `default`: undefined where it is missing, null or an empty cell.
+    Guarded(Vec<String>),
+    Not(Box<Node>),
+    And(Box<Node>, Box<Node>),
+    Or(Box<Node>, Box<Node>),
+    Compare(Relation, Box<Node>, Box<Node>),
+    /// A condition, then the two branches.
+    If(Box<[Node; 3]>),
+    /// Reads a table cell as the number, boolean or JSON that it holds.
+    Typed(Box<Node>),
+    /// Reads a table cell as the JSON that it holds.
+    Structured(Box<Node>),
+    /// One operation that minijinja carries out on the list `v` of these operands.
+    Operation(Arc<Expression<'static, 'static>>, Vec<Node>),
+}
+
+impl Node {
+    pub fn evaluate(&self, scope: &dyn Lookup) -> Result<Value, String> {
+        let cells = scope.cells();
+        Ok(match self {
+            Self::Literal(value) => value.clone(),
+            Self::Name(path) => scope.lookup(path).unwrap_or_else(|| Value::from(())),
+            Self::Guarded(path) => scope
+                .lookup(path)
+                .filter(|value| !typed(value.clone(), cells).is_none())
+                .unwrap_or(Value::UNDEFINED),
+            Self::Not(inner) => Value::from(!inner.holds(scope)?),
+            Self::And(left, right) | Self::Or(left, right) => {
+                let first = left.evaluate(scope)?;
+                let settled = typed(first.clone(), cells).is_true() == matches!(self, Self::Or(..));
+                if settled {
+                    first
+                } else {
+                    right.evaluate(scope)?
+                }
+            }
+            Self::Compare(relation, left, right) => {
+                let (left, right) = (left.evaluate(scope)?, right.evaluate(scope)?);
+                Value::from(compare(*relation, &left, &right, cells)?)
+            }
+            Self::If(parts) => {
+                let [condition, then, otherwise] = &**parts;
+                if condition.holds(scope)? {
+                    then
+                } else {
+                    otherwise
+                }
+                .evaluate(scope)?
+            }
+            Self::Typed(inner) => typed(inner.evaluate(scope)?, cells),
+            Self::Structured(inner) => structured(inner.evaluate(scope)?, cells),
+            Self::Operation(operation, operands) => {
+                let values: Vec<Value> = operands
+                    .iter()
+                    .map(|node| node.evaluate(scope))
+                    .collect::<Result<_, _>>()?;
+                let context = Value::from_pairs([("v", Value::from(values))]);
+                operation.eval(context).map_err(|error| cause(&error))?
+            }
+        })
+    }
+
+    pub fn holds(&self, scope: &dyn Lookup) -> Result<bool, String> {
+        Ok(typed(self.evaluate(scope)?, scope.cells()).is_true())
+    }
+
+    /// Calls `visitor` on this node and every node under it.
+    pub fn visit<'a>(&'a self, visitor: &mut impl FnMut(&'a Node)) {
+        visitor(self);
+        match self {
+            Self::Literal(_) | Self::Name(_) | Self::Guarded(_) => {}
+            Self::Not(inner) | Self::Typed(inner) | Self::Structured(inner) => inner.visit(visitor),
+            Self::And(left, right) | Self::Or(left, right) | Self::Compare(_, left, right) => {
+                left.visit(visitor);
+                right.visit(visitor);
+            }
+            Self::If(parts) => parts.iter().for_each(|part| part.visit(visitor)),
+            Self::Operation(_, operands) => operands.iter().for_each(|part| part.visit(visitor)),
+        }
+    }
+}
