@@ -1,8 +1,10 @@
 //! Can this model, prompt or pipeline replace the one in production?
 
 mod arms;
+mod assess;
 mod cache;
 mod client;
+mod config;
 mod error;
 mod expr;
 mod files;

@@ -11,3 +11,6 @@ pub use case::{Case, draw_key};
 pub use manifest::{Manifest, StratumCounts, TaskCounts};
 pub use request::Request;
 pub use version::Format;
+
+/// The decision of an invalid answer.
+pub const INVALID: &str = "(invalid)";

@@ -1,0 +1,191 @@
+//! From a reply to a decision, or to the reason that it is invalid.
+
+use serde_json::Value;
+
+use crate::config::Reading;
+use crate::error::Result;
+use crate::expr::{Found, Names, Row, Scope, label_of};
+use crate::files::repair_surrogates;
+use crate::records::{Ending, INVALID, Reply, ToolCall};
+
+/// A reply as the application would have taken it.
+#[derive(Debug, Clone)]
+pub struct Assessed {
+    /// The reply without its reasoning.
+    pub text: String,
+    /// That text as JSON, or the first tool call's arguments.
+    pub answer: Option<Value>,
+    /// [`INVALID`] where `invalid` gives a reason.
+    pub decision: String,
+    pub invalid: Option<String>,
+    pub confidence: Option<f64>,
+    /// Against the truth; none where that is unknown.
+    pub correct: Option<bool>,
+    /// Against the reference; none where that gave no answer.
+    pub agrees: Option<bool>,
+    pub reply: Reply,
+}
+
+pub fn assess(reply: Reply, reading: &Reading, row: Row<'_>) -> Result<Assessed> {
+    let text = without_reasoning(&reply.text).to_owned();
+    let json = reply
+        .tool_calls
+        .first()
+        .map_or(text.as_str(), |call| &call.arguments);
+    let mut assessed = Assessed {
+        answer: serde_json::from_str(&repair_surrogates(json)).ok(),
+        text,
+        decision: INVALID.to_owned(),
+        invalid: None,
+        confidence: None,
+        correct: None,
+        agrees: None,
+        reply,
+    };
+    match assessed.decide(reading, row)? {
+        Ok(decision) => assessed.decision = decision,
+        Err(reason) => assessed.invalid = Some(reason.to_owned()),
+    }
+    if let Some(confidence) = reading.confidence.as_ref().filter(|_| assessed.is_valid()) {
+        // A model that writes "high" has stated no usable confidence; that is not a config error.
+        assessed.confidence = confidence
+            .number(&Scope::new(row, &assessed))
+            .ok()
+            .flatten();
+    }
+    Ok(assessed)
+}
+
+impl Assessed {
+    pub fn is_valid(&self) -> bool {
+        self.invalid.is_none()
+    }
+
+    /// The text, or the tool calls where it made any.
+    pub fn shown(&self) -> String {
+        let calls = self
+            .reply
+            .tool_calls
+            .iter()
+            .map(|call| format!("{}({})", call.name, call.arguments));
+        let text = Some(self.text.clone()).filter(|text| !text.is_empty());
+        text.into_iter().chain(calls).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The decision or the reason that there is none. The outer error is a fault in the config.
+    fn decide<'a>(&self, reading: &'a Reading, row: Row<'_>) -> Result<Result<String, &'a str>> {
+        if let Some(reason) = self.malformed(reading) {
+            return Ok(Err(reason));
+        }
+        let scope = Scope::new(row, self);
+        let decision = match &reading.decision {
+            Some(decision) => decision.label(&scope).ok().flatten(),
+            None => self.default_decision(),
+        };
+        let Some(decision) = decision.filter(|decision| decision != INVALID) else {
+            return Ok(Err("no decision"));
+        };
+        for rule in &reading.rules {
+            if rule.reject.holds(&scope)? {
+                return Ok(Err(&rule.name));
+            }
+        }
+        match &reading.labels {
+            Some(labels) if !labels.contains(&decision) => Ok(Err("unknown label")),
+            _ => Ok(Ok(decision)),
+        }
+    }
+
+    fn malformed(&self, reading: &Reading) -> Option<&'static str> {
+        let calls = &self.reply.tool_calls;
+        // The schema is for the content: a tool call follows its tool's own.
+        let schema = reading.schema.as_ref().filter(|_| calls.is_empty());
+        let fits = |answer| schema.is_none_or(|schema| schema.validator.is_valid(answer));
+        let calls_parse = calls.iter().all(|call| arguments(call).is_some());
+        // A bare number or word that parses may still have lost its end.
+        let whole = |answer: &Value| answer.is_object() || answer.is_array() || answer.is_string();
+        let complete = calls_parse
+            && self
+                .answer
+                .as_ref()
+                .is_some_and(|answer| whole(answer) && fits(answer));
+        let reasoned =
+            self.reply.reasoning.is_some() || self.text.len() < self.reply.text.trim().len();
+        let only_reasoning = reasoned && calls.is_empty() && self.text.trim().is_empty();
+        match self.reply.ending {
+            Ending::Declined => Some("declined"),
+            Ending::TooLong => Some("too long for the context"),
+            Ending::CutOff if only_reasoning => Some("cut off while reasoning"),
+            Ending::CutOff if !complete => Some("cut off"),
+            _ if only_reasoning => Some("only reasoning"),
+            _ if !calls_parse => Some("not JSON"),
+            _ => match &self.answer {
+                None if reading.needs_json && calls.is_empty() => Some("not JSON"),
+                Some(answer) if !fits(answer) => Some("against the schema"),
+                _ => None,
+            },
+        }
+    }
+
+    /// The tool calls with their arguments, else the trimmed text. JSON is compared by value.
+    fn default_decision(&self) -> Option<String> {
+        let calls = &self.reply.tool_calls;
+        if !calls.is_empty() {
+            let call =
+                |call: &ToolCall| Some(format!("{}({})", call.name, label_of(&arguments(call)?)?));
+            return Some(
+                calls
+                    .iter()
+                    .map(call)
+                    .collect::<Option<Vec<_>>>()?
+                    .join("; "),
+            );
+        }
+        match &self.answer {
+            Some(answer) if answer.is_object() || answer.is_array() => label_of(answer),
+            _ => Some(self.text.trim().to_owned()).filter(|text| !text.is_empty()),
+        }
+    }
+}
+
+impl Names for Assessed {
+    fn get(&self, name: &str) -> Found<'_> {
+        let usage = &self.reply.usage;
+        match name {
+            "text" => Found::Made(self.text.as_str().into()),
+            "answer" => self.answer.as_ref().map_or(Found::Nothing, Found::Json),
+            "tool" => Found::of(self.reply.tool_calls.first().map(|call| call.name.as_str())),
+            "decision" => Found::Made(self.decision.as_str().into()),
+            "valid" => Found::Made(self.is_valid().into()),
+            "confidence" => Found::of(self.confidence),
+            "correct" => Found::of(self.correct),
+            "agrees" => Found::of(self.agrees),
+            "latency" => Found::of(usage.latency),
+            "prompt_tokens" => Found::of(usage.prompt_tokens),
+            "completion_tokens" => Found::of(usage.completion_tokens),
+            _ => Found::Nothing,
+        }
+    }
+}
+
+/// A call's arguments. Some servers send none as empty text.
+fn arguments(call: &ToolCall) -> Option<Value> {
+    match call.arguments.trim() {
+        "" => Some(Value::Object(Default::default())),
+        text => serde_json::from_str(&repair_surrogates(text)).ok(),
+    }
+}
+
+/// Drops reasoning in `<think>` tags. The opening tag may have been in the prompt.
+fn without_reasoning(content: &str) -> &str {
+    let opened = content.trim_start().starts_with("<think>");
+    match content.split_once("</think>") {
+        // A JSON answer may quote the tag.
+        Some(_) if !opened && serde_json::from_str::<serde::de::IgnoredAny>(content).is_ok() => {
+            content
+        }
+        Some((_, answer)) => answer.trim_start(),
+        None if opened => "",
+        None => content,
+    }
+}

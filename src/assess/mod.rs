@@ -1,0 +1,11 @@
+//! From answers to outcomes: valid, invalid with a reason, or failed.
+
+mod answer;
+mod control;
+mod outcomes;
+mod reply;
+
+pub use answer::{Assessed, assess};
+pub use control::{control_cases, random_part};
+pub use outcomes::{Outcome, TaskOutcomes, at_case};
+pub use reply::{logged_reply, reply_from_value};

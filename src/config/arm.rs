@@ -1,0 +1,140 @@
+//! `[arms.NAME]`: whatever answers a request.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::LOGGED;
+use super::endpoint::{Endpoint, Price, Urls};
+use super::source::{At, Source};
+use super::vocabulary::ROW;
+use crate::error::{Result, suggest};
+use crate::expr::Expr;
+use crate::files::Fingerprint;
+
+/// An endpoint (`url` and `model`), an answer in the row (`recorded`) or a file of `answers`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RawArm {
+    /// The base URL of an OpenAI-compatible server, or a list of replicas.
+    pub url: Option<At<Urls>>,
+    pub model: Option<String>,
+    /// Requests in flight at once.
+    pub concurrency: Option<NonZeroUsize>,
+    /// Any text that changes when the model behind the URL does. It is part of the cache key.
+    pub revision: Option<String>,
+    pub price: Option<At<Price>>,
+    /// The name of the environment variable that holds the key.
+    pub api_key_env: Option<At<String>>,
+    /// Seconds, from when a request is sent.
+    pub timeout: Option<At<f64>>,
+    #[serde(default)]
+    pub headers: IndexMap<String, At<String>>,
+    /// Request fields that this server refuses.
+    #[serde(default)]
+    pub omit: Vec<String>,
+    /// Merged into each request.
+    #[serde(default)]
+    pub params: Map<String, Value>,
+    /// An expression for an answer that is already in the row.
+    recorded: Option<At<String>>,
+    /// A JSON Lines file of `id`, `text` and optionally `task`.
+    answers: Option<At<String>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Arm {
+    pub name: String,
+    pub place: String,
+    pub kind: ArmKind,
+    /// Of who answers. Time-outs, concurrency and keys are no part of it.
+    pub fingerprint: String,
+}
+
+#[derive(Debug, Clone)]
+pub enum ArmKind {
+    Endpoint(Box<Endpoint>),
+    Recorded(Expr),
+    Answers(PathBuf),
+}
+
+pub(super) fn check_all(
+    raw: IndexMap<String, At<RawArm>>,
+    source: &Source<'_>,
+) -> Result<IndexMap<String, Arm>> {
+    raw.iter()
+        .map(|(name, arm)| Ok((name.clone(), Arm::check(name, arm, source)?)))
+        .collect()
+}
+
+/// The name, if an arm has it.
+pub(super) fn known(
+    name: &At<String>,
+    arms: &IndexMap<String, Arm>,
+    source: &Source<'_>,
+) -> Result<String> {
+    if arms.contains_key(&name.value) {
+        return Ok(name.value.clone());
+    }
+    let hint = suggest(name, arms.keys().map(String::as_str));
+    Err(source.error(name, format!("there is no arm `{}`; {hint}", name.value)))
+}
+
+impl Arm {
+    fn check(name: &str, raw: &At<RawArm>, source: &Source<'_>) -> Result<Self> {
+        if name == LOGGED {
+            return Err(source.error(
+                raw,
+                "`logged` stands for the log's own answers; give this arm another name",
+            ));
+        }
+        let (kind, identity) = match (&raw.url, &raw.recorded, &raw.answers) {
+            (Some(urls), None, None) => {
+                let endpoint = Endpoint::check(urls, raw, source)?;
+                let identity = endpoint.identity();
+                (ArmKind::Endpoint(Box::new(endpoint)), identity)
+            }
+            (None, Some(recorded), None) => (
+                ArmKind::Recorded(source.expr(recorded, ROW)?),
+                Fingerprint::new().with(&recorded.value),
+            ),
+            (None, None, Some(file)) => {
+                let path = source.resolve(file);
+                // A missing file is reported by the stage that needs it.
+                let content = std::fs::read(&path).unwrap_or_default();
+                (ArmKind::Answers(path), Fingerprint::new().with(content))
+            }
+            _ => {
+                let forms = "`url` (with `model`), `recorded` or `answers`";
+                return Err(source.error(
+                    raw,
+                    format!("the arm `{name}` needs exactly one of {forms}"),
+                ));
+            }
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            place: source.place(raw),
+            kind,
+            fingerprint: identity.hex(),
+        })
+    }
+
+    pub fn endpoint(&self) -> Option<&Endpoint> {
+        match &self.kind {
+            ArmKind::Endpoint(endpoint) => Some(endpoint),
+            _ => None,
+        }
+    }
+
+    pub(super) fn expressions(&self) -> Vec<&Expr> {
+        match &self.kind {
+            ArmKind::Recorded(expr) => vec![expr],
+            ArmKind::Endpoint(_) | ArmKind::Answers(_) => Vec::new(),
+        }
+    }
+}

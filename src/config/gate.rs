@@ -1,0 +1,145 @@
+//! `[[tasks.NAME.gates]]`: the conditions for GO.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::source::{At, Source};
+use super::vocabulary::{self, AMONG, CANDIDATE_NAMES};
+use crate::error::Result;
+use crate::expr::Expr;
+
+const DEFAULT_MIN_CASES: u64 = 30;
+
+/// A condition for GO: one measure, and `at_most` or `at_least`. Without a limit it is only reported.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RawGate {
+    pub name: String,
+    /// A condition on the cases to look at. It cannot see the candidate's answer.
+    among: Option<At<String>>,
+    /// Measures the number of drawn cases where this holds.
+    count: Option<At<String>>,
+    /// Measures the weighted share of traffic where this holds.
+    rate: Option<At<String>>,
+    /// Measures that share for the candidate minus that for the reference.
+    change: Option<At<String>>,
+    at_most: Option<At<f64>>,
+    at_least: Option<At<f64>>,
+    /// The fewest cases on which a `count` gate may pass.
+    min_cases: Option<At<u64>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Gate {
+    pub name: String,
+    pub among: Option<Expr>,
+    pub measure: Measure,
+    pub condition: Expr,
+    pub limit: Option<Limit>,
+    pub min_cases: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Measure {
+    Count,
+    Rate,
+    Change,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    AtMost(f64),
+    AtLeast(f64),
+}
+
+impl Gate {
+    pub(super) fn check(raw: &At<RawGate>, source: &Source<'_>) -> Result<Self> {
+        let (measure, condition) = match (&raw.count, &raw.rate, &raw.change) {
+            (Some(condition), None, None) => (Measure::Count, condition),
+            (None, Some(condition), None) => (Measure::Rate, condition),
+            (None, None, Some(condition)) => (Measure::Change, condition),
+            _ => {
+                return Err(source.error(
+                    raw,
+                    "a gate needs exactly one of `count`, `rate` and `change`",
+                ));
+            }
+        };
+        let limit = match (&raw.at_most, &raw.at_least) {
+            (Some(most), None) => Some(most.with(Limit::AtMost(most.value))),
+            (None, Some(least)) => Some(least.with(Limit::AtLeast(least.value))),
+            (None, None) => None,
+            (Some(_), Some(second)) => {
+                return Err(source.error(
+                    second,
+                    "a gate has `at_most` or `at_least`; for both, write two gates",
+                ));
+            }
+        };
+        let condition = source.expr(condition, &vocabulary::gate())?;
+        if let Some(limit) = &limit {
+            if let Some(fault) = fault_in(measure, limit.value) {
+                return Err(source.error(limit, fault));
+            }
+            if !condition.mentions(CANDIDATE_NAMES) {
+                return Err(condition.error(
+                    "this never looks at the candidate's answer, so it cannot judge it; use a name \
+                     such as `decision`, `agrees` or `valid`, or drop the limit to only report it",
+                ));
+            }
+        }
+        if let Some(given) = raw.min_cases.as_ref().filter(|_| measure != Measure::Count) {
+            return Err(source.error(
+                given,
+                "`min_cases` is for `count` gates; a rate's bound already allows for its cases",
+            ));
+        }
+        Ok(Self {
+            name: raw.name.clone(),
+            among: source.optional_expr(&raw.among, AMONG)?,
+            measure,
+            condition,
+            limit: limit.map(|limit| limit.value),
+            min_cases: raw
+                .min_cases
+                .as_deref()
+                .copied()
+                .unwrap_or(DEFAULT_MIN_CASES),
+        })
+    }
+}
+
+/// Why a limit could never be cleared, or never be missed.
+fn fault_in(measure: Measure, limit: Limit) -> Option<&'static str> {
+    use Limit::{AtLeast, AtMost};
+    use Measure::{Change, Count, Rate};
+    let (AtMost(value) | AtLeast(value)) = limit;
+    Some(match (measure, limit) {
+        _ if !value.is_finite() => "a limit is a finite number",
+        (Count, _) if value < 0.0 || value.fract() != 0.0 => {
+            "a `count` limit is a whole number of cases; for a share of traffic use `rate`"
+        }
+        (Count, AtLeast(0.0))
+        | (Rate, AtLeast(0.0) | AtMost(1.0))
+        | (Change, AtLeast(-1.0) | AtMost(1.0)) => {
+            "every candidate meets this limit, so the gate could never fail; a share is a fraction, as 0.01 for 1%"
+        }
+        (Rate, _) if !(0.0..=1.0).contains(&value) => {
+            "a `rate` limit lies between 0 and 1, as 0.05 for 5%"
+        }
+        (Change, _) if value.abs() > 1.0 => {
+            "a `change` limit lies between -1 and 1, as 0.02 for 2 points"
+        }
+        (Rate | Change, AtMost(0.0)) => {
+            "no sample can show that there is none at all; allow a margin, as in `at_most = 0.01`, \
+             or use a `count` gate"
+        }
+        (Rate | Change, AtLeast(1.0)) | (Change, AtMost(-1.0)) => {
+            "no sample can show that it always holds; allow a margin, as in `at_least = 0.99`, or \
+             `count` the exceptions"
+        }
+        _ => return None,
+    })
+}

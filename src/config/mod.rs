@@ -1,0 +1,181 @@
+//! The config file: from what the user typed to checked, compiled settings.
+//!
+//! Each section's file holds both forms: a `Raw` type that mirrors the TOML, and the checked type
+//! that the stages use.
+
+mod arm;
+mod compare;
+mod endpoint;
+mod gate;
+mod log;
+mod prompt;
+mod reading;
+mod source;
+mod task;
+mod variables;
+mod vocabulary;
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::error::{Error, Result, suggest};
+use crate::expr::Expr;
+use crate::files::Fingerprint;
+pub use arm::{Arm, ArmKind};
+pub use compare::{Compare, Control, LOGGED};
+pub use endpoint::Endpoint;
+pub use gate::{Gate, Limit, Measure};
+pub use log::Log;
+pub use prompt::{Conversation, Prompt};
+pub use reading::{Reading, Schema};
+use source::{At, Source};
+pub use task::{Setup, Take, Task};
+pub use vocabulary::CANDIDATE_NAMES;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RawConfig {
+    /// Chooses the sample. The same seed draws the same cases.
+    #[serde(default)]
+    seed: u64,
+    log: Option<At<log::RawLog>>,
+    /// Whatever answers requests, by name.
+    #[serde(default)]
+    arms: IndexMap<String, At<arm::RawArm>>,
+    compare: Option<At<compare::RawCompare>>,
+    /// The kinds of call that the application makes, by name.
+    #[serde(default)]
+    tasks: IndexMap<String, At<task::RawTask>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    pub path: PathBuf,
+    /// Where the config is: paths in it are relative to this, and its commands start here.
+    pub folder: PathBuf,
+    pub seed: u64,
+    pub log: Option<Log>,
+    pub arms: IndexMap<String, Arm>,
+    pub compare: Compare,
+    pub tasks: IndexMap<String, Task>,
+    /// What `--task` and `--arm` took out, for the verdict to own up to.
+    pub skipped_tasks: Vec<String>,
+    pub skipped_candidates: Vec<String>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        if !path.exists() {
+            return Err(Error::input(format!(
+                "there is no config at {}; name one with --config, or start from `understudy demo`",
+                path.display()
+            )));
+        }
+        Self::parse(&crate::files::read_text(path)?, path)
+    }
+
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        let source = Source::new(text, path);
+        let raw: RawConfig = source.deserialize()?;
+        let log = raw.log.map(|log| Log::check(log, &source)).transpose()?;
+        let arms = arm::check_all(raw.arms, &source)?;
+        let compare = Compare::check(raw.compare, &arms, &source)?;
+        let mut config = Self {
+            path: path.to_owned(),
+            folder: source.folder().to_owned(),
+            seed: raw.seed,
+            log,
+            arms,
+            compare,
+            tasks: IndexMap::new(),
+            skipped_tasks: Vec::new(),
+            skipped_candidates: Vec::new(),
+        };
+        for (name, task) in raw.tasks {
+            let task = Task::check(&name, task, &config, &source)?;
+            config.tasks.insert(name, task);
+        }
+        Ok(config)
+    }
+
+    /// Keeps only the named tasks and candidates. An empty list keeps all.
+    pub fn select(&mut self, tasks: &[String], arms: &[String]) -> Result<()> {
+        if let Some(name) = tasks.iter().find(|name| !self.tasks.contains_key(*name)) {
+            let hint = suggest(name, self.tasks.keys().map(String::as_str));
+            return Err(Error::input(format!(
+                "--task: there is no task `{name}`; {hint}"
+            )));
+        }
+        if let Some(name) = arms.iter().find(|name| !self.arms.contains_key(*name)) {
+            let hint = suggest(name, self.arms.keys().map(String::as_str));
+            return Err(Error::input(format!(
+                "--arm: there is no arm `{name}`; {hint}"
+            )));
+        }
+        let left_out =
+            |chosen: &[String], name: &String| !chosen.is_empty() && !chosen.contains(name);
+        self.skipped_tasks = self
+            .tasks
+            .keys()
+            .filter(|name| left_out(tasks, name))
+            .cloned()
+            .collect();
+        self.tasks.retain(|name, _| !left_out(tasks, name));
+        let candidates = std::mem::take(&mut self.compare.candidates);
+        (self.skipped_candidates, self.compare.candidates) = candidates
+            .into_iter()
+            .partition(|name| left_out(arms, name));
+        Ok(())
+    }
+
+    /// The arms that answer for a task: the reference, the candidates and the control, once each.
+    pub fn arms_for(&self, task: &Task) -> Vec<&Arm> {
+        let control = task.control.as_ref().map(|control| &control.arm);
+        let names = self
+            .compare
+            .reference
+            .iter()
+            .chain(&self.compare.candidates)
+            .chain(control);
+        let unique: indexmap::IndexSet<&String> = names.collect();
+        unique
+            .into_iter()
+            .filter_map(|name| self.arms.get(name))
+            .collect()
+    }
+
+    /// The endpoints that those arms call, and so the arms that need requests.
+    pub fn endpoints_for(&self, task: &Task) -> Vec<(&Arm, &Endpoint)> {
+        let arms = self.arms_for(task).into_iter();
+        arms.filter_map(|arm| Some((arm, arm.endpoint()?)))
+            .collect()
+    }
+
+    /// Every expression that is evaluated on a task's drawn rows, template conditions included.
+    pub fn expressions_for<'a>(&'a self, task: &'a Task) -> Vec<&'a Expr> {
+        let arms = self.arms_for(task).into_iter().flat_map(Arm::expressions);
+        arms.chain(task.expressions()).collect()
+    }
+
+    /// The fingerprint of everything that decides an arm's request for a case.
+    pub fn request_made_from(&self, task: &Task, arm: &Arm, row: &serde_json::Value) -> String {
+        let settings = Fingerprint::new().with(&task.setup(&arm.name).fingerprint);
+        let shaping = arm.endpoint().map(|endpoint| endpoint.shaping.as_str());
+        settings
+            .with(shaping.unwrap_or_default())
+            .with_json(row)
+            .hex()
+    }
+
+    /// The same for its answer, which also depends on who gives it.
+    pub fn answer_made_from(&self, task: &Task, arm: &Arm, row: &serde_json::Value) -> String {
+        let request = self.request_made_from(task, arm, row);
+        Fingerprint::new()
+            .with(request)
+            .with(&arm.fingerprint)
+            .hex()
+    }
+}

@@ -1,0 +1,147 @@
+//! `prompt = { ... }`: how a row becomes a request's messages.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::source::{At, Source};
+use super::vocabulary::ROW;
+use crate::error::Result;
+use crate::expr::{Expr, Template};
+use crate::files::{Fingerprint, read_text};
+
+/// One of `user`, `user_text`, `messages`, `request` and `command`, and optionally a system prompt.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RawPrompt {
+    /// A template file for the system prompt. It replaces a logged one.
+    system: Option<At<String>>,
+    /// The same, inline.
+    system_text: Option<At<String>>,
+    /// A template file for the user message.
+    user: Option<At<String>>,
+    /// The same, inline.
+    user_text: Option<At<String>>,
+    /// An expression for the logged messages.
+    messages: Option<At<String>>,
+    /// An expression for the logged request, with its parameters.
+    pub request: Option<At<String>>,
+    /// The application's own builder: a program and its arguments.
+    command: Option<At<Vec<String>>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Prompt {
+    pub system: Option<Template>,
+    pub conversation: Conversation,
+    /// Of the templates' text, and of the files that a builder's command names.
+    pub(super) fingerprint: String,
+}
+
+#[derive(Debug, Clone)]
+pub enum Conversation {
+    User(Template),
+    Messages(Expr),
+    Request(Expr),
+    Builder { command: Vec<String>, place: String },
+}
+
+impl RawPrompt {
+    /// An arm's prompt over the task's: it replaces the system prompt, the rest, or both.
+    pub fn over(&self, base: &Self) -> Self {
+        let has_system = self.system.is_some() || self.system_text.is_some();
+        let system = if has_system { self } else { base };
+        let rest = if self.forms() > 0 { self } else { base };
+        Self {
+            system: system.system.clone(),
+            system_text: system.system_text.clone(),
+            ..rest.clone()
+        }
+    }
+
+    fn forms(&self) -> usize {
+        let texts = [&self.user, &self.user_text, &self.messages, &self.request];
+        texts.into_iter().flatten().count() + usize::from(self.command.is_some())
+    }
+}
+
+impl Prompt {
+    pub(super) fn check(raw: &At<RawPrompt>, source: &Source<'_>) -> Result<Self> {
+        let user = template(&raw.user, &raw.user_text, source)?;
+        let conversation = match (user, &raw.messages, &raw.request, &raw.command) {
+            (Some(user), None, None, None) => Conversation::User(user),
+            (None, Some(messages), None, None) => {
+                Conversation::Messages(source.expr(messages, ROW)?)
+            }
+            (None, None, Some(request), None) => Conversation::Request(source.expr(request, ROW)?),
+            (None, None, None, Some(command)) if !command.is_empty() => Conversation::Builder {
+                command: command.value.clone(),
+                place: source.place(command),
+            },
+            _ => {
+                let forms = "`user`, `user_text`, `messages`, `request` and `command`";
+                return Err(source.error(raw, format!("a prompt needs exactly one of {forms}")));
+            }
+        };
+        let system = template(&raw.system, &raw.system_text, source)?;
+        let start = Fingerprint::new().with_json(&system.as_ref().map(Template::source));
+        let fingerprint = match &conversation {
+            Conversation::User(template) => start.with("user").with(template.source()),
+            Conversation::Messages(expr) => start.with("messages").with(expr.source()),
+            Conversation::Request(expr) => start.with("request").with(expr.source()),
+            Conversation::Builder { command, .. } => command.iter().fold(start, |all, word| {
+                let file = Some(source.resolve(word)).filter(|path| path.is_file());
+                all.with(word).with(
+                    file.and_then(|path| std::fs::read(path).ok())
+                        .unwrap_or_default(),
+                )
+            }),
+        };
+        Ok(Self {
+            system,
+            conversation,
+            fingerprint: fingerprint.hex(),
+        })
+    }
+
+    pub(super) fn expressions(&self) -> Vec<&Expr> {
+        let rest = match &self.conversation {
+            Conversation::User(template) => template.conditions(),
+            Conversation::Messages(expr) | Conversation::Request(expr) => {
+                std::slice::from_ref(expr)
+            }
+            Conversation::Builder { .. } => &[],
+        };
+        self.system
+            .iter()
+            .flat_map(Template::conditions)
+            .chain(rest)
+            .collect()
+    }
+}
+
+fn template(
+    file: &Option<At<String>>,
+    inline: &Option<At<String>>,
+    source: &Source<'_>,
+) -> Result<Option<Template>> {
+    match (file, inline) {
+        (None, None) => Ok(None),
+        (Some(file), None) => {
+            let path = source.resolve(file);
+            let text = read_text(&path).map_err(|error| match file.contains("{{") {
+                true => source.error(
+                    file,
+                    "this key names a file; for inline text add `_text` to its name",
+                ),
+                false => error.at(source.place(file)),
+            })?;
+            Template::compile(&text, &path.display().to_string(), 1).map(Some)
+        }
+        (None, Some(text)) => {
+            Template::compile(text, &source.file(), source.line(text.offset)).map(Some)
+        }
+        (Some(_), Some(text)) => {
+            Err(source.error(text, "give this template as a file or inline, not both"))
+        }
+    }
+}

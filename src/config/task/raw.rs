@@ -1,0 +1,144 @@
+//! `[tasks.NAME]` as the user typed it.
+
+use std::num::{NonZeroU64, NonZeroUsize};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::config::compare::RawControl;
+use crate::config::gate::RawGate;
+use crate::config::prompt::RawPrompt;
+use crate::config::reading::{RawReading, RawRule};
+use crate::config::source::At;
+
+/// One kind of call that the application makes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(in crate::config) struct RawTask {
+    /// A condition on the log rows that belong to this task.
+    #[serde(rename = "where")]
+    pub(super) filter: Option<At<String>>,
+    /// An expression for production's answer: text, or JSON already parsed.
+    pub(super) logged: Option<At<String>>,
+    /// An expression for the logged prompt token count, which the control's is checked against.
+    pub(super) prompt_tokens: Option<At<String>>,
+    /// An expression for the logged completion token count.
+    pub(super) completion_tokens: Option<At<String>>,
+    /// An expression for the logged latency in seconds.
+    pub(super) latency: Option<At<String>>,
+    pub(super) prompt: Option<At<RawPrompt>>,
+    /// A JSON Schema file. It is sent as a strict `json_schema`, and answers are checked against it.
+    pub(super) schema: Option<At<String>>,
+    pub(super) max_tokens: Option<NonZeroU64>,
+    /// 0 unless set.
+    pub(super) temperature: Option<f64>,
+    /// Merged into each request.
+    #[serde(default)]
+    pub(super) params: Map<String, Value>,
+    /// An expression for the part of an answer that is compared.
+    pub(super) decision: Option<At<String>>,
+    /// The possible decisions, in the order of the tables. Any other is invalid.
+    pub(super) labels: Option<At<Vec<Value>>>,
+    /// Further parts of an answer, each of which gets its own agreement.
+    pub(super) fields: Option<IndexMap<String, At<String>>>,
+    /// An expression for the model's own confidence.
+    pub(super) confidence: Option<At<String>>,
+    /// An expression for the right decision. A row where it is none has no known truth.
+    pub(super) truth: Option<At<String>>,
+    /// Cases per stratum.
+    pub(super) take: Option<RawTake>,
+    /// The first that matches a row takes it.
+    #[serde(default)]
+    pub(super) strata: Vec<At<RawStratum>>,
+    pub(super) rules: Option<Vec<RawRule>>,
+    #[serde(default)]
+    pub(super) gates: Vec<At<RawGate>>,
+    pub(super) control: Option<At<RawControl>>,
+    /// Settings that one arm has of its own for this task.
+    #[serde(default)]
+    pub(super) arms: IndexMap<String, At<RawOverride>>,
+}
+
+/// One arm's own settings for a task.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RawOverride {
+    pub prompt: Option<At<RawPrompt>>,
+    pub schema: Option<At<String>>,
+    pub max_tokens: Option<NonZeroU64>,
+    pub temperature: Option<f64>,
+    #[serde(default)]
+    pub params: Map<String, Value>,
+    pub decision: Option<At<String>>,
+    pub fields: Option<IndexMap<String, At<String>>>,
+    pub confidence: Option<At<String>>,
+    pub rules: Option<Vec<RawRule>>,
+}
+
+/// A part of the traffic that gets its own share of the sample.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RawStratum {
+    pub name: String,
+    /// A condition on `row` and `logged`.
+    pub when: At<String>,
+    pub take: Option<RawTake>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "`take` is a whole number from 1 up, or \"all\"")]
+pub(super) enum RawTake {
+    Cases(NonZeroUsize),
+    All(All),
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum All {
+    All,
+}
+
+impl RawTask {
+    pub(super) fn reading(&self) -> RawReading<'_> {
+        let Self {
+            schema,
+            decision,
+            labels,
+            fields,
+            confidence,
+            rules,
+            ..
+        } = self;
+        RawReading {
+            schema,
+            decision,
+            labels,
+            fields,
+            confidence,
+            rules,
+        }
+    }
+}
+
+impl RawOverride {
+    pub fn reading(&self) -> RawReading<'_> {
+        let Self {
+            schema,
+            decision,
+            fields,
+            confidence,
+            rules,
+            ..
+        } = self;
+        RawReading {
+            schema,
+            decision,
+            labels: &None,
+            fields,
+            confidence,
+            rules,
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! How one arm is asked, and how its reply is read, for one task.
+
+use serde_json::{Map, Value};
+
+use super::raw::{RawOverride, RawTask};
+use crate::config::prompt::RawPrompt;
+use crate::config::source::{At, Source};
+use crate::config::{Prompt, Reading};
+use crate::error::Result;
+use crate::files::Fingerprint;
+
+#[derive(Debug, Clone)]
+pub struct Setup {
+    pub prompt: Option<Prompt>,
+    /// The task's parameters, which the arm's override.
+    pub task_params: Map<String, Value>,
+    /// Those of the task's entry for this arm, which override all others.
+    pub own_params: Map<String, Value>,
+    pub reading: Reading,
+    /// Of everything here that goes into a request.
+    pub fingerprint: String,
+}
+
+impl Setup {
+    pub(super) fn of_task(
+        raw: &RawTask,
+        prompt: Option<&At<RawPrompt>>,
+        source: &Source<'_>,
+    ) -> Result<Self> {
+        Ok(Self::new(
+            prompt
+                .map(|prompt| Prompt::check(prompt, source))
+                .transpose()?,
+            parameters(raw.max_tokens, raw.temperature, &raw.params),
+            Map::new(),
+            Reading::check(&raw.reading(), &Reading::default(), source)?,
+        ))
+    }
+
+    pub(super) fn overridden(
+        &self,
+        raw: &At<RawOverride>,
+        task_prompt: Option<&At<RawPrompt>>,
+        source: &Source<'_>,
+    ) -> Result<Self> {
+        if raw.schema.is_some() && raw.rules.is_none() && !self.reading.rules.is_empty() {
+            return Err(source.error(
+                raw,
+                "an arm with its own `schema` must state its `rules`, since the task's may no \
+                 longer fire; write `rules = []` for none",
+            ));
+        }
+        let prompt = match (&raw.prompt, task_prompt) {
+            (Some(own), Some(base)) => Some(Prompt::check(&own.with(own.over(base)), source)?),
+            (Some(own), None) => Some(Prompt::check(own, source)?),
+            (None, _) => self.prompt.clone(),
+        };
+        Ok(Self::new(
+            prompt,
+            self.task_params.clone(),
+            parameters(raw.max_tokens, raw.temperature, &raw.params),
+            Reading::check(&raw.reading(), &self.reading, source)?,
+        ))
+    }
+
+    fn new(
+        prompt: Option<Prompt>,
+        task_params: Map<String, Value>,
+        own_params: Map<String, Value>,
+        reading: Reading,
+    ) -> Self {
+        let fingerprint = Fingerprint::new()
+            .with_json(&prompt.as_ref().map(|prompt| &prompt.fingerprint))
+            .with_json(&[&task_params, &own_params])
+            .with_json(&reading.schema.as_ref().map(|schema| &schema.json))
+            .hex();
+        Self {
+            prompt,
+            task_params,
+            own_params,
+            reading,
+            fingerprint,
+        }
+    }
+}
+
+fn parameters(
+    max_tokens: Option<std::num::NonZeroU64>,
+    temperature: Option<f64>,
+    params: &Map<String, Value>,
+) -> Map<String, Value> {
+    let named = [
+        ("temperature", temperature.map(Value::from)),
+        ("max_tokens", max_tokens.map(|limit| limit.get().into())),
+    ];
+    let named = named
+        .into_iter()
+        .filter_map(|(key, value)| Some((key.to_owned(), value?)));
+    named.chain(params.clone()).collect()
+}

@@ -1,0 +1,112 @@
+//! `${VAR}` and `${VAR:-default}` in the config's strings.
+//!
+//! They are expanded after parsing, so that a variable's value is never read as TOML structure.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::source::Source;
+use crate::error::Result;
+
+/// The expanded text of each string that holds a variable, by its offset in the config.
+pub(super) type Expanded = BTreeMap<usize, String>;
+
+pub(super) fn expand_all(table: &DeTable<'_>, source: &Source<'_>) -> Result<Expanded> {
+    let mut expanded = Expanded::new();
+    let mut pending: Vec<&Spanned<DeValue<'_>>> = table.values().collect();
+    while let Some(value) = pending.pop() {
+        let offset = value.span().start;
+        match value.get_ref() {
+            DeValue::String(text) if text.contains("${") => {
+                let text = expand(text, |name| std::env::var(name).ok());
+                expanded.insert(
+                    offset,
+                    text.map_err(|cause| source.error_at(offset, cause))?,
+                );
+            }
+            DeValue::Array(items) => pending.extend(items),
+            DeValue::Table(inner) => pending.extend(inner.values()),
+            _ => {}
+        }
+    }
+    Ok(expanded)
+}
+
+/// Puts the expanded strings in. Returns the offsets of those that became numbers or booleans.
+pub(super) fn substitute<'a>(
+    table: &mut DeTable<'a>,
+    expanded: &'a Expanded,
+    as_text: &[usize],
+) -> Vec<usize> {
+    let mut retyped = Vec::new();
+    let mut pending: Vec<&mut Spanned<DeValue<'a>>> = table.iter_mut().map(|(_, v)| v).collect();
+    while let Some(value) = pending.pop() {
+        let offset = value.span().start;
+        match (value.get_mut(), expanded.get(&offset)) {
+            (DeValue::Array(items), _) => pending.extend(items.iter_mut()),
+            (DeValue::Table(inner), _) => pending.extend(inner.iter_mut().map(|(_, v)| v)),
+            (slot, Some(text)) => {
+                let scalar = DeValue::parse(text)
+                    .ok()
+                    .map(Spanned::into_inner)
+                    .filter(|parsed| {
+                        (parsed.is_integer() || parsed.is_float() || parsed.is_bool())
+                            && !as_text.contains(&offset)
+                    });
+                retyped.extend(scalar.is_some().then_some(offset));
+                *slot = scalar.unwrap_or(DeValue::String(Cow::Borrowed(text)));
+            }
+            (_, None) => {}
+        }
+    }
+    retyped
+}
+
+fn expand(text: &str, lookup: impl Fn(&str) -> Option<String>) -> Result<String, String> {
+    const LITERAL: &str = "write `$${` for a literal `${`";
+    let (mut done, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("${") {
+        if let Some(before) = before.strip_suffix('$') {
+            done = done + before + "${";
+            rest = after;
+            continue;
+        }
+        let (inside, after) = after
+            .split_once('}')
+            .ok_or(format!("`${{` is not closed; {LITERAL}"))?;
+        let value = match inside.split_once(":-") {
+            Some((name, default)) => lookup(name)
+                .filter(|v| !v.is_empty())
+                .unwrap_or(default.into()),
+            None => lookup(inside).ok_or(format!(
+                "the environment variable `{inside}` is not set; set it, give a default as in \
+                 `${{{inside}:-value}}`, or {LITERAL}"
+            ))?,
+        };
+        done = done + before + &value;
+        rest = after;
+    }
+    Ok(done + rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::expand;
+
+    #[test]
+    fn a_value_is_not_expanded_again() {
+        let lookup = |name: &str| (name == "A").then(|| "${B}".to_owned());
+        assert_eq!(
+            expand("${A}/${B:-x:1}/$${A}", lookup).unwrap(),
+            "${B}/x:1/${A}"
+        );
+        assert!(
+            expand("${B}", lookup)
+                .unwrap_err()
+                .contains("`B` is not set")
+        );
+    }
+}

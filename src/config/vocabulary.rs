@@ -1,0 +1,69 @@
+//! The names that each kind of expression may use.
+
+use crate::error::{Result, suggest};
+use crate::expr::Expr;
+
+pub(super) const ROW: &[&str] = &["row"];
+/// In `decision`, `fields`, `confidence` and rules.
+pub(super) const REPLY: &[&str] = &["row", "text", "answer", "tool"];
+pub(super) const STRATUM: &[&str] = &["row", "logged"];
+/// What is known of a case whatever the candidate says.
+pub(super) const AMONG: &[&str] = &["row", "logged", "reference", "stratum", "truth"];
+/// The names that depend on the candidate's answer. `logged` and `reference` hold the same ones.
+pub const CANDIDATE_NAMES: &[&str] = &[
+    "text",
+    "answer",
+    "tool",
+    "decision",
+    "valid",
+    "confidence",
+    "correct",
+    "agrees",
+    "latency",
+    "prompt_tokens",
+    "completion_tokens",
+    "stage",
+];
+
+pub(super) fn gate() -> Vec<&'static str> {
+    [AMONG, CANDIDATE_NAMES].concat()
+}
+
+pub(super) fn check(expr: &Expr, allowed: &[&str]) -> Result<()> {
+    for read in expr.reads() {
+        let steps: Vec<&str> = read.path.iter().map(String::as_str).collect();
+        let name = steps[0];
+        if !allowed.contains(&name) {
+            let visible = allowed.join("`, `");
+            return Err(expr.error(match gate().contains(&name) {
+                true => format!("`{name}` cannot be used here, only `{visible}`"),
+                false => format!(
+                    "`{name}` is unknown ({}); a log field is written `row.{name}`, and text needs quotes",
+                    suggest(name, allowed.iter().copied())
+                ),
+            }));
+        }
+        let inner = match steps[..] {
+            ["logged" | "reference"] => {
+                return Err(expr.error(format!(
+                    "`{name}` is a whole answer; name a part, as in `{name}.decision`"
+                )));
+            }
+            ["logged" | "reference", part, ..] if !CANDIDATE_NAMES.contains(&part) => {
+                let hint = suggest(part, CANDIDATE_NAMES.iter().copied());
+                return Err(expr.error(format!(
+                    "`{name}` has no `{part}` ({hint}); a field of its JSON is `{name}.answer.{part}`"
+                )));
+            }
+            ["logged" | "reference", ..] => &steps[1..],
+            _ => &steps[..],
+        };
+        if let [plain, step, ..] = inner
+            && !["row", "answer", "text", "truth"].contains(plain)
+            && step.parse::<isize>().is_err()
+        {
+            return Err(expr.error(format!("`{plain}` is a plain value, and has no `{step}`")));
+        }
+    }
+    Ok(())
+}
