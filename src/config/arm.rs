@@ -1,6 +1,6 @@
 //! `[arms.NAME]`: whatever answers a request.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
@@ -23,7 +23,7 @@ pub(super) struct RawArm {
     /// The base URL of an OpenAI-compatible server, or a list of replicas.
     pub url: Option<At<Urls>>,
     pub model: Option<String>,
-    /// Requests in flight at once.
+    /// The most requests in flight, over all replicas. By default the slots that the server reports, or 4.
     pub concurrency: Option<NonZeroUsize>,
     /// Any text that changes when the model behind the URL does. It is part of the cache key.
     pub revision: Option<String>,
@@ -32,6 +32,15 @@ pub(super) struct RawArm {
     pub api_key_env: Option<At<String>>,
     /// Seconds, from when a request is sent.
     pub timeout: Option<At<f64>>,
+    /// How often a request is sent again after a fault that may pass.
+    pub retries: Option<u16>,
+    pub requests_per_minute: Option<NonZeroU32>,
+    /// Counts each prompt by its length, and its whole token limit.
+    pub tokens_per_minute: Option<NonZeroU32>,
+    /// A PEM file of certificate authorities to trust beside the system's.
+    pub ca_file: Option<String>,
+    /// A program and its arguments that run the server while this arm is asked.
+    pub start: Option<At<Vec<String>>>,
     #[serde(default)]
     pub headers: IndexMap<String, At<String>>,
     /// Request fields that this server refuses.

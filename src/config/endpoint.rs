@@ -1,5 +1,7 @@
 //! The settings of an arm that is a server.
 
+use std::num::NonZeroU32;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -12,6 +14,10 @@ use super::arm::RawArm;
 use super::source::{At, Source};
 use crate::error::Result;
 use crate::files::Fingerprint;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+const DEFAULT_RETRIES: u16 = 10;
+const MOST_CONCURRENCY: usize = 4096;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a URL in quotes, or a list of them")]
@@ -28,6 +34,12 @@ pub struct Price {
     pub output: f64,
 }
 
+impl Price {
+    pub fn cost(&self, input_tokens: u64, output_tokens: u64) -> f64 {
+        (self.input * input_tokens as f64 + self.output * output_tokens as f64) / 1e6
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Endpoint {
     pub urls: Vec<String>,
@@ -36,7 +48,13 @@ pub struct Endpoint {
     pub revision: Option<String>,
     pub price: Option<Price>,
     pub api_key_env: Option<String>,
-    pub timeout: Option<Duration>,
+    pub timeout: Duration,
+    pub retries: usize,
+    pub requests_per_minute: Option<NonZeroU32>,
+    pub tokens_per_minute: Option<NonZeroU32>,
+    pub ca_file: Option<PathBuf>,
+    /// Empty where the server runs by itself.
+    pub start: Vec<String>,
     pub headers: IndexMap<String, SecretString>,
     pub omit: Vec<String>,
     pub params: Map<String, Value>,
@@ -56,6 +74,7 @@ impl Endpoint {
         if list.is_empty() || !list.iter().all(is_http) {
             return Err(source.error(urls, "`url` must be like \"http://localhost:8080/v1\""));
         }
+        check_values(raw, source)?;
         let model = raw
             .model
             .clone()
@@ -82,7 +101,12 @@ impl Endpoint {
             revision: raw.revision.clone(),
             price: raw.price.as_deref().copied(),
             api_key_env: raw.api_key_env.as_deref().cloned(),
-            timeout: timeout.transpose()?,
+            timeout: timeout.transpose()?.unwrap_or(DEFAULT_TIMEOUT),
+            retries: raw.retries.unwrap_or(DEFAULT_RETRIES).into(),
+            requests_per_minute: raw.requests_per_minute,
+            tokens_per_minute: raw.tokens_per_minute,
+            ca_file: raw.ca_file.as_ref().map(|file| source.resolve(file)),
+            start: raw.start.as_deref().cloned().unwrap_or_default(),
             headers: headers.collect(),
             omit: raw.omit.clone(),
             params: raw.params.clone(),
@@ -94,5 +118,43 @@ impl Endpoint {
             .with_json(&self.urls)
             .with(&self.model)
             .with_json(&self.revision)
+            .with_json(&self.start)
     }
+}
+
+fn check_values(raw: &At<RawArm>, source: &Source<'_>) -> Result<()> {
+    if raw
+        .concurrency
+        .is_some_and(|requests| requests.get() > MOST_CONCURRENCY)
+    {
+        return Err(source.error(raw, format!("`concurrency` is at most {MOST_CONCURRENCY}")));
+    }
+    let is_an_amount = |amount: f64| amount.is_finite() && amount >= 0.0;
+    if let Some(price) = raw
+        .price
+        .as_ref()
+        .filter(|price| !is_an_amount(price.input) || !is_an_amount(price.output))
+    {
+        return Err(source.error(
+            price,
+            "a `price` is an amount from 0 up, per million tokens",
+        ));
+    }
+    if let Some(start) = raw.start.as_ref().filter(|start| start.is_empty()) {
+        return Err(source.error(start, "`start` is a program and its arguments, as a list"));
+    }
+    // The value is not repeated, because this slip puts the key itself there.
+    let is_a_name = |name: &str| {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        !name.is_empty() && name.chars().all(is_allowed)
+    };
+    if let Some(variable) = raw
+        .api_key_env
+        .as_ref()
+        .filter(|variable| !is_a_name(variable))
+    {
+        let rule = "`api_key_env` is the name of an environment variable, not the key itself";
+        return Err(source.error(variable, rule));
+    }
+    Ok(())
 }

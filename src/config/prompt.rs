@@ -34,7 +34,7 @@ pub struct Prompt {
     pub system: Option<Template>,
     pub conversation: Conversation,
     /// Of the templates' text, and of the files that a builder's command names.
-    pub(super) fingerprint: String,
+    pub fingerprint: String,
 }
 
 #[derive(Debug, Clone)]

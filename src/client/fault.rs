@@ -1,0 +1,291 @@
+//! What went wrong with one attempt, and so what to do next.
+//!
+//! A status alone does not tell: some 500s are permanent, some 429s mean no credit, and a wrong key
+//! can be a 400.
+
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::records::Ending;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fault {
+    pub kind: Kind,
+    pub message: String,
+    /// How long the server asked us to wait.
+    pub wait: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Nothing accepts the connection.
+    Unreachable,
+    /// A reset, or a proxy without its server: the server may have restarted.
+    Broken,
+    TimedOut,
+    Loading,
+    /// A rate limit, or overload.
+    Throttled,
+    /// Requests in flight together overflowed a context that they share.
+    Crowded,
+    /// Any other fault that may pass.
+    Passing,
+    /// This request will never be taken, though others may be.
+    Rejected,
+    /// The request may be taken once this field is changed.
+    Refused(Field),
+    /// An error that is the model's answer to this case.
+    Ended(Ending),
+    /// No request will be taken until the user acts.
+    Fatal(Cause),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    MaxTokens,
+    Temperature,
+    CachePrompt,
+    StreamOptions,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    Key,
+    Quota,
+    Model,
+    Path,
+    Redirect,
+    Certificate,
+    Swapped,
+}
+
+impl Fault {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+            wait: None,
+        }
+    }
+
+    pub fn from_transport(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let mut cause: &dyn std::error::Error = &error;
+        while let Some(deeper) = cause.source() {
+            cause = deeper;
+        }
+        let message = cause.to_string();
+        let kind = if message.contains("certificate") {
+            Kind::Fatal(Cause::Certificate)
+        } else if error.is_connect() {
+            Kind::Unreachable
+        } else {
+            Kind::Broken
+        };
+        Self::new(kind, message)
+    }
+
+    /// Reads an error reply, or an error inside a 200.
+    pub fn from_reply(status: u16, headers: &HeaderMap, body: &str) -> Self {
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        let error = error_object(&json);
+        let inner_status = error["code"].as_u64().filter(|c| (400..600).contains(c));
+        let status = match inner_status {
+            Some(code) if status == 200 => code as u16,
+            _ => status,
+        };
+        let message = message_of(error, body);
+        let wait = requested_wait(headers, error);
+        let signs = Signs::new(status, error, &message, wait.is_some());
+        Self {
+            kind: signs.kind(),
+            message: format!("HTTP {status}: {message}"),
+            wait,
+        }
+    }
+}
+
+/// Gemini wraps the error in an array, OpenRouter may put it in a choice, and vLLM's may be flat.
+fn error_object(json: &Value) -> &Value {
+    let outer = json.get(0).unwrap_or(json);
+    [&outer["error"], &outer["choices"][0]["error"]]
+        .into_iter()
+        .find(|error| !error.is_null())
+        .unwrap_or(outer)
+}
+
+fn message_of(error: &Value, body: &str) -> String {
+    let places = [error, &error["message"], &error["detail"]];
+    let message = places.into_iter().find_map(Value::as_str);
+    match (message, error["metadata"]["raw"].as_str()) {
+        (Some(message), Some(providers)) => format!("{message}: {providers}"),
+        (Some(message), None) => message.to_owned(),
+        (None, _) if body.trim().is_empty() => "an empty body".to_owned(),
+        (None, _) if !error.is_null() => error.to_string(),
+        (None, _) => body.to_owned(),
+    }
+}
+
+fn requested_wait(headers: &HeaderMap, error: &Value) -> Option<Duration> {
+    let header = |name| headers.get(name)?.to_str().ok().map(str::trim);
+    let number = |text: &str| text.parse::<f64>().ok().filter(|n| n.is_finite());
+    let until_date = |text| {
+        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text);
+        Some((date.ok()?.as_millisecond() - jiff::Timestamp::now().as_millisecond()) as f64 / 1e3)
+    };
+    let in_body = || {
+        let mut details = error["details"].as_array()?.iter();
+        let delay = details.find_map(|detail| detail["retryDelay"].as_str())?;
+        number(delay.strip_suffix('s')?)
+    };
+    let seconds = (header("retry-after-ms").and_then(number))
+        .map(|milliseconds| milliseconds / 1e3)
+        .or_else(|| header("retry-after").and_then(number))
+        .or_else(|| header("retry-after").and_then(until_date))
+        .or_else(in_body)?;
+    Some(Duration::from_secs_f64(seconds.clamp(0.0, 1e9)))
+}
+
+/// The parts of an error that tell its kind, in lower case.
+struct Signs {
+    status: u16,
+    /// Machine-readable fields: code, type, param, status, details.
+    codes: String,
+    message: String,
+    names_a_wait: bool,
+}
+
+impl Signs {
+    fn new(status: u16, error: &Value, message: &str, names_a_wait: bool) -> Self {
+        let fields = ["code", "type", "param", "status", "details", "innererror"];
+        let mut codes = fields.map(|field| error[field].to_string()).concat();
+        if !error["metadata"]["reasons"].is_null() {
+            codes += "moderation";
+        }
+        Self {
+            status,
+            codes: codes.to_lowercase(),
+            message: message.to_lowercase(),
+            names_a_wait,
+        }
+    }
+
+    fn coded(&self, any: &[&str]) -> bool {
+        any.iter().any(|code| self.codes.contains(code))
+    }
+
+    fn says(&self, any: &[&str]) -> bool {
+        any.iter().any(|words| self.message.contains(words))
+    }
+
+    fn kind(&self) -> Kind {
+        // This one goes on to quote the model's text, in which any other sign could occur.
+        if self.message.starts_with("failed to parse input at pos") {
+            return Kind::Rejected;
+        }
+        if self.is_out_of_quota() {
+            return Kind::Fatal(Cause::Quota);
+        }
+        if let Some(ending) = self.ending() {
+            return Kind::Ended(ending);
+        }
+        match self.status {
+            300..=399 => Kind::Fatal(Cause::Redirect),
+            _ if self.coded(&["api_key_invalid", "invalid_api_key"]) => Kind::Fatal(Cause::Key),
+            401 | 403 | 407 => Kind::Fatal(Cause::Key),
+            400 | 404 | 422 if self.is_unknown_model() => Kind::Fatal(Cause::Model),
+            404 | 405 => Kind::Fatal(Cause::Path),
+            400 | 422 => self.refused_field().map_or(Kind::Rejected, Kind::Refused),
+            402 | 429 | 529 => Kind::Throttled,
+            408 | 409 | 425 => Kind::Passing,
+            400..=499 | 501 => Kind::Rejected,
+            503 if self.says(&["loading"]) => Kind::Loading,
+            503 if self.names_a_wait || self.is_overloaded() => Kind::Throttled,
+            502..=504 => Kind::Broken,
+            _ if self.says(&["context size has been exceeded"]) => Kind::Crowded,
+            _ if self.says(&["[json.exception.", "input is not supported"]) => Kind::Rejected,
+            _ => Kind::Passing,
+        }
+    }
+
+    /// Gemini words a per-minute limit as OpenAI words no credit, so a 429's message is not read.
+    fn is_out_of_quota(&self) -> bool {
+        let codes = [
+            "insufficient_quota",
+            "credit_balance_exhausted",
+            "spend_limit",
+            "usage_limit_exceeded",
+            "budget_exceeded",
+            "perday",
+        ];
+        self.coded(&codes)
+            || self.status == 402 && !self.names_a_wait
+            || matches!(self.status, 400 | 403)
+                && self.says(&["quota", "credit balance", "usage limits"])
+    }
+
+    fn ending(&self) -> Option<Ending> {
+        let too_long = [
+            "maximum context length",
+            "exceeds the available context size",
+            "prompt is too long",
+            "exceeds the context window",
+            "contextwindowexceeded",
+            "exceeds the maximum number of tokens allowed",
+            "longer than the maximum model length",
+        ];
+        let filtered = ["content_filter", "content_policy_violation", "moderation"];
+        if self.status == 429 {
+            None
+        } else if self.coded(&["context_length_exceeded", "exceed_context_size"])
+            || self.says(&too_long)
+        {
+            Some(Ending::TooLong)
+        } else if self.coded(&filtered) || self.says(&["contentpolicyviolation"]) {
+            Some(Ending::Declined)
+        } else if self.message.starts_with("could not finish the message") {
+            Some(Ending::CutOff)
+        } else {
+            None
+        }
+    }
+
+    fn is_unknown_model(&self) -> bool {
+        let unknown = [
+            "not found",
+            "does not exist",
+            "invalid model",
+            "not a valid model",
+            "unknown model",
+        ];
+        self.coded(&["model_not_found", "deploymentnotfound"])
+            || self.message.starts_with("model: ")
+            || self.says(&["model"]) && self.says(&unknown)
+    }
+
+    fn is_overloaded(&self) -> bool {
+        self.coded(&["overloaded"]) || self.says(&["overloaded", "busy", "queue"])
+    }
+
+    fn refused_field(&self) -> Option<Field> {
+        let names = |field| self.coded(&[field]) || self.says(&[field]);
+        let unsupported = self.coded(&["unsupported"])
+            || self.says(&["support", "deprecated", "only the default"]);
+        if names("max_tokens") && unsupported {
+            Some(Field::MaxTokens)
+        } else if names("temperature") && unsupported {
+            Some(Field::Temperature)
+        } else if names("cache_prompt") {
+            Some(Field::CachePrompt)
+        } else if names("stream_options") {
+            Some(Field::StreamOptions)
+        } else {
+            None
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
