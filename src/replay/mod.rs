@@ -1,1 +1,251 @@
-//! Asking every arm for every case.
+//! Gets every arm's answer for every case, and then the control's reruns.
+
+mod cut;
+mod interrupt;
+mod job;
+mod lanes;
+mod order;
+mod progress;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use futures_util::future::join_all;
+
+use crate::arms::{Bodies, Context};
+use crate::assess::{TaskOutcomes, control_cases};
+use crate::cache::Cache;
+use crate::client::{Allowance, Failure};
+use crate::config::{Arm, Config};
+use crate::error::{Error, Result};
+use crate::records::{Answer, Case, Request};
+use job::{Job, Shared};
+use progress::Display;
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// In place of the one beside the config.
+    pub cache: Option<PathBuf>,
+    /// The only arms to ask. Empty means all.
+    pub only: Vec<String>,
+    pub fresh: bool,
+    pub offline: bool,
+    pub reproducible: bool,
+    pub max_requests: Option<u64>,
+    pub max_cost: Option<f64>,
+}
+
+pub struct Replay<'a> {
+    config: &'a Config,
+    only: Vec<String>,
+    context: Context,
+    answers: Vec<Answer>,
+    /// The arms, as control or not, whose entries in `answers` are from this replay.
+    renewed: HashSet<(&'a str, bool)>,
+}
+
+impl<'a> Replay<'a> {
+    /// Of `earlier`, an arm's answers stay until it has been asked anew. They are never taken in
+    /// place of asking: only the cache knows which model gave them.
+    pub fn new(config: &'a Config, options: &Options, earlier: Vec<Answer>) -> Result<Self> {
+        let tasks = config.tasks.values();
+        let endpoints: Vec<_> = tasks.flat_map(|task| config.endpoints_for(task)).collect();
+        let is_asked = |arm: &Arm| options.only.is_empty() || options.only.contains(&arm.name);
+        let unpriced = endpoints
+            .iter()
+            .find(|(arm, endpoint)| is_asked(arm) && endpoint.price.is_none());
+        if let Some((arm, _)) = unpriced.filter(|_| options.max_cost.is_some()) {
+            return Err(Error::input(format!(
+                "{}: --max-cost needs a `price` on the arm `{}`; for a free one write \
+                 `price = {{ input = 0, output = 0 }}`",
+                arm.place, arm.name
+            )));
+        }
+        let path = options
+            .cache
+            .clone()
+            .unwrap_or_else(|| Cache::default_path(&config.folder));
+        Ok(Self {
+            config,
+            only: options.only.clone(),
+            context: Context {
+                cache: (!endpoints.is_empty())
+                    .then(|| Cache::open(&path))
+                    .transpose()?,
+                allowance: Allowance::new(options.max_requests, options.max_cost),
+                fresh: options.fresh,
+                offline: options.offline,
+                reproducible: options.reproducible,
+            },
+            answers: earlier,
+            renewed: HashSet::new(),
+        })
+    }
+
+    /// Asks for the answers that `cases` lack. It may be called again with more cases.
+    pub fn run(&mut self, cases: &[Case], requests: &[Request]) -> Result<()> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
+        let runtime = runtime.map_err(|error| Error::abandoned(error.to_string()))?;
+        let bodies = Bodies::new(requests);
+        self.drop_stale_answers(cases);
+        let outcome = interrupt::until_interrupted(&runtime, async {
+            self.work(self.first_jobs(cases), &bodies).await?;
+            self.work(self.control_jobs(cases)?, &bodies).await
+        });
+        // A name look-up that hangs would otherwise hold up the exit.
+        runtime.shutdown_background();
+        self.sort_answers();
+        outcome
+    }
+
+    /// After an error too, these hold the answers of every arm that was done.
+    pub fn answers(&self) -> &[Answer] {
+        &self.answers
+    }
+
+    /// Ends a replay that got all the way.
+    pub fn finish(self) -> Result<Vec<Answer>> {
+        if let Some(cache) = &self.context.cache {
+            cache.finish_refreshing()?;
+        }
+        Ok(self.answers)
+    }
+
+    fn is_asked(&self, arm: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|name| name == arm)
+    }
+
+    /// The control's choice of cases must not rest on answers to another prompt or sample.
+    fn drop_stale_answers(&mut self, cases: &[Case]) {
+        if self.answers.is_empty() || !self.renewed.is_empty() {
+            return;
+        }
+        let config = self.config;
+        let rows: HashMap<_, _> = cases
+            .iter()
+            .map(|case| ((&case.task, &case.id), &case.row))
+            .collect();
+        self.answers.retain(|answer| {
+            let Some(task) = config.tasks.get(&answer.task) else {
+                return config.skipped_tasks.contains(&answer.task);
+            };
+            match (
+                config.arms.get(&answer.arm),
+                rows.get(&(&answer.task, &answer.id)),
+            ) {
+                (Some(arm), Some(row)) => {
+                    config.answer_made_from(task, arm, row) == answer.made_from
+                }
+                _ => false,
+            }
+        });
+    }
+
+    fn first_jobs<'c>(&self, cases: &'c [Case]) -> Vec<Job<'a, 'c>> {
+        let compare = &self.config.compare;
+        let names: indexmap::IndexSet<_> = compare
+            .reference
+            .iter()
+            .chain(&compare.candidates)
+            .collect();
+        let in_play = || {
+            cases
+                .iter()
+                .filter(|case| self.config.tasks.contains_key(&case.task))
+        };
+        let arms = names
+            .into_iter()
+            .filter_map(|name| self.config.arms.get(name));
+        arms.filter_map(|arm| self.job(arm, false, in_play().collect()))
+            .collect()
+    }
+
+    fn control_jobs<'c>(&self, cases: &'c [Case]) -> Result<Vec<Job<'a, 'c>>> {
+        let mut by_arm: indexmap::IndexMap<&str, Vec<&Case>> = indexmap::IndexMap::new();
+        for task in self.config.tasks.values() {
+            let Some(control) = task
+                .control
+                .as_ref()
+                .filter(|control| self.is_asked(&control.arm))
+            else {
+                continue;
+            };
+            let wanted = control_cases(&TaskOutcomes::assess(
+                self.config,
+                task,
+                cases,
+                &self.answers,
+            )?);
+            let own = cases.iter().filter(|case| case.task == task.name);
+            let chosen = own
+                .zip(wanted)
+                .filter_map(|(case, wanted)| wanted.then_some(case));
+            by_arm.entry(&control.arm).or_default().extend(chosen);
+        }
+        let jobs = by_arm
+            .into_iter()
+            .filter_map(|(name, cases)| self.job(self.config.arms.get(name)?, true, cases));
+        Ok(jobs.collect())
+    }
+
+    fn job<'c>(
+        &self,
+        arm: &'a Arm,
+        control: bool,
+        mut cases: Vec<&'c Case>,
+    ) -> Option<Job<'a, 'c>> {
+        let is_first = !self.renewed.contains(&(&arm.name, control));
+        if !is_first {
+            let own = self
+                .answers
+                .iter()
+                .filter(|answer| answer.arm == arm.name && answer.control == control);
+            let had: HashSet<_> = own.map(|answer| (&answer.task, &answer.id)).collect();
+            cases.retain(|case| !had.contains(&(&case.task, &case.id)));
+        }
+        let job = Job {
+            arm,
+            control,
+            cases,
+            is_first,
+        };
+        self.is_asked(&arm.name).then_some(job)
+    }
+
+    async fn work(&mut self, jobs: Vec<Job<'a, '_>>, bodies: &Bodies<'_>) -> Result<()> {
+        let shared = Shared {
+            config: self.config,
+            context: &self.context,
+            bodies,
+            display: Display::new(),
+        };
+        let lanes = lanes::split(jobs)
+            .into_iter()
+            .map(|lane| lanes::run(lane, &shared));
+        let mut errors = Vec::new();
+        for (job, outcome) in join_all(lanes).await.into_iter().flatten() {
+            if job.is_first && matches!(outcome, Ok(_) | Err(Failure::Swapped(_))) {
+                let is_own = |a: &Answer| a.arm == job.arm.name && a.control == job.control;
+                self.answers.retain(|answer| {
+                    !is_own(answer) || !self.config.tasks.contains_key(&answer.task)
+                });
+                self.renewed.insert((&job.arm.name, job.control));
+            }
+            match outcome.map_err(Failure::into_error) {
+                Ok(answers) => self.answers.extend(answers),
+                // This job only gave way to another's error.
+                Err(Error::Interrupted) => {}
+                Err(error) => errors.push(job.explain(error)),
+            }
+        }
+        errors.into_iter().next().map_or(Ok(()), Err)
+    }
+
+    /// The order must not show which arm was asked first.
+    fn sort_answers(&mut self) {
+        self.answers
+            .sort_by(|a, b| (&a.task, a.control, &a.arm).cmp(&(&b.task, b.control, &b.arm)));
+    }
+}

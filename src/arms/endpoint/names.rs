@@ -1,0 +1,162 @@
+//! Follows the model's name from reply to reply, for a server that offers no better proof.
+
+/// So many replies in a row under another name are no passing fallback.
+const MOST_STRANGERS: u32 = 5;
+
+pub struct Names {
+    requested: String,
+    /// The name that answers must bear: at first the one from the last run.
+    usual: Option<String>,
+    heard_in_this_run: bool,
+    /// An answer under the usual name has been handed out.
+    relied_on: bool,
+    strangers: u32,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Verdict {
+    Same,
+    /// It is the usual name from now on.
+    First,
+    /// A gateway let another model answer.
+    Stranger {
+        usual: String,
+    },
+    /// Another model keeps answering in place of the one that was asked for.
+    Displaced {
+        usual: String,
+    },
+    /// The model changed after some of its answers were handed out.
+    Changed {
+        from: String,
+    },
+}
+
+impl Names {
+    pub fn new(requested: &str, last_name: Option<String>) -> Self {
+        Self {
+            requested: requested.to_owned(),
+            usual: last_name,
+            heard_in_this_run: false,
+            relied_on: false,
+            strangers: 0,
+        }
+    }
+
+    /// Whether a stored answer under this name may be used.
+    pub fn admit_stored(&mut self, name: Option<&str>) -> bool {
+        let Some(name) = name else { return true };
+        let usual = self.usual.get_or_insert_with(|| name.to_owned());
+        let admitted = is_same(usual, name);
+        self.relied_on |= admitted;
+        admitted
+    }
+
+    pub fn judge(&mut self, name: &str) -> Verdict {
+        let usual = match &self.usual {
+            Some(usual) if is_same(usual, name) => return self.accept(name, Verdict::Same),
+            Some(usual) => usual.clone(),
+            None => return self.accept(name, Verdict::First),
+        };
+        let was_requested = is_version_of(&usual, &self.requested);
+        let is_requested = is_version_of(name, &self.requested);
+        let may_be_a_fallback = !is_requested && (was_requested || self.heard_in_this_run);
+        self.strangers += 1;
+        if may_be_a_fallback && self.strangers < MOST_STRANGERS {
+            Verdict::Stranger { usual }
+        } else if was_requested && !is_requested {
+            Verdict::Displaced { usual }
+        } else if self.relied_on {
+            Verdict::Changed { from: usual }
+        } else {
+            self.accept(name, Verdict::First)
+        }
+    }
+
+    fn accept(&mut self, name: &str, verdict: Verdict) -> Verdict {
+        if verdict == Verdict::First {
+            self.usual = Some(name.to_owned());
+        }
+        self.heard_in_this_run = true;
+        self.relied_on = true;
+        self.strangers = 0;
+        verdict
+    }
+}
+
+/// Gateways add and drop the provider's prefix.
+fn bare(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or(name)
+}
+
+fn is_same(name: &str, other: &str) -> bool {
+    let (short, long) = if name.len() <= other.len() {
+        (name, other)
+    } else {
+        (other, name)
+    };
+    long.strip_suffix(short)
+        .is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('/'))
+}
+
+/// Whether it is the requested name, at most with a date or a tag: `gpt-4o-2024-08-06`.
+pub fn is_version_of(name: &str, requested: &str) -> bool {
+    let stem = |name: &str| {
+        let name = bare(name).to_lowercase();
+        let name = name.trim_end_matches("-latest").trim_end_matches(":latest");
+        name.trim_end_matches(":free").to_owned()
+    };
+    let (name, requested) = (stem(name), stem(requested));
+    let is_date = |rest: &str| {
+        rest.starts_with('-')
+            && rest.len() > 3
+            && rest.chars().all(|c| c == '-' || c.is_ascii_digit())
+    };
+    name.strip_prefix(&requested)
+        .is_some_and(|rest| rest.is_empty() || is_date(rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_snapshot_is_a_version_and_a_sibling_is_not() {
+        assert!(is_version_of("gpt-4o-2024-08-06", "openai/gpt-4o"));
+        assert!(is_version_of("llama3:latest", "llama3"));
+        assert!(!is_version_of("gpt-4o-mini", "gpt-4o"));
+        assert!(!is_version_of("gpt-4.1", "gpt-4"));
+    }
+
+    #[test]
+    fn a_new_snapshot_is_adopted_only_before_any_old_answer_is_used() {
+        let after_last_run = || Names::new("m", Some("m-0101".to_owned()));
+        let mut names = after_last_run();
+        assert_eq!(names.judge("m-0202"), Verdict::First);
+        assert!(!names.admit_stored(Some("m-0101")));
+
+        let mut names = after_last_run();
+        assert!(names.admit_stored(Some("m-0101")));
+        assert_eq!(
+            names.judge("m-0202"),
+            Verdict::Changed {
+                from: "m-0101".into()
+            }
+        );
+    }
+
+    #[test]
+    fn a_fallback_is_never_adopted() {
+        let mut names = Names::new("m", Some("m".to_owned()));
+        for _ in 1..MOST_STRANGERS {
+            assert_eq!(
+                names.judge("other"),
+                Verdict::Stranger { usual: "m".into() }
+            );
+        }
+        assert_eq!(
+            names.judge("other"),
+            Verdict::Displaced { usual: "m".into() }
+        );
+    }
+}

@@ -1,0 +1,70 @@
+//! Which stored answers are an endpoint's own.
+
+use secrecy::ExposeSecret;
+
+use crate::arms::Context;
+use crate::cache::{Shelf, Source};
+use crate::client::{Address, Client, Identity, names_a_credential};
+use crate::config::Endpoint;
+use crate::error::Result;
+use crate::files::Fingerprint;
+
+/// The model's identity and its shelf. Without a client it is the model that was last there.
+pub fn find_shelf(
+    arm: &str,
+    endpoint: &Endpoint,
+    client: Option<&Client>,
+    context: &Context,
+) -> Result<(Identity, Option<Shelf>)> {
+    let live = client.map(|client| client.identity().clone());
+    let Some(cache) = &context.cache else {
+        return Ok((live.unwrap_or_default(), None));
+    };
+    // The first replica stands for all, so that adding one keeps the answers.
+    let url = Address::parse(endpoint.urls.first().map_or("", String::as_str))?.to_string();
+    let settings = settings_fingerprint(endpoint, &url);
+    let identity = match live {
+        Some(identity) => identity,
+        None => {
+            let last = cache.last_identity(&settings)?;
+            last.and_then(|json| serde_json::from_str(&json).ok())
+                .unwrap_or_default()
+        }
+    };
+    let source = Source {
+        endpoint: settings,
+        identity: serde_json::to_string(&identity).unwrap_or_default(),
+        arm: arm.to_owned(),
+        url,
+        model: endpoint.model.clone(),
+        version: identity
+            .weights
+            .clone()
+            .or_else(|| endpoint.revision.clone()),
+    };
+    let shelf = match client {
+        Some(_) => Shelf::open(cache, &source, context.fresh)?,
+        None => Shelf::peek(cache, &source),
+    };
+    Ok((identity, Some(shelf)))
+}
+
+/// Time-outs, limits and keys are left out, so that tuning a run keeps its answers. Other headers
+/// are in, because a gateway may choose the model by them.
+fn settings_fingerprint(endpoint: &Endpoint, url: &str) -> String {
+    let routing = endpoint
+        .headers
+        .iter()
+        .filter(|(name, _)| !names_a_credential(name));
+    let mut headers: Vec<_> = routing
+        .map(|(name, value)| (name.to_lowercase(), value.expose_secret()))
+        .collect();
+    headers.sort();
+    Fingerprint::new()
+        .with(url)
+        .with(&endpoint.model)
+        .with_json(&endpoint.revision)
+        .with_json(&headers)
+        .with_json(&endpoint.start)
+        .hex()
+}

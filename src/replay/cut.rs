@@ -1,0 +1,227 @@
+//! Finds prompts that a server cut without saying so, from its token counts.
+//!
+//! Another tokenizer changes all counts by about one factor. A cut stops them at a ceiling.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+
+use super::job::{Had, Job, Shared};
+use crate::assess::at_case;
+use crate::config::Task;
+use crate::error::Result;
+use crate::expr::Scope;
+use crate::records::{Case, Ending};
+
+/// No server's context is smaller.
+const SMALLEST_CEILING: u64 = 250;
+/// A cut keeps a few tokens more or fewer than the context, or than half of it.
+const CEILING_SLACK: u64 = 8;
+/// A count at a ceiling is cut if it is below this share of what was expected.
+const SHORT: f64 = 0.7;
+/// Tokenizers do not differ by this much on Latin text, so such a count is cut wherever it lies.
+const FAR_TOO_SHORT: f64 = 0.4;
+/// On the high side, so that a guess from the text errs towards too few tokens.
+const CHARACTERS_PER_TOKEN: f64 = 6.0;
+
+const CUT: &str = "the server's token counts show that it cut long prompts without an error; \
+                   those answers are invalid until its context is raised";
+const ALL_TOO_LONG: &str = "every prompt was too long for the server's context, which says little \
+                            about the model; raise the context (llama.cpp's -c is divided among its slots)";
+
+#[derive(Debug, Clone, Copy)]
+struct Count {
+    counted: u64,
+    expected: f64,
+}
+
+pub fn mark_cut_prompts(shared: &Shared<'_>, job: &Job<'_, '_>, results: &mut [Had]) -> Result<()> {
+    if job.arm.endpoint().is_none() {
+        return Ok(());
+    }
+    for task in shared.config.tasks.values() {
+        let own = job
+            .cases
+            .iter()
+            .zip(results.iter_mut())
+            .filter(|(case, _)| case.task == task.name);
+        let mut replies: Vec<_> = own
+            .filter_map(|(case, result)| Some((*case, result.as_mut().ok()?)))
+            .collect();
+        let body = |case| shared.bodies.get(case, &job.arm.name).unwrap_or_default();
+        let mut counts = Vec::new();
+        for (case, reply) in &replies {
+            let counted = reply.usage.prompt_tokens.unwrap_or(0);
+            let expected = match logged_tokens(task, &job.arm.name, case)? {
+                Some(logged) => logged,
+                None if counted < SMALLEST_CEILING => 0.0,
+                None => Text::of(body(case)).characters as f64 / CHARACTERS_PER_TOKEN,
+            };
+            counts.push(Count { counted, expected });
+        }
+        for index in find_cut(&counts, |index| Text::of(body(replies[index].0)).is_latin()) {
+            replies[index].1.ending = Ending::TooLong;
+            replies[index].1.notes.push(CUT.to_owned());
+        }
+        if replies
+            .iter()
+            .all(|(_, reply)| reply.ending == Ending::TooLong)
+        {
+            replies
+                .iter_mut()
+                .for_each(|(_, reply)| reply.notes.push(ALL_TOO_LONG.to_owned()));
+        }
+    }
+    Ok(())
+}
+
+/// The log's count is no yardstick for an arm with a prompt of its own.
+fn logged_tokens(task: &Task, arm: &str, case: &Case) -> Result<Option<f64>> {
+    let prompts = [task.setup(arm), &task.base]
+        .map(|setup| setup.prompt.as_ref().map(|prompt| &prompt.fingerprint));
+    match task
+        .prompt_tokens
+        .as_ref()
+        .filter(|_| prompts[0] == prompts[1])
+    {
+        Some(tokens) => tokens
+            .number(&Scope::of_row(case.row()))
+            .map_err(|error| at_case(error, case)),
+        None => Ok(None),
+    }
+}
+
+fn find_cut(counts: &[Count], is_latin: impl Fn(usize) -> bool) -> Vec<usize> {
+    let is_usable = |count: &Count| count.counted > 0 && count.expected > 0.0;
+    let mut spans: HashMap<u64, (usize, f64, f64)> = HashMap::new();
+    for count in counts.iter().filter(|count| is_usable(count)) {
+        let (cases, least, most) = spans.entry(count.counted).or_insert((0, f64::MAX, 0.0));
+        (*cases, *least, *most) = (
+            *cases + 1,
+            least.min(count.expected),
+            most.max(count.expected),
+        );
+    }
+    let highest = spans.keys().copied().max().unwrap_or(0);
+    let is_at_ceiling = |counted: u64| {
+        // Prompts of very different lengths that all have the highest count show a ceiling too.
+        let (cases, least, most) = spans[&counted];
+        let is_plateau = counted + CEILING_SLACK >= highest && cases >= 3 && least < most * SHORT;
+        counted >= SMALLEST_CEILING && (is_near_a_power_of_two(counted) || is_plateau)
+    };
+    let whole = counts
+        .iter()
+        .filter(|count| is_usable(count) && !is_at_ceiling(count.counted));
+    let mut factors: Vec<f64> = whole
+        .map(|count| count.counted as f64 / count.expected)
+        .collect();
+    factors.sort_by(f64::total_cmp);
+    // A template's own tokens raise the factor of short prompts, so one above 1 is not carried over.
+    let factor = factors
+        .get(factors.len() / 2)
+        .map_or(1.0, |median| median.min(1.0));
+    let is_cut = |index: &usize| {
+        let count = &counts[*index];
+        let share = count.counted as f64 / count.expected;
+        is_usable(count)
+            && count.counted >= SMALLEST_CEILING
+            && (is_at_ceiling(count.counted) && share < SHORT * factor
+                || share < FAR_TOO_SHORT && is_latin(*index))
+    };
+    (0..counts.len()).filter(is_cut).collect()
+}
+
+fn is_near_a_power_of_two(count: u64) -> bool {
+    let above = count
+        .saturating_sub(CEILING_SLACK)
+        .checked_next_power_of_two();
+    above.is_some_and(|power| power.abs_diff(count) <= CEILING_SLACK)
+}
+
+/// The text of a request's messages, without images and runs of one character.
+#[derive(Default)]
+struct Text {
+    characters: usize,
+    ascii: usize,
+}
+
+impl Text {
+    fn of(body: &str) -> Self {
+        #[derive(Default, Deserialize)]
+        struct Request {
+            messages: Vec<serde_json::Value>,
+        }
+        let mut text = Self::default();
+        for message in serde_json::from_str::<Request>(body)
+            .unwrap_or_default()
+            .messages
+        {
+            let content = &message["content"];
+            let parts = content
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|part| &part["text"]);
+            parts
+                .chain([content])
+                .filter_map(|part| part.as_str())
+                .for_each(|part| text.add(part));
+        }
+        text
+    }
+
+    fn add(&mut self, part: &str) {
+        let mut last = None;
+        for character in part
+            .chars()
+            .filter(|character| last.replace(*character) != Some(*character))
+        {
+            self.characters += 1;
+            self.ascii += usize::from(character.is_ascii());
+        }
+    }
+
+    fn is_latin(&self) -> bool {
+        self.ascii * 10 >= self.characters * 9
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Pairs of the logged count and the server's.
+    fn cut(pairs: &[(u64, u64)], latin: bool) -> Vec<usize> {
+        let count = |&(logged, counted): &(u64, u64)| Count {
+            counted,
+            expected: logged as f64,
+        };
+        find_cut(&pairs.iter().map(count).collect::<Vec<_>>(), |_| latin)
+    }
+
+    #[test]
+    fn a_count_stuck_at_half_the_context_is_cut() {
+        assert_eq!(cut(&[(7900, 2050)], false), [0]);
+        assert_eq!(cut(&[(900, 1000), (4200, 2051), (3000, 3300)], false), [1]);
+    }
+
+    #[test]
+    fn any_ceiling_shows_as_a_plateau() {
+        assert_eq!(
+            cut(
+                &[(1000, 1000), (3100, 3000), (5000, 3000), (6000, 3000)],
+                false
+            ),
+            [2, 3]
+        );
+        assert_eq!(cut(&[(9000, 3000)], true), [0]);
+    }
+
+    #[test]
+    fn another_tokenizer_is_no_cut() {
+        let none: [usize; 0] = [];
+        assert_eq!(cut(&[(7900, 6300), (2500, 2050), (500, 410)], true), none);
+        assert_eq!(cut(&[(6000, 2048), (9000, 3000), (1500, 480)], false), none);
+        assert_eq!(cut(&[(7900, 10), (7900, 0)], true), none);
+    }
+}

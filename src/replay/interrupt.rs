@@ -1,0 +1,83 @@
+//! Ctrl-C and SIGTERM.
+//!
+//! A handler cannot be removed once it is installed. So one thread listens for good: it interrupts
+//! the replay while there is one, and otherwise ends the process as the signal would have.
+
+use std::sync::{Mutex, Once};
+
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::oneshot;
+
+use crate::client::locked;
+use crate::error::{Error, Result};
+
+static LISTENER: Once = Once::new();
+static REPLAY: Mutex<Option<oneshot::Sender<()>>> = Mutex::new(None);
+
+/// Runs `work`, and drops it at a signal, which cancels its requests and stops its servers.
+pub fn until_interrupted(runtime: &Runtime, work: impl Future<Output = Result<()>>) -> Result<()> {
+    let (interrupt, interrupted) = oneshot::channel();
+    *locked(&REPLAY) = Some(interrupt);
+    // Without a listener a signal ends the process, which loses no stored answer either.
+    LISTENER.call_once(|| drop(listen()));
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            biased;
+            Ok(()) = interrupted => Err(Error::Interrupted),
+            outcome = work => outcome,
+        }
+    });
+    locked(&REPLAY).take();
+    outcome
+}
+
+fn listen() -> std::io::Result<()> {
+    let runtime = Builder::new_current_thread().enable_io().build()?;
+    let mut signals = runtime.block_on(async { Signals::new() })?;
+    std::thread::spawn(move || {
+        loop {
+            runtime.block_on(signals.next());
+            match locked(&REPLAY).take() {
+                Some(interrupt) => drop(interrupt.send(())),
+                None => std::process::exit(Error::Interrupted.exit_code().into()),
+            }
+        }
+    });
+    Ok(())
+}
+
+#[cfg(unix)]
+struct Signals([tokio::signal::unix::Signal; 2]);
+
+#[cfg(unix)]
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+        ]))
+    }
+
+    async fn next(&mut self) {
+        let [interrupt, terminate] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+}
+
+#[cfg(windows)]
+struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    async fn next(&mut self) {
+        self.0.recv().await;
+    }
+}

@@ -1,0 +1,171 @@
+//! One arm's work on a list of cases.
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+
+use super::progress::{Display, Progress};
+use super::{cut, order};
+use crate::arms::{Answerer, Bodies, Context, Question};
+use crate::client::Failure;
+use crate::config::{Arm, Config};
+use crate::error::Error;
+use crate::records::{Answer, Case, Reply};
+
+/// Cases under way beyond those in flight, so that a slot never waits while others back off.
+const SPARE_CASES: usize = 32;
+/// When the run must end, requests in flight get this long to bring their answers.
+const GRACE: Duration = Duration::from_secs(3);
+
+pub struct Job<'a, 'c> {
+    pub arm: &'a Arm,
+    pub control: bool,
+    pub cases: Vec<&'c Case>,
+    /// Whether this replay has not asked this arm before.
+    pub is_first: bool,
+}
+
+pub struct Shared<'a> {
+    pub config: &'a Config,
+    pub context: &'a Context,
+    pub bodies: &'a Bodies<'a>,
+    pub display: Display,
+}
+
+/// A reply, or why that one case has none.
+pub type Had = Result<Reply, String>;
+
+impl Job<'_, '_> {
+    pub async fn run(&self, shared: &Shared<'_>) -> Result<Vec<Answer>, Failure> {
+        if self.cases.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut progress = shared.display.begin(self.label(), self.cases.len());
+        let answerer = tokio::select! {
+            biased;
+            () = shared.context.allowance.halted() => Err(Error::Interrupted),
+            opened = Answerer::open(shared.config, self.arm, shared.context) => opened,
+        };
+        let answerer = answerer.map_err(Failure::Stop)?;
+        for client in answerer
+            .endpoints()
+            .iter()
+            .filter_map(|endpoint| endpoint.client())
+        {
+            for replica in client.absent_at_first() {
+                progress.warn(&format!(
+                    "the replica {replica} does not answer; it joins when it does"
+                ));
+            }
+        }
+        let asked = self.ask_all(&answerer, shared, &mut progress).await;
+        for endpoint in answerer.endpoints() {
+            // Also after an error, since the answers that were stored will be used.
+            let confirmed = tokio::time::timeout(GRACE * 10, endpoint.confirm()).await;
+            confirmed.unwrap_or(Ok(()))?;
+        }
+        let mut results = asked?;
+        cut::mark_cut_prompts(shared, self, &mut results).map_err(Failure::Stop)?;
+        progress.finish(&results);
+        self.check_some_answered(&results).map_err(Failure::Stop)?;
+        let answers = self.cases.iter().zip(results);
+        Ok(answers
+            .map(|(case, result)| self.answer(shared.config, case, result))
+            .collect())
+    }
+
+    /// Names the arm, and says how to go on.
+    pub fn explain(&self, error: Error) -> Error {
+        match error.at(format_args!("the arm `{}`", self.arm.name)) {
+            Error::Abandoned(message) => Error::abandoned(format!(
+                "{message}\nThe answers so far are in the cache, and the same command resumes."
+            )),
+            other => other,
+        }
+    }
+
+    fn label(&self) -> String {
+        match self.control {
+            true => format!("{} (control)", self.arm.name),
+            false => self.arm.name.clone(),
+        }
+    }
+
+    /// The results, in the order of the cases.
+    async fn ask_all(
+        &self,
+        answerer: &Answerer,
+        shared: &Shared<'_>,
+        progress: &mut Progress<'_>,
+    ) -> Result<Vec<Had>, Failure> {
+        let allowance = &shared.context.allowance;
+        let endpoints = answerer.endpoints();
+        let clients = endpoints.iter().filter_map(|endpoint| endpoint.client());
+        let window = 2 * clients.map(|client| client.concurrency()).sum::<usize>() + SPARE_CASES;
+        let body_of = |case| shared.bodies.get(case, endpoints.first()?.name());
+        let bodies: Vec<Option<&str>> = self.cases.iter().map(|case| body_of(case)).collect();
+        let ask = async |index: usize| {
+            let question = Question {
+                case: self.cases[index],
+                bodies: shared.bodies,
+                control: self.control,
+            };
+            (index, answerer.answer(question).await)
+        };
+        let mut replies = stream::iter(order::by_prefix(&bodies))
+            .take_while(|_| std::future::ready(!allowance.is_halted()))
+            .map(ask)
+            .buffer_unordered(window);
+        let mut results: Vec<Option<Had>> = vec![None; self.cases.len()];
+        let mut stop = None;
+        while let Some((index, reply)) = replies.next().await {
+            let result = match reply {
+                Ok(reply) => Ok(reply),
+                Err(Failure::Case(cause)) => Err(cause),
+                Err(failure) => {
+                    stop = Some(failure);
+                    break;
+                }
+            };
+            progress.count(&result);
+            results[index] = Some(result);
+        }
+        if let Some(failure) = stop {
+            allowance.halt();
+            // Requests that a limit allowed are paid for, so they get all the time they need.
+            let grace = if allowance.is_used_up() {
+                Duration::MAX
+            } else {
+                GRACE
+            };
+            let _ = tokio::time::timeout(grace, replies.count()).await;
+            return Err(failure);
+        }
+        let all: Option<Vec<Had>> = results.into_iter().collect();
+        all.ok_or(Failure::Stop(Error::Interrupted))
+    }
+
+    fn check_some_answered(&self, results: &[Had]) -> Result<(), Error> {
+        match results.first() {
+            Some(Err(cause)) if self.is_first && results.iter().all(Result::is_err) => {
+                let message = format!("none of its {} cases got an answer: {cause}", results.len());
+                Err(match self.arm.endpoint() {
+                    Some(_) => Error::abandoned(message),
+                    None => Error::input(message),
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn answer(&self, config: &Config, case: &Case, result: Had) -> Answer {
+        Answer {
+            task: case.task.clone(),
+            id: case.id.clone(),
+            arm: self.arm.name.clone(),
+            control: self.control,
+            made_from: config.answer_made_from(&config.tasks[&case.task], self.arm, &case.row),
+            result,
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Which arms are asked at the same time.
+//!
+//! Arms on one host take turns: they may share a GPU or a rate limit, and would spoil each other's
+//! timings. Arms on different hosts do not wait for each other.
+
+use std::collections::BTreeSet;
+
+use super::job::{Job, Shared};
+use crate::client::{Address, Failure};
+use crate::config::Arm;
+use crate::records::Answer;
+
+const THIS_MACHINE: &str = "localhost";
+
+pub fn split<'a, 'c>(jobs: Vec<Job<'a, 'c>>) -> Vec<Vec<Job<'a, 'c>>> {
+    let mut lanes: Vec<(BTreeSet<String>, Vec<Job>)> = Vec::new();
+    for job in jobs {
+        let (mut hosts, mut lane) = (hosts_of(job.arm), Vec::new());
+        let own = hosts.clone();
+        for (their_hosts, theirs) in lanes.extract_if(.., |(others, _)| !others.is_disjoint(&own)) {
+            hosts.extend(their_hosts);
+            lane.extend(theirs);
+        }
+        lane.push(job);
+        lanes.push((hosts, lane));
+    }
+    lanes.into_iter().map(|(_, lane)| lane).collect()
+}
+
+/// Runs a lane's jobs in turn. One that fails halts the other lanes too.
+pub async fn run<'a, 'c>(
+    lane: Vec<Job<'a, 'c>>,
+    shared: &Shared<'_>,
+) -> Vec<(Job<'a, 'c>, Result<Vec<Answer>, Failure>)> {
+    let mut done = Vec::new();
+    for job in lane {
+        let outcome = job.run(shared).await;
+        let has_failed = outcome.is_err();
+        done.push((job, outcome));
+        if has_failed {
+            shared.context.allowance.halt();
+            break;
+        }
+    }
+    done
+}
+
+fn hosts_of(arm: &Arm) -> BTreeSet<String> {
+    let mut hosts = BTreeSet::new();
+    if let Some(endpoint) = arm.endpoint() {
+        for address in endpoint
+            .urls
+            .iter()
+            .filter_map(|url| Address::parse(url).ok())
+        {
+            hosts.insert(
+                if address.is_loopback() {
+                    THIS_MACHINE
+                } else {
+                    address.host()
+                }
+                .to_owned(),
+            );
+        }
+        if !endpoint.start.is_empty() {
+            hosts.insert(THIS_MACHINE.to_owned());
+        }
+    }
+    hosts
+}

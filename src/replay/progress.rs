@@ -1,0 +1,135 @@
+//! Progress on stderr: a bar on a terminal, and a plain line now and then in a log.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use indexmap::IndexMap;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use super::job::Had;
+
+const LINE_INTERVAL: Duration = Duration::from_secs(20);
+const CAUSES_SHOWN: usize = 3;
+
+pub struct Display(MultiProgress);
+
+pub struct Progress<'a> {
+    display: &'a Display,
+    bar: ProgressBar,
+    label: String,
+    total: usize,
+    done: usize,
+    cached: usize,
+    failed: usize,
+    began: Instant,
+    last_line: Instant,
+}
+
+impl Display {
+    pub fn new() -> Self {
+        Self(MultiProgress::new())
+    }
+
+    pub fn begin(&self, label: String, total: usize) -> Progress<'_> {
+        let template = "{prefix} {wide_bar} {pos}/{len}, {elapsed} so far, {eta} left";
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = self
+            .0
+            .add(ProgressBar::new(total as u64))
+            .with_style(style)
+            .with_prefix(label.clone());
+        if !self.0.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(500));
+        }
+        Progress {
+            display: self,
+            bar,
+            label,
+            total,
+            done: 0,
+            cached: 0,
+            failed: 0,
+            began: Instant::now(),
+            last_line: Instant::now(),
+        }
+    }
+
+    /// A closed stderr must not end the run.
+    fn say(&self, line: &str) {
+        let line = line.replace(char::is_control, " ");
+        self.0
+            .suspend(|| drop(writeln!(std::io::stderr(), "{line}")));
+    }
+}
+
+impl Progress<'_> {
+    pub fn count(&mut self, result: &Had) {
+        self.done += 1;
+        self.bar.inc(1);
+        match result {
+            Ok(reply) if reply.usage.calls > 0 && reply.usage.cached == reply.usage.calls => {
+                self.cached += 1;
+                self.bar.reset_eta();
+            }
+            Ok(_) => {}
+            Err(_) => self.failed += 1,
+        }
+        if self.last_line.elapsed() > LINE_INTERVAL && self.display.0.is_hidden() {
+            self.last_line = Instant::now();
+            self.say_counts();
+        }
+    }
+
+    pub fn warn(&self, warning: &str) {
+        self.display
+            .say(&format!("warning: {}: {warning}", self.label));
+    }
+
+    /// Says what was noted on the way, and why cases failed.
+    pub fn finish(&self, results: &[Had]) {
+        let notes: indexmap::IndexSet<_> = results
+            .iter()
+            .flatten()
+            .flat_map(|reply| &reply.notes)
+            .collect();
+        notes.into_iter().for_each(|note| self.warn(note));
+        let mut causes: IndexMap<&str, usize> = IndexMap::new();
+        for cause in results.iter().filter_map(|result| result.as_ref().err()) {
+            *causes.entry(cause).or_default() += 1;
+        }
+        causes.sort_by(|_, some, _, others| others.cmp(some));
+        for (cause, cases) in causes.into_iter().take(CAUSES_SHOWN) {
+            self.warn(&format!("{cases} failed: {cause}"));
+        }
+    }
+
+    fn say_counts(&self) {
+        let Self {
+            label,
+            total,
+            cached,
+            failed,
+            ..
+        } = self;
+        let answered = self.done - failed;
+        let failures = if *failed > 0 {
+            format!(", {failed} failed")
+        } else {
+            String::new()
+        };
+        let seconds = self.began.elapsed().as_secs_f64();
+        self.display.say(&format!(
+            "{label}: {answered} of {total} answered, {cached} from the cache{failures} ({seconds:.1} s)"
+        ));
+    }
+}
+
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+        if self.done > 0 {
+            self.say_counts();
+        }
+    }
+}
