@@ -1,7 +1,7 @@
 //! `[log]`: where the production log is, and how to read its rows.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::source::{At, Source};
 use super::vocabulary::ROW;
@@ -12,13 +12,17 @@ use crate::expr::Expr;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RawLog {
-    /// Files or glob patterns, relative to the config.
+    /// Files, folders or glob patterns, relative to the config; `-` is standard input.
     #[serde(default)]
     paths: Vec<String>,
+    /// A program and its arguments that print the log, such as a database's client.
+    command: Option<At<Vec<String>>>,
     /// An expression for a row's id.
     id: Option<At<String>>,
     /// An expression for a row's time.
     time: Option<At<String>>,
+    /// How to read a date such as 01/02/2026.
+    date_order: Option<DateOrder>,
     /// A condition on the rows to keep.
     #[serde(rename = "where")]
     filter: Option<At<String>>,
@@ -32,13 +36,23 @@ pub(super) struct RawLog {
     max_left_out: Option<At<f64>>,
 }
 
+/// Which of day and month comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DateOrder {
+    Dmy,
+    Mdy,
+}
+
 #[derive(Debug, Clone)]
 pub struct Log {
     pub place: String,
     /// As written, and so relative to the config's folder.
     pub paths: Vec<String>,
+    pub command: Option<Vec<String>>,
     pub id: Option<Expr>,
     pub time: Option<Expr>,
+    pub date_order: Option<DateOrder>,
     pub filter: Option<Expr>,
     pub probability: Option<Expr>,
     pub cluster: Option<Expr>,
@@ -50,7 +64,14 @@ impl Log {
     pub const DEFAULT_MAX_LEFT_OUT: f64 = 0.25;
 
     pub(super) fn check(raw: At<RawLog>, source: &Source<'_>) -> Result<Self> {
+        if let Some(command) = &raw.command
+            && !raw.paths.is_empty()
+        {
+            return Err(source.error(command, "give the log as `paths` or `command`, not both"));
+        }
         Ok(Self {
+            command: raw.command.as_ref().map(|command| command.value.clone()),
+            date_order: raw.date_order,
             place: source.place(&raw),
             paths: raw.paths.clone(),
             id: source.optional_expr(&raw.id, ROW)?,
@@ -61,5 +82,16 @@ impl Log {
             max_unreadable: source.share(&raw.max_unreadable, 0.001)?,
             max_left_out: source.share(&raw.max_left_out, Self::DEFAULT_MAX_LEFT_OUT)?,
         })
+    }
+
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let all = [
+            &self.id,
+            &self.time,
+            &self.filter,
+            &self.probability,
+            &self.cluster,
+        ];
+        all.into_iter().flatten()
     }
 }

@@ -28,7 +28,7 @@ pub use arm::{Arm, ArmKind};
 pub use compare::{Compare, Control, LOGGED};
 pub use endpoint::Endpoint;
 pub use gate::{Gate, Limit, Measure};
-pub use log::Log;
+pub use log::{DateOrder, Log};
 pub use prompt::{Conversation, Prompt};
 pub use reading::{Reading, Schema};
 use source::{At, Source};

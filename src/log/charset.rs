@@ -1,0 +1,73 @@
+//! UTF-8, or the Windows-1252 that Excel saves. No byte is ever replaced in silence.
+
+use std::borrow::Cow;
+
+use encoding_rs::WINDOWS_1252;
+
+pub const BOM: &[u8] = "\u{feff}".as_bytes();
+
+/// What the start of a file says about its encoding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Charset {
+    Utf8,
+    Windows1252,
+    /// Only ASCII so far: each row speaks for itself.
+    Open,
+}
+
+impl Charset {
+    pub fn of(bytes: &[u8]) -> Self {
+        let (mut multibyte, mut stray) = (0, 0);
+        for chunk in bytes.utf8_chunks() {
+            multibyte += chunk.valid().bytes().filter(|byte| *byte >= 0xc0).count();
+            stray += usize::from(!chunk.invalid().is_empty());
+        }
+        if bytes.starts_with(BOM) || (multibyte > 0 && multibyte >= stray) {
+            Self::Utf8
+        } else if stray > 1 {
+            // One stray sequence may be a character that the end of `bytes` cut.
+            Self::Windows1252
+        } else {
+            Self::Open
+        }
+    }
+
+    /// The text is borrowed exactly when the bytes were UTF-8.
+    pub fn decode(self, bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+        if let Ok(text) = simdutf8::basic::from_utf8(bytes) {
+            return Ok(Cow::Borrowed(text));
+        }
+        if self == Self::Utf8 || Self::of(bytes) == Self::Utf8 {
+            return Err("it holds bytes that are not UTF-8".to_owned());
+        }
+        if !looks_western(bytes) {
+            return Err("it is neither UTF-8 nor Windows-1252; save the file as UTF-8".to_owned());
+        }
+        let (text, _) = WINDOWS_1252.decode_without_bom_handling(bytes);
+        Ok(Cow::Owned(text.into_owned()))
+    }
+}
+
+/// Western text has an accent here and there; Cyrillic, Greek and CJK code pages have whole words
+/// of high bytes, and five bytes mean nothing in Windows-1252.
+fn looks_western(bytes: &[u8]) -> bool {
+    const LONGEST_RUN: usize = 4;
+    let unassigned = |byte: &u8| matches!(byte, 0x81 | 0x8d | 0x8f | 0x90 | 0x9d);
+    let is_word = |run: &[u8]| run.len() > LONGEST_RUN && run.iter().any(|byte| *byte != run[0]);
+    !bytes.iter().any(unassigned) && !bytes.split(u8::is_ascii).any(is_word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_code_pages_are_not_taken_for_western() {
+        let excel = b"caf\xe9 \x93ol\xe9\x94 5\x80";
+        assert_eq!(Charset::Open.decode(excel).unwrap(), "café “olé” 5€");
+        assert!(Charset::Utf8.decode(excel).is_err());
+        let (russian, ..) = encoding_rs::WINDOWS_1251.encode("привет");
+        assert!(Charset::Open.decode(&russian).is_err());
+        assert!(Charset::Open.decode(&"é é é".as_bytes()[..7]).is_err());
+    }
+}

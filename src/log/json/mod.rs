@@ -1,0 +1,9 @@
+//! JSON Lines, a JSON array, and concatenated documents.
+
+mod framing;
+mod repair;
+mod select;
+
+pub use framing::{ARRAY_CUT_SHORT, Framing, sniff};
+pub use repair::MAX_DEPTH;
+pub use select::{Parsed, parse, parse_whole};

@@ -1,0 +1,48 @@
+//! The field names that a config reads, by which a table's columns are found and spelt.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::config::{Config, Conversation};
+use crate::expr::{Expr, Template};
+
+pub fn top_level_fields(config: &Config) -> Vec<String> {
+    let mut expressions: Vec<&Expr> = config
+        .log
+        .iter()
+        .flat_map(|log| log.expressions())
+        .collect();
+    let mut names = BTreeSet::new();
+    for task in config.tasks.values() {
+        expressions.extend(&task.filter);
+        expressions.extend(task.strata.iter().map(|stratum| &stratum.when));
+        expressions.extend(config.expressions_for(task));
+        let setups = config.arms.keys().map(|arm| task.setup(arm));
+        for prompt in setups.filter_map(|setup| setup.prompt.as_ref()) {
+            names.extend(prompt.system.iter().flat_map(printed_fields));
+            if let Conversation::User(template) = &prompt.conversation {
+                names.extend(printed_fields(template));
+            }
+        }
+    }
+    for read in expressions.into_iter().flat_map(Expr::reads) {
+        if let [root, name, ..] = &read.path[..]
+            && root == "row"
+        {
+            names.insert(name.clone());
+        }
+    }
+    names.into_iter().collect()
+}
+
+/// A match in a template's prose does no harm: it is only a spelling for a column of that name.
+fn printed_fields(template: &Template) -> impl Iterator<Item = String> {
+    static FIELD: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r#"\brow(?:\.(\w+)|\[['"]([^'"]+)['"]\])"#).ok());
+    let found = FIELD
+        .iter()
+        .flat_map(|field| field.captures_iter(template.source()));
+    found.map(|field| field.extract::<1>().1[0].to_owned())
+}

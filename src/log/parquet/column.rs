@@ -1,0 +1,201 @@
+//! One column's values, a batch at a time, as JSON.
+
+use jiff::Timestamp;
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::data_type::DataType;
+use parquet::errors::ParquetError;
+use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
+use serde_json::Value;
+
+const NANOS_IN_DAY: i128 = 86_400_000_000_000;
+
+/// What a column's integers or bytes stand for.
+#[derive(Clone, Copy)]
+enum Meaning {
+    Plain,
+    Unsigned,
+    Decimal { scale: usize },
+    Instant { nanos_each: i128 },
+    Date,
+    Uuid,
+}
+
+pub struct Column {
+    reader: ColumnReader,
+    meaning: Meaning,
+    levels: LevelBuffers,
+    position: usize,
+    values: std::vec::IntoIter<Value>,
+}
+
+#[derive(Default)]
+struct LevelBuffers {
+    definition: Vec<i16>,
+    repetition: Vec<i16>,
+}
+
+impl Column {
+    pub fn new(descriptor: ColumnDescPtr, reader: ColumnReader) -> Self {
+        Self {
+            reader,
+            meaning: Meaning::of(&descriptor),
+            levels: LevelBuffers::default(),
+            position: 0,
+            values: Vec::new().into_iter(),
+        }
+    }
+
+    /// Passes over `skip` rows, and decodes the next `rows`.
+    pub fn load(&mut self, skip: usize, rows: usize) -> Result<(), ParquetError> {
+        use ColumnReader as Typed;
+        let meaning = self.meaning;
+        let batch = Batch {
+            skip,
+            rows,
+            levels: &mut self.levels,
+        };
+        let values = match &mut self.reader {
+            Typed::BoolColumnReader(reader) => batch.read(reader, |value| Value::Bool(*value)),
+            Typed::Int32ColumnReader(reader) => batch.read(reader, |value| {
+                meaning.integer(i128::from(*value), value.cast_unsigned().into())
+            }),
+            Typed::Int64ColumnReader(reader) => batch.read(reader, |value| {
+                meaning.integer(i128::from(*value), value.cast_unsigned())
+            }),
+            Typed::Int96ColumnReader(reader) => {
+                batch.read(reader, |value| instant(value.to_nanos().into()))
+            }
+            Typed::FloatColumnReader(reader) => batch.read(reader, |value| Value::from(*value)),
+            Typed::DoubleColumnReader(reader) => batch.read(reader, |value| Value::from(*value)),
+            Typed::ByteArrayColumnReader(reader) => {
+                batch.read(reader, |value| meaning.bytes(value.data()))
+            }
+            Typed::FixedLenByteArrayColumnReader(reader) => {
+                batch.read(reader, |value| meaning.bytes(value.data()))
+            }
+        };
+        self.values = values?.into_iter();
+        self.position = 0;
+        Ok(())
+    }
+
+    pub fn definition(&self) -> Result<i16, ParquetError> {
+        let level = self.levels.definition.get(self.position);
+        level.copied().ok_or_else(too_short)
+    }
+
+    /// Zero, which starts a new row, at the end of the batch.
+    pub fn repetition(&self) -> i16 {
+        let level = self.levels.repetition.get(self.position);
+        level.copied().unwrap_or(0)
+    }
+
+    /// Moves past a null or an empty list.
+    pub fn pass(&mut self) {
+        self.position += 1;
+    }
+
+    pub fn take(&mut self) -> Result<Value, ParquetError> {
+        self.position += 1;
+        self.values.next().ok_or_else(too_short)
+    }
+}
+
+fn too_short() -> ParquetError {
+    ParquetError::General("a column has fewer values than rows".to_owned())
+}
+
+struct Batch<'a> {
+    skip: usize,
+    rows: usize,
+    levels: &'a mut LevelBuffers,
+}
+
+impl Batch<'_> {
+    fn read<T: DataType>(
+        self,
+        reader: &mut ColumnReaderImpl<T>,
+        convert: impl Fn(&T::T) -> Value,
+    ) -> Result<Vec<Value>, ParquetError> {
+        let LevelBuffers {
+            definition,
+            repetition,
+        } = self.levels;
+        definition.clear();
+        repetition.clear();
+        let mut values = Vec::with_capacity(self.rows);
+        let skipped = reader.skip_records(self.skip)?;
+        let (rows, ..) =
+            reader.read_records(self.rows, Some(definition), Some(repetition), &mut values)?;
+        if (skipped, rows) != (self.skip, self.rows) {
+            return Err(too_short());
+        }
+        Ok(values.iter().map(convert).collect())
+    }
+}
+
+impl Meaning {
+    fn of(column: &ColumnDescriptor) -> Self {
+        let instant = |nanos_each| Self::Instant { nanos_each };
+        match (column.logical_type_ref(), column.converted_type()) {
+            (Some(LogicalType::Uuid), _) => Self::Uuid,
+            (Some(LogicalType::Timestamp(time)), _) => match time.unit {
+                TimeUnit::MILLIS => instant(1_000_000),
+                TimeUnit::MICROS => instant(1_000),
+                TimeUnit::NANOS => instant(1),
+            },
+            (_, ConvertedType::TIMESTAMP_MILLIS) => instant(1_000_000),
+            (_, ConvertedType::TIMESTAMP_MICROS) => instant(1_000),
+            (_, ConvertedType::DATE) => Self::Date,
+            (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => Self::Unsigned,
+            (_, ConvertedType::DECIMAL) => Self::Decimal {
+                scale: column.type_scale().clamp(0, 76).cast_unsigned() as usize,
+            },
+            _ => Self::Plain,
+        }
+    }
+
+    fn integer(self, signed: i128, unsigned: u64) -> Value {
+        match self {
+            Self::Unsigned => Value::from(unsigned),
+            Self::Decimal { scale } => decimal(signed, scale),
+            Self::Instant { nanos_each } => instant(signed * nanos_each),
+            Self::Date => Timestamp::from_nanosecond(signed * NANOS_IN_DAY)
+                .map_or(Value::Null, |day| day.strftime("%F").to_string().into()),
+            Self::Plain | Self::Uuid => Value::from(signed as i64),
+        }
+    }
+
+    /// Bytes that are not text are given in hexadecimal.
+    fn bytes(self, bytes: &[u8]) -> Value {
+        match (self, bytes) {
+            (Self::Decimal { scale }, [first, ..]) if bytes.len() <= 16 => {
+                let mut padded = [if *first >= 0x80 { 0xff } else { 0 }; 16];
+                padded[16 - bytes.len()..].copy_from_slice(bytes);
+                decimal(i128::from_be_bytes(padded), scale)
+            }
+            (Self::Uuid, _) if bytes.len() == 16 => {
+                let parts = [0..4, 4..6, 6..8, 8..10, 10..16];
+                parts.map(|part| hex::encode(&bytes[part])).join("-").into()
+            }
+            _ => match simdutf8::basic::from_utf8(bytes) {
+                Ok(text) => text.into(),
+                Err(_) => hex::encode(bytes).into(),
+            },
+        }
+    }
+}
+
+fn instant(nanos: i128) -> Value {
+    Timestamp::from_nanosecond(nanos).map_or(Value::Null, |time| time.to_string().into())
+}
+
+fn decimal(unscaled: i128, scale: usize) -> Value {
+    let sign = if unscaled < 0 { "-" } else { "" };
+    let digits = format!("{:0width$}", unscaled.unsigned_abs(), width = scale + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - scale);
+    let point = if scale == 0 { "" } else { "." };
+    let number = format!("{sign}{whole}{point}{fraction}").parse();
+    number.map_or(Value::Null, Value::Number)
+}

@@ -1,0 +1,207 @@
+//! Times as logs spell them, read as seconds since 1970. A time without a zone is in UTC.
+
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use jiff::civil::{Date, Time};
+use jiff::fmt::rfc2822;
+use regex::{Captures, Regex};
+
+use crate::config::DateOrder;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+
+/// The unit is told by size: each is right for any date from 1973 to the year 5000.
+pub fn from_epoch(number: f64) -> f64 {
+    match number.abs() {
+        ..1e11 => number,
+        ..1e14 => number / 1e3,
+        ..1e17 => number / 1e6,
+        _ => number / 1e9,
+    }
+}
+
+/// An error names the text, and what to do.
+pub fn parse_time(text: &str, order: Option<DateOrder>) -> Result<f64, String> {
+    let text = text.trim();
+    if let Ok(time) = text.parse::<Timestamp>() {
+        return Ok(seconds(time));
+    }
+    let is_compact_date = text.len() == 8 && text.parse::<Date>().is_ok();
+    if !is_compact_date
+        && let Ok(number) = text.replace(',', ".").parse::<f64>()
+        && number.is_finite()
+    {
+        return Ok(from_epoch(number));
+    }
+    if let Ok(local) = text.parse::<jiff::civil::DateTime>() {
+        return Ok(as_utc(local));
+    }
+    if let Ok(time) = rfc2822::DateTimeParser::new().parse_timestamp(text) {
+        return Ok(seconds(time));
+    }
+    spelt_out(text, order)
+}
+
+fn seconds(time: Timestamp) -> f64 {
+    time.as_duration().as_secs_f64()
+}
+
+fn as_utc(local: jiff::civil::DateTime) -> f64 {
+    let epoch = Date::constant(1970, 1, 1).at(0, 0, 0, 0);
+    local.duration_since(epoch).as_secs_f64()
+}
+
+/// A date of three parts, numbers or a month's name, then perhaps a clock time and an offset.
+fn spelt_out(text: &str, order: Option<DateOrder>) -> Result<f64, String> {
+    static FORM: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(
+            r"(?xi) ^ (?: (?:mon|tue|wed|thu|fri|sat|sun)[a-z]* ,? \s+ )?
+            (?<a> \d{1,4} | [a-z]{3,9} ) (?:st|nd|rd|th)? (?<mark> [-/.\s]+ )
+            (?<b> \d{1,2} | [a-z]{3,9} ) (?:st|nd|rd|th)? [-/.,\s]+ (?<c> \d{1,4} )
+            (?: (?: [\sT:,@]+ | \s+at\s+ ) (?<hour> \d{1,2} ) : (?<minute> \d\d )
+                (?: : (?<second> \d\d (?: [.,] \d+ )? ) )? \s* (?<half> [ap] \.? m \.? )?
+                \s* (?: z | utc | gmt )?
+                \s* (?: (?<sign> [-+] ) (?<hours> \d\d? ) :? (?<minutes> \d\d )? )? )? $",
+        )
+        .ok()
+    });
+    let unknown = || {
+        let shown: String = text.chars().take(60).collect();
+        format!("{shown:?} is not a time that can be read; write it as 2026-01-31T09:30:00Z")
+    };
+    let parts = FORM.as_ref().and_then(|form| form.captures(text));
+    let parts = parts.ok_or_else(unknown)?;
+    let [year, month, day] = date_parts(&parts, order).ok_or_else(|| {
+        format!(
+            "{text:?} could have its day or its month first; set `date_order = \"dmy\"` or \
+             `\"mdy\"` under [log]"
+        )
+    })?;
+    let date = date_of(year, month, day).ok_or_else(unknown)?;
+    Ok(as_utc(date.to_datetime(Time::MIN)) + clock_seconds(&parts).ok_or_else(unknown)?)
+}
+
+/// Year, month and day; none where the order is in doubt.
+fn date_parts<'a>(parts: &'a Captures, order: Option<DateOrder>) -> Option<[&'a str; 3]> {
+    let (a, b, c) = (&parts["a"], &parts["b"], &parts["c"]);
+    let day_first = match (a.parse::<u16>(), b.parse::<u16>(), order) {
+        (Ok(_), ..) if a.len() == 4 => return Some([a, b, c]),
+        (Err(_), ..) => false,
+        (_, Err(_), _) => true,
+        (.., Some(order)) => order == DateOrder::Dmy,
+        _ if parts["mark"].starts_with('.') => true,
+        (Ok(a), Ok(b), None) if a == b || a > 12 || b > 12 => a > 12,
+        _ => return None,
+    };
+    Some(if day_first { [c, b, a] } else { [c, a, b] })
+}
+
+fn date_of(year: &str, month: &str, day: &str) -> Option<Date> {
+    let named = |name: &&str| name.starts_with(&month.to_lowercase());
+    let month = match month.parse() {
+        Ok(number) => number,
+        Err(_) => i8::try_from(MONTHS.iter().position(named)? + 1).ok()?,
+    };
+    let century = if year.len() <= 2 { 2000 } else { 0 };
+    Date::new(
+        century + year.parse::<i16>().ok()?,
+        month,
+        day.parse().ok()?,
+    )
+    .ok()
+}
+
+/// Seconds from the date's midnight in UTC.
+fn clock_seconds(parts: &Captures) -> Option<f64> {
+    let text = |name| parts.name(name).map(|part| part.as_str());
+    let number = |name| text(name).map_or(Some(0.0), |part| part.replace(',', ".").parse().ok());
+    let (mut hour, minute, second): (f64, f64, f64) =
+        (number("hour")?, number("minute")?, number("second")?);
+    if hour > 23.0 || minute > 59.0 || second >= 61.0 {
+        return None;
+    }
+    if let Some(half) = text("half") {
+        hour = hour % 12.0
+            + if half.starts_with(['p', 'P']) {
+                12.0
+            } else {
+                0.0
+            };
+    }
+    let offset = number("hours")? * 3600.0 + number("minutes")? * 60.0;
+    let offset = if text("sign") == Some("-") {
+        -offset
+    } else {
+        offset
+    };
+    Some(hour * 3600.0 + minute * 60.0 + second - offset)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `date -u -d '2026-03-04 17:05:06' +%s`
+    const MOMENT: f64 = 1_772_643_906.0;
+
+    #[test]
+    fn one_moment_in_its_usual_spellings() {
+        for text in [
+            "2026-03-04T17:05:06Z",
+            "2026-03-04 18:05:06+01",
+            "2026-03-04 17:05:06.000000",
+            "2026-03-04 17:05:06,000",
+            "2026-03-04 17:05:06 UTC",
+            "2026-03-04 12:05:06 -0500",
+            "2026/3/4 17:05:06",
+            "04.03.2026 17:05:06",
+            "04/Mar/2026:19:05:06 +0200",
+            "Wed, 04 Mar 2026 17:05:06 GMT",
+            "March 4, 2026 at 5:05:06 PM",
+            "4-Mar-26 17:05:06",
+            " 1772643906 ",
+            "1772643906,0",
+            "1772643906000",
+            "1772643906000000",
+            "1772643906000000000",
+        ] {
+            assert_eq!(parse_time(text, None), Ok(MOMENT), "{text}");
+        }
+        let midnight = MOMENT - 61_506.0;
+        assert_eq!(parse_time("20260304", None), Ok(midnight));
+        assert_eq!(parse_time("Mar 4 2026 12:00 am", None), Ok(midnight));
+    }
+
+    #[test]
+    fn day_and_month_are_never_guessed() {
+        let in_doubt = parse_time("04/03/2026 17:05:06", None).unwrap_err();
+        assert!(in_doubt.contains("date_order"), "{in_doubt}");
+        let dmy = Some(DateOrder::Dmy);
+        assert_eq!(parse_time("04/03/2026 17:05:06", dmy), Ok(MOMENT));
+        assert_eq!(
+            parse_time("3/4/26 5:05:06 PM", Some(DateOrder::Mdy)),
+            Ok(MOMENT)
+        );
+        assert_eq!(
+            parse_time("3/14/2026", None),
+            parse_time("2026-03-14", None)
+        );
+        assert!(parse_time("3/14/2026", dmy).is_err());
+        assert!(parse_time("2026-03-04 17:05:06 CST", None).is_err());
+        assert!(parse_time("NaN", None).is_err());
+    }
+}
