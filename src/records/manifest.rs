@@ -15,6 +15,18 @@ pub struct Manifest {
     pub filtered_out: u64,
     /// Rows that no task took.
     pub in_no_task: u64,
+    /// Rows that cannot be replayed and lack what would tell their task, by reason.
+    #[serde(default)]
+    pub left_out: IndexMap<String, u64>,
+    /// Records that a preset passed over as no chat call. They are not among those `read`.
+    #[serde(default)]
+    pub other_records: u64,
+    /// `--since` and `--until`, in seconds since 1970.
+    #[serde(default)]
+    pub window: [Option<f64>; 2],
+    /// The fields that the config reads and some row of the log has, as `row.a.b`.
+    #[serde(default)]
+    pub fields_seen: Vec<String>,
     /// The earliest and latest time among the rows kept, in seconds since 1970.
     pub period: Option<[f64; 2]>,
     pub tasks: IndexMap<String, TaskCounts>,

@@ -1,0 +1,237 @@
+//! From the draw over a whole log to its cases and its manifest, or to the reason there are none.
+
+use std::collections::BTreeMap;
+
+use super::candidate::Copies;
+use super::draw::{Draw, Key};
+use super::fields::Required;
+use super::scanner::{Strata, too_many_strata};
+use super::totals::{Totals, Traffic};
+use super::{Partial, Sample, made_from};
+use crate::config::{Config, Task};
+use crate::error::{Error, Result};
+use crate::log;
+use crate::records::{Case, Format, INVALID, Manifest, StratumCounts, TaskCounts};
+
+/// From this many strata up, it is worth a warning when most have a single row.
+const SUSPECT_STRATA: usize = 30;
+
+impl Partial {
+    pub fn finish(self, config: &Config) -> Result<Sample> {
+        let totals = &self.totals;
+        let log = log::settings(config)?;
+        totals.counts.check_unreadable(log.max_unreadable)?;
+        if totals.counts.read == totals.counts.unreadable {
+            return Err(Error::input(no_rows(totals)).at(&log.place));
+        }
+        totals.fields.check(&Required::all(config))?;
+
+        let mut sample = Sample {
+            cases: Vec::new(),
+            manifest: self.manifest(),
+        };
+        let tasks = config.tasks.values().zip(&totals.tasks);
+        for ((task, traffic), mut strata) in tasks.zip(self.strata) {
+            if strata.is_empty() {
+                return Err(Error::input(no_case(task, traffic, totals)).at(&task.place));
+            }
+            let warnings = &mut sample.manifest.warnings;
+            let in_two_strata = give_each_id_one_stratum(&mut strata);
+            warnings.extend(task_warnings(task, traffic, &strata, in_two_strata));
+
+            let mut counts = TaskCounts {
+                made_from: made_from(config, task),
+                matched: traffic.rows,
+                left_out: traffic.left_out.clone().into_iter().collect(),
+                ..TaskCounts::default()
+            };
+            let left_out = share_left_out(task, traffic, totals);
+            for (name, draw) in in_table_order(task, strata) {
+                let stratum = add_cases(task, &name, draw, left_out, &mut sample.cases)?;
+                counts.strata.insert(name, stratum);
+            }
+            sample.manifest.tasks.insert(task.name.clone(), counts);
+        }
+        Ok(sample)
+    }
+
+    /// All but the tasks.
+    fn manifest(&self) -> Manifest {
+        let totals = &self.totals;
+        let mut warnings = totals.counts.warnings();
+        if !totals.kept.left_out.is_empty() {
+            let reasons = totals.kept.reasons();
+            warnings.push(format!("rows in no task cannot be replayed ({reasons})"));
+        }
+        Manifest {
+            read: totals.counts.read,
+            unreadable: totals.counts.unreadable,
+            filtered_out: totals.filtered_out,
+            in_no_task: totals.in_no_task,
+            left_out: totals.kept.left_out.clone().into_iter().collect(),
+            other_records: totals.counts.other_records,
+            window: [self.window.since, self.window.until],
+            fields_seen: totals.fields.seen.iter().cloned().collect(),
+            period: totals.period,
+            warnings,
+            ..Manifest::default()
+        }
+    }
+}
+
+fn no_rows(totals: &Totals) -> String {
+    let counts = &totals.counts;
+    let mut lines = vec![match counts.other_records {
+        0 => "the log has no row that can be read".to_owned(),
+        others => format!("none of the log's {others} records is a chat call; check `preset`"),
+    }];
+    lines.extend(counts.warnings());
+    lines.join("\n")
+}
+
+fn no_case(task: &Task, traffic: &Traffic, totals: &Totals) -> String {
+    let kept = &totals.kept;
+    let cause = match &task.filter {
+        _ if kept.rows == 0 => format!(
+            "`[log] where`, --since or --until dropped all {} rows",
+            totals.filtered_out
+        ),
+        Some(filter) if traffic.rows == 0 => {
+            let damaged = match kept.left_out.is_empty() {
+                true => String::new(),
+                false => format!(", some of which cannot be replayed ({})", kept.reasons()),
+            };
+            let (condition, rows) = (filter.source(), kept.rows);
+            format!("`{condition}` holds for none of {rows} rows{damaged}")
+        }
+        _ => format!("none of its rows can be replayed ({})", traffic.reasons()),
+    };
+    format!("the task `{}` has no case: {cause}", task.name)
+}
+
+/// A task that is told by its prompt or answer cannot claim the rows that lost theirs, so it takes
+/// its part of those as well.
+fn share_left_out(task: &Task, traffic: &Traffic, totals: &Totals) -> f64 {
+    let mut reads = task.filter.iter().flat_map(|filter| filter.reads());
+    let is_content = |field: &String| ["request", "response", "raw"].contains(&field.as_str());
+    let own = traffic.share_left_out();
+    match reads.any(|read| read.path.get(1).is_none_or(is_content)) {
+        true => own + (1.0 - own) * totals.kept.share_left_out(),
+        false => own,
+    }
+}
+
+/// Copies of an id with different answers can be drawn in two strata, and a case is one id.
+/// Returns how many copies had to yield.
+fn give_each_id_one_stratum(strata: &mut Strata) -> usize {
+    let mut homes: BTreeMap<Key, Vec<(&String, &Copies)>> = BTreeMap::new();
+    for (name, draw) in strata.iter() {
+        for (key, kept) in draw.kept() {
+            homes.entry(*key).or_default().push((name, &kept.row));
+        }
+    }
+    let mut losers = Vec::new();
+    for (key, mut rivals) in homes.into_iter().filter(|(_, rivals)| rivals.len() > 1) {
+        rivals.sort_by_cached_key(|(_, copies)| copies.best.rank());
+        losers.extend(rivals[1..].iter().map(|(name, _)| (name.to_string(), key)));
+    }
+    for (name, key) in &losers {
+        if let Some(draw) = strata.get_mut(name) {
+            draw.cede(key);
+        }
+    }
+    losers.len()
+}
+
+fn task_warnings(task: &Task, traffic: &Traffic, strata: &Strata, ceded: usize) -> Vec<String> {
+    let name = &task.name;
+    let mut warnings = Vec::new();
+    if !traffic.left_out.is_empty() {
+        warnings.push(format!(
+            "{} of the {} rows of the task `{name}` cannot be replayed, and are left out ({})",
+            traffic.left_out.values().sum::<u64>(),
+            traffic.rows,
+            traffic.reasons()
+        ));
+    }
+    for stratum in task
+        .strata
+        .iter()
+        .filter(|named| !strata.contains_key(&named.name))
+    {
+        warnings.push(format!(
+            "no row is in the stratum `{}` of the task `{name}`; check its `when`",
+            stratum.name
+        ));
+    }
+    let kept = strata.values().flat_map(|draw| draw.kept());
+    let differing = ceded + kept.filter(|(_, kept)| kept.row.differ).count();
+    if differing > 0 {
+        warnings.push(format!(
+            "drawn ids of the task `{name}` that are on rows with different content: \
+             {differing}; one row of each is kept, so check that `[log] id` is a request's own"
+        ));
+    }
+    let singles = strata.values().filter(|draw| draw.tally.rows == 1).count();
+    if strata.len() >= SUSPECT_STRATA && 2 * singles > strata.len() {
+        warnings.push(too_many_strata(task, &strata.len().to_string()));
+    }
+    warnings
+}
+
+/// Named strata as the config lists them, then decisions as `labels` does, then the rest by name.
+fn in_table_order(task: &Task, strata: Strata) -> Vec<(String, Draw<Copies>)> {
+    let named = task.strata.iter().map(|stratum| &stratum.name);
+    let order: Vec<&String> = named
+        .chain(task.base.reading.labels.iter().flatten())
+        .collect();
+    let mut strata: Vec<_> = strata.into_iter().collect();
+    strata.sort_by_cached_key(|(name, _)| {
+        let position = order.iter().position(|known| *known == name);
+        (name == INVALID, position.unwrap_or(usize::MAX))
+    });
+    strata
+}
+
+fn add_cases(
+    task: &Task,
+    stratum: &str,
+    draw: Draw<Copies>,
+    left_out: f64,
+    cases: &mut Vec<Case>,
+) -> Result<StratumCounts> {
+    let weights = draw.weights();
+    let mut counts = StratumCounts {
+        rows: draw.tally.rows,
+        repeated: weights.repeated,
+        sampled: weights.sampled,
+        population: 0.0,
+    };
+    if counts.sampled == 0 && counts.rows > counts.repeated {
+        return Err(Error::input(format!(
+            "{}: each id drawn for the stratum `{stratum}` is in another stratum too; raise \
+             `take`, and check that `[log] id` is a request's own",
+            task.place
+        )));
+    }
+    for (_, kept) in draw.into_kept() {
+        let best = kept.row.best;
+        let weight = weights.of(best.probability);
+        counts.population += weight;
+        cases.push(Case {
+            format: Format,
+            task: task.name.clone(),
+            row: best.value()?,
+            id: best.id,
+            stratum: stratum.to_owned(),
+            stratum_rows: weights.stratum_rows,
+            weight,
+            max_weight: weights.max_weight,
+            cluster: best.cluster,
+            time: best.time,
+            left_out,
+            cells: best.cells,
+        });
+    }
+    Ok(counts)
+}

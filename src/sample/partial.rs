@@ -1,0 +1,197 @@
+//! The draw from a part of a log. As a line of JSON, it is the output of a map step.
+
+use std::collections::BTreeMap;
+use std::sync::PoisonError;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::candidate::{Candidate, Copies};
+use super::draw::{Draw, Kept, Tally};
+use super::scanner::{Plan, Scanner, Strata, draw_for};
+use super::settings::draw_rules;
+use super::totals::Totals;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::expr::Cells;
+use crate::log::{LogReader, StoredRow, Window};
+use crate::records::{Format, draw_key};
+
+#[derive(Debug, Clone)]
+pub struct Partial {
+    pub(super) window: Window,
+    pub(super) totals: Totals,
+    /// In the config's order of tasks.
+    pub(super) strata: Vec<Strata>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    format: Format<1>,
+    /// The fingerprint of each task's rules.
+    made_from: Vec<String>,
+    window: Window,
+    totals: Totals,
+    strata: Vec<BTreeMap<String, StratumLine>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StratumLine {
+    tally: Tally,
+    kept: Vec<KeptLine>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct KeptLine {
+    id: String,
+    copies: u64,
+    copies_differ: bool,
+    probability: f64,
+    cluster: Option<String>,
+    time: Option<f64>,
+    cells: Cells,
+    row: Box<RawValue>,
+}
+
+impl Partial {
+    pub fn scan(config: &Config, reader: &LogReader, window: Window) -> Result<Self> {
+        let plan = Plan::new(config, window)?;
+        let scanned = reader.scan(|| Scanner::new(&plan))?;
+        let mut totals = Totals::new(config.tasks.len());
+        totals.counts = scanned.counts;
+        for scanner in scanned.visitors {
+            totals.merge(scanner.totals);
+            for (shared, local) in plan.strata.iter().zip(scanner.strata) {
+                for (name, draw) in crate::log::lock(shared).iter_mut() {
+                    draw.tally
+                        .merge(local.get(name).map(|own| own.tally).unwrap_or_default());
+                }
+            }
+        }
+        let strata = plan.strata.into_iter().map(|shared| shared.into_inner());
+        let mut partial = Self {
+            window,
+            totals,
+            strata: strata
+                .map(|own| own.unwrap_or_else(PoisonError::into_inner))
+                .collect(),
+        };
+        StoredRow::load(partial.copies().flat_map(Copies::rows_mut))?;
+        partial.copies().for_each(Copies::choose);
+        Ok(partial)
+    }
+
+    fn copies(&mut self) -> impl Iterator<Item = &mut Copies> {
+        let draws = self.strata.iter_mut().flat_map(BTreeMap::values_mut);
+        draws.flat_map(Draw::rows_mut)
+    }
+
+    pub fn merge(&mut self, other: Self, config: &Config) -> Result<()> {
+        if other.window != self.window {
+            return Err(Error::input(
+                "this part was drawn with another --since or --until than those before it",
+            ));
+        }
+        self.totals.merge(other.totals);
+        let tasks = config.tasks.values().zip(&mut self.strata);
+        for ((task, strata), others) in tasks.zip(other.strata) {
+            for (name, other) in others {
+                draw_for(strata, task, &name)?.merge(other, Copies::join);
+            }
+        }
+        Ok(())
+    }
+
+    /// One line, without its line break.
+    pub fn into_line(self, config: &Config) -> Result<String> {
+        let stratum_line = |(name, draw): (String, Draw<Copies>)| {
+            let tally = draw.tally;
+            let kept = draw.into_kept().map(|(_, kept)| KeptLine::of(kept));
+            let kept = kept.collect::<Result<_>>()?;
+            Ok((name, StratumLine { tally, kept }))
+        };
+        let task_line = |strata: Strata| strata.into_iter().map(stratum_line).collect();
+        let line = Line {
+            format: Format,
+            made_from: rules(config),
+            window: self.window,
+            totals: self.totals,
+            strata: self
+                .strata
+                .into_iter()
+                .map(task_line)
+                .collect::<Result<_>>()?,
+        };
+        serde_json::to_string(&line).map_err(|error| Error::input(error.to_string()))
+    }
+
+    pub fn from_line(text: &str, config: &Config) -> Result<Self> {
+        let line: Line = serde_json::from_str(text).map_err(|error| {
+            Error::input(format!(
+                "this is not a whole line from `sample --partial`: {error}"
+            ))
+        })?;
+        let tasks = config.tasks.len();
+        let fits = line.strata.len() == tasks && line.totals.tasks.len() == tasks;
+        if line.made_from != rules(config) || !fits {
+            return Err(Error::input(
+                "this part was drawn with another seed, [log] or tasks; draw it again with this \
+                 config",
+            ));
+        }
+        let mut all = Vec::new();
+        for (task, lines) in config.tasks.values().zip(line.strata) {
+            let mut strata = Strata::new();
+            for (name, stratum) in lines {
+                let draw = draw_for(&mut strata, task, &name)?;
+                draw.tally = stratum.tally;
+                for kept in stratum.kept {
+                    let key = draw_key(config.seed, &kept.id);
+                    draw.offer_copies(key, kept.into_kept(), Copies::join);
+                }
+            }
+            all.push(strata);
+        }
+        Ok(Self {
+            window: line.window,
+            totals: line.totals,
+            strata: all,
+        })
+    }
+}
+
+fn rules(config: &Config) -> Vec<String> {
+    let tasks = config.tasks.values();
+    tasks.map(|task| draw_rules(config, task)).collect()
+}
+
+impl KeptLine {
+    fn of(kept: Kept<Copies>) -> Result<Self> {
+        let best = kept.row.best;
+        let row = serde_json::value::to_raw_value(&best.value()?);
+        Ok(Self {
+            row: row.map_err(|error| Error::input(error.to_string()))?,
+            id: best.id,
+            copies: kept.copies,
+            copies_differ: kept.row.differ,
+            probability: best.probability,
+            cluster: best.cluster,
+            time: best.time,
+            cells: best.cells,
+        })
+    }
+
+    fn into_kept(self) -> Kept<Copies> {
+        let mut row = Copies::of(Candidate {
+            id: self.id,
+            probability: self.probability,
+            cluster: self.cluster,
+            time: self.time,
+            cells: self.cells,
+            row: StoredRow::Json(self.row.get().to_owned()),
+        });
+        row.differ = self.copies_differ;
+        let copies = self.copies;
+        Kept { copies, row }
+    }
+}

@@ -1,0 +1,254 @@
+//! One thread's work on each row. Threads count apart and share the drawn rows, so that memory
+//! follows the sample however many threads there are.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
+
+use super::candidate::{Candidate, Copies};
+use super::draw::{Draw, Key, Tally};
+use super::fields::Required;
+use super::sorter::{Sorted, Sorter, take_of};
+use super::totals::Totals;
+use crate::config::{Config, Log, Task};
+use crate::error::{Error, Result};
+use crate::expr::{Expr, Scope, label_of};
+use crate::log::{self, Admission, Admitted, LogRow, ReadCounts, Selection, Visitor, Window, lock};
+use crate::records::draw_key;
+
+pub const MAX_STRATA: usize = 1000;
+
+/// One task's draws, by stratum.
+pub type Strata = BTreeMap<String, Draw<Copies>>;
+
+/// What the threads of a scan share.
+pub struct Plan<'a> {
+    seed: u64,
+    log: &'a Log,
+    admission: Admission<'a>,
+    sorters: Vec<Sorter<'a>>,
+    required: Vec<Required<'a>>,
+    /// The fields that are evaluated on every row.
+    evaluated: Selection,
+    pub strata: Vec<Mutex<Strata>>,
+}
+
+pub struct Scanner<'a> {
+    plan: &'a Plan<'a>,
+    /// Parsed as well, until a row has shown them.
+    unseen: Vec<Required<'a>>,
+    wanted: Arc<Selection>,
+    rows: u64,
+    pub totals: Totals,
+    pub strata: Vec<HashMap<String, LocalStratum>>,
+}
+
+pub struct LocalStratum {
+    pub tally: Tally,
+    /// The shared draw's bar when this thread last saw it, so never below the true one.
+    bar: Key,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(config: &'a Config, window: Window) -> Result<Self> {
+        let log = log::settings(config)?;
+        if config.tasks.is_empty() {
+            let message = "there is no task to sample; add one under [tasks.NAME]";
+            return Err(Error::input(message).at(config.path.display()));
+        }
+        let sorters: Vec<Sorter> = config.tasks.values().map(Sorter::new).collect();
+        let mut evaluated = Selection::default();
+        let expressions = log
+            .expressions()
+            .chain(sorters.iter().flat_map(Sorter::expressions));
+        for read in expressions.flat_map(Expr::reads) {
+            if read.path[0] == "row" {
+                evaluated.add(&read.path[1..]);
+            }
+        }
+        Ok(Self {
+            seed: config.seed,
+            log,
+            admission: Admission::new(log, window)?,
+            strata: sorters.iter().map(|_| Mutex::default()).collect(),
+            sorters,
+            required: Required::all(config),
+            evaluated,
+        })
+    }
+
+    fn wanted(&self, unseen: &[Required]) -> Arc<Selection> {
+        let mut wanted = self.evaluated.clone();
+        unseen.iter().for_each(|field| wanted.add(&field.path));
+        Arc::new(wanted)
+    }
+
+    /// An empty id is no id.
+    fn id(&self, row: &LogRow) -> Result<String> {
+        let Some(id) = &self.log.id else {
+            return Ok(row.default_id());
+        };
+        let own = match &*id.value(&Scope::of_row(row.row()))? {
+            Value::String(text) if text.trim().is_empty() => None,
+            other => label_of(other),
+        };
+        Ok(own.unwrap_or_else(|| row.default_id()))
+    }
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(plan: &'a Plan<'a>) -> Self {
+        Self {
+            plan,
+            unseen: plan.required.clone(),
+            wanted: plan.wanted(&plan.required),
+            rows: 0,
+            totals: Totals::new(plan.sorters.len()),
+            strata: plan.sorters.iter().map(|_| HashMap::new()).collect(),
+        }
+    }
+
+    fn look_for_fields(&mut self, row: &LogRow) {
+        let before = self.unseen.len();
+        self.rows += 1;
+        self.totals.fields.observe(row, self.rows, &mut self.unseen);
+        if self.unseen.len() < before {
+            self.wanted = self.plan.wanted(&self.unseen);
+        }
+    }
+
+    fn place(&mut self, row: &LogRow, counts: &mut ReadCounts) -> Result<()> {
+        let plan = self.plan;
+        let time = match plan.admission.admit(row, counts)? {
+            Admitted::Yes { time } => time,
+            Admitted::Unreadable => return Ok(()),
+            Admitted::FilteredOut => {
+                self.totals.filtered_out += 1;
+                return Ok(());
+            }
+        };
+        if let Some(time) = time {
+            self.totals.see_time(time);
+        }
+        let scope = Scope::of_row(row.row());
+        // A row that is not drawn from needs no probability, and counts once without one.
+        let probability = plan.admission.probability(&scope);
+        let chance = *probability.as_ref().unwrap_or(&1.0);
+        let mut in_a_task = false;
+        for (task, sorter) in plan.sorters.iter().enumerate() {
+            if !sorter.takes(&scope)? {
+                continue;
+            }
+            in_a_task = true;
+            match row
+                .left_out
+                .map_or_else(|| sorter.sort(row.row()), |why| Ok(Sorted::LeftOut(why)))?
+            {
+                Sorted::LeftOut(why) => self.totals.tasks[task].count(chance, Some(why)),
+                Sorted::Stratum(name) => {
+                    self.totals.tasks[task].count(chance, None);
+                    self.offer(task, &name, row, probability.clone()?, time)?;
+                }
+            }
+        }
+        let homeless = row.left_out.filter(|_| !in_a_task);
+        self.totals.kept.count(chance, homeless);
+        self.totals.in_no_task += u64::from(!in_a_task && homeless.is_none());
+        Ok(())
+    }
+
+    fn offer(
+        &mut self,
+        task: usize,
+        stratum: &str,
+        row: &LogRow,
+        probability: f64,
+        time: Option<f64>,
+    ) -> Result<()> {
+        let plan = self.plan;
+        let local = match self.strata[task].get_mut(stratum) {
+            Some(local) => local,
+            None => self.strata[task]
+                .entry(stratum.to_owned())
+                .or_insert(LocalStratum {
+                    tally: Tally::default(),
+                    bar: [u8::MAX; 32],
+                }),
+        };
+        local.tally.count(probability);
+        let id = plan.id(row)?;
+        let key = draw_key(plan.seed, &id);
+        // On every row, so that a failure does not depend on which rows were ever in the draw.
+        let cluster = plan.log.cluster.as_ref();
+        let cluster = cluster.map(|cluster| cluster.label(&Scope::of_row(row.row())));
+        let cluster = cluster.transpose()?.flatten();
+        if key > local.bar {
+            return Ok(());
+        }
+        let candidate = Candidate {
+            id,
+            probability,
+            cluster,
+            time,
+            cells: row.cells,
+            row: row.store(),
+        };
+        let mut strata = lock(&plan.strata[task]);
+        let draw = draw_for(&mut strata, plan.sorters[task].task, stratum)?;
+        draw.offer(key, Copies::of(candidate), Copies::join);
+        local.bar = draw.bar();
+        Ok(())
+    }
+
+    fn with_likely_slip(&self, error: Error, row: &LogRow) -> Error {
+        let whole = row.store().value().unwrap_or_default();
+        match self
+            .unseen
+            .iter()
+            .find_map(|field| field.likely_slip(&whole))
+        {
+            Some(slip) => Error::input(format!("{error}; {slip}")),
+            None => error,
+        }
+    }
+}
+
+impl Visitor for Scanner<'_> {
+    fn wanted(&self) -> Arc<Selection> {
+        self.wanted.clone()
+    }
+
+    fn visit(&mut self, row: &LogRow, counts: &mut ReadCounts) -> Result<()> {
+        if !self.unseen.is_empty() {
+            self.look_for_fields(row);
+        }
+        let placed = self.place(row, counts);
+        placed.map_err(|error| self.with_likely_slip(error, row))
+    }
+}
+
+/// The draw of the stratum `name`, which is started if it is new and there is room.
+pub fn draw_for<'a>(
+    strata: &'a mut Strata,
+    task: &Task,
+    name: &str,
+) -> Result<&'a mut Draw<Copies>> {
+    if strata.len() >= MAX_STRATA && !strata.contains_key(name) {
+        let count = format!("more than {MAX_STRATA}");
+        return Err(Error::input(too_many_strata(task, &count)));
+    }
+    let new = || Draw::new(take_of(task, name));
+    Ok(strata.entry(name.to_owned()).or_insert_with(new))
+}
+
+pub fn too_many_strata(task: &Task, count: &str) -> String {
+    let decision = task.base.reading.decision.as_ref();
+    format!(
+        "the task `{}` has {count} strata, one for each logged decision, so `{}` looks like free \
+         text or an id; choose a `decision` with few values, list its `labels`, or end the \
+         `strata` with one where `when = \"true\"`",
+        task.name,
+        decision.map_or("text", Expr::source)
+    )
+}

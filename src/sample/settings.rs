@@ -1,0 +1,43 @@
+//! Fingerprints of the settings that decide a draw.
+
+use super::sorter::{cases, facts_in_strata, needs_assessment};
+use crate::config::{Config, Task};
+use crate::expr::Expr;
+use crate::files::Fingerprint;
+
+/// Changes when a task's sample would be drawn differently, and not for a new prompt or gate.
+pub fn made_from(config: &Config, task: &Task) -> String {
+    let source = config.log.as_ref().map(|log| (&log.paths, &log.command));
+    Fingerprint::new()
+        .with_json(&source)
+        .with(draw_rules(config, task))
+        .hex()
+}
+
+/// The same without the place of the log, which differs between the parts of a distributed draw.
+pub(super) fn draw_rules(config: &Config, task: &Task) -> String {
+    let text = |expr: &Option<Expr>| expr.as_ref().map(|expr| expr.source().to_owned());
+    let log = config.log.as_ref().map(|log| {
+        let expressions = [
+            &log.id,
+            &log.time,
+            &log.filter,
+            &log.probability,
+            &log.cluster,
+        ];
+        (expressions.map(text), log.date_order)
+    });
+    let strata: Vec<_> = task
+        .strata
+        .iter()
+        .map(|stratum| (&stratum.name, stratum.when.source(), cases(stratum.take)))
+        .collect();
+    let reading = needs_assessment(task).then(|| task.base.reading.fingerprint());
+    let facts = facts_in_strata(task).into_iter();
+    Fingerprint::new()
+        .with_json(&(config.seed, log))
+        .with_json(&(&task.name, text(&task.filter), text(&task.logged)))
+        .with_json(&(cases(task.take), strata, reading))
+        .with_json(&facts.map(Expr::source).collect::<Vec<_>>())
+        .hex()
+}

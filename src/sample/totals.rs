@@ -1,0 +1,93 @@
+//! Where a scan's rows went. Merging is exact, and blind to order.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::fields::Evidence;
+use crate::log::ReadCounts;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Totals {
+    pub counts: ReadCounts,
+    pub filtered_out: u64,
+    pub in_no_task: u64,
+    /// Every row that `[log]` kept; those left out here are the ones whose task cannot be told.
+    pub kept: Traffic,
+    pub period: Option<[f64; 2]>,
+    pub fields: Evidence,
+    /// In the config's order.
+    pub tasks: Vec<Traffic>,
+}
+
+/// Rows, and how much of the traffic behind them cannot be replayed.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Traffic {
+    pub rows: u64,
+    pub left_out: BTreeMap<String, u64>,
+    /// In millionths of a request: a sum of floats would depend on the order of the rows.
+    requests: u128,
+    requests_left_out: u128,
+}
+
+impl Traffic {
+    pub fn count(&mut self, probability: f64, left_out: Option<&str>) {
+        let requests = u128::from((1e6 / probability) as u64);
+        self.rows += 1;
+        self.requests += requests;
+        if let Some(reason) = left_out {
+            self.requests_left_out += requests;
+            *self.left_out.entry(reason.to_owned()).or_default() += 1;
+        }
+    }
+
+    pub fn share_left_out(&self) -> f64 {
+        self.requests_left_out as f64 / self.requests.max(1) as f64
+    }
+
+    /// Such as `failed call: 3, redacted: 1`.
+    pub fn reasons(&self) -> String {
+        let reasons = self.left_out.iter();
+        let reasons: Vec<_> = reasons
+            .map(|(why, rows)| format!("{why}: {rows}"))
+            .collect();
+        reasons.join(", ")
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.requests += other.requests;
+        self.requests_left_out += other.requests_left_out;
+        for (reason, rows) in other.left_out {
+            *self.left_out.entry(reason).or_default() += rows;
+        }
+    }
+}
+
+impl Totals {
+    pub fn new(tasks: usize) -> Self {
+        Self {
+            tasks: vec![Traffic::default(); tasks],
+            ..Self::default()
+        }
+    }
+
+    pub fn see_time(&mut self, time: f64) {
+        let [first, last] = self.period.get_or_insert([time, time]);
+        (*first, *last) = (first.min(time), last.max(time));
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.counts.merge(other.counts);
+        self.filtered_out += other.filtered_out;
+        self.in_no_task += other.in_no_task;
+        self.kept.merge(other.kept);
+        for time in other.period.into_iter().flatten() {
+            self.see_time(time);
+        }
+        self.fields.merge(other.fields);
+        for (task, other) in self.tasks.iter_mut().zip(other.tasks) {
+            task.merge(other);
+        }
+    }
+}
