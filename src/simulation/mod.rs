@@ -92,7 +92,11 @@ fn passes_in_looks(sample: &Sample, limit: f64, stop_for: StopFor) -> bool {
 fn unweighted_bound(sample: &Sample, z: f64) -> f64 {
     let count = |value| {
         let wanted = Observation::Value(value);
-        sample.observations().filter(|seen| *seen == wanted).count() as f64
+        sample
+            .observations
+            .iter()
+            .filter(|seen| **seen == wanted)
+            .count() as f64
     };
     let cases = count(-1) + count(0) + count(1);
     if sample.scale == Scale::Rate {

@@ -42,7 +42,9 @@ struct Row {
 
 pub struct Sample {
     pub scale: Scale,
-    strata: Vec<Draw<Row>>,
+    pub observations: Vec<Observation>,
+    design: Design,
+    strata: usize,
 }
 
 impl Population {
@@ -98,7 +100,7 @@ impl Population {
         } else {
             Scale::Rate
         };
-        Sample { scale, strata }
+        Sample::new(scale, &strata)
     }
 
     fn observe(&self, kind: &Kind, luck: f64, random: &mut ChaCha8Rng) -> Observation {
@@ -115,31 +117,34 @@ impl Population {
 }
 
 impl Sample {
-    pub fn observations(&self) -> impl Iterator<Item = Observation> {
-        let kept = self.strata.iter().flat_map(Draw::kept);
-        kept.map(|(_, kept)| kept.row.observation)
-    }
-
-    pub fn fit(&self, look: Look) -> Fit {
+    fn new(scale: Scale, strata: &[Draw<Row>]) -> Self {
         let (mut units, mut observations, mut facts) = (Vec::new(), Vec::new(), Vec::new());
-        for (stratum, draw) in self.strata.iter().enumerate() {
+        for (stratum, draw) in strata.iter().enumerate() {
             let weights = draw.weights();
-            let cases = look.cases(draw.kept().len());
-            let stretch = draw.kept().len() as f64 / cases.max(1) as f64;
-            for (_, kept) in draw.kept().take(cases) {
+            for (_, kept) in draw.kept() {
                 units.push(Unit {
                     stratum,
-                    weight: weights.of(kept.row.logged) * stretch,
+                    weight: weights.of(kept.row.logged),
                     cluster: kept.row.thread,
                 });
                 observations.push(kept.row.observation);
             }
             facts.push(StratumFacts {
                 rows: weights.stratum_rows,
-                max_weight: weights.max_weight * stretch,
+                max_weight: weights.max_weight,
             });
         }
-        let reach = vec![self.scale.anything(); facts.len()];
-        Design::new(&units, &facts).fit(self.scale, &observations, &reach)
+        Self {
+            scale,
+            observations,
+            design: Design::new(&units, &facts),
+            strata: strata.len(),
+        }
+    }
+
+    pub fn fit(&self, look: Look) -> Fit {
+        let design = self.design.subset(&self.design.taken_at(look));
+        let reach = vec![self.scale.anything(); self.strata];
+        design.fit(self.scale, &self.observations, &reach)
     }
 }

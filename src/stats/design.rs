@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::Look;
+
 /// A stratum with fewer clusters than this earns no precision from being a stratum.
 const FEW_CLUSTERS: f64 = 20.0;
 
@@ -10,7 +12,7 @@ const FEW_CLUSTERS: f64 = 20.0;
 pub struct Unit {
     /// Index into the strata.
     pub stratum: usize,
-    /// Requests that the case stands for; positive.
+    /// Requests that the case stands for. With zero it is as if it had not been drawn.
     pub weight: f64,
     /// Cases that share a number are not independent. A cluster may span strata.
     pub cluster: Option<usize>,
@@ -26,20 +28,14 @@ pub struct StratumFacts {
 }
 
 /// The drawn cases of a task, ready for any number of [`Design::fit`] calls.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Design {
-    pub(super) units: Vec<Placed>,
+    pub(super) units: Vec<Unit>,
+    /// For each unit, its place in `parts`, unless it is a cluster by itself.
+    pub(super) part_of: Vec<Option<usize>>,
     pub(super) strata: Vec<Stratum>,
     /// The parts of every cluster of two or more cases, cluster by cluster.
     pub(super) parts: Vec<Part>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Placed {
-    pub stratum: usize,
-    pub weight: f64,
-    /// Index into the parts, unless the case is a cluster by itself.
-    pub part: Option<usize>,
 }
 
 /// The cases that one cluster has in one stratum.
@@ -54,6 +50,7 @@ pub(super) struct Part {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Stratum {
     pub rows: f64,
+    max_weight: f64,
     pub cases: f64,
     pub clusters: f64,
     pub weight: f64,
@@ -71,10 +68,12 @@ pub(super) struct Stratum {
 
 impl Design {
     pub fn new(units: &[Unit], strata: &[StratumFacts]) -> Self {
-        let (placed, parts) = place(units);
+        let (part_of, parts) = split_clusters(units);
         let mut summaries = vec![Stratum::default(); strata.len()];
-        for unit in placed.iter().filter(|unit| unit.part.is_none()) {
-            summaries[unit.stratum].add_cluster(unit.weight, 1.0);
+        for (unit, part) in units.iter().zip(&part_of) {
+            if part.is_none() && unit.weight > 0.0 {
+                summaries[unit.stratum].add_cluster(unit.weight, 1.0);
+            }
         }
         for part in &parts {
             summaries[part.stratum].add_cluster(part.weight, part.cases);
@@ -83,10 +82,46 @@ impl Design {
             summary.finish(*facts);
         }
         Self {
-            units: placed,
+            units: units.to_vec(),
+            part_of,
             strata: summaries,
             parts,
         }
+    }
+
+    pub fn units(&self) -> &[Unit] {
+        &self.units
+    }
+
+    /// The design that a smaller draw would have had. The choice must be random within each
+    /// stratum. The other units keep their places, with no weight.
+    pub fn subset(&self, chosen: &[bool]) -> Self {
+        let mut kept = vec![0.0; self.strata.len()];
+        for (unit, &is_chosen) in self.units.iter().zip(chosen) {
+            kept[unit.stratum] += f64::from(is_chosen);
+        }
+        let stretch = |stratum: usize| self.strata[stratum].cases / f64::max(kept[stratum], 1.0);
+        let reweigh = |(unit, &is_chosen): (&Unit, &bool)| Unit {
+            weight: f64::from(is_chosen) * unit.weight * stretch(unit.stratum),
+            ..*unit
+        };
+        let facts = |(index, stratum): (usize, &Stratum)| StratumFacts {
+            rows: stratum.rows,
+            max_weight: stratum.max_weight * stretch(index),
+        };
+        let units: Vec<_> = self.units.iter().zip(chosen).map(reweigh).collect();
+        let strata: Vec<_> = self.strata.iter().enumerate().map(facts).collect();
+        Self::new(&units, &strata)
+    }
+
+    /// For each unit, whether a look takes it. A stratum's units must be in key order.
+    pub fn taken_at(&self, look: Look) -> Vec<bool> {
+        let mut seen = vec![0; self.strata.len()];
+        let is_taken = |unit: &Unit| {
+            seen[unit.stratum] += 1;
+            seen[unit.stratum] <= look.cases(self.strata[unit.stratum].cases as usize)
+        };
+        self.units.iter().map(is_taken).collect()
     }
 }
 
@@ -112,6 +147,7 @@ impl Stratum {
 
     fn finish(&mut self, facts: StratumFacts) {
         self.rows = facts.rows;
+        self.max_weight = facts.max_weight;
         self.drawn = (self.cases / facts.rows).min(1.0);
         self.set_noise(self.squared_cluster_sizes);
         if facts.max_weight > self.heaviest.0 {
@@ -134,16 +170,11 @@ pub(super) fn sum_of_squares(amounts: impl Iterator<Item = (Option<usize>, f64)>
 }
 
 /// Splits each cluster of several cases by stratum, and points its cases at their part.
-fn place(units: &[Unit]) -> (Vec<Placed>, Vec<Part>) {
-    let mut placed = Vec::with_capacity(units.len());
+fn split_clusters(units: &[Unit]) -> (Vec<Option<usize>>, Vec<Part>) {
+    let mut part_of = vec![None; units.len()];
     let mut clusters: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, unit) in units.iter().enumerate() {
-        placed.push(Placed {
-            stratum: unit.stratum,
-            weight: unit.weight,
-            part: None,
-        });
-        if let Some(cluster) = unit.cluster {
+        if let Some(cluster) = unit.cluster.filter(|_| unit.weight > 0.0) {
             clusters.entry(cluster).or_default().push(index);
         }
     }
@@ -156,7 +187,7 @@ fn place(units: &[Unit]) -> (Vec<Placed>, Vec<Part>) {
             .peekable();
         while let Some(run) = runs.next() {
             for &index in run {
-                placed[index].part = Some(parts.len());
+                part_of[index] = Some(parts.len());
             }
             parts.push(Part {
                 stratum: units[run[0]].stratum,
@@ -166,5 +197,5 @@ fn place(units: &[Unit]) -> (Vec<Placed>, Vec<Part>) {
             });
         }
     }
-    (placed, parts)
+    (part_of, parts)
 }

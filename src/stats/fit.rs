@@ -9,8 +9,10 @@ use super::tally::Tally;
 pub enum Observation {
     /// Not in the measure's domain.
     Outside,
-    /// In the domain, or possibly so, with no value. Each bound assumes the worst of it.
+    /// In the domain, with no value. Each bound assumes the worst that its stratum allows.
     Missing,
+    /// Not known to be in the domain or outside it. Each bound assumes the worst of both.
+    Unplaced,
     Value(i8),
 }
 
@@ -43,6 +45,16 @@ pub enum Reach {
     Never,
     /// The least and the greatest value.
     Within(i8, i8),
+}
+
+impl Reach {
+    /// For another measure over the same domain.
+    pub fn without_range(self, scale: Scale) -> Self {
+        match self {
+            Self::Never => Self::Never,
+            Self::Within(..) => scale.anything(),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -131,7 +143,7 @@ fn standard_error(design: &Design, tally: &Tally, mean: f64) -> Option<f64> {
         for group in &stratum.groups {
             let deviation = match group.observation {
                 Observation::Value(value) => f64::from(value) - mean,
-                Observation::Outside | Observation::Missing => 0.0,
+                _ => 0.0,
             };
             squares[index] += group.power_sums(deviation, -centres[index])[0];
         }

@@ -291,7 +291,7 @@ impl<'a> Filled<'a> {
         for group in &self.tally.strata[index].groups {
             let (deviation, to_share) = match group.observation {
                 Observation::Outside => (0.0, 0.0),
-                Observation::Missing => (filled.most - mean, by.to_share),
+                Observation::Missing | Observation::Unplaced => (filled.most - mean, by.to_share),
                 Observation::Value(value) => (self.sign * f64::from(value) - mean, by.to_share),
             };
             let powers = group.power_sums(by.slope * deviation, by.offset);

@@ -243,9 +243,8 @@ impl Planner<'_> {
     fn power(&self, cases: &[f64]) -> f64 {
         let resized = self.assumed.iter().zip(cases);
         let design = Design {
-            units: Vec::new(),
             strata: resized.map(|(it, &cases)| it.resized(cases)).collect(),
-            parts: Vec::new(),
+            ..Design::default()
         };
         let sign = self.margin.signum();
         let mut random = ChaCha8Rng::seed_from_u64(0);

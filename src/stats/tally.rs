@@ -19,7 +19,7 @@ impl Totals {
     pub fn add(&mut self, observation: Observation, weight: f64) {
         match observation {
             Observation::Outside => {}
-            Observation::Missing => self.missing += weight,
+            Observation::Missing | Observation::Unplaced => self.missing += weight,
             Observation::Value(value) => {
                 self.answered += weight;
                 self.score += weight * f64::from(value);
@@ -107,13 +107,17 @@ impl Tally {
         }
 
         let mut parts = vec![Totals::default(); design.parts.len()];
-        for (unit, &observation) in design.units.iter().zip(observations) {
+        for (index, unit) in design.units.iter().enumerate() {
+            if unit.weight == 0.0 {
+                continue;
+            }
+            let observation = observations[index];
             let tally = &mut strata[unit.stratum];
             if !tally.allows(observation) {
                 tally.range = Some((scale.least(), 1));
             }
             tally.totals.add(observation, unit.weight);
-            match unit.part {
+            match design.part_of[index] {
                 Some(part) => parts[part].add(observation, unit.weight),
                 None => tally.add_unclustered(observation, unit.weight),
             }
@@ -139,7 +143,8 @@ impl StratumTally {
         match (observation, self.range) {
             (Observation::Outside, _) | (Observation::Missing, Some(_)) => true,
             (Observation::Value(value), Some((low, high))) => low <= value && value <= high,
-            (_, None) => false,
+            // Counting it in is the worst case only at the very end of the scale.
+            (Observation::Unplaced, _) | (_, None) => false,
         }
     }
 

@@ -113,3 +113,23 @@ fn the_standard_error_is_the_textbook_one() {
     let single = fit_rate(&[(900.0, 1, 1)], &[Scale::Rate.anything()]);
     assert_eq!(single.standard_error(), None);
 }
+
+#[test]
+fn a_subset_is_the_smaller_draw() {
+    let anything = [Scale::Rate.anything(); 2];
+    let (design, observations) = drawn(&[(9000.0, 400, 3), (300.0, 40, 7)]);
+    let quarter = design.subset(&design.taken_at(Look::Quarter));
+    let got = quarter.fit(Scale::Rate, &observations, &anything);
+    let expected = fit_rate(&[(9000.0, 100, 3), (300.0, 20, 7)], &anything);
+    assert_close(got.value().unwrap(), expected.value().unwrap(), "value");
+    assert_close(got.high(0.95), expected.high(0.95), "high");
+}
+
+#[test]
+fn cases_that_may_be_outside_the_domain_cannot_dilute_a_rate() {
+    let (design, mut observations) = drawn(&[(100.0, 100, 50), (9000.0, 100, 0)]);
+    observations[100..].fill(Observation::Unplaced);
+    let reach = [Scale::Rate.anything(), Reach::Within(0, 0)];
+    let fit = design.fit(Scale::Rate, &observations, &reach);
+    assert!(fit.high(0.95) > 0.5);
+}
