@@ -72,6 +72,13 @@ impl Answerer {
             }
             ArmKind::Recorded(expr) => Self::Recorded(expr.clone()),
             ArmKind::Answers(path) => Self::File(AnswersFile::read(path)?),
+            ArmKind::OnPaper => {
+                let message = format!(
+                    "the arm `{}` has only a speed; give it a `url` and a `model` to ask it",
+                    arm.name
+                );
+                return Err(Error::input(message).at(&arm.place));
+            }
         })
     }
 

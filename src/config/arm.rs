@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::LOGGED;
 use super::endpoint::{Endpoint, Price, Urls};
+use super::hardware::{Hardware, Memory, RawSpeed};
 use super::source::{At, Source};
 use super::vocabulary::ROW;
 use crate::error::{Result, suggest};
@@ -53,6 +54,14 @@ pub(super) struct RawArm {
     recorded: Option<At<String>>,
     /// A JSON Lines file of `id`, `text` and optionally `task`.
     answers: Option<At<String>>,
+    /// Tokens a second on production's machine.
+    pub speed: Option<At<RawSpeed>>,
+    /// Tokens a second on another machine, carried over by the ratio to production's model there.
+    pub bench_speed: Option<At<RawSpeed>>,
+    pub memory: Option<At<Memory>>,
+    /// Whether it would run elsewhere in production, and so take none of the server's slots.
+    #[serde(default)]
+    pub hosted: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -60,6 +69,7 @@ pub struct Arm {
     pub name: String,
     pub place: String,
     pub kind: ArmKind,
+    pub hardware: Hardware,
     /// Of who answers. Time-outs, concurrency and keys are no part of it.
     pub fingerprint: String,
 }
@@ -69,6 +79,8 @@ pub enum ArmKind {
     Endpoint(Box<Endpoint>),
     Recorded(Expr),
     Answers(PathBuf),
+    /// Only a speed, for `capacity`. It cannot be asked.
+    OnPaper,
 }
 
 pub(super) fn check_all(
@@ -101,6 +113,7 @@ impl Arm {
                 "`logged` stands for the log's own answers; give this arm another name",
             ));
         }
+        let hardware = Hardware::check(raw, source)?;
         let (kind, identity) = match (&raw.url, &raw.recorded, &raw.answers) {
             (Some(urls), None, None) => {
                 let endpoint = Endpoint::check(urls, raw, source)?;
@@ -117,6 +130,7 @@ impl Arm {
                 let content = std::fs::read(&path).unwrap_or_default();
                 (ArmKind::Answers(path), Fingerprint::new().with(content))
             }
+            (None, None, None) if hardware.has_speed() => (ArmKind::OnPaper, Fingerprint::new()),
             _ => {
                 let forms = "`url` (with `model`), `recorded` or `answers`";
                 return Err(source.error(
@@ -129,6 +143,7 @@ impl Arm {
             name: name.to_owned(),
             place: source.place(raw),
             kind,
+            hardware,
             fingerprint: identity.hex(),
         })
     }
@@ -143,7 +158,7 @@ impl Arm {
     pub(super) fn expressions(&self) -> Vec<&Expr> {
         match &self.kind {
             ArmKind::Recorded(expr) => vec![expr],
-            ArmKind::Endpoint(_) | ArmKind::Answers(_) => Vec::new(),
+            ArmKind::Endpoint(_) | ArmKind::Answers(_) | ArmKind::OnPaper => Vec::new(),
         }
     }
 }

@@ -4,9 +4,11 @@
 //! that the stages use.
 
 mod arm;
+mod capacity;
 mod compare;
 mod endpoint;
 mod gate;
+mod hardware;
 mod log;
 mod prompt;
 mod reading;
@@ -25,9 +27,11 @@ use crate::error::{Error, Result, suggest};
 use crate::expr::Expr;
 use crate::files::Fingerprint;
 pub use arm::{Arm, ArmKind};
+pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
 pub use compare::{Compare, Control, LOGGED};
 pub use endpoint::Endpoint;
 pub use gate::{Gate, Limit, Measure};
+pub use hardware::{Memory, SpeedSource};
 pub use log::{DateOrder, Log};
 pub use prompt::{Conversation, Prompt};
 pub use reading::{Reading, Schema};
@@ -49,6 +53,7 @@ struct RawConfig {
     /// The kinds of call that the application makes, by name.
     #[serde(default)]
     tasks: IndexMap<String, At<task::RawTask>>,
+    capacity: Option<At<capacity::RawCapacity>>,
 }
 
 #[derive(Debug, Clone)]
@@ -61,6 +66,7 @@ pub struct Config {
     pub arms: IndexMap<String, Arm>,
     pub compare: Compare,
     pub tasks: IndexMap<String, Task>,
+    pub capacity: Option<Capacity>,
     /// What `--task` and `--arm` took out, for the verdict to own up to.
     pub skipped_tasks: Vec<String>,
     pub skipped_candidates: Vec<String>,
@@ -91,6 +97,7 @@ impl Config {
             arms,
             compare,
             tasks: IndexMap::new(),
+            capacity: None,
             skipped_tasks: Vec::new(),
             skipped_candidates: Vec::new(),
         };
@@ -98,6 +105,10 @@ impl Config {
             let task = Task::check(&name, task, &config, &source)?;
             config.tasks.insert(name, task);
         }
+        let capacity = raw
+            .capacity
+            .map(|raw| Capacity::check(raw, &config, &source));
+        config.capacity = capacity.transpose()?;
         Ok(config)
     }
 

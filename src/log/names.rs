@@ -14,6 +14,12 @@ pub fn top_level_fields(config: &Config) -> Vec<String> {
         .iter()
         .flat_map(|log| log.expressions())
         .collect();
+    expressions.extend(
+        config
+            .capacity
+            .iter()
+            .flat_map(|capacity| capacity.expressions()),
+    );
     let mut names = BTreeSet::new();
     for task in config.tasks.values() {
         expressions.extend(&task.filter);

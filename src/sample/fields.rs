@@ -29,8 +29,17 @@ impl<'a> Required<'a> {
             (task.filter.iter().chain(strata)).chain(config.expressions_for(task))
         });
         let of_log = config.log.iter().flat_map(|log| log.expressions());
+        let on_this_log = config
+            .capacity
+            .iter()
+            .filter(|capacity| capacity.log.is_none());
+        let of_capacity = on_this_log.flat_map(|capacity| capacity.expressions());
+        Self::read_by(of_log.chain(of_tasks).chain(of_capacity))
+    }
+
+    pub fn read_by(expressions: impl Iterator<Item = &'a Expr>) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
-        for by in of_log.chain(of_tasks) {
+        for by in expressions {
             for read in by.reads().into_iter().filter(|read| !read.guarded) {
                 if let [root, path @ ..] = &read.path[..]
                     && root == "row"

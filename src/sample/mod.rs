@@ -17,6 +17,7 @@ pub use draw::{Draw, Key};
 pub use partial::Partial;
 pub use settings::made_from;
 
+pub use self::fields::{Evidence, Required};
 use crate::config::Config;
 use crate::error::Result;
 use crate::log::{LogReader, Window};
