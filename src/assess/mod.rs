@@ -8,4 +8,4 @@ mod reply;
 pub use answer::{Assessed, assess};
 pub use control::{control_cases, random_part};
 pub use outcomes::{Outcome, TaskOutcomes, at_case};
-pub use reply::{logged_reply, reply_from_value};
+pub use reply::{logged_answer, logged_reply, reply_from_value};

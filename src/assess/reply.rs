@@ -10,10 +10,7 @@ use crate::records::{Ending, Reply, ToolCall, Usage};
 /// Production's answer with its logged usage, or none where the row has no answer.
 pub fn logged_reply(task: &Task, row: Row<'_>) -> Result<Option<Reply>> {
     let scope = Scope::of_row(row);
-    let Some(logged) = &task.logged else {
-        return Ok(None);
-    };
-    let Some(reply) = reply_from_value(&*logged.value(&scope)?) else {
+    let Some(reply) = logged_answer(task, row)? else {
         return Ok(None);
     };
     let number = |expr: &Option<Expr>| expr.as_ref().map_or(Ok(None), |expr| expr.number(&scope));
@@ -24,6 +21,27 @@ pub fn logged_reply(task: &Task, row: Row<'_>) -> Result<Option<Reply>> {
         ..Usage::default()
     };
     Ok(Some(Reply { usage, ..reply }))
+}
+
+/// The same without the usage.
+pub fn logged_answer(task: &Task, row: Row<'_>) -> Result<Option<Reply>> {
+    let scope = Scope::of_row(row);
+    let Some(logged) = &task.logged else {
+        return Ok(None);
+    };
+    let mut reply = reply_from_value(&*logged.value(&scope)?);
+    if let (Some(reply), Some(reason)) = (&mut reply, &task.finish_reason) {
+        reply.ending = ending_of(reason.value(&scope)?.as_str()).unwrap_or(reply.ending);
+    }
+    Ok(reply)
+}
+
+fn ending_of(finish_reason: Option<&str>) -> Option<Ending> {
+    match finish_reason? {
+        "length" => Some(Ending::CutOff),
+        "content_filter" => Some(Ending::Declined),
+        _ => None,
+    }
 }
 
 /// Reads text, JSON already parsed, an assistant message or a whole chat completion.
@@ -80,9 +98,8 @@ fn from_chat(value: &Value) -> Option<Reply> {
             arguments: as_text(&function["arguments"]),
         }
     });
-    let ending = match choice.and_then(|choice| choice["finish_reason"].as_str()) {
-        Some("length") => Ending::CutOff,
-        Some("content_filter") => Ending::Declined,
+    let ending = match ending_of(choice.and_then(|choice| choice["finish_reason"].as_str())) {
+        Some(ending) => ending,
         _ if !as_text(&message["refusal"]).is_empty() => Ending::Declined,
         _ => Ending::Finished,
     };

@@ -17,6 +17,8 @@ pub(super) struct RawLog {
     paths: Vec<String>,
     /// A program and its arguments that print the log, such as a database's client.
     command: Option<At<Vec<String>>>,
+    /// A known layout, which is mapped to the standard row.
+    preset: Option<Preset>,
     /// An expression for a row's id.
     id: Option<At<String>>,
     /// An expression for a row's time.
@@ -36,6 +38,24 @@ pub(super) struct RawLog {
     max_left_out: Option<At<f64>>,
 }
 
+/// A layout that a well-known logger writes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Preset {
+    Openai,
+    Litellm,
+    Otel,
+    Langfuse,
+    Langsmith,
+    Llm,
+}
+
+impl std::fmt::Display for Preset {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(out)
+    }
+}
+
 /// Which of day and month comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -50,6 +70,7 @@ pub struct Log {
     /// As written, and so relative to the config's folder.
     pub paths: Vec<String>,
     pub command: Option<Vec<String>>,
+    pub preset: Option<Preset>,
     pub id: Option<Expr>,
     pub time: Option<Expr>,
     pub date_order: Option<DateOrder>,
@@ -69,13 +90,18 @@ impl Log {
         {
             return Err(source.error(command, "give the log as `paths` or `command`, not both"));
         }
+        let or_standard = |given: &Option<At<String>>, field: &str| {
+            let standard = raw.preset.map(|_| raw.with(field.to_owned()));
+            source.optional_expr(&given.clone().or(standard), ROW)
+        };
         Ok(Self {
+            preset: raw.preset,
             command: raw.command.as_ref().map(|command| command.value.clone()),
             date_order: raw.date_order,
             place: source.place(&raw),
             paths: raw.paths.clone(),
-            id: source.optional_expr(&raw.id, ROW)?,
-            time: source.optional_expr(&raw.time, ROW)?,
+            id: or_standard(&raw.id, "row.id")?,
+            time: or_standard(&raw.time, "row.time")?,
             filter: source.optional_expr(&raw.filter, ROW)?,
             probability: source.optional_expr(&raw.probability, ROW)?,
             cluster: source.optional_expr(&raw.cluster, ROW)?,

@@ -32,7 +32,7 @@ pub use compare::{Compare, Control, LOGGED};
 pub use endpoint::Endpoint;
 pub use gate::{Gate, Limit, Measure};
 pub use hardware::{Memory, SpeedSource};
-pub use log::{DateOrder, Log};
+pub use log::{DateOrder, Log, Preset};
 pub use prompt::{Conversation, Prompt};
 pub use reading::{Reading, Schema};
 use source::{At, Source};

@@ -58,7 +58,7 @@ impl RawPrompt {
         }
     }
 
-    fn forms(&self) -> usize {
+    pub fn forms(&self) -> usize {
         let texts = [&self.user, &self.user_text, &self.messages, &self.request];
         texts.into_iter().flatten().count() + usize::from(self.command.is_some())
     }

@@ -58,9 +58,13 @@ impl<'a> Admission<'a> {
             Ok(Some(time)) if !self.window.contains(time) => return Ok(Admitted::FilteredOut),
             time => time,
         };
-        if let Some(filter) = &self.log.filter
-            && !filter.holds(&scope)?
-        {
+        let kept = self
+            .log
+            .filter
+            .as_ref()
+            .map_or(Ok(true), |filter| filter.holds(&scope));
+        // A row that lost its prompt may not have what `where` reads. It stays, to be left out.
+        if !kept.or_else(|error| row.left_out.map(|_| true).ok_or(error))? {
             return Ok(Admitted::FilteredOut);
         }
         Ok(match time {

@@ -8,14 +8,18 @@ mod blocks;
 mod charset;
 mod command;
 mod counts;
+mod groups;
 mod input;
 mod json;
 mod names;
 mod parquet;
+mod presets;
 mod queue;
 mod row;
 mod selection;
 mod table;
+#[cfg(test)]
+mod tests;
 mod threads;
 mod time;
 mod unpack;
@@ -28,14 +32,16 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 pub use self::admission::{Admission, Admitted, Window};
 pub use self::counts::{Place, ReadCounts};
+use self::groups::Groups;
 pub use self::input::{Input, Origin, STDIN};
+pub use self::presets::{prompt_damage, recognise};
 use self::queue::Queue;
 pub use self::row::{LogRow, StoredRow};
 pub use self::selection::Selection;
 pub use self::threads::{default_threads, lock, map_in_parallel};
 pub use self::time::parse_time;
 use self::worker::Worker;
-use crate::config::{self, Config};
+use crate::config::{self, Config, Preset};
 use crate::error::{Error, Result};
 
 /// Receives one thread's share of the rows, in no set order.
@@ -45,28 +51,27 @@ pub trait Visitor: Send {
 
     /// An error stops the scan, and gains the row's file and line.
     fn visit(&mut self, row: &LogRow, counts: &mut ReadCounts) -> Result<()>;
-
-    /// Ends the scan early, for a first look at a log.
-    fn has_enough(&self) -> bool {
-        false
-    }
 }
 
 /// What to read, and how.
 #[derive(Debug, Clone)]
 pub struct LogReader {
     pub inputs: Vec<Input>,
-    pub preset: Option<()>,
+    pub preset: Option<Preset>,
     /// The top-level fields that the config reads, by which a table's columns are found and spelt.
     pub field_names: Vec<String>,
     pub threads: usize,
     pub block_bytes: usize,
+    /// For a first look at a log: each thread stops after about this many records, of any kind.
+    pub max_records: Option<u64>,
 }
 
 /// The visitors of a finished scan, one for each thread.
 pub struct Scanned<V> {
     pub visitors: Vec<V>,
     pub counts: ReadCounts,
+    /// `max_records` ended it.
+    pub stopped_early: bool,
 }
 
 /// The config's `[log]`, for a command that cannot do without it.
@@ -87,6 +92,7 @@ impl LogReader {
             field_names: Vec::new(),
             threads: default_threads(),
             block_bytes: blocks::BLOCK_BYTES,
+            max_records: None,
         }
     }
 
@@ -104,7 +110,11 @@ impl LogReader {
             }
         };
         Ok(Self {
-            field_names: names::top_level_fields(config),
+            preset: log.preset,
+            field_names: match log.preset {
+                Some(_) => Vec::new(),
+                None => names::top_level_fields(config),
+            },
             ..Self::new(inputs)
         })
     }
@@ -113,29 +123,32 @@ impl LogReader {
     pub fn scan<V: Visitor>(&self, new_visitor: impl Fn() -> V + Sync) -> Result<Scanned<V>> {
         let progress = self.progress_bar();
         let queue = Queue::new(&self.inputs);
-        let outcomes = map_in_parallel(0..self.threads, self.threads, |_| {
-            let mut worker = Worker::new(self, &progress, new_visitor());
-            let outcome = worker.run(&queue);
-            if outcome.is_err() {
-                queue.stop();
-            }
-            (worker, outcome)
+        let groups = Groups::new()?;
+        let workers =
+            (0..self.threads).map(|_| Worker::new(self, &progress, &groups, new_visitor()));
+        let read = run_all(workers.collect(), |worker| {
+            worker.run(&queue).inspect_err(|_| queue.stop())
         });
         progress.finish_and_clear();
-
-        let failures = outcomes.iter().filter(|(_, outcome)| outcome.is_err());
-        if let Some((_, Err(error))) = failures.min_by_key(|(worker, _)| &worker.place) {
-            return Err(error.clone());
-        }
+        let workers = match self.preset {
+            Some(preset) => join_groups(read?, preset, &groups)?,
+            None => read?,
+        };
         let mut scanned = Scanned {
             visitors: Vec::new(),
             counts: ReadCounts::default(),
+            stopped_early: workers.iter().any(Worker::has_enough),
         };
-        for (worker, _) in outcomes {
+        for worker in workers {
             scanned.visitors.push(worker.visitor);
             scanned.counts.merge(worker.counts);
         }
         Ok(scanned)
+    }
+
+    /// Whether a row may be a list, as `[request, response]` is, and not only an object.
+    fn allows_lists(&self) -> bool {
+        self.preset.is_some() || self.max_records.is_some()
     }
 
     /// Hidden where stderr is not a terminal.
@@ -155,4 +168,41 @@ impl LogReader {
             Err(_) => bar,
         }
     }
+}
+
+/// Gives each worker a thread. Of several errors, the one from earliest in the log is returned.
+fn run_all<'a, V: Visitor>(
+    workers: Vec<Worker<'a, V>>,
+    work: impl Fn(&mut Worker<'a, V>) -> Result<()> + Sync,
+) -> Result<Vec<Worker<'a, V>>> {
+    let threads = workers.len();
+    let outcomes = map_in_parallel(workers.into_iter(), threads, |mut worker| {
+        let outcome = work(&mut worker);
+        (worker, outcome)
+    });
+    let failures = outcomes.iter().filter(|(_, outcome)| outcome.is_err());
+    if let Some((_, Err(error))) = failures.min_by_key(|(worker, _)| &worker.place) {
+        return Err(error.clone());
+    }
+    Ok(outcomes.into_iter().map(|(worker, _)| worker).collect())
+}
+
+fn join_groups<'a, V: Visitor>(
+    workers: Vec<Worker<'a, V>>,
+    preset: Preset,
+    groups: &Groups,
+) -> Result<Vec<Worker<'a, V>>> {
+    let (sender, receiver) = crossbeam_channel::bounded(8 * workers.len());
+    let mut fed = Ok(());
+    let joined = std::thread::scope(|scope| {
+        let fed = &mut fed;
+        scope.spawn(move || *fed = groups.for_each(|parts| sender.send(parts).is_ok()));
+        // The receiver goes with the closure, which stops the feeder if every worker has failed.
+        run_all(workers, move |worker| {
+            receiver
+                .iter()
+                .try_for_each(|parts| worker.join(preset, &parts))
+        })
+    });
+    fed.and(joined)
 }

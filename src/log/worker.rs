@@ -2,25 +2,32 @@
 
 use std::borrow::Cow;
 use std::iter::once;
+use std::sync::Arc;
 
 use indicatif::ProgressBar;
+use serde_json::Value;
 
 use super::blocks::{Block, Record, Syntax, TextStream};
 use super::charset::Charset;
 use super::counts::{Place, ReadCounts};
+use super::groups::{Groups, Part};
 use super::input::Input;
 use super::parquet::{self, RowGroup};
+use super::presets::{self, Call, Piece};
 use super::queue::{Job, Queue};
 use super::row::{LogRow, Whole};
 use super::selection::Selection;
 use super::unpack::{self, Content};
 use super::{LogReader, Visitor, json};
-use crate::error::{Error, Result};
+use crate::config::Preset;
+use crate::error::Result;
 use crate::expr::Cells;
 
 pub struct Worker<'a, V> {
     log: &'a LogReader,
     progress: &'a ProgressBar,
+    groups: &'a Groups,
+    records: u64,
     pub visitor: V,
     pub counts: ReadCounts,
     /// The row in hand.
@@ -28,10 +35,17 @@ pub struct Worker<'a, V> {
 }
 
 impl<'a, V: Visitor> Worker<'a, V> {
-    pub fn new(log: &'a LogReader, progress: &'a ProgressBar, visitor: V) -> Self {
+    pub fn new(
+        log: &'a LogReader,
+        progress: &'a ProgressBar,
+        groups: &'a Groups,
+        visitor: V,
+    ) -> Self {
         Self {
             log,
             progress,
+            groups,
+            records: 0,
             visitor,
             counts: ReadCounts::default(),
             place: Place {
@@ -65,7 +79,7 @@ impl<'a, V: Visitor> Worker<'a, V> {
                     self.read_group(&group)?;
                 }
             }
-            if self.visitor.has_enough() {
+            if self.has_enough() {
                 queue.stop();
             }
         }
@@ -89,7 +103,7 @@ impl<'a, V: Visitor> Worker<'a, V> {
     }
 
     fn read_block(&mut self, block: &Block, syntax: &Syntax, charset: Charset) -> Result<()> {
-        let wanted = self.visitor.wanted();
+        let wanted = self.wanted();
         for record in &block.records {
             self.place.line = record.line;
             let outcome = match charset.decode(&block.bytes[record.range.clone()]) {
@@ -125,7 +139,7 @@ impl<'a, V: Visitor> Worker<'a, V> {
         match syntax {
             Syntax::Json(_) => {
                 let parsed = json::parse(text, wanted)?;
-                if !parsed.fields.is_object() && self.log.preset.is_none() {
+                if !parsed.fields.is_object() && !self.log.allows_lists() {
                     return Err("it is JSON, but not an object".to_owned());
                 }
                 if parsed.had_lone_surrogate {
@@ -133,35 +147,90 @@ impl<'a, V: Visitor> Worker<'a, V> {
                     self.counts.note(&self.place, what);
                 }
                 let whole = Whole::Json(&parsed.json);
-                Ok(self.deliver(&parsed.fields, Cells::Typed, record.number, whole))
+                Ok(self.deliver(parsed.fields, Cells::Typed, record.number, whole))
             }
             Syntax::Table(table) => {
                 let fields = table.parse(text, wanted)?;
                 let whole = Whole::Table(table, text);
-                Ok(self.deliver(&fields, table.cells, record.number, whole))
+                Ok(self.deliver(fields, table.cells, record.number, whole))
             }
         }
     }
 
     fn read_group(&mut self, group: &RowGroup) -> Result<()> {
         self.place.file = group.file.name.clone();
-        group.scan(&self.visitor.wanted(), |index, fields| {
+        group.scan(&self.wanted(), |index, fields| {
             let number = group.offset + index as u64 + 1;
             self.place.line = number;
-            if self.visitor.has_enough() {
+            if self.has_enough() {
                 return Ok(());
             }
-            self.deliver(&fields, Cells::Typed, number, Whole::Parquet(group, index))
+            self.deliver(fields, Cells::Typed, number, Whole::Parquet(group, index))
         })?;
         self.progress.inc(group.unread_bytes());
         Ok(())
     }
 
-    fn deliver(
+    fn deliver(&mut self, fields: Value, cells: Cells, number: u64, whole: Whole) -> Result<()> {
+        self.records += 1;
+        let Some(preset) = self.log.preset else {
+            return self.visit(&fields, cells, (number, 0), None, whole);
+        };
+        let pieces = presets::split(preset, fields).unwrap_or_else(|cause| {
+            self.counts.count_unreadable(&self.place, cause);
+            Vec::new()
+        });
+        self.records += pieces.len().saturating_sub(1) as u64;
+        for (part, piece) in pieces.into_iter().enumerate() {
+            match piece {
+                Piece::Call(call) => self.visit_call(*call, (number, part))?,
+                Piece::Other => self.counts.other_records += 1,
+                Piece::Part { group, value } => {
+                    let part = Part {
+                        place: self.place.clone(),
+                        number,
+                        part,
+                        json: value.to_string(),
+                    };
+                    self.groups.add(&group, &part)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The second step for a layout that spreads a call over several records.
+    pub fn join(&mut self, preset: Preset, parts: &[Part]) -> Result<()> {
+        let value = |part: &Part| serde_json::from_str(&part.json).unwrap_or_default();
+        let calls = presets::join(preset, parts.iter().map(value).collect());
+        for (at, call) in calls {
+            let part = &parts[at];
+            self.place = part.place.clone();
+            self.visit_call(call, (part.number, part.part))?;
+        }
+        Ok(())
+    }
+
+    fn visit_call(&mut self, call: Call, numbers: (u64, usize)) -> Result<()> {
+        let row = call.into_row();
+        for note in row.notes {
+            self.counts.note(&self.place, note);
+        }
+        self.visit(
+            &row.fields,
+            Cells::Typed,
+            numbers,
+            row.left_out,
+            Whole::InFields,
+        )
+    }
+
+    fn visit(
         &mut self,
-        fields: &serde_json::Value,
+        fields: &Value,
         cells: Cells,
-        number: u64,
+        (number, part): (u64, usize),
+        left_out: Option<&'static str>,
         whole: Whole,
     ) -> Result<()> {
         let row = LogRow {
@@ -169,12 +238,25 @@ impl<'a, V: Visitor> Worker<'a, V> {
             cells,
             place: &self.place,
             number,
-            part: 0,
-            left_out: None,
+            part,
+            left_out,
             whole,
         };
         self.counts.read += 1;
         let visited = self.visitor.visit(&row, &mut self.counts);
-        visited.map_err(|error: Error| error.at(&self.place))
+        visited.map_err(|error| error.at(&self.place))
+    }
+
+    fn wanted(&self) -> Arc<Selection> {
+        match self.log.preset {
+            Some(_) => Arc::new(Selection::WHOLE),
+            None => self.visitor.wanted(),
+        }
+    }
+
+    pub fn has_enough(&self) -> bool {
+        self.log
+            .max_records
+            .is_some_and(|most| self.records >= most)
     }
 }

@@ -24,7 +24,11 @@ impl Partial {
         if totals.counts.read == totals.counts.unreadable {
             return Err(Error::input(no_rows(totals)).at(&log.place));
         }
-        totals.fields.check(&Required::all(config))?;
+        // Where every row lost its content, that is the cause of any field that is missing.
+        let all_damaged = log.preset.is_some() && totals.is_all_left_out();
+        if !all_damaged {
+            totals.fields.check(&Required::all(config))?;
+        }
 
         let mut sample = Sample {
             cases: Vec::new(),

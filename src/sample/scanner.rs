@@ -57,7 +57,11 @@ impl<'a> Plan<'a> {
             let message = "there is no task to sample; add one under [tasks.NAME]";
             return Err(Error::input(message).at(config.path.display()));
         }
-        let sorters: Vec<Sorter> = config.tasks.values().map(Sorter::new).collect();
+        let sorters: Vec<Sorter> = config
+            .tasks
+            .values()
+            .map(|task| Sorter::new(config, task))
+            .collect();
         let mut evaluated = Selection::default();
         let expressions = log
             .expressions()
@@ -137,7 +141,9 @@ impl<'a> Scanner<'a> {
         let chance = *probability.as_ref().unwrap_or(&1.0);
         let mut in_a_task = false;
         for (task, sorter) in plan.sorters.iter().enumerate() {
-            if !sorter.takes(&scope)? {
+            // A row that lost its prompt may not have what `where` reads.
+            let takes = sorter.takes(&scope);
+            if !takes.or_else(|error| row.left_out.map(|_| false).ok_or(error))? {
                 continue;
             }
             in_a_task = true;

@@ -1,6 +1,6 @@
 //! Fingerprints of the settings that decide a draw.
 
-use super::sorter::{cases, facts_in_strata, needs_assessment};
+use super::sorter::{cases, facts_in_strata, logged_prompt, needs_assessment};
 use crate::config::{Config, Task};
 use crate::expr::Expr;
 use crate::files::Fingerprint;
@@ -25,7 +25,7 @@ pub(super) fn draw_rules(config: &Config, task: &Task) -> String {
             &log.probability,
             &log.cluster,
         ];
-        (expressions.map(text), log.date_order)
+        (expressions.map(text), log.date_order, log.preset)
     });
     let strata: Vec<_> = task
         .strata
@@ -33,7 +33,9 @@ pub(super) fn draw_rules(config: &Config, task: &Task) -> String {
         .map(|stratum| (&stratum.name, stratum.when.source(), cases(stratum.take)))
         .collect();
     let reading = needs_assessment(task).then(|| task.base.reading.fingerprint());
-    let facts = facts_in_strata(task).into_iter();
+    let facts = facts_in_strata(task)
+        .into_iter()
+        .chain(logged_prompt(config, task));
     Fingerprint::new()
         .with_json(&(config.seed, log))
         .with_json(&(&task.name, text(&task.filter), text(&task.logged)))

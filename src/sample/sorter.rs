@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
-use crate::assess::{Assessed, assess, logged_reply, reply_from_value};
-use crate::config::{Reading, Take, Task};
+use crate::assess::{Assessed, assess, logged_answer, logged_reply};
+use crate::config::{Config, Conversation, Reading, Take, Task};
 use crate::error::Result;
 use crate::expr::{Expr, Found, Names, Row, Scope};
+use crate::log::prompt_damage;
 use crate::records::Reply;
 
 /// The one stratum of a task that is not divided by decision.
@@ -22,6 +23,7 @@ pub struct Sorter<'a> {
     /// The task's, without the parts that no stratum depends on. None where no part does.
     reading: Option<Reading>,
     facts: Vec<&'a Expr>,
+    logged_prompt: Option<&'a Expr>,
 }
 
 struct Logged<'a>(Option<&'a Assessed>);
@@ -36,7 +38,7 @@ impl Names for Logged<'_> {
 }
 
 impl<'a> Sorter<'a> {
-    pub fn new(task: &'a Task) -> Self {
+    pub fn new(config: &Config, task: &'a Task) -> Self {
         let facts = facts_in_strata(task);
         let mut reading = task.base.reading.clone();
         reading.fields.clear();
@@ -45,6 +47,7 @@ impl<'a> Sorter<'a> {
             task,
             reading: needs_assessment(task).then_some(reading),
             facts,
+            logged_prompt: logged_prompt(config, task),
         }
     }
 
@@ -55,6 +58,7 @@ impl<'a> Sorter<'a> {
             .chain(task.strata.iter().map(|stratum| &stratum.when))
             .chain(self.reading.iter().flat_map(Reading::expressions))
             .chain(self.facts.iter().copied())
+            .chain(task.finish_reason.iter().chain(self.logged_prompt))
     }
 
     pub fn takes(&self, scope: &Scope) -> Result<bool> {
@@ -63,6 +67,11 @@ impl<'a> Sorter<'a> {
     }
 
     pub fn sort(&self, row: Row) -> Result<Sorted<'a>> {
+        if let Some(prompt) = self.logged_prompt
+            && let Some(damage) = prompt_damage(&*prompt.value(&Scope::of_row(row))?)
+        {
+            return Ok(Sorted::LeftOut(damage));
+        }
         let reply = self.reply(row)?;
         if reply.is_none() && self.task.logged.is_some() {
             return Ok(Sorted::LeftOut(NO_ANSWER));
@@ -89,11 +98,9 @@ impl<'a> Sorter<'a> {
     }
 
     fn reply(&self, row: Row) -> Result<Option<Reply>> {
-        match &self.task.logged {
-            Some(logged) if self.facts.is_empty() => {
-                Ok(reply_from_value(&*logged.value(&Scope::of_row(row))?))
-            }
-            _ => logged_reply(self.task, row),
+        match self.facts.is_empty() {
+            true => logged_answer(self.task, row),
+            false => logged_reply(self.task, row),
         }
     }
 
@@ -104,6 +111,17 @@ impl<'a> Sorter<'a> {
             answer.correct = truth.map(|truth| answer.is_valid() && answer.decision == truth);
         }
         Ok(answer)
+    }
+}
+
+/// The logged messages or request, which a gateway may have cut. A preset checks its own rows.
+pub fn logged_prompt<'a>(config: &Config, task: &'a Task) -> Option<&'a Expr> {
+    let has_preset = config.log.as_ref().is_some_and(|log| log.preset.is_some());
+    match &task.base.prompt.as_ref()?.conversation {
+        Conversation::Messages(prompt) | Conversation::Request(prompt) if !has_preset => {
+            Some(prompt)
+        }
+        _ => None,
     }
 }
 

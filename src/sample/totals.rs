@@ -72,6 +72,12 @@ impl Totals {
         }
     }
 
+    /// Whether rows were kept, and not one can be replayed.
+    pub fn is_all_left_out(&self) -> bool {
+        let is_lost = |traffic: &Traffic| traffic.left_out.values().sum::<u64>() == traffic.rows;
+        self.kept.rows > 0 && self.in_no_task == 0 && self.tasks.iter().all(is_lost)
+    }
+
     pub fn see_time(&mut self, time: f64) {
         let [first, last] = self.period.get_or_insert([time, time]);
         (*first, *last) = (first.min(time), last.max(time));

@@ -22,6 +22,8 @@ pub struct Task {
     pub place: String,
     pub filter: Option<Expr>,
     pub logged: Option<Expr>,
+    /// Why the logged answer ended, which only a preset's rows tell apart from the answer.
+    pub finish_reason: Option<Expr>,
     pub prompt_tokens: Option<Expr>,
     pub completion_tokens: Option<Expr>,
     pub latency: Option<Expr>,
@@ -61,10 +63,19 @@ impl From<RawTake> for Take {
 impl Task {
     pub(super) fn check(
         name: &str,
-        raw: At<RawTask>,
+        mut raw: At<RawTask>,
         config: &Config,
         source: &Source<'_>,
     ) -> Result<Self> {
+        let mut finish_reason = None;
+        if config.log.as_ref().is_some_and(|log| log.preset.is_some()) {
+            raw.default_to_standard_row();
+            let is_standard = raw
+                .logged
+                .as_ref()
+                .is_some_and(|l| l.value == "row.response");
+            finish_reason = is_standard.then(|| raw.with("row.finish_reason".to_owned()));
+        }
         let base = Setup::of_task(&raw, raw.prompt.as_ref(), source)?;
         let mut overrides = IndexMap::new();
         for (name, entry) in &raw.arms {
@@ -87,6 +98,7 @@ impl Task {
             place: source.place(&raw),
             filter: source.optional_expr(&raw.filter, ROW)?,
             logged: source.optional_expr(&raw.logged, ROW)?,
+            finish_reason: source.optional_expr(&finish_reason, ROW)?,
             prompt_tokens: source.optional_expr(&raw.prompt_tokens, ROW)?,
             completion_tokens: source.optional_expr(&raw.completion_tokens, ROW)?,
             latency: source.optional_expr(&raw.latency, ROW)?,

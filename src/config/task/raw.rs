@@ -100,6 +100,24 @@ pub(super) enum All {
     All,
 }
 
+impl At<RawTask> {
+    /// With a preset, what the task leaves out comes from the standard row.
+    pub(super) fn default_to_standard_row(&mut self) {
+        let place = self.with(());
+        let field = |name: &str| place.with(format!("row.{name}"));
+        let task = &mut self.value;
+        task.logged.get_or_insert(field("response"));
+        task.prompt_tokens.get_or_insert(field("prompt_tokens"));
+        task.completion_tokens
+            .get_or_insert(field("completion_tokens"));
+        task.latency.get_or_insert(field("latency"));
+        let prompt = task.prompt.get_or_insert(place.with(RawPrompt::default()));
+        if prompt.forms() == 0 {
+            prompt.value.request = Some(field("request"));
+        }
+    }
+}
+
 impl RawTask {
     pub(super) fn reading(&self) -> RawReading<'_> {
         let Self {

@@ -6,4 +6,4 @@ mod select;
 
 pub use framing::{ARRAY_CUT_SHORT, Framing, sniff};
 pub use repair::MAX_DEPTH;
-pub use select::{Parsed, parse, parse_whole};
+pub use select::{parse, parse_whole};

@@ -14,6 +14,9 @@ use super::charset::BOM;
 use super::selection::Selection;
 use crate::expr::Cells;
 
+const BAD_QUOTE: &str = "its quotes do not pair up; a cell that holds a delimiter or a line break \
+    goes in quotes, with each `\"` inside it written twice";
+
 /// How one file's rows are laid out.
 #[derive(Debug)]
 pub struct Table {
@@ -59,7 +62,7 @@ impl Table {
             width += 1;
         });
         if !matches!(split, Split::Row(_)) {
-            return Err("a quoted cell is not closed; write each `\"` inside it twice".to_owned());
+            return Err(BAD_QUOTE.to_owned());
         }
         let columns = self.columns.len();
         if width > columns {

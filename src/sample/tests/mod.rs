@@ -1,6 +1,8 @@
 //! The sampler, from files on disk to cases.
 
 mod counting;
+mod formats;
+mod invariance;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;

@@ -1,0 +1,185 @@
+//! Langfuse generations: a trace download, a table or blob export, or a page of its API.
+
+use serde_json::{Map, Value};
+
+use super::damage::{CUT, NO_HISTORY};
+use super::values::{
+    count, decoded, first, has_keys, into_items, is_set, items, label, seconds_between, take, time,
+};
+use super::{Call, Piece, messages, parameters};
+
+const DEFAULTS_ADDED: &str = "Langfuse logs default parameters that were never sent; those are \
+    left out, so set any that the application does send in the task's `params`";
+
+pub fn recognises(record: &Value) -> bool {
+    record["observations"].is_array()
+        || is_observation(record)
+        || is_observation(&record["data"][0])
+}
+
+fn is_observation(record: &Value) -> bool {
+    let spellings = [
+        ["type", "traceId", "startTime"],
+        ["type", "trace_id", "start_time"],
+    ];
+    spellings.iter().any(|keys| has_keys(record, keys))
+}
+
+pub fn split(mut record: Value) -> Vec<Piece> {
+    if is_observation(&record) {
+        return vec![piece(record, None)];
+    }
+    let session = label(&record["trace"]["sessionId"]).or(label(&record["sessionId"]));
+    let list = if record["observations"].is_array() {
+        "observations"
+    } else {
+        "data"
+    };
+    let observations = into_items(take(&mut record, list)).into_iter();
+    observations
+        .map(|one| piece(one, session.clone()))
+        .collect()
+}
+
+fn piece(observation: Value, session: Option<String>) -> Piece {
+    if observation["type"] != "GENERATION" {
+        return Piece::Other;
+    }
+    let field = |keys: &[&str]| first(&observation, keys);
+    let (start, end) = (
+        field(&["startTime", "start_time"]),
+        field(&["endTime", "end_time"]),
+    );
+    let error = || label(field(&["statusMessage", "status_message"])).unwrap_or("ERROR".to_owned());
+    let mut call = Call {
+        id: label(&observation["id"]),
+        time: time(start),
+        latency: seconds_between(start, end),
+        requested_model: label(field(&[
+            "model",
+            "providedModelName",
+            "provided_model_name",
+        ])),
+        prompt_tokens: count(&observation["inputUsage"]).filter(|tokens| *tokens > 0),
+        completion_tokens: count(&observation["outputUsage"]).filter(|tokens| *tokens > 0),
+        error: (observation["level"] == "ERROR").then(error),
+        session: label(field(&["sessionId", "session_id"])).or(session),
+        ..Call::default()
+    };
+    let metadata = decoded(&observation["metadata"]);
+    let generation = Generation {
+        input: &observation["input"],
+        output: &observation["output"],
+        parameters: field(&["modelParameters", "model_parameters"]),
+        usage: field(&["usageDetails", "usage_details"]),
+        metadata: &metadata,
+    };
+    generation.fill(&mut call);
+    call.raw = observation;
+    call.into()
+}
+
+/// What a generation holds in every form, its SDK's spans included.
+pub struct Generation<'a> {
+    pub input: &'a Value,
+    pub output: &'a Value,
+    pub parameters: &'a Value,
+    pub usage: &'a Value,
+    pub metadata: &'a Value,
+}
+
+impl Generation<'_> {
+    pub fn fill(&self, call: &mut Call) {
+        call.parameters = parameters::known(self.parameters);
+        if drop_wrapper_defaults(&mut call.parameters) {
+            call.notes.push(DEFAULTS_ADDED);
+        }
+        let extras = [
+            ("response_format", &self.metadata["response_format"]),
+            (
+                "tools",
+                &self.metadata["attributes"]["gen_ai.tool.definitions"],
+            ),
+        ];
+        for (key, value) in extras.into_iter().filter(|(_, value)| is_set(value)) {
+            call.parameters
+                .insert(key.to_owned(), decoded(value).into_owned());
+        }
+        let usage = decoded(self.usage);
+        call.prompt_tokens = call
+            .prompt_tokens
+            .or(tokens(&usage, "input", "prompt_tokens"));
+        call.completion_tokens =
+            call.completion_tokens
+                .or(tokens(&usage, "output", "completion_tokens"));
+
+        let input = decoded(self.input);
+        call.messages = input.get("messages").unwrap_or(self.input).clone();
+        call.parameters.extend(parameters::known(&input));
+        let output = decoded(self.output);
+        if output["object"] == "response" {
+            call.set_responses_settings(&output);
+        }
+        if output["object"] == "response" || output["choices"].is_array() {
+            call.set_completion(&output);
+        } else {
+            call.response = self.output.clone();
+            let reason = label(&self.metadata["finish_reason"]);
+            call.finish_reason = reason.map(|reason| reason.trim_matches('"').to_owned());
+        }
+        let is_cut = |text: &str| text.starts_with("{\"role\"") && messages::is_cut_json(text);
+        if self.output.as_str().is_some_and(is_cut) {
+            call.damage = Some(CUT);
+        } else if starts_amid_a_tool_call(&call.messages) {
+            call.damage = Some(NO_HISTORY);
+        }
+    }
+}
+
+/// An agent whose thread lives on the server logs only the newest turns.
+fn starts_amid_a_tool_call(logged: &Value) -> bool {
+    let entries = messages::listed(logged);
+    let has_role = |role: &str| entries.iter().any(|entry| entry["role"] == role);
+    let has_result = |entry: &Value| {
+        items(&entry["parts"])
+            .iter()
+            .any(|part| part["type"] == "tool_call_response")
+    };
+    !has_role("user") && !has_role("system") && entries.iter().any(has_result)
+}
+
+/// `input` can leave out cached tokens, which then have keys of their own such as `input_cached`.
+fn tokens(usage: &Value, side: &str, openai_key: &str) -> Option<u64> {
+    let parts = usage
+        .as_object()?
+        .iter()
+        .filter(|(key, _)| key.contains(side));
+    let sum = parts
+        .filter_map(|(_, tokens)| count(tokens))
+        .fold(0, u64::saturating_add);
+    count(&usage[openai_key]).or((sum > 0).then_some(sum))
+}
+
+/// The OpenAI wrapper logs all of these for every call, with OpenAI's defaults where none was sent.
+fn drop_wrapper_defaults(parameters: &mut Map<String, Value>) -> bool {
+    const DEFAULTS: [(&str, f64); 4] = [
+        ("temperature", 1.0),
+        ("top_p", 1.0),
+        ("frequency_penalty", 0.0),
+        ("presence_penalty", 0.0),
+    ];
+    parameters.retain(|key, value| !key.starts_with("max_") || value.is_number());
+    if !DEFAULTS
+        .iter()
+        .all(|(key, _)| parameters.contains_key(*key))
+    {
+        return false;
+    }
+    let before = parameters.len();
+    parameters.retain(|key, value| {
+        !value
+            .as_f64()
+            .is_some_and(|value| DEFAULTS.contains(&(key, value)))
+    });
+    parameters.len() < before
+}
