@@ -149,16 +149,15 @@ impl Expr {
         confined(&self.node, path)
     }
 
-    /// The terms that `and` joins at the top, in order.
-    pub fn terms(&self) -> Vec<Expr> {
-        let term = |node: &Node| Self {
-            node: node.clone(),
-            ..self.clone()
-        };
-        match &self.node {
-            Node::And(left, right) => [term(left).terms(), term(right).terms()].concat(),
-            _ => vec![self.clone()],
-        }
+    /// Whether it holds, if that is settled whatever the `unknown` names turn out to be.
+    pub fn settled(
+        &self,
+        scope: &Scope<'_>,
+        unknown: &dyn Fn(&[String]) -> bool,
+    ) -> Result<Option<bool>> {
+        self.node
+            .settled(scope, unknown)
+            .map_err(|cause| self.error(cause))
     }
 }
 

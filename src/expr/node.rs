@@ -79,6 +79,39 @@ impl Node {
         Ok(typed(self.evaluate(scope)?, scope.cells()).is_true())
     }
 
+    /// Three-valued logic: none where the truth depends on an unknown name.
+    pub fn settled(
+        &self,
+        scope: &dyn Lookup,
+        unknown: &dyn Fn(&[String]) -> bool,
+    ) -> Result<Option<bool>, String> {
+        match self {
+            Self::Not(inner) => Ok(inner.settled(scope, unknown)?.map(|holds| !holds)),
+            Self::And(left, right) | Self::Or(left, right) => {
+                let deciding = matches!(self, Self::Or(..));
+                match left.settled(scope, unknown)? {
+                    Some(first) if first == deciding => Ok(Some(first)),
+                    Some(_) => right.settled(scope, unknown),
+                    // The unknown side may be what guards the other against failing.
+                    None => Ok(right
+                        .settled(scope, unknown)
+                        .ok()
+                        .flatten()
+                        .filter(|second| *second == deciding)),
+                }
+            }
+            _ => {
+                let mut depends = false;
+                self.visit(&mut |node| {
+                    if let Self::Name(path) | Self::Guarded(path) = node {
+                        depends |= unknown(path);
+                    }
+                });
+                (!depends).then(|| self.holds(scope)).transpose()
+            }
+        }
+    }
+
     /// Calls `visitor` on this node and every node under it.
     pub fn visit<'a>(&'a self, visitor: &mut impl FnMut(&'a Node)) {
         visitor(self);

@@ -1,0 +1,61 @@
+//! Merging a draft and the config's parameters into the body that goes on the wire.
+
+use serde_json::{Map, Value, json};
+
+use super::draft::Draft;
+use crate::config::{Endpoint, Setup};
+
+/// Two spellings of one limit: a later layer's replaces both.
+const TOKEN_LIMITS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
+
+pub(super) fn assemble(
+    draft: Draft,
+    task: &str,
+    setup: &Setup,
+    endpoint: &Endpoint,
+) -> Map<String, Value> {
+    let mut body = Map::new();
+    body.insert("model".to_owned(), Value::Null);
+    body.insert("messages".to_owned(), Value::Array(draft.messages));
+    body.extend(draft.parameters);
+    body.insert("model".to_owned(), endpoint.model.as_str().into());
+    body.insert("temperature".to_owned(), 0.into());
+    if let Some(schema) = &setup.reading.schema {
+        let format = json!({"name": schema_name(task), "strict": true, "schema": schema.json});
+        body.insert(
+            "response_format".to_owned(),
+            json!({"type": "json_schema", "json_schema": format}),
+        );
+    }
+    for layer in [&setup.task_params, &endpoint.params, &setup.own_params] {
+        if TOKEN_LIMITS.iter().any(|key| layer.contains_key(*key)) {
+            body.retain(|key, _| !TOKEN_LIMITS.contains(&key.as_str()));
+        }
+        merge(&mut body, layer);
+    }
+    body.retain(|key, _| {
+        key != "stream" && key != "stream_options" && !endpoint.omit.contains(key)
+    });
+    body
+}
+
+fn merge(into: &mut Map<String, Value>, layer: &Map<String, Value>) {
+    for (key, value) in layer {
+        match (into.get_mut(key), value) {
+            (Some(Value::Object(existing)), Value::Object(inner)) => merge(existing, inner),
+            _ => drop(into.insert(key.clone(), value.clone())),
+        }
+    }
+}
+
+/// OpenAI allows up to 64 letters, digits, `_` and `-`.
+fn schema_name(task: &str) -> String {
+    let allowed = |letter: char| {
+        if letter.is_ascii_alphanumeric() || letter == '-' {
+            letter
+        } else {
+            '_'
+        }
+    };
+    task.chars().take(64).map(allowed).collect()
+}
