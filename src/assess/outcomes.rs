@@ -103,6 +103,22 @@ impl<'a> TaskOutcomes<'a> {
         self.reference.as_deref().unwrap_or(&self.logged)
     }
 
+    /// Whether an answer to this case can be told right or wrong.
+    pub fn can_be_correct(&self, case: usize) -> bool {
+        self.truths[case].is_some()
+    }
+
+    /// Whether the control gave the reference's decision again, if both answered.
+    pub fn reproduced(&self, case: usize) -> Option<bool> {
+        let rerun = self.control[case].as_ref()?.as_ref().ok()?;
+        let reference = self.reference()[case].as_ref().ok()?;
+        // Unlike agreement: an invalid answer that comes again is a faithful replay.
+        Some(match (&rerun.invalid, &reference.invalid) {
+            (Some(reason), Some(same)) => reason == same,
+            _ => rerun.agrees == Some(true),
+        })
+    }
+
     /// Every answer that was had, from the log and from any arm.
     pub fn all_answers(&self) -> impl Iterator<Item = &Assessed> {
         let arms = self

@@ -1,12 +1,13 @@
 //! `[[tasks.NAME.gates]]`: the conditions for GO.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::source::{At, Source};
 use super::vocabulary::{self, AMONG, CANDIDATE_NAMES};
 use crate::error::Result;
 use crate::expr::Expr;
+use crate::records::report::{Limit, Measure};
 
 const DEFAULT_MIN_CASES: u64 = 30;
 
@@ -37,21 +38,6 @@ pub struct Gate {
     pub condition: Expr,
     pub limit: Option<Limit>,
     pub min_cases: u64,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Measure {
-    Count,
-    Rate,
-    Change,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Limit {
-    AtMost(f64),
-    AtLeast(f64),
 }
 
 impl Gate {

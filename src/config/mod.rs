@@ -30,7 +30,7 @@ pub use arm::{Arm, ArmKind};
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
 pub use compare::{Compare, Control, LOGGED};
 pub use endpoint::Endpoint;
-pub use gate::{Gate, Limit, Measure};
+pub use gate::Gate;
 pub use hardware::{Memory, SpeedSource};
 pub use log::{DateOrder, Log, Preset};
 pub use prompt::{Conversation, Prompt};
@@ -67,6 +67,8 @@ pub struct Config {
     pub compare: Compare,
     pub tasks: IndexMap<String, Task>,
     pub capacity: Option<Capacity>,
+    /// Whether any gate has a limit, in a skipped task too.
+    pub has_gates: bool,
     /// What `--task` and `--arm` took out, for the verdict to own up to.
     pub skipped_tasks: Vec<String>,
     pub skipped_candidates: Vec<String>,
@@ -98,11 +100,13 @@ impl Config {
             compare,
             tasks: IndexMap::new(),
             capacity: None,
+            has_gates: false,
             skipped_tasks: Vec::new(),
             skipped_candidates: Vec::new(),
         };
         for (name, task) in raw.tasks {
             let task = Task::check(&name, task, &config, &source)?;
+            config.has_gates |= task.gates.iter().any(|gate| gate.limit.is_some());
             config.tasks.insert(name, task);
         }
         let capacity = raw

@@ -3,12 +3,15 @@
 mod answer;
 pub mod capacity;
 mod case;
+mod excerpt;
 mod manifest;
+pub mod report;
 mod request;
 mod version;
 
 pub use answer::{Answer, Ending, Reply, ToolCall, Usage};
 pub use case::{Case, draw_key};
+pub use excerpt::clip;
 pub use manifest::{Manifest, StratumCounts, TaskCounts};
 pub use request::Request;
 pub use version::Format;

@@ -1,0 +1,209 @@
+//! One candidate's figures on one task.
+
+use indexmap::IndexMap;
+
+use super::confusion::{OTHER, Pair, confusion};
+use super::estimator::{Estimator, observed};
+use super::{control, usage};
+use crate::assess::{Assessed, Outcome, TaskOutcomes, at_case};
+use crate::config::Config;
+use crate::error::Result;
+use crate::expr::{Expr, Scope};
+use crate::records::report::{CandidateReport, Confusion, FieldReport, StratumReport, TaskReport};
+use crate::records::{INVALID, Request};
+use crate::stats::Observation;
+
+/// A candidate's outcomes beside the reference's.
+pub(super) struct Pairing<'a> {
+    pub config: &'a Config,
+    pub outcomes: &'a TaskOutcomes<'a>,
+    pub estimator: &'a Estimator<'a>,
+    pub arm: &'a str,
+    pub reference: &'a [Outcome],
+    pub candidate: &'a [Outcome],
+}
+
+impl Pairing<'_> {
+    pub fn report(&self, task: &TaskReport, requests: &[Request]) -> Result<CandidateReport> {
+        let estimator = self.estimator;
+        let gates = self.outcomes.task.gates.iter().map(|gate| self.judge(gate));
+        let gates = gates.collect::<Result<Vec<_>>>()?;
+        let withheld = self.reasons_to_withhold_go(task);
+        let answers = || self.candidate.iter().flatten();
+        let failures = tally(
+            self.candidate
+                .iter()
+                .filter_map(|outcome| outcome.as_ref().err()),
+        );
+        let invalid_reasons = tally(answers().filter_map(|answer| answer.invalid.as_ref()));
+        let invalid_rate = |reason: &String| {
+            let observe = |case| self.holds(case, |answer| answer.invalid.as_ref() == Some(reason));
+            (reason.clone(), estimator.rate(observe))
+        };
+        let confusion = self.decision_confusion();
+        let labels = confusion.labels.iter().filter(|label| *label != OTHER);
+        Ok(CandidateReport {
+            verdict: super::verdict::of_gates(gates.iter().map(|gate| &gate.report), &withheld),
+            withheld,
+            failed: failures.values().sum(),
+            failures,
+            notes: tally(answers().flat_map(|answer| &answer.reply.notes)),
+            agreement: estimator.rate(|case| self.agrees(case)),
+            agreement_among_valid: estimator.rate(|case| match &self.candidate[case] {
+                Ok(answer) if !answer.is_valid() => Observation::Outside,
+                _ => self.agrees(case),
+            }),
+            invalid: estimator.rate(|case| self.is_invalid(case)),
+            invalid_rates: invalid_reasons.keys().map(invalid_rate).collect(),
+            invalid_reasons,
+            shares: labels
+                .map(|label| (label.clone(), self.share(label)))
+                .collect(),
+            accuracy: self.accuracy(),
+            fields: self.fields()?,
+            strata: self.strata(&confusion),
+            confusion,
+            noise: control::noise(self.outcomes, self.candidate),
+            usage: usage::summarize(&self.outcomes.cases, self.candidate),
+            disagreements: self.costliest_disagreements(&gates, requests),
+            gates: gates.into_iter().map(|gate| gate.report).collect(),
+        })
+    }
+
+    pub fn agrees(&self, case: usize) -> Observation {
+        observed(
+            self.candidate[case]
+                .as_ref()
+                .ok()
+                .and_then(|answer| answer.agrees),
+        )
+    }
+
+    fn is_invalid(&self, case: usize) -> Observation {
+        self.holds(case, |answer| !answer.is_valid())
+    }
+
+    fn holds(&self, case: usize, test: impl Fn(&Assessed) -> bool) -> Observation {
+        observed(self.candidate[case].as_ref().ok().map(test))
+    }
+
+    /// The cases that both sides answered: the index, the reference's answer and the candidate's.
+    pub fn both_answered(&self) -> impl Iterator<Item = (usize, &Assessed, &Assessed)> {
+        let pairs = self.reference.iter().zip(self.candidate).enumerate();
+        pairs.filter_map(|(case, (before, after))| {
+            Some((case, before.as_ref().ok()?, after.as_ref().ok()?))
+        })
+    }
+
+    fn decision_confusion(&self) -> Confusion {
+        let pairs: Vec<Pair<'_>> = self
+            .both_answered()
+            .map(|(case, before, after)| Pair {
+                reference: &before.decision,
+                candidate: &after.decision,
+                weight: self.outcomes.cases[case].weight,
+            })
+            .collect();
+        confusion(
+            &pairs,
+            self.outcomes
+                .task
+                .base
+                .reading
+                .labels
+                .as_deref()
+                .unwrap_or_default(),
+        )
+    }
+
+    fn strata(&self, confusion: &Confusion) -> IndexMap<String, StratumReport> {
+        let estimator = self.estimator;
+        let labels: indexmap::IndexSet<&str> =
+            confusion.labels.iter().map(String::as_str).collect();
+        let mut decisions = vec![Vec::new(); estimator.strata.len()];
+        for (outcome, stratum) in self.candidate.iter().zip(&estimator.stratum_of) {
+            let label = |answer: &Assessed| {
+                labels
+                    .get(answer.decision.as_str())
+                    .copied()
+                    .unwrap_or(OTHER)
+            };
+            decisions[*stratum].extend(outcome.as_ref().map(label));
+        }
+        let report = |(index, stratum): (usize, &super::estimator::Stratum<'_>)| {
+            let report = StratumReport {
+                agreement: estimator.rate_within(index, |case| self.agrees(case)),
+                invalid: estimator.rate_within(index, |case| self.is_invalid(case)),
+                decisions: tally(decisions[index].iter()),
+            };
+            (stratum.name.to_owned(), report)
+        };
+        estimator.strata.iter().enumerate().map(report).collect()
+    }
+
+    /// The fields that both sides' settings name.
+    fn fields(&self) -> Result<IndexMap<String, FieldReport>> {
+        let task = self.outcomes.task;
+        let of_reference = &task
+            .setup(self.config.compare.reference_name())
+            .reading
+            .fields;
+        let mut fields = IndexMap::new();
+        for (name, own) in &task.setup(self.arm).reading.fields {
+            let Some(theirs) = of_reference.get(name) else {
+                continue;
+            };
+            let (before, after) = (
+                self.values(theirs, self.reference)?,
+                self.values(own, self.candidate)?,
+            );
+            let pair = |case: usize| {
+                let (reference, candidate) = (before[case].as_deref()?, after[case].as_deref()?);
+                Some(Pair {
+                    reference,
+                    candidate,
+                    weight: self.outcomes.cases[case].weight,
+                })
+            };
+            let same =
+                |pair: Pair<'_>| pair.reference == pair.candidate && pair.candidate != INVALID;
+            let pairs: Vec<Pair<'_>> = (0..before.len()).filter_map(pair).collect();
+            let agreement = self.estimator.rate(|case| observed(pair(case).map(same)));
+            fields.insert(
+                name.clone(),
+                FieldReport {
+                    agreement,
+                    confusion: confusion(&pairs, &[]),
+                },
+            );
+        }
+        Ok(fields)
+    }
+
+    /// A field's value in each answer that was had.
+    fn values(&self, field: &Expr, answers: &[Outcome]) -> Result<Vec<Option<String>>> {
+        let value = |(outcome, case): (&Outcome, &&crate::records::Case)| match outcome {
+            Err(_) => Ok(None),
+            Ok(answer) if !answer.is_valid() => Ok(Some(INVALID.to_owned())),
+            Ok(answer) => match field.label(&Scope::new(case.row(), answer)) {
+                Ok(label) => Ok(Some(label.unwrap_or_else(|| "(none)".to_owned()))),
+                Err(error) => Err(at_case(error, case)),
+            },
+        };
+        answers
+            .iter()
+            .zip(&self.outcomes.cases)
+            .map(value)
+            .collect()
+    }
+}
+
+/// How often each text occurs, most frequent first.
+fn tally(texts: impl Iterator<Item = impl AsRef<str>>) -> IndexMap<String, u64> {
+    let mut counts: IndexMap<String, u64> = IndexMap::new();
+    for text in texts {
+        *counts.entry(text.as_ref().to_owned()).or_default() += 1;
+    }
+    counts.sort_by(|a, a_count, b, b_count| b_count.cmp(a_count).then(a.cmp(b)));
+    counts
+}

@@ -1,0 +1,88 @@
+//! From outcomes to figures, gates and a verdict.
+
+mod candidate;
+mod confusion;
+mod control;
+mod disagreements;
+mod estimator;
+mod gate;
+mod paired;
+mod usage;
+mod verdict;
+
+use indexmap::IndexMap;
+
+use crate::assess::TaskOutcomes;
+use crate::config::Config;
+use crate::error::Result;
+use crate::records::report::{Report, Run, TaskReport};
+use crate::records::{Format, Manifest, Request};
+use candidate::Pairing;
+use estimator::Estimator;
+
+pub fn estimate(
+    config: &Config,
+    manifest: &Manifest,
+    outcomes: &[TaskOutcomes<'_>],
+    requests: &[Request],
+) -> Result<Report> {
+    let mut tasks = IndexMap::new();
+    for outcomes in outcomes {
+        tasks.insert(
+            outcomes.task.name.clone(),
+            estimate_task(config, outcomes, requests)?,
+        );
+    }
+    let candidates = verdict::of_candidates(config, &tasks);
+    Ok(Report {
+        format: Format,
+        verdict: verdict::of_run(config, &candidates),
+        reference: config.compare.reference_name().to_owned(),
+        level: config.compare.level,
+        candidates,
+        skipped_tasks: config.skipped_tasks.clone(),
+        skipped_candidates: config.skipped_candidates.clone(),
+        warnings: manifest.warnings.clone(),
+        tasks,
+        run: Run {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            finished: jiff::Timestamp::now(),
+        },
+    })
+}
+
+fn estimate_task(
+    config: &Config,
+    outcomes: &TaskOutcomes<'_>,
+    requests: &[Request],
+) -> Result<TaskReport> {
+    let estimator = Estimator::new(config, outcomes);
+    let reference = outcomes.reference();
+    let mut task = TaskReport {
+        cases: outcomes.cases.len() as u64,
+        population: outcomes.cases.iter().map(|case| case.weight).sum(),
+        left_out: outcomes
+            .cases
+            .iter()
+            .map(|case| case.left_out)
+            .fold(0.0, f64::max),
+        strata: estimator.sizes(),
+        reference_invalid: estimator.reference_share(reference, crate::records::INVALID),
+        reference_usage: usage::summarize(&outcomes.cases, reference),
+        control: control::report(config, outcomes),
+        candidates: IndexMap::new(),
+    };
+    for (arm, candidate) in &outcomes.candidates {
+        let pairing = Pairing {
+            config,
+            outcomes,
+            estimator: &estimator,
+            arm,
+            reference,
+            candidate,
+        };
+        let report = pairing.report(&task, requests)?;
+        task.candidates.insert((*arm).to_owned(), report);
+    }
+    Ok(task)
+}

@@ -1,0 +1,130 @@
+//! From gates to verdicts, and what withholds a GO whatever they say.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::Pairing;
+use crate::assess::Outcome;
+use crate::config::{Config, Log};
+use crate::records::report::{GateReport, TaskReport, Verdict};
+
+pub(super) fn of_gates<'a>(
+    gates: impl Iterator<Item = &'a GateReport>,
+    withheld: &[String],
+) -> Verdict {
+    let worst = gates
+        .filter_map(|gate| gate.result)
+        .map(Verdict::from)
+        .max();
+    unless_withheld(worst.unwrap_or_default(), !withheld.is_empty())
+}
+
+/// A reason to withhold GO counts even where it arose on a task without gates.
+pub(super) fn of_candidates(
+    config: &Config,
+    tasks: &IndexMap<String, TaskReport>,
+) -> IndexMap<String, Verdict> {
+    let verdict = |arm: &String| {
+        let reports = || tasks.values().filter_map(|task| task.candidates.get(arm));
+        let worst = reports()
+            .map(|report| report.verdict)
+            .max()
+            .unwrap_or_default();
+        let worst = unless_withheld(worst, reports().any(|report| !report.withheld.is_empty()));
+        (arm.clone(), or_not_run(config, worst))
+    };
+    config.compare.candidates.iter().map(verdict).collect()
+}
+
+pub(super) fn of_run(config: &Config, candidates: &IndexMap<String, Verdict>) -> Verdict {
+    or_not_run(
+        config,
+        candidates.values().copied().max().unwrap_or_default(),
+    )
+}
+
+fn unless_withheld(verdict: Verdict, withheld: bool) -> Verdict {
+    if verdict == Verdict::Go && withheld {
+        Verdict::Inconclusive
+    } else {
+        verdict
+    }
+}
+
+/// Having run none of the config's gates is not the same as having none.
+fn or_not_run(config: &Config, verdict: Verdict) -> Verdict {
+    if verdict == Verdict::None && config.has_gates {
+        Verdict::Inconclusive
+    } else {
+        verdict
+    }
+}
+
+impl Pairing<'_> {
+    pub(super) fn reasons_to_withhold_go(&self, task: &TaskReport) -> Vec<String> {
+        let mut reasons = task
+            .control
+            .as_ref()
+            .map(|control| control.unfaithful.clone())
+            .unwrap_or_default();
+        let most = self
+            .config
+            .log
+            .as_ref()
+            .map_or(Log::DEFAULT_MAX_LEFT_OUT, |log| log.max_left_out);
+        if task.left_out > most {
+            reasons.push(format!(
+                "{:.1}% of the traffic could not be replayed, above `max_left_out` ({most})",
+                100.0 * task.left_out
+            ));
+        }
+        let any_valid =
+            |answers: &[Outcome]| answers.iter().flatten().any(|answer| answer.is_valid());
+        if !any_valid(self.candidate) {
+            reasons.push("the candidate gave no valid answer".to_owned());
+        }
+        if !any_valid(self.reference) {
+            reasons.push(
+                "the reference gave no valid answer, so there is nothing to compare with"
+                    .to_owned(),
+            );
+        }
+        reasons.extend(self.production_arm_in_disguise().map(|arm| {
+            format!(
+                "`{}` and `{arm}` name different models, but their servers identify the same one; check their URLs",
+                self.arm
+            )
+        }));
+        reasons
+    }
+
+    fn production_arm_in_disguise(&self) -> Option<&str> {
+        let model = |arm: &str| Some(&self.config.arms.get(arm)?.endpoint()?.model);
+        let own_model = model(self.arm)?;
+        let own: HashSet<&str> = served_by(self.candidate.iter()).collect();
+        let control = self
+            .outcomes
+            .task
+            .control
+            .as_ref()
+            .map(|control| control.arm.as_str());
+        let production: [(Option<&str>, Vec<&Outcome>); 2] = [
+            (
+                self.config.compare.reference.as_deref(),
+                self.reference.iter().collect(),
+            ),
+            (control, self.outcomes.control.iter().flatten().collect()),
+        ];
+        production.into_iter().find_map(|(arm, answers)| {
+            let is_shared = served_by(answers.into_iter()).any(|identity| own.contains(identity));
+            arm.filter(|arm| is_shared && model(arm).is_some_and(|model| model != own_model))
+        })
+    }
+}
+
+fn served_by<'a>(answers: impl Iterator<Item = &'a Outcome>) -> impl Iterator<Item = &'a str> {
+    answers
+        .flatten()
+        .filter_map(|answer| answer.reply.served_by.as_deref())
+}

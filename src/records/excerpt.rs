@@ -1,0 +1,36 @@
+//! Production text, cut to what a report can show.
+
+use serde_json::Value;
+
+use super::{Case, Request};
+
+/// At most about `longest` characters. The middle goes, since a prompt's point is often at its end.
+pub fn clip(text: &str, longest: usize) -> String {
+    let length = text.chars().count();
+    if length <= longest {
+        return text.to_owned();
+    }
+    let start: String = text.chars().take(longest / 2).collect();
+    let end: String = text.chars().skip(length - longest / 2).collect();
+    format!("{start} […] {end}")
+}
+
+impl Case {
+    /// What the model was answering: the request's last message, or the row where there is none.
+    pub fn input(&self, request: Option<&Request>) -> String {
+        let body =
+            request.and_then(|request| serde_json::from_str::<Value>(request.body.get()).ok());
+        let last = body
+            .as_ref()
+            .and_then(|body| body["messages"].as_array()?.last());
+        let part_text = |part: &Value| match (part["text"].as_str(), part["type"].as_str()) {
+            (Some(text), _) => text.to_owned(),
+            (None, kind) => format!("[{}]", kind.unwrap_or("attachment")),
+        };
+        match last.map(|message| &message["content"]) {
+            Some(Value::String(text)) => text.clone(),
+            Some(Value::Array(parts)) => parts.iter().map(part_text).collect::<Vec<_>>().join("\n"),
+            _ => self.row.to_string(),
+        }
+    }
+}

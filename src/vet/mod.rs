@@ -1,0 +1,75 @@
+//! Finding conditions that could never fire, since those would pass their gates.
+//!
+//! Each check runs as early as its evidence allows: on the config alone, then on the sample and
+//! its logged answers, and last on the arms' answers.
+
+mod evidence;
+mod schema;
+mod settings;
+
+pub use evidence::{against_answers, against_sample};
+pub use settings::against_config;
+
+use crate::config::{Config, Reading, Task};
+use crate::expr::Expr;
+
+/// An expression, and the settings of the answer that its bare `answer` and `decision` mean.
+struct Use<'a> {
+    expr: &'a Expr,
+    subject: &'a Reading,
+}
+
+fn uses<'a>(config: &'a Config, task: &'a Task) -> Vec<Use<'a>> {
+    let of_arm = |arm: &str| &task.setup(arm).reading;
+    let base = &task.base.reading;
+    let mut uses: Vec<Use<'a>> = task
+        .strata
+        .iter()
+        .map(|stratum| Use {
+            expr: &stratum.when,
+            subject: base,
+        })
+        .collect();
+    let logged = task.logged.as_ref().map(|_| base);
+    for subject in logged.into_iter().chain(
+        config
+            .arms_for(task)
+            .into_iter()
+            .map(|arm| of_arm(&arm.name)),
+    ) {
+        uses.extend(subject.expressions().map(|expr| Use { expr, subject }));
+    }
+    for subject in config.compare.candidates.iter().map(|arm| of_arm(arm)) {
+        uses.extend(task.gate_expressions().map(|expr| Use { expr, subject }));
+    }
+    // A change is also measured on the reference's answers.
+    let subject = of_arm(config.compare.reference_name());
+    let changes = task
+        .gates
+        .iter()
+        .filter(|gate| gate.measure == crate::records::report::Measure::Change);
+    uses.extend(changes.map(|gate| Use {
+        expr: &gate.condition,
+        subject,
+    }));
+    uses
+}
+
+impl<'a> Use<'a> {
+    /// Whose answer a path is about, and the path within that answer.
+    fn resolve<'p>(
+        &self,
+        path: &'p [String],
+        config: &Config,
+        task: &'a Task,
+    ) -> (&'a Reading, &'p [String]) {
+        match path[0].as_str() {
+            "logged" => (&task.base.reading, &path[1..]),
+            "reference" => (
+                &task.setup(config.compare.reference_name()).reading,
+                &path[1..],
+            ),
+            _ => (self.subject, path),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Slips that the config and its schemas show by themselves.
+
+use serde_json::Value;
+
+use super::{schema, uses};
+use crate::config::{Config, Reading, Task};
+use crate::error::{Error, Result, suggest};
+use crate::expr::{Comparison, label_of};
+use crate::records::INVALID;
+
+pub fn against_config(config: &Config) -> Result<()> {
+    for task in config.tasks.values() {
+        for usage in uses(config, task) {
+            for read in usage.expr.reads() {
+                let (reading, path) = usage.resolve(&read.path, config, task);
+                check_field(reading, path).map_err(|cause| usage.expr.error(cause))?;
+            }
+            for comparison in usage.expr.comparisons() {
+                let (reading, path) = usage.resolve(&comparison.path, config, task);
+                check_comparison(reading, path, &comparison)
+                    .map_err(|cause| usage.expr.error(cause))?;
+            }
+        }
+        check_labels(task).map_err(|cause| Error::input(format!("{}: {cause}", task.place)))?;
+    }
+    Ok(())
+}
+
+/// The decisions that `labels` or the schema allow, if either lists them.
+pub(super) fn declared_decisions(reading: &Reading) -> Option<Vec<String>> {
+    reading.labels.clone().or_else(|| schema_decisions(reading))
+}
+
+fn schema_decisions(reading: &Reading) -> Option<Vec<String>> {
+    let (root, path) = reading.decision.as_ref()?.path()?.split_first()?;
+    let field = schema::find(
+        &reading.schema.as_ref().filter(|_| root == "answer")?.json,
+        path,
+    )
+    .ok()?;
+    Some(field.values()?.iter().filter_map(label_of).collect())
+}
+
+fn check_labels(task: &Task) -> Result<(), String> {
+    let reading = &task.base.reading;
+    let (Some(labels), Some(possible)) = (&reading.labels, schema_decisions(reading)) else {
+        return Ok(());
+    };
+    labels
+        .iter()
+        .try_for_each(|label| one_of(label, &possible, "the schema's values for the decision"))
+}
+
+fn check_field(reading: &Reading, path: &[String]) -> Result<(), String> {
+    let (Some(schema), [root, steps @ ..]) = (&reading.schema, path) else {
+        return Ok(());
+    };
+    match schema::find(&schema.json, steps) {
+        Err((step, names)) if root == "answer" => Err(format!(
+            "the schema {} has no field `{step}`; {}",
+            schema.file,
+            suggest(step, names)
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn check_comparison(
+    reading: &Reading,
+    path: &[String],
+    comparison: &Comparison,
+) -> Result<(), String> {
+    let literal = &comparison.literal;
+    let Some((root, steps)) = path.split_first() else {
+        return Ok(());
+    };
+    let (types, values) = match root.as_str() {
+        "decision" if literal.is_null() => {
+            return Err(
+                "a decision is never none; an answer without one is `not valid`".to_owned(),
+            );
+        }
+        "decision" => {
+            let known =
+                declared_decisions(reading).map(|known| [known, vec![INVALID.to_owned()]].concat());
+            (Some(vec!["string"]), known)
+        }
+        "stratum" | "truth" | "text" | "tool" | "stage" if steps.is_empty() => {
+            (Some(vec!["string"]), None)
+        }
+        "valid" | "agrees" | "correct" => (Some(vec!["boolean"]), None),
+        "confidence" | "latency" | "prompt_tokens" | "completion_tokens" => {
+            (Some(vec!["number"]), None)
+        }
+        "answer" => match reading
+            .schema
+            .as_ref()
+            .and_then(|schema| schema::find(&schema.json, steps).ok())
+        {
+            Some(field) => (
+                field.types(),
+                field
+                    .values()
+                    .map(|all| all.iter().filter_map(label_of).collect()),
+            ),
+            None => return Ok(()),
+        },
+        _ => return Ok(()),
+    };
+    let name = comparison.path.join(".");
+    let Some(label) = label_of(literal) else {
+        return Ok(());
+    };
+    if let Some(types) = types.filter(|types| !types.contains(&type_of(literal))) {
+        let fix = if types.contains(&"string") {
+            format!("write '{label}'")
+        } else {
+            "mind the quotes".to_owned()
+        };
+        return Err(format!(
+            "`{name}` is a {}, and is compared with the {} {literal}; {fix}",
+            types.join(" or "),
+            type_of(literal)
+        ));
+    }
+    match values.filter(|_| comparison.equality) {
+        Some(values) => one_of(&label, &values, &format!("the values of `{name}`")),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn one_of(literal: &str, known: &[String], what: &str) -> Result<(), String> {
+    if known.iter().any(|value| value == literal) {
+        return Ok(());
+    }
+    Err(format!(
+        "`{literal}` is not among {what}; {}",
+        suggest(literal, known.iter().map(String::as_str))
+    ))
+}
+
+fn type_of(literal: &Value) -> &'static str {
+    match literal {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
+}
