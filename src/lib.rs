@@ -1,17 +1,31 @@
 //! Can this model, prompt or pipeline replace the one in production?
+//!
+//! The interface is the `understudy` command and its files; [`main_with`] runs it in process.
 
 mod arms;
 mod assess;
 mod cache;
 mod client;
+mod commands;
 mod config;
+mod console;
 mod error;
+mod estimate;
 mod expr;
 mod files;
 mod log;
+mod prompts;
 mod records;
 mod replay;
+mod report;
 mod sample;
 #[cfg(test)]
 mod simulation;
 mod stats;
+mod store;
+mod vet;
+
+/// Runs a command line, whose first item is the program's name, and returns its exit code.
+pub fn main_with(arguments: impl IntoIterator<Item = impl Into<std::ffi::OsString>>) -> u8 {
+    commands::main(arguments.into_iter().map(Into::into))
+}

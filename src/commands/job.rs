@@ -1,0 +1,125 @@
+//! What the commands share: their common flags, and the config and folder that those name.
+
+use std::path::{Path, PathBuf};
+
+use crate::assess::TaskOutcomes;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::records::{Answer, Case};
+use crate::sample::Sample;
+use crate::store::Store;
+use crate::vet;
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Flags {
+    /// The config; paths in it are relative to it
+    #[arg(
+        short,
+        long,
+        global = true,
+        value_name = "FILE",
+        default_value = "understudy.toml"
+    )]
+    pub config: PathBuf,
+    /// Where the stages' files go [default: reports/<the config's stem>/ beside the config]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// The stored answers [default: under .understudy/ beside the config]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub cache: Option<PathBuf>,
+    /// Only this task; may be repeated
+    #[arg(long = "task", global = true, value_name = "NAME")]
+    pub tasks: Vec<String>,
+    /// Only this arm; may be repeated
+    #[arg(long = "arm", global = true, value_name = "NAME")]
+    pub arms: Vec<String>,
+    /// Take the cases from a frozen sample.jsonl; no log is needed
+    #[arg(long, global = true, value_name = "FILE")]
+    pub sample: Option<PathBuf>,
+}
+
+impl Flags {
+    pub fn store(&self) -> Store {
+        let beside = self.config.parent().unwrap_or(Path::new(""));
+        let default = || {
+            beside
+                .join("reports")
+                .join(self.config.file_stem().unwrap_or_default())
+        };
+        Store::at(self.out.clone().unwrap_or_else(default))
+    }
+}
+
+/// A checked config, cut down to the chosen tasks and candidates, and its output folder.
+pub struct Job<'a> {
+    pub flags: &'a Flags,
+    pub config: Config,
+    pub store: Store,
+}
+
+impl<'a> Job<'a> {
+    pub fn open(flags: &'a Flags) -> Result<Self> {
+        Self::open_for(flags, &flags.arms)
+    }
+
+    /// With these candidates alone, or all if there are none.
+    pub fn open_for(flags: &'a Flags, candidates: &[String]) -> Result<Self> {
+        let mut config = Config::load(&flags.config)?;
+        if config.tasks.is_empty() {
+            return Err(Error::input(format!(
+                "{} has no task; add a `[tasks.NAME]` table",
+                config.path.display()
+            )));
+        }
+        vet::against_config(&config)?;
+        config.select(&flags.tasks, candidates)?;
+        let store = flags.store();
+        store.prepare()?;
+        Ok(Self {
+            flags,
+            config,
+            store,
+        })
+    }
+
+    pub fn require_candidates(&self) -> Result<()> {
+        let config = &self.config;
+        if config.compare.candidates.is_empty() && config.skipped_candidates.is_empty() {
+            let path = config.path.display();
+            return Err(Error::input(format!(
+                "{path} names no arm to judge; add `candidates = [\"NAME\"]` under `[compare]`"
+            )));
+        }
+        Ok(())
+    }
+
+    /// The frozen sample if one was named, else the one that the `sample` stage left.
+    pub fn stored_sample(&self) -> Result<Sample> {
+        let sample = match &self.flags.sample {
+            Some(frozen) => self.store.adopt_sample(&self.config, frozen)?,
+            None => self.store.read_sample(&self.config)?,
+        };
+        self.vet(&sample)?;
+        Ok(sample)
+    }
+
+    /// Finds the slips that the sample shows, before any request.
+    pub fn vet(&self, sample: &Sample) -> Result<()> {
+        let logged = self.outcomes(&sample.cases, &[])?;
+        logged.iter().try_for_each(|outcomes| {
+            vet::against_sample(&self.config, &sample.manifest, &sample.cases, outcomes)
+        })
+    }
+
+    pub fn outcomes<'c>(
+        &'c self,
+        cases: &'c [Case],
+        answers: &[Answer],
+    ) -> Result<Vec<TaskOutcomes<'c>>> {
+        let tasks = self.config.tasks.values();
+        tasks
+            .map(|task| TaskOutcomes::assess(&self.config, task, cases, answers))
+            .collect()
+    }
+}

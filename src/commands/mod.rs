@@ -1,0 +1,74 @@
+//! The command line: a file per command, wiring only.
+
+mod job;
+mod prompts;
+mod replay;
+mod report;
+mod run;
+mod sample;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+use crate::console;
+use crate::error::Result;
+use job::Flags;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0    GO, or the config has no gates
+  1    NO-GO: a gate failed
+  2    usage, config or input error
+  3    INCONCLUSIVE: no gate failed, and one lacks evidence or none was run
+  4    the run was abandoned; the same command resumes
+  130  interrupted; the same command resumes";
+
+/// Can this model, prompt or pipeline replace the one in production?
+#[derive(Parser)]
+#[command(name = "understudy", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(flatten)]
+    flags: Flags,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// From the log to a verdict: sample, prompts, replay and report, in order
+    Run(run::Args),
+    /// Draw the cases from the log
+    Sample(sample::Args),
+    /// Build each arm's requests for the drawn cases
+    Prompts,
+    /// Ask the arms; the only stage that uses the network
+    Replay(replay::Args),
+    /// Assess the answers, and write the reports and the verdict
+    Report,
+}
+
+pub fn main(arguments: impl Iterator<Item = OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { 2 } else { 0 };
+        }
+    };
+    dispatch(cli).unwrap_or_else(|error| {
+        console::note(format_args!("error: {error}"));
+        error.exit_code()
+    })
+}
+
+/// Gives the exit code.
+fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
+    match command {
+        Command::Run(args) => run::main(&flags, &args),
+        Command::Sample(args) => sample::main(&flags, &args),
+        Command::Prompts => prompts::main(&flags),
+        Command::Replay(args) => replay::main(&flags, &args),
+        Command::Report => report::main(&flags),
+    }
+}

@@ -1,0 +1,108 @@
+//! `cases.csv`: a line per case and arm, for a notebook or a spreadsheet.
+
+use std::io::{self, Write};
+
+use crate::assess::{Outcome, TaskOutcomes};
+use crate::records::clip;
+
+/// Below a spreadsheet's limit for a cell. `answers.jsonl` has the whole text.
+const LONGEST_CELL: usize = 30_000;
+
+const HEADER: [&str; 18] = [
+    "task",
+    "id",
+    "stratum",
+    "weight",
+    "arm",
+    "role",
+    "outcome",
+    "reason",
+    "decision",
+    "reference_decision",
+    "agrees",
+    "truth",
+    "correct",
+    "confidence",
+    "latency",
+    "prompt_tokens",
+    "completion_tokens",
+    "text",
+];
+
+pub fn write_cases(
+    out: &mut dyn Write,
+    reference: &str,
+    tasks: &[TaskOutcomes<'_>],
+) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(HEADER)?;
+    for outcomes in tasks {
+        for case in 0..outcomes.cases.len() {
+            csv.write_record(line(
+                outcomes,
+                case,
+                reference,
+                "reference",
+                &outcomes.reference()[case],
+            ))?;
+            for (arm, answers) in &outcomes.candidates {
+                csv.write_record(line(outcomes, case, arm, "candidate", &answers[case]))?;
+            }
+            if let (Some(control), Some(rerun)) = (&outcomes.task.control, &outcomes.control[case])
+            {
+                csv.write_record(line(outcomes, case, &control.arm, "control", rerun))?;
+            }
+        }
+    }
+    csv.flush()
+}
+
+fn line(
+    outcomes: &TaskOutcomes<'_>,
+    index: usize,
+    arm: &str,
+    role: &str,
+    outcome: &Outcome,
+) -> [String; HEADER.len()] {
+    let case = outcomes.cases[index];
+    let answer = outcome.as_ref().ok();
+    let (state, reason) = match outcome {
+        Ok(answer) if answer.is_valid() => ("valid", None),
+        Ok(answer) => ("invalid", answer.invalid.as_deref()),
+        Err(cause) => ("failed", Some(cause.as_str())),
+    };
+    let reference = outcomes.reference()[index].as_ref().ok();
+    let usage = answer.map(|answer| &answer.reply.usage);
+    [
+        text_cell(&case.task),
+        text_cell(&case.id),
+        text_cell(&case.stratum),
+        case.weight.to_string(),
+        text_cell(arm),
+        role.to_owned(),
+        state.to_owned(),
+        text_cell(reason.unwrap_or_default()),
+        text_cell(answer.map_or("", |answer| &answer.decision)),
+        text_cell(reference.map_or("", |answer| &answer.decision)),
+        figure(answer.and_then(|answer| answer.agrees)),
+        text_cell(outcomes.truths[index].as_deref().unwrap_or_default()),
+        figure(answer.and_then(|answer| answer.correct)),
+        figure(answer.and_then(|answer| answer.confidence)),
+        figure(usage.and_then(|usage| usage.latency)),
+        figure(usage.and_then(|usage| usage.prompt_tokens)),
+        figure(usage.and_then(|usage| usage.completion_tokens)),
+        text_cell(&answer.map(|answer| answer.shown()).unwrap_or_default()),
+    ]
+}
+
+fn figure(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// A leading apostrophe keeps a spreadsheet from running the text as a formula.
+pub fn text_cell(text: &str) -> String {
+    let text = crate::console::printable(&clip(text, LONGEST_CELL));
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
+        && !text.parse().is_ok_and(f64::is_finite);
+    if is_formula { format!("'{text}") } else { text }
+}

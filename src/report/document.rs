@@ -1,0 +1,96 @@
+//! A report's words and tables, free of markup. All text in it is plain, and renderers escape it.
+
+#[derive(Debug, Default)]
+pub struct Document {
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Debug)]
+pub enum Block {
+    /// A level from 1, and a title.
+    Heading(usize, String),
+    Paragraph(Line),
+    Bullets(Vec<Line>),
+    Table(Table),
+    /// Production text, with its line breaks.
+    Verbatim(String),
+}
+
+#[derive(Debug)]
+pub struct Line {
+    /// Opening words that stand out.
+    pub lead: Option<String>,
+    pub text: String,
+}
+
+#[derive(Debug)]
+pub struct Table {
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+    /// How many columns hold words. The rest hold figures, and align right.
+    pub text_columns: usize,
+}
+
+impl Line {
+    pub fn led(lead: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            lead: Some(lead.into()),
+            text: text.into(),
+        }
+    }
+}
+
+impl From<String> for Line {
+    fn from(text: String) -> Self {
+        Self { lead: None, text }
+    }
+}
+
+impl From<&str> for Line {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl Table {
+    pub fn new(text_columns: usize, header: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            header: header.into_iter().map(Into::into).collect(),
+            rows: Vec::new(),
+            text_columns,
+        }
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
+        self.rows.push(cells.into_iter().collect());
+    }
+}
+
+impl Document {
+    pub fn heading(&mut self, level: usize, title: impl Into<String>) {
+        self.blocks.push(Block::Heading(level, title.into()));
+    }
+
+    pub fn paragraph(&mut self, line: impl Into<Line>) {
+        self.blocks.push(Block::Paragraph(line.into()));
+    }
+
+    /// Adds nothing if there are no lines.
+    pub fn bullets(&mut self, lines: impl IntoIterator<Item = impl Into<Line>>) {
+        let lines: Vec<Line> = lines.into_iter().map(Into::into).collect();
+        if !lines.is_empty() {
+            self.blocks.push(Block::Bullets(lines));
+        }
+    }
+
+    /// Adds nothing if there are no rows.
+    pub fn table(&mut self, table: Table) {
+        if !table.rows.is_empty() {
+            self.blocks.push(Block::Table(table));
+        }
+    }
+
+    pub fn verbatim(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Verbatim(text.into()));
+    }
+}

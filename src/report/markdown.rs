@@ -1,0 +1,150 @@
+//! A document as GitHub-flavoured Markdown.
+
+use super::document::{Block, Document, Line, Table};
+use crate::console::printable;
+
+pub fn render(document: &Document) -> String {
+    let blocks: Vec<String> = document.blocks.iter().map(block).collect();
+    blocks.join("\n\n") + "\n"
+}
+
+fn block(block: &Block) -> String {
+    match block {
+        Block::Heading(level, title) => format!("{} {}", "#".repeat(*level), escape(title)),
+        Block::Paragraph(text) => line(text),
+        Block::Bullets(lines) => lines
+            .iter()
+            .map(|text| format!("- {}", line(text)))
+            .collect::<Vec<_>>()
+            .join("\n"),
+        Block::Table(content) => table(content),
+        Block::Verbatim(text) => {
+            let longest_run = text
+                .split(|letter| letter != '`')
+                .map(str::len)
+                .max()
+                .unwrap_or(0);
+            let fence = "`".repeat(longest_run.max(2) + 1);
+            format!("{fence}text\n{}\n{fence}", printable(text.trim_end()))
+        }
+    }
+}
+
+fn line(line: &Line) -> String {
+    match &line.lead {
+        Some(lead) => format!("**{}** {}", escape(lead), escape(&line.text))
+            .trim_end()
+            .to_owned(),
+        None => without_block_marker(escape(&line.text)),
+    }
+}
+
+fn table(table: &Table) -> String {
+    let row = |cells: &Vec<String>| {
+        format!(
+            "| {} |",
+            cells
+                .iter()
+                .map(|cell| escape(cell))
+                .collect::<Vec<_>>()
+                .join(" | ")
+        )
+    };
+    let rule: String = (0..table.header.len())
+        .map(|column| {
+            if column < table.text_columns {
+                "---|"
+            } else {
+                "--:|"
+            }
+        })
+        .collect();
+    let lines = [row(&table.header), format!("|{rule}")]
+        .into_iter()
+        .chain(table.rows.iter().map(row));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// Text that stays text on one line, escaped only where it must be, so that the source reads well.
+fn escape(text: &str) -> String {
+    let letters: Vec<char> = printable(text.trim())
+        .replace(['\n', '\t'], " ")
+        .chars()
+        .collect();
+    let mut escaped = String::new();
+    for (index, letter) in letters.iter().enumerate() {
+        let (before, after) = (&letters[..index], &letters[index + 1..]);
+        let in_word =
+            |neighbour: Option<&char>| neighbour.is_some_and(|letter| letter.is_alphanumeric());
+        let is_markup = match letter {
+            '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '#' | '$' | '@' => true,
+            '<' | '&' => after.first() != Some(&' '),
+            '_' => !(in_word(before.last()) && in_word(after.first())),
+            // Bare addresses would become links.
+            ':' => after.starts_with(&['/', '/']),
+            '.' => before.ends_with(&['w', 'w', 'w']),
+            _ => false,
+        };
+        escaped.extend(is_markup.then_some('\\'));
+        escaped.push(*letter);
+    }
+    escaped
+}
+
+/// Keeps a line's start from opening a list or a quotation.
+fn without_block_marker(mut text: String) -> String {
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    let opens = match text.as_bytes()[digits..] {
+        [b'-' | b'+' | b'>', ..] => digits == 0,
+        [b'.' | b')'] | [b'.' | b')', b' ', ..] => digits > 0,
+        _ => false,
+    };
+    if opens {
+        text.insert(digits, '\\');
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use pulldown_cmark::{Event, Options, Parser, TagEnd};
+
+    use super::*;
+
+    /// The text of each paragraph, cell and code block, and a mark for anything that is markup.
+    fn parsed(markdown: &str) -> Vec<String> {
+        let mut texts = vec![String::new()];
+        let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_MATH;
+        for event in Parser::new_ext(markdown, options) {
+            match event {
+                Event::Text(text) => texts.last_mut().unwrap().push_str(&text),
+                Event::End(TagEnd::Paragraph | TagEnd::TableCell | TagEnd::CodeBlock) => {
+                    texts.push(String::new())
+                }
+                Event::End(TagEnd::Table | TagEnd::TableHead | TagEnd::TableRow)
+                | Event::Start(_) => {}
+                other => texts.push(format!("markup: {other:?}")),
+            }
+        }
+        texts
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
+        #[test]
+        fn any_text_parses_back_as_that_text(raw in r"([-+*_`~#|<>&!$\\\[\]().:= a1é\n]|<b>|&amp;|```|1\. ){1,12}") {
+            let text = raw.trim().replace('\n', " ");
+            prop_assume!(!text.is_empty());
+            let mut document = Document::default();
+            document.paragraph(raw.as_str());
+            let mut table = Table::new(1, ["head"]);
+            table.row([raw.clone()]);
+            document.table(table);
+            document.verbatim(raw.as_str());
+            let expected = [text.clone(), "head".into(), text, format!("{}\n", raw.trim_end()), String::new()];
+            prop_assert_eq!(parsed(&render(&document)), expected);
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Figures as people read them.
+
+use crate::records::clip;
+use crate::records::report::Estimate;
+
+const NO_FIGURE: &str = "n/a";
+
+/// One decimal, and more where that would round a figure to none or all.
+fn hundredths(fraction: f64) -> String {
+    let value = 100.0 * fraction;
+    let from_end = value.abs().min((100.0 - value.abs()).abs());
+    let decimals = match from_end {
+        _ if from_end < 1e-9 => 0,
+        _ if from_end < 0.01 => 4,
+        _ if from_end < 0.05 || value.abs() < 1.0 => 2,
+        _ => 1,
+    };
+    format!("{:.decimals$}", value + 0.0)
+}
+
+pub fn percent(fraction: f64) -> String {
+    format!("{}%", hundredths(fraction))
+}
+
+/// A difference between two shares, in percentage points.
+pub fn signed(fraction: f64) -> String {
+    format!(
+        "{}{}",
+        if fraction > 0.0 { "+" } else { "" },
+        hundredths(fraction)
+    )
+}
+
+pub fn value(estimate: &Estimate) -> String {
+    estimate.value.map_or(NO_FIGURE.to_owned(), percent)
+}
+
+/// `61.2% (55.6 to 66.6)`.
+pub fn rate(estimate: &Estimate) -> String {
+    let interval = |value| {
+        format!(
+            "{} ({} to {})",
+            percent(value),
+            hundredths(estimate.low),
+            hundredths(estimate.high)
+        )
+    };
+    estimate.value.map_or(NO_FIGURE.to_owned(), interval)
+}
+
+/// `+0.24 points (-0.03 to +1.5)`.
+pub fn change(estimate: &Estimate) -> String {
+    let interval = |value| {
+        format!(
+            "{} points ({} to {})",
+            signed(value),
+            signed(estimate.low),
+            signed(estimate.high)
+        )
+    };
+    estimate.value.map_or(NO_FIGURE.to_owned(), interval)
+}
+
+/// `409 of 557`.
+pub fn hits(estimate: &Estimate) -> String {
+    format!(
+        "{} of {}",
+        whole(estimate.hits as f64),
+        whole(estimate.cases as f64)
+    )
+}
+
+pub fn whole(number: f64) -> String {
+    let digits = format!("{:.0}", number.abs());
+    let mut grouped = String::from(if number <= -0.5 { "-" } else { "" });
+    for (index, digit) in digits.chars().enumerate() {
+        grouped.extend((index > 0 && (digits.len() - index) % 3 == 0).then_some(','));
+        grouped.push(digit);
+    }
+    grouped
+}
+
+/// To two significant digits, for an estimate in a sentence.
+pub fn about(number: f64) -> String {
+    let unit = 10f64.powf((number.abs().log10().floor() - 1.0).max(0.0));
+    whole((number / unit).round() * unit)
+}
+
+/// `1 case`, `2 cases`.
+pub fn counted(number: u64, noun: &str) -> String {
+    format!(
+        "{} {noun}{}",
+        whole(number as f64),
+        if number == 1 { "" } else { "s" }
+    )
+}
+
+pub fn p_value(p: f64) -> String {
+    match p {
+        _ if p >= 0.9995 => "1".to_owned(),
+        _ if p >= 0.001 => format!("{p:.3}"),
+        _ if p >= 1e-300 => format!("{p:.2e}"),
+        _ => "< 1e-300".to_owned(),
+    }
+}
+
+pub fn seconds(seconds: Option<f64>) -> String {
+    seconds.map_or(NO_FIGURE.to_owned(), |seconds| format!("{seconds:.2} s"))
+}
+
+/// A decision, which may be free text, short enough for a cell.
+pub fn label(text: &str) -> String {
+    clip(text, 60)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_near_an_end_is_not_rounded_to_it() {
+        let shown = [0.0, 0.000_04, 0.0039, 0.612_2, 0.9997, 1.0].map(percent);
+        assert_eq!(shown, ["0%", "0.0040%", "0.39%", "61.2%", "99.97%", "100%"]);
+    }
+
+    #[test]
+    fn estimates_keep_two_digits() {
+        assert_eq!(
+            [0.0, 7.4, 23.0, 182.8, 26_369.2].map(about),
+            ["0", "7", "23", "180", "26,000"]
+        );
+    }
+}

@@ -1,0 +1,72 @@
+//! What the rerun on the production model showed.
+
+use crate::records::report::{ControlReport, Report, TaskReport};
+use crate::report::document::{Document, Line};
+use crate::report::numbers::{counted, hits, label, rate};
+
+const MOST_IDS: usize = 10;
+
+pub fn summaries(report: &Report) -> Vec<Line> {
+    let controls = report
+        .tasks
+        .iter()
+        .filter_map(|(name, task)| Some((name, task.control.as_ref()?)));
+    controls
+        .map(|(name, control)| Line::led(format!("Control on {name}:"), summary(control)))
+        .collect()
+}
+
+pub fn write(document: &mut Document, task: &TaskReport) {
+    let Some(control) = &task.control else { return };
+    let mut text = summary(control);
+    if control.random.cases > 0 {
+        text += &format!(
+            " In its random part it reproduced {}, or {} weighted.",
+            hits(&control.random),
+            rate(&control.random)
+        );
+    }
+    document.paragraph(Line::led("Control:", text));
+    let noises = task
+        .candidates
+        .iter()
+        .filter_map(|(arm, candidate)| Some((arm, candidate.noise.as_ref()?)));
+    document.bullets(noises.filter(|(_, noise)| noise.disagreements > 0).map(|(arm, noise)| {
+        let mut text = format!(
+            "Of the {} of {arm}, {} held up: the control gave the reference's decision again.",
+            counted(noise.disagreements, "disagreement"),
+            noise.confirmed
+        );
+        if !noise.noise.is_empty() {
+            let ids: Vec<String> = noise.noise.iter().take(MOST_IDS).map(|id| label(id)).collect();
+            let more = if noise.noise.len() > MOST_IDS { ", …" } else { "" };
+            text += &format!(" Noise, since the control differed too: {} ({}{more}).", noise.noise.len(), ids.join(", "));
+        }
+        match noise.disagreements.saturating_sub(noise.confirmed + noise.noise.len() as u64) {
+            0 => text,
+            unchecked => format!("{text} Not rerun: {unchecked}."),
+        }
+    }));
+}
+
+fn summary(control: &ControlReport) -> String {
+    let failed = match control.failed {
+        0 => String::new(),
+        failed => format!(" ({failed} got no answer)"),
+    };
+    let tokens = match control.prompt_tokens {
+        check if check.checked == 0 => {
+            "prompt token counts were not compared, for want of `prompt_tokens`".to_owned()
+        }
+        check => format!(
+            "prompt token counts match the log in {} of {}",
+            check.matched, check.checked
+        ),
+    };
+    format!(
+        "{} reproduced {} of {}{failed}; {tokens}.",
+        control.arm,
+        control.reproduced,
+        counted(control.rerun, "rerun")
+    )
+}

@@ -1,0 +1,84 @@
+//! Each gate against its limit.
+
+use super::parts;
+use crate::records::report::{GateReport, GateResult, Limit, Measure, Report};
+use crate::report::document::{Document, Table};
+use crate::report::numbers::{change, hits, percent, rate, signed, whole};
+
+pub fn write(document: &mut Document, report: &Report) {
+    let table = table(report);
+    if table.rows.is_empty() {
+        return;
+    }
+    document.heading(2, "Gates");
+    document.table(table);
+    document.paragraph(format!(
+        "A rate or a change is weighted, and decided by the one-sided {} bounds in brackets. A count \
+         is a fact about the drawn cases alone.",
+        percent(report.level)
+    ));
+}
+
+pub fn table(report: &Report) -> Table {
+    let mut table = Table::new(5, ["result", "gate", "candidate", "measured", "limit"]);
+    for part in parts(report) {
+        for gate in &part.candidate.gates {
+            let result = match gate.result {
+                Some(GateResult::Pass) => "pass",
+                Some(GateResult::Fail) => "FAIL",
+                Some(GateResult::Inconclusive) => "inconclusive",
+                None => "reported",
+            };
+            table.row([
+                result.to_owned(),
+                gate.name.clone(),
+                part.title(),
+                measured(gate),
+                limit(gate),
+            ]);
+        }
+    }
+    table
+}
+
+pub fn sentence(gate: &GateReport) -> String {
+    let reason = gate
+        .reason
+        .as_ref()
+        .map(|reason| format!("; {reason}"))
+        .unwrap_or_default();
+    format!(
+        "{}, against a limit of {}{reason}.",
+        measured(gate),
+        limit(gate)
+    )
+}
+
+fn measured(gate: &GateReport) -> String {
+    match gate.measure {
+        _ if gate.rate.cases == 0 => "no answered case".to_owned(),
+        Measure::Count if gate.rate.hits == 0 => {
+            format!(
+                "{} cases; the rate may be up to {}",
+                hits(&gate.rate),
+                percent(gate.rate.high)
+            )
+        }
+        Measure::Count => format!("{} cases, a rate of {}", hits(&gate.rate), rate(&gate.rate)),
+        Measure::Rate => rate(&gate.rate),
+        Measure::Change => change(&gate.rate),
+    }
+}
+
+fn limit(gate: &GateReport) -> String {
+    let (side, value) = match gate.limit {
+        Some(Limit::AtMost(value)) => ("at most", value),
+        Some(Limit::AtLeast(value)) => ("at least", value),
+        None => return String::new(),
+    };
+    match gate.measure {
+        Measure::Count => format!("{side} {}", whole(value)),
+        Measure::Rate => format!("{side} {}", percent(value)),
+        Measure::Change => format!("{side} {} points", signed(value)),
+    }
+}

@@ -1,0 +1,59 @@
+//! A document as plain text for a terminal.
+
+use comfy_table::{CellAlignment, ContentArrangement, presets};
+
+use super::document::{Block, Document, Line, Table};
+use crate::console::printable;
+
+const WIDTH: u16 = 120;
+
+pub fn render(document: &Document) -> String {
+    let blocks: Vec<String> = document.blocks.iter().map(block).collect();
+    blocks.join("\n\n") + "\n"
+}
+
+fn block(block: &Block) -> String {
+    match block {
+        Block::Heading(_, title) => one_line(title),
+        Block::Paragraph(text) => line(text),
+        Block::Bullets(lines) => lines
+            .iter()
+            .map(|text| format!("- {}", line(text)))
+            .collect::<Vec<_>>()
+            .join("\n"),
+        Block::Table(content) => table(content),
+        Block::Verbatim(text) => printable(text),
+    }
+}
+
+fn one_line(text: &str) -> String {
+    printable(text).replace(['\n', '\t'], " ")
+}
+
+fn line(line: &Line) -> String {
+    let lead = line
+        .lead
+        .as_ref()
+        .map(|lead| format!("{lead} "))
+        .unwrap_or_default();
+    one_line(&(lead + &line.text))
+}
+
+fn table(content: &Table) -> String {
+    let mut table = comfy_table::Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_width(WIDTH);
+    table.set_header(content.header.iter().map(|cell| one_line(cell)));
+    table.add_rows(
+        content
+            .rows
+            .iter()
+            .map(|row| row.iter().map(|cell| one_line(cell))),
+    );
+    for column in table.column_iter_mut().skip(content.text_columns) {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
+    table.trim_fmt()
+}

@@ -1,0 +1,71 @@
+//! `answers.jsonl`.
+
+use std::collections::HashMap;
+
+use super::Store;
+use crate::config::Config;
+use crate::error::Result;
+use crate::files::{read_json_lines, write_json_lines};
+use crate::records::{Answer, Case};
+
+const ANSWERS: &str = "answers.jsonl";
+
+impl Store {
+    pub fn write_answers(&self, answers: &[Answer]) -> Result<()> {
+        write_json_lines(&self.path(ANSWERS), answers)
+    }
+
+    /// Whatever answers are here, current or not.
+    pub fn earlier_answers(&self) -> Result<Vec<Answer>> {
+        let path = self.path(ANSWERS);
+        if !path.exists() {
+            return Ok(Vec::new());
+        }
+        read_json_lines(&path, |line| {
+            Answer::from_line(line).map_err(|error| error.to_string())
+        })
+    }
+
+    /// The answers, if every arm has given them to the present prompts and cases.
+    ///
+    /// The control's may be incomplete: what it lacks counts against it in the report.
+    pub fn read_answers(&self, config: &Config, cases: &[Case]) -> Result<Vec<Answer>> {
+        self.left_by("replay", ANSWERS)?;
+        let answers = self.earlier_answers()?;
+        let stored: HashMap<_, _> = answers
+            .iter()
+            .map(|a| ((&a.task, &a.arm, &a.id, a.control), &a.made_from))
+            .collect();
+        for task in config.tasks.values() {
+            let judged = config
+                .compare
+                .reference
+                .iter()
+                .chain(&config.compare.candidates)
+                .map(|arm| (arm, false));
+            for (name, control) in
+                judged.chain(task.control.iter().map(|control| (&control.arm, true)))
+            {
+                let Some(arm) = config.arms.get(name) else {
+                    continue;
+                };
+                for case in cases.iter().filter(|case| case.task == task.name) {
+                    let fault = match stored.get(&(&task.name, name, &case.id, control)) {
+                        Some(found) if **found == config.answer_made_from(task, arm, &case.row) => {
+                            continue;
+                        }
+                        Some(_) => "answered another prompt, model or sample",
+                        None if control => continue,
+                        None => "has not answered every case",
+                    };
+                    return Err(self.outdated(
+                        ANSWERS,
+                        format!("on the task `{}`, `{name}` {fault}", task.name),
+                        "replay",
+                    ));
+                }
+            }
+        }
+        Ok(answers)
+    }
+}

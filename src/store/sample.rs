@@ -1,0 +1,129 @@
+//! `sample.jsonl` and `manifest.json`, and frozen samples.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::Store;
+use crate::config::Config;
+use crate::error::{Error, Result, suggest};
+use crate::files::{read_json_lines, read_text, write_atomically, write_json, write_json_lines};
+use crate::records::{Case, Manifest};
+use crate::sample::{Sample, made_from};
+
+const CASES: &str = "sample.jsonl";
+const MANIFEST: &str = "manifest.json";
+/// In place of a fingerprint: a frozen sample stands whatever the config now says about drawing.
+const FROZEN: &str = "frozen";
+
+impl Store {
+    pub fn write_sample(&self, sample: &Sample) -> Result<()> {
+        write_json_lines(&self.path(CASES), &sample.cases)?;
+        write_json(&self.path(MANIFEST), &sample.manifest)
+    }
+
+    /// The cases of the config's tasks, if they were drawn by its present settings.
+    pub fn read_sample(&self, config: &Config) -> Result<Sample> {
+        let path = self.left_by("sample", MANIFEST)?;
+        let manifest: Manifest = serde_json::from_str(&read_text(&path)?)
+            .map_err(|error| Error::input(format!("{}: {error}", path.display())))?;
+        let mut cases = read_cases(&self.left_by("sample", CASES)?)?;
+        for (name, task) in &config.tasks {
+            let Some(counts) = manifest.tasks.get(name) else {
+                return Err(self.outdated(
+                    CASES,
+                    format!("it has no case of the task `{name}`"),
+                    "sample",
+                ));
+            };
+            if counts.made_from != FROZEN && counts.made_from != made_from(config, task) {
+                return Err(self.outdated(
+                    CASES,
+                    format!("the task `{name}` was drawn with other settings"),
+                    "sample",
+                ));
+            }
+            let drawn: u64 = counts.strata.values().map(|stratum| stratum.sampled).sum();
+            if cases.iter().filter(|case| case.task == *name).count() as u64 != drawn {
+                return Err(self.outdated(
+                    CASES,
+                    format!("it does not hold the {drawn} cases of `{name}` that were drawn"),
+                    "sample",
+                ));
+            }
+        }
+        cases.retain(|case| config.tasks.contains_key(&case.task));
+        Ok(Sample { cases, manifest })
+    }
+
+    /// Reads a frozen sample, and leaves a copy here for the later stages.
+    pub fn adopt_sample(&self, config: &Config, frozen: &Path) -> Result<Sample> {
+        let mut cases = read_cases(frozen)?;
+        let manifest = manifest_of(&cases);
+        if let Some(name) = config
+            .tasks
+            .keys()
+            .find(|name| !manifest.tasks.contains_key(*name))
+        {
+            let hint = suggest(name, manifest.tasks.keys().map(String::as_str));
+            return Err(Error::input(format!(
+                "{} has no case of the task `{name}`; {hint}",
+                frozen.display()
+            )));
+        }
+        let own = self.path(CASES);
+        if own.canonicalize().ok() != frozen.canonicalize().ok() {
+            write_atomically(&own, |out| {
+                std::io::copy(&mut std::fs::File::open(frozen)?, out).map(drop)
+            })?;
+            write_json(&self.path(MANIFEST), &manifest)?;
+        }
+        cases.retain(|case| config.tasks.contains_key(&case.task));
+        Ok(Sample { cases, manifest })
+    }
+}
+
+fn read_cases(path: &Path) -> Result<Vec<Case>> {
+    let mut seen = HashSet::new();
+    read_json_lines(path, |line| {
+        let case: Case = serde_json::from_str(line).map_err(|error| {
+            format!("this is not a case as `understudy sample` writes them: {error}")
+        })?;
+        if ![case.weight, case.stratum_rows]
+            .iter()
+            .all(|number| *number > 0.0 && number.is_finite())
+        {
+            return Err("`weight` and `stratum_rows` must be above 0".to_owned());
+        }
+        if !seen.insert((case.task.clone(), case.id.clone())) {
+            return Err(format!(
+                "case {:?} comes twice, and would count twice; delete one",
+                case.id
+            ));
+        }
+        Ok(case)
+    })
+}
+
+/// What the cases alone tell of their draw.
+fn manifest_of(cases: &[Case]) -> Manifest {
+    let mut manifest = Manifest::default();
+    for case in cases {
+        let task = manifest.tasks.entry(case.task.clone()).or_default();
+        FROZEN.clone_into(&mut task.made_from);
+        let stratum = task.strata.entry(case.stratum.clone()).or_default();
+        stratum.rows = case.stratum_rows.round() as u64;
+        stratum.sampled += 1;
+        stratum.population += case.weight;
+    }
+    for (task, counts) in &manifest.tasks {
+        // A whole stratum's weights add up to at least its rows.
+        let short = counts
+            .strata
+            .iter()
+            .filter(|(_, stratum)| stratum.population < stratum.rows as f64 - 0.51);
+        manifest.warnings.extend(short.map(|(name, _)| {
+            format!("cases are missing from the frozen sample's stratum \"{name}\" of {task}, so it weighs too little")
+        }));
+    }
+    manifest
+}
