@@ -65,9 +65,8 @@ impl EndpointArm {
             );
         }
         let (identity, shelf) = source::find_shelf(name, endpoint, client.as_ref(), context)?;
-        let is_vouched_for = identity.weights.is_some() || endpoint.revision.is_some();
         let last_name = match &shelf {
-            Some(shelf) if !is_vouched_for && !context.fresh => shelf.name()?,
+            Some(shelf) if !context.fresh => shelf.name()?,
             _ => None,
         };
         Ok(Self {
@@ -150,8 +149,7 @@ impl EndpointArm {
         else {
             return Ok(None);
         };
-        let is_vouched_for = self.identity.weights.is_some() || self.endpoint.revision.is_some();
-        if !is_vouched_for && !locked(&self.names).admit_stored(stored.named.as_deref()) {
+        if self.identity.weights.is_none() && !locked(&self.names).admit_stored(stored.named.as_deref()) {
             return Ok(None);
         }
         if let Some(client) = &self.client {
