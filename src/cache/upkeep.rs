@@ -1,6 +1,9 @@
 //! Listing and pruning.
 
+use std::time::Duration;
+
 use super::Cache;
+use super::database::now;
 use crate::error::Result;
 
 /// One shelf, as the user sees it.
@@ -14,6 +17,13 @@ pub struct Listed {
     pub last_used: jiff::Timestamp,
     pub answers: i64,
     pub bytes: i64,
+}
+
+impl Listed {
+    pub fn unused_for(&self) -> Duration {
+        let microseconds = now() - self.last_used.as_microsecond();
+        Duration::from_micros(microseconds.max(0).unsigned_abs())
+    }
 }
 
 impl Cache {

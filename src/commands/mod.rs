@@ -1,5 +1,6 @@
 //! The command line: a file per command, wiring only.
 
+mod cache;
 mod job;
 mod prompts;
 mod replay;
@@ -46,6 +47,8 @@ enum Command {
     Replay(replay::Args),
     /// Assess the answers, and write the reports and the verdict
     Report,
+    /// List and prune the stored answers
+    Cache(cache::Args),
 }
 
 pub fn main(arguments: impl Iterator<Item = OsString>) -> u8 {
@@ -70,5 +73,6 @@ fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
         Command::Prompts => prompts::main(&flags),
         Command::Replay(args) => replay::main(&flags, &args),
         Command::Report => report::main(&flags),
+        Command::Cache(args) => cache::main(&flags, &args),
     }
 }

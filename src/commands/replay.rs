@@ -1,6 +1,9 @@
 //! `understudy replay`.
 
+use indexmap::IndexSet;
+
 use super::job::{Flags, Job};
+use crate::config::Config;
 use crate::console;
 use crate::error::{Error, Result, suggest};
 use crate::records::{Answer, Case, Request};
@@ -13,22 +16,33 @@ pub struct Args {
     /// Ask again, even where the cache has an answer
     #[arg(long)]
     fresh: bool,
+    /// Use only stored answers; a case without one is failed
+    #[arg(long, conflicts_with = "fresh")]
+    offline: bool,
+    /// Stop after this many requests, retries included
+    #[arg(long, value_name = "N")]
+    max_requests: Option<u64>,
+    /// Stop before spending more than this, by the arms' prices
+    #[arg(long, value_name = "AMOUNT", value_parser = amount)]
+    max_cost: Option<f64>,
+    /// Send one request at a time, with the server's prompt cache off
+    #[arg(long)]
+    reproducible: bool,
+}
+
+fn amount(text: &str) -> Result<f64, &'static str> {
+    let amount = text
+        .parse()
+        .ok()
+        .filter(|amount| (0.0..f64::INFINITY).contains(amount));
+    amount.ok_or("expected a number from 0 up, such as 2.50")
 }
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     // The control reruns every candidate's disagreements, so `--arm` takes none of them out.
     let job = Job::open_for(flags, &[])?;
     job.require_candidates()?;
-    if let Some(name) = flags
-        .arms
-        .iter()
-        .find(|name| !job.config.arms.contains_key(*name))
-    {
-        let hint = suggest(name, job.config.arms.keys().map(String::as_str));
-        return Err(Error::input(format!(
-            "--arm: there is no arm `{name}`; {hint}"
-        )));
-    }
+    check_in_play(&job.config, &flags.arms)?;
     let cases = job.stored_sample()?.cases;
     let requests = job.store.read_requests(&job.config, &cases)?;
     let answers = ask(&job, args, &flags.arms, &cases, &requests)?;
@@ -44,6 +58,18 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     Ok(0)
 }
 
+fn check_in_play(config: &Config, names: &[String]) -> Result<()> {
+    let arms = config.tasks.values().flat_map(|task| config.arms_for(task));
+    let in_play: IndexSet<&str> = arms.map(|arm| arm.name.as_str()).collect();
+    match names.iter().find(|name| !in_play.contains(name.as_str())) {
+        Some(name) => Err(Error::input(format!(
+            "--arm: no reference, candidate or control is called `{name}`; {}",
+            suggest(name, in_play)
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// Asks the arms in `only`, or all if it is empty.
 pub fn ask(
     job: &Job<'_>,
@@ -56,15 +82,24 @@ pub fn ask(
         cache: job.flags.cache.clone(),
         only: only.to_vec(),
         fresh: args.fresh,
-        ..Options::default()
+        offline: args.offline,
+        reproducible: args.reproducible,
+        max_requests: args.max_requests,
+        max_cost: args.max_cost,
     };
-    let earlier = if only.is_empty() {
-        Vec::new()
-    } else {
-        job.store.earlier_answers()?
+    let earlier = match job.store.earlier_answers() {
+        // All of them are about to be replaced.
+        Err(_) if only.is_empty() => Vec::new(),
+        earlier => earlier?,
     };
     let mut replay = Replay::new(&job.config, &options, earlier)?;
-    replay.run(cases, requests)?;
+    if let Err(error) = replay.run(cases, requests) {
+        if replay.has_news() {
+            // The first error is the one to report, and the cache has these answers too.
+            let _ = job.store.write_answers(replay.answers());
+        }
+        return Err(error);
+    }
     let answers = replay.finish()?;
     job.store.write_answers(&answers)?;
     Ok(answers)

@@ -105,6 +105,11 @@ impl<'a> Replay<'a> {
         &self.answers
     }
 
+    /// Whether any arm's earlier answers have been replaced or withdrawn.
+    pub fn has_news(&self) -> bool {
+        !self.renewed.is_empty()
+    }
+
     /// Ends a replay that got all the way.
     pub fn finish(self) -> Result<Vec<Answer>> {
         if let Some(cache) = &self.context.cache {
@@ -131,11 +136,21 @@ impl<'a> Replay<'a> {
             let Some(task) = config.tasks.get(&answer.task) else {
                 return config.skipped_tasks.contains(&answer.task);
             };
+            let compare = &config.compare;
+            let is_in_play = match answer.control {
+                true => task
+                    .control
+                    .as_ref()
+                    .is_some_and(|control| control.arm == answer.arm),
+                false => (compare.reference.iter().chain(&compare.candidates))
+                    .chain(&config.skipped_candidates)
+                    .any(|name| *name == answer.arm),
+            };
             match (
                 config.arms.get(&answer.arm),
                 rows.get(&(&answer.task, &answer.id)),
             ) {
-                (Some(arm), Some(row)) => {
+                (Some(arm), Some(row)) if is_in_play => {
                     config.answer_made_from(task, arm, row) == answer.made_from
                 }
                 _ => false,

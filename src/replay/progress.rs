@@ -1,12 +1,12 @@
 //! Progress on stderr: a bar on a terminal, and a plain line now and then in a log.
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::job::Had;
+use crate::console;
 
 const LINE_INTERVAL: Duration = Duration::from_secs(20);
 const CAUSES_SHOWN: usize = 3;
@@ -54,13 +54,6 @@ impl Display {
             last_line: Instant::now(),
         }
     }
-
-    /// A closed stderr must not end the run.
-    fn say(&self, line: &str) {
-        let line = line.replace(char::is_control, " ");
-        self.0
-            .suspend(|| drop(writeln!(std::io::stderr(), "{line}")));
-    }
 }
 
 impl Progress<'_> {
@@ -82,8 +75,8 @@ impl Progress<'_> {
     }
 
     pub fn warn(&self, warning: &str) {
-        self.display
-            .say(&format!("warning: {}: {warning}", self.label));
+        let line = format!("{}: {warning}", self.label);
+        self.display.0.suspend(|| console::warn(line));
     }
 
     /// Says what was noted on the way, and why cases failed.
@@ -119,9 +112,10 @@ impl Progress<'_> {
             String::new()
         };
         let seconds = self.began.elapsed().as_secs_f64();
-        self.display.say(&format!(
+        let line = format!(
             "{label}: {answered} of {total} answered, {cached} from the cache{failures} ({seconds:.1} s)"
-        ));
+        );
+        self.display.0.suspend(|| console::note(line));
     }
 }
 

@@ -1,3 +1,4 @@
 //! The real binary, run as its users run it. A module per topic.
 
+mod replay;
 mod support;

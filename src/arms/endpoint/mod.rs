@@ -149,7 +149,9 @@ impl EndpointArm {
         else {
             return Ok(None);
         };
-        if self.identity.weights.is_none() && !locked(&self.names).admit_stored(stored.named.as_deref()) {
+        if self.identity.weights.is_none()
+            && !locked(&self.names).admit_stored(stored.named.as_deref())
+        {
             return Ok(None);
         }
         if let Some(client) = &self.client {

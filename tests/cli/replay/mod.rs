@@ -1,0 +1,13 @@
+//! Replay against servers that misbehave.
+
+mod arms;
+mod cache;
+mod faults;
+#[cfg(unix)]
+mod interruptions;
+mod keys;
+mod providers;
+#[cfg(unix)]
+mod start;
+mod throughput;
+mod trial;
