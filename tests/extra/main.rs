@@ -4,3 +4,5 @@
 #[allow(dead_code, unused_imports)]
 #[path = "../cli/support/mod.rs"]
 mod support;
+
+mod replay;

@@ -1,0 +1,330 @@
+//! Replay against a real llama-server, and against a real TLS server.
+
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+const TASK: &str = r#"
+[log]
+paths = ["log.jsonl"]
+id = "row.id"
+
+[tasks.reply]
+logged = "row.response"
+prompt = { system_text = "Be brief.", user_text = "{{ row.post }}" }
+max_tokens = 3
+
+[compare]
+"#;
+
+fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("the extra suite needs {name}"))
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
+}
+
+/// The command for a server with two slots of 256 tokens, always under one alias.
+fn llama(model: &str, port: u16) -> Vec<String> {
+    let options = format!("--host 127.0.0.1 --port {port} --alias prod -t 1 -np 2 -c 512");
+    let head = [variable("LLAMA_SERVER"), "-m".to_owned(), variable(model)];
+    head.into_iter()
+        .chain(options.split(' ').map(str::to_owned))
+        .collect()
+}
+
+/// Killed when dropped.
+struct Process(Child);
+
+impl Process {
+    /// Returns once it listens, which is before its model is loaded.
+    fn llama(model: &str, port: u16) -> Self {
+        let words = llama(model, port);
+        let mut command = Command::new(&words[0]);
+        command
+            .args(&words[1..])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let server = Self(command.spawn().unwrap());
+        wait_until(|| std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+        server
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+fn wait_until(mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(
+            began.elapsed() < Duration::from_secs(120),
+            "it never happened"
+        );
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+struct Project(tempfile::TempDir);
+
+impl Project {
+    fn new(posts: &[String]) -> Self {
+        let project = Self(tempfile::tempdir().unwrap());
+        let row = |(id, post)| format!("{}\n", json!({"id": id, "post": post, "response": "Yes"}));
+        let log: String = posts.iter().enumerate().map(row).collect();
+        std::fs::write(project.0.path().join("log.jsonl"), log).unwrap();
+        project
+    }
+
+    /// Each arm is a name, a URL and further keys.
+    fn configure(&self, arms: &[(&str, String, String)]) {
+        let names: Vec<&str> = arms.iter().map(|arm| arm.0).collect();
+        let mut config = format!("{TASK}candidates = {names:?}\n");
+        for (name, url, keys) in arms {
+            config += &format!("[arms.{name}]\nurl = \"{url}\"\nmodel = \"prod\"\n{keys}\n");
+        }
+        std::fs::write(self.0.path().join("understudy.toml"), config).unwrap();
+    }
+
+    fn at_port(posts: &[String], port: u16) -> Self {
+        let project = Self::new(posts);
+        project.configure(&[("small", local(port), String::new())]);
+        project
+    }
+
+    fn output(&self, flags: &[&str]) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_understudy"));
+        command.args(["run", "--out", "out"]).args(flags);
+        command.current_dir(self.0.path()).output().unwrap()
+    }
+
+    /// Runs to the end, and gives the answers, none of which may have failed.
+    fn run(&self, flags: &[&str]) -> Vec<Value> {
+        let output = self.output(flags);
+        assert_eq!(
+            output.status.code(),
+            Some(0),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        let text = std::fs::read_to_string(self.0.path().join("out/answers.jsonl")).unwrap();
+        let answers: Vec<Value> = text
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect();
+        assert!(
+            answers.iter().all(|answer| answer["error"].is_null()),
+            "{answers:?}"
+        );
+        answers
+    }
+
+    fn stored(&self) -> i64 {
+        let flags = rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY;
+        let cache = rusqlite::Connection::open_with_flags(
+            self.0.path().join(".understudy/cache.sqlite"),
+            flags,
+        );
+        let count = cache.and_then(|cache| {
+            cache.query_row("SELECT count(*) FROM answers", [], |row| row.get(0))
+        });
+        count.unwrap_or(0)
+    }
+}
+
+fn local(port: u16) -> String {
+    format!("http://127.0.0.1:{port}/v1")
+}
+
+fn questions(count: usize) -> Vec<String> {
+    (0..count)
+        .map(|n| format!("What comes after {n}?"))
+        .collect()
+}
+
+fn cached(answers: &[Value]) -> usize {
+    answers
+        .iter()
+        .filter(|answer| answer["usage"]["cached"] == 1)
+        .count()
+}
+
+#[test]
+fn a_server_killed_and_restarted_in_mid_run_lets_the_run_complete() {
+    let port = free_port();
+    let server = Process::llama("MODEL_135M_Q8_0", port);
+    let project = Project::at_port(&questions(12), port);
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| project.run(&[]));
+        wait_until(|| project.stored() >= 2);
+        drop(server);
+        assert!(project.stored() < 12, "the kill came too late");
+        let _server = Process::llama("MODEL_135M_Q8_0", port);
+        assert_eq!(run.join().unwrap().len(), 12);
+    });
+}
+
+#[test]
+fn another_model_behind_the_same_port_and_alias_gets_nothing_stale() {
+    let port = free_port();
+    let project = Project::at_port(&questions(2), port);
+    for (model, from_cache) in [("Q8_0", 0), ("Q4_0", 0), ("Q8_0", 2)] {
+        let _server = Process::llama(&format!("MODEL_135M_{model}"), port);
+        let answers = project.run(&[]);
+        assert_eq!(cached(&answers), from_cache);
+        assert!(
+            answers
+                .iter()
+                .all(|answer| answer["served_by"].as_str().unwrap().contains(model))
+        );
+    }
+}
+
+#[test]
+fn a_swap_in_mid_run_ends_the_run() {
+    let port = free_port();
+    let server = Process::llama("MODEL_135M_Q8_0", port);
+    let project = Project::at_port(&questions(100), port);
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| project.output(&[]));
+        wait_until(|| project.stored() >= 1);
+        drop(server);
+        let _server = Process::llama("MODEL_135M_Q4_0", port);
+        let output = run.join().unwrap();
+        assert_eq!(output.status.code(), Some(4));
+        assert!(String::from_utf8_lossy(&output.stderr).contains("changed its model"));
+    });
+}
+
+#[test]
+fn a_prompt_that_overflows_the_context_is_invalid() {
+    let port = free_port();
+    let _server = Process::llama("MODEL_135M_Q8_0", port);
+    let project = Project::at_port(&["Hi".to_owned(), "one two ".repeat(300)], port);
+    project.run(&[]);
+    let report = std::fs::read_to_string(project.0.path().join("out/report.json")).unwrap();
+    let report: Value = serde_json::from_str(&report).unwrap();
+    let reasons = &report["tasks"]["reply"]["candidates"]["small"]["invalid_reasons"];
+    assert_eq!(reasons["too long for the context"], 1);
+}
+
+#[test]
+fn two_fresh_reproducible_runs_agree_on_every_answer() {
+    let port = free_port();
+    let _server = Process::llama("MODEL_135M_Q8_0", port);
+    let project = Project::new(&questions(6));
+    // Log-probabilities move long before the text does.
+    project.configure(&[(
+        "small",
+        local(port),
+        "params = { logprobs = true }".to_owned(),
+    )]);
+    let [first, second] = [(); 2].map(|()| project.run(&["--fresh", "--reproducible"]));
+    assert_eq!(cached(&second), 0);
+    for (first, second) in first.iter().zip(&second) {
+        assert!(first["logprobs"].is_array());
+        assert_eq!(
+            (&first["text"], &first["logprobs"]),
+            (&second["text"], &second["logprobs"])
+        );
+        assert_eq!(
+            second["usage"]["prefill_tokens"],
+            second["usage"]["prompt_tokens"]
+        );
+    }
+}
+
+#[test]
+fn start_runs_two_quantizations_on_one_port() {
+    let port = free_port();
+    let project = Project::new(&questions(2));
+    let arm = |name| {
+        (
+            name,
+            local(port),
+            format!("start = {:?}", llama(&format!("MODEL_135M_{name}"), port)),
+        )
+    };
+    project.configure(&[arm("Q8_0"), arm("Q4_0")]);
+    let answers = project.run(&[]);
+    assert_eq!(answers.len(), 4);
+    for answer in answers {
+        assert!(
+            answer["served_by"]
+                .as_str()
+                .unwrap()
+                .contains(answer["arm"].as_str().unwrap())
+        );
+    }
+    assert!(std::net::TcpStream::connect(("127.0.0.1", port)).is_err());
+}
+
+const CERTIFICATES: &str = "
+    key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
+    openssl req -x509 $key -subj /CN=authority -keyout ca.key -out ca.pem &&
+    openssl req -x509 $key -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
+        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+
+const TLS_SERVER: &str = r#"
+import http.server, ssl
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        body = b'{"choices": [{"message": {"content": "Yes"}, "finish_reason": "stop"}]}'
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
+context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+context.load_cert_chain("server.pem", "server.key")
+server.socket = context.wrap_socket(server.socket, server_side=True)
+print(server.server_port, flush=True)
+server.serve_forever()
+"#;
+
+#[test]
+fn a_private_authority_is_trusted_only_when_it_is_named() {
+    let project = Project::new(&questions(1));
+    let folder = project.0.path();
+    let made = Command::new("sh")
+        .args(["-c", CERTIFICATES])
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    assert!(made.status.success(), "{made:?}");
+    let mut python = Command::new("python3");
+    python.args(["-c", TLS_SERVER]).current_dir(folder);
+    let mut server = Process(
+        python
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    let port = BufReader::new(server.0.stdout.take().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap();
+    let url = format!("https://127.0.0.1:{port}/v1");
+
+    project.configure(&[("small", url.clone(), String::new())]);
+    let refused = project.output(&[]);
+    assert_eq!(refused.status.code(), Some(4));
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("`ca_file`"));
+    project.configure(&[("small", url, "ca_file = \"ca.pem\"".to_owned())]);
+    assert_eq!(project.run(&[])[0]["text"], "Yes");
+}
