@@ -3,7 +3,7 @@
 use super::job::{Flags, Job};
 use crate::error::Result;
 use crate::estimate::estimate;
-use crate::files::{write_atomically, write_bytes, write_json};
+use crate::files::{write_atomically, write_json};
 use crate::records::{Answer, Request};
 use crate::sample::Sample;
 use crate::{console, report, vet};
@@ -34,8 +34,7 @@ pub fn write(
         report::write_cases(out, &figures.reference, &outcomes)
     })?;
     write_json(&store.path("report.json"), &figures)?;
-    let markdown = store.path("report.md");
-    write_bytes(&markdown, report::to_markdown(&figures))?;
+    let markdown = report::write_pages(&figures, store.folder())?;
     console::say(format_args!(
         "{}\nThe report is in {}",
         report::to_terminal(&figures),

@@ -1,5 +1,7 @@
 //! A report's words and tables, free of markup. All text in it is plain, and renderers escape it.
 
+use super::chart::{Chart, Plot};
+
 #[derive(Debug, Default)]
 pub struct Document {
     pub blocks: Vec<Block>,
@@ -14,6 +16,8 @@ pub enum Block {
     Table(Table),
     /// Production text, with its line breaks.
     Verbatim(String),
+    /// Left out on a terminal, so its figures belong in the text or a table too.
+    Chart(Chart),
 }
 
 #[derive(Debug)]
@@ -88,6 +92,18 @@ impl Document {
         if !table.rows.is_empty() {
             self.blocks.push(Block::Table(table));
         }
+    }
+
+    pub fn chart(&mut self, title: impl Into<String>, plot: Plot) {
+        let title = title.into();
+        self.blocks.push(Block::Chart(Chart { title, plot }));
+    }
+
+    pub fn charts(&self) -> impl Iterator<Item = &Chart> {
+        self.blocks.iter().filter_map(|block| match block {
+            Block::Chart(chart) => Some(chart),
+            _ => None,
+        })
     }
 
     pub fn verbatim(&mut self, text: impl Into<String>) {

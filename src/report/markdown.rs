@@ -3,13 +3,20 @@
 use super::document::{Block, Document, Line, Table};
 use crate::console::printable;
 
-pub fn render(document: &Document) -> String {
-    let blocks: Vec<String> = document.blocks.iter().map(block).collect();
+/// `chart_path` gives the file of the document's nth chart.
+pub fn render(document: &Document, chart_path: &dyn Fn(usize) -> String) -> String {
+    let mut chart_paths = (0..).map(chart_path);
+    let blocks = document.blocks.iter();
+    let blocks: Vec<String> = blocks.map(|each| block(each, &mut chart_paths)).collect();
     blocks.join("\n\n") + "\n"
 }
 
-fn block(block: &Block) -> String {
+fn block(block: &Block, chart_paths: &mut impl Iterator<Item = String>) -> String {
     match block {
+        Block::Chart(chart) => {
+            let path = chart_paths.next().unwrap_or_default();
+            format!("![{}]({path})", escape(&chart.title))
+        }
         Block::Heading(level, title) => format!("{} {}", "#".repeat(*level), escape(title)),
         Block::Paragraph(text) => line(text),
         Block::Bullets(lines) => lines
@@ -144,7 +151,7 @@ mod tests {
             document.table(table);
             document.verbatim(raw.as_str());
             let expected = [text.clone(), "head".into(), text, format!("{}\n", raw.trim_end()), String::new()];
-            prop_assert_eq!(parsed(&render(&document)), expected);
+            prop_assert_eq!(parsed(&render(&document, &|_| String::new())), expected);
         }
     }
 }

@@ -8,12 +8,13 @@ use crate::console::printable;
 const WIDTH: u16 = 120;
 
 pub fn render(document: &Document) -> String {
-    let blocks: Vec<String> = document.blocks.iter().map(block).collect();
+    let blocks: Vec<String> = document.blocks.iter().filter_map(block).collect();
     blocks.join("\n\n") + "\n"
 }
 
-fn block(block: &Block) -> String {
-    match block {
+fn block(block: &Block) -> Option<String> {
+    Some(match block {
+        Block::Chart(_) => return None,
         Block::Heading(_, title) => one_line(title),
         Block::Paragraph(text) => line(text),
         Block::Bullets(lines) => lines
@@ -23,7 +24,7 @@ fn block(block: &Block) -> String {
             .join("\n"),
         Block::Table(content) => table(content),
         Block::Verbatim(text) => printable(text),
-    }
+    })
 }
 
 fn one_line(text: &str) -> String {

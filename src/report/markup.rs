@@ -1,0 +1,86 @@
+//! HTML and SVG as a tree. Names are literals and all else is escaped, so text cannot become markup.
+
+use std::fmt::{self, Display, Write};
+
+use crate::console::printable;
+
+/// The HTML elements in use that take no end tag.
+const VOID: [&str; 2] = ["meta", "link"];
+
+#[derive(Debug, Clone)]
+pub struct Element {
+    name: &'static str,
+    attributes: String,
+    content: String,
+}
+
+pub fn tag(name: &'static str) -> Element {
+    Element {
+        name,
+        attributes: String::new(),
+        content: String::new(),
+    }
+}
+
+impl Element {
+    pub fn with(mut self, name: &'static str, value: impl Display) -> Self {
+        let _ = write!(
+            self.attributes,
+            " {name}=\"{}\"",
+            escape(&value.to_string())
+        );
+        self
+    }
+
+    pub fn class(self, value: impl Display) -> Self {
+        self.with("class", value)
+    }
+
+    pub fn text(mut self, text: impl AsRef<str>) -> Self {
+        self.content.push_str(&escape(text.as_ref()));
+        self
+    }
+
+    pub fn child(self, child: Element) -> Self {
+        self.children([child])
+    }
+
+    pub fn children(mut self, children: impl IntoIterator<Item = Element>) -> Self {
+        for child in children {
+            let _ = write!(self.content, "{child}");
+        }
+        self
+    }
+
+    /// Our own style sheet or script, as it is.
+    pub fn source(mut self, source: &'static str) -> Self {
+        self.content.push_str(source);
+        self
+    }
+}
+
+impl Display for Element {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "<{}{}>", self.name, self.attributes)?;
+        match VOID.contains(&self.name) {
+            true => Ok(()),
+            false => write!(out, "{}</{}>", self.content, self.name),
+        }
+    }
+}
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for letter in printable(text).chars() {
+        match letter {
+            '&' => escaped.push_str("&amp;"),
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '"' => escaped.push_str("&quot;"),
+            // XML has no way to hold these two.
+            '\u{fffe}' | '\u{ffff}' => escaped.extend(letter.escape_unicode()),
+            _ => escaped.push(letter),
+        }
+    }
+    escaped
+}
