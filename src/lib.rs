@@ -9,6 +9,7 @@ mod client;
 mod commands;
 mod config;
 mod console;
+mod demo;
 mod error;
 mod estimate;
 mod expr;

@@ -22,7 +22,7 @@ pub struct Flags {
         default_value = "understudy.toml"
     )]
     pub config: PathBuf,
-    /// Where the stages' files go [default: reports/<the config's stem>/ beside the config]
+    /// Where the stages' files go [default: reports/<the config's stem>/]
     #[arg(long, global = true, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// The stored answers [default: under .understudy/ beside the config]
@@ -41,12 +41,7 @@ pub struct Flags {
 
 impl Flags {
     pub fn store(&self) -> Store {
-        let beside = self.config.parent().unwrap_or(Path::new(""));
-        let default = || {
-            beside
-                .join("reports")
-                .join(self.config.file_stem().unwrap_or_default())
-        };
+        let default = || Path::new("reports").join(self.config.file_stem().unwrap_or_default());
         Store::at(self.out.clone().unwrap_or_else(default))
     }
 }

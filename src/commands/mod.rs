@@ -1,6 +1,7 @@
 //! The command line: a file per command, wiring only.
 
 mod cache;
+mod demo;
 mod job;
 mod prompts;
 mod replay;
@@ -47,6 +48,8 @@ enum Command {
     Replay(replay::Args),
     /// Assess the answers, and write the reports and the verdict
     Report,
+    /// Write the bundled case study into --out [default: reports/demo] and run it, offline
+    Demo(demo::Args),
     /// List and prune the stored answers
     Cache(cache::Args),
 }
@@ -72,6 +75,7 @@ fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
         Command::Sample(args) => sample::main(&flags, &args),
         Command::Prompts => prompts::main(&flags),
         Command::Replay(args) => replay::main(&flags, &args),
+        Command::Demo(args) => demo::main(&flags, &args),
         Command::Report => report::main(&flags),
         Command::Cache(args) => cache::main(&flags, &args),
     }

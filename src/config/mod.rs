@@ -42,6 +42,8 @@ pub use vocabulary::CANDIDATE_NAMES;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RawConfig {
+    /// A remark for the top of the report.
+    note: Option<String>,
     /// Chooses the sample. The same seed draws the same cases.
     #[serde(default)]
     seed: u64,
@@ -61,6 +63,7 @@ pub struct Config {
     pub path: PathBuf,
     /// Where the config is: paths in it are relative to this, and its commands start here.
     pub folder: PathBuf,
+    pub note: Option<String>,
     pub seed: u64,
     pub log: Option<Log>,
     pub arms: IndexMap<String, Arm>,
@@ -94,6 +97,7 @@ impl Config {
         let mut config = Self {
             path: path.to_owned(),
             folder: source.folder().to_owned(),
+            note: raw.note,
             seed: raw.seed,
             log,
             arms,
