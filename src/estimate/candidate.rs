@@ -64,7 +64,7 @@ impl Pairing<'_> {
             strata: self.strata(&confusion),
             confusion,
             noise: control::noise(self.outcomes, self.candidate),
-            usage: usage::summarize(&self.outcomes.cases, self.candidate),
+            usage: usage::beside(&task.reference_usage, &self.outcomes.cases, self.candidate),
             disagreements: self.costliest_disagreements(&gates, requests),
             gates: gates.into_iter().map(|gate| gate.report).collect(),
         })

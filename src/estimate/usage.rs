@@ -1,8 +1,20 @@
 //! What an arm's answers took: time, tokens, calls and money.
 
 use crate::assess::Outcome;
-use crate::records::Case;
 use crate::records::report::UsageSummary;
+use crate::records::{Case, Usage};
+
+/// A candidate's summary, with its speed-up over the reference.
+pub(super) fn beside(
+    reference: &UsageSummary,
+    cases: &[&Case],
+    answers: &[Outcome],
+) -> UsageSummary {
+    let mut summary = summarize(cases, answers);
+    let medians = reference.p50.zip(summary.p50.filter(|own| *own > 0.0));
+    summary.speed_up = medians.map(|(references, own)| references / own);
+    summary
+}
 
 pub(super) fn summarize(cases: &[&Case], answers: &[Outcome]) -> UsageSummary {
     let mut summary = UsageSummary::default();
@@ -26,7 +38,31 @@ pub(super) fn summarize(cases: &[&Case], answers: &[Outcome]) -> UsageSummary {
     latencies.sort_by(|a, b| a.0.total_cmp(&b.0));
     summary.p50 = weighted_quantile(&latencies, 0.5);
     summary.p95 = weighted_quantile(&latencies, 0.95);
+    summary.prefill_speed = speed(answers, |usage| {
+        usage.prefill_tokens.zip(usage.prefill_seconds)
+    });
+    // The first token comes out of the prefill.
+    summary.decode_speed = speed(answers, |usage| {
+        Some((
+            usage.completion_tokens?.checked_sub(1)?,
+            usage.decode_seconds?,
+        ))
+    });
     summary
+}
+
+/// Total tokens over total seconds, for the answers that state both.
+fn speed(answers: &[Outcome], work: impl Fn(&Usage) -> Option<(u64, f64)>) -> Option<f64> {
+    let (mut tokens, mut seconds) = (0.0, 0.0);
+    for (count, time) in answers
+        .iter()
+        .flatten()
+        .filter_map(|answer| work(&answer.reply.usage))
+    {
+        tokens += count as f64;
+        seconds += time;
+    }
+    (tokens > 0.0 && seconds > 0.0).then(|| tokens / seconds)
 }
 
 /// The least value at or below which `share` of the weight lies. The values must be sorted.

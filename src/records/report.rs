@@ -211,6 +211,14 @@ pub struct UsageSummary {
     /// Latency in seconds, weighted.
     pub p50: Option<f64>,
     pub p95: Option<f64>,
+    /// The reference's median latency over this arm's.
+    #[serde(default)]
+    pub speed_up: Option<f64>,
+    /// Tokens a second for one request, where the server times its own work.
+    #[serde(default)]
+    pub prefill_speed: Option<f64>,
+    #[serde(default)]
+    pub decode_speed: Option<f64>,
     /// Totals over the drawn cases.
     pub prompt_tokens: u64,
     pub completion_tokens: u64,

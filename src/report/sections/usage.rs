@@ -13,6 +13,7 @@ pub fn write(document: &mut Document, report: &Report) {
             "arm",
             "median",
             "p95",
+            "speed-up",
             "prompt tokens",
             "completion tokens",
         ],
@@ -32,6 +33,9 @@ pub fn write(document: &mut Document, report: &Report) {
                         arm.to_owned(),
                         seconds(usage.p50),
                         seconds(usage.p95),
+                        usage
+                            .speed_up
+                            .map_or(String::new(), |factor| format!("{factor:.1}×")),
                     ]
                     .into_iter()
                     .chain(tokens),
@@ -45,7 +49,29 @@ pub fn write(document: &mut Document, report: &Report) {
     document.heading(2, "Usage");
     document.table(table);
     document.paragraph("Tokens are totals over the drawn cases. Logged and replayed times may come from different machines and loads.");
+    write_speeds(document, report);
     write_calls(document, report);
+}
+
+fn write_speeds(document: &mut Document, report: &Report) {
+    let mut table = Table::new(2, ["task", "arm", "prefill tokens/s", "decode tokens/s"]);
+    for (name, task) in &report.tasks {
+        let candidates = parts_of(name, task).map(|part| (part.arm, &part.candidate.usage));
+        for (arm, usage) in [(reference_name(report), &task.reference_usage)]
+            .into_iter()
+            .chain(candidates)
+        {
+            let speeds = [usage.prefill_speed, usage.decode_speed];
+            if speeds.iter().any(Option::is_some) {
+                let speeds = speeds.map(|speed| speed.map_or(String::new(), whole));
+                table.row([name.clone(), arm.to_owned()].into_iter().chain(speeds));
+            }
+        }
+    }
+    if !table.rows.is_empty() {
+        document.table(table);
+        document.paragraph("These speeds are by the server's own clock, for one request while the others ran beside it.");
+    }
 }
 
 pub fn write_calls(document: &mut Document, report: &Report) {

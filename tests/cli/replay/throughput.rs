@@ -113,4 +113,18 @@ fn the_servers_own_timings_are_recorded() {
     assert_eq!(usage["prefill_tokens"], 4);
     assert_eq!(usage["prefill_seconds"], 0.5);
     assert_eq!(usage["decode_seconds"], 0.25);
+    // Of its 5 tokens, 4 came from decoding.
+    assert_eq!(trial.figures()["usage"]["decode_speed"], 16.0);
+    assert_eq!(trial.figures()["usage"]["prefill_speed"], 8.0);
+    assert!(trial.markdown().contains("decode tokens/s"));
+}
+
+#[test]
+fn the_speed_up_is_the_logged_median_over_the_candidates() {
+    let server = FakeServer::start(|_| allow());
+    let trial = Trial::with_rows([json!({"id": 1, "post": "", "response": "allow", "seconds": 3})]);
+    trial.configure(&replicas(&[&server], ""), "latency = \"row.seconds\"");
+    trial.run("run").exits(0);
+    let latency = trial.answer("1")["usage"]["latency"].as_f64().unwrap();
+    assert_eq!(trial.figures()["usage"]["speed_up"], 3.0 / latency);
 }
