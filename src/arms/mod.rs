@@ -72,6 +72,9 @@ impl Answerer {
             }
             ArmKind::Recorded(expr) => Self::Recorded(expr.clone()),
             ArmKind::Answers(path) => Self::File(AnswersFile::read(path)?),
+            ArmKind::Cascade(_) | ArmKind::Race(_) => {
+                return Err(Error::input("a pipeline cannot be asked yet").at(&arm.place));
+            }
             ArmKind::OnPaper => {
                 let message = format!(
                     "the arm `{}` has only a speed; give it a `url` and a `model` to ask it",

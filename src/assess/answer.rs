@@ -6,7 +6,7 @@ use crate::config::Reading;
 use crate::error::Result;
 use crate::expr::{Found, Names, Row, Scope, label_of};
 use crate::files::repair_surrogates;
-use crate::records::{Ending, INVALID, Reply, ToolCall};
+use crate::records::{Ending, INVALID, Reply, Stage, ToolCall};
 
 /// A reply as the application would have taken it.
 #[derive(Debug, Clone)]
@@ -37,7 +37,7 @@ pub fn assess(reply: Reply, reading: &Reading, row: Row<'_>) -> Result<Assessed>
         text,
         decision: INVALID.to_owned(),
         invalid: None,
-        confidence: None,
+        confidence: reply.confidence,
         correct: None,
         agrees: None,
         reply,
@@ -46,7 +46,9 @@ pub fn assess(reply: Reply, reading: &Reading, row: Row<'_>) -> Result<Assessed>
         Ok(decision) => assessed.decision = decision,
         Err(reason) => assessed.invalid = Some(reason.to_owned()),
     }
-    if let Some(confidence) = reading.confidence.as_ref().filter(|_| assessed.is_valid()) {
+    // A judge's score comes before what the answer says of itself.
+    let states_its_own = assessed.is_valid() && assessed.confidence.is_none();
+    if let Some(confidence) = reading.confidence.as_ref().filter(|_| states_its_own) {
         // A model that writes "high" has stated no usable confidence; that is not a config error.
         assessed.confidence = confidence
             .number(&Scope::new(row, &assessed))
@@ -163,6 +165,7 @@ impl Names for Assessed {
             "latency" => Found::of(usage.latency),
             "prompt_tokens" => Found::of(usage.prompt_tokens),
             "completion_tokens" => Found::of(usage.completion_tokens),
+            "stage" => Found::of(self.reply.stage.map(Stage::name)),
             _ => Found::Nothing,
         }
     }

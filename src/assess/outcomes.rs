@@ -43,7 +43,8 @@ impl<'a> TaskOutcomes<'a> {
             let Some(&result) = by_key.get(&(arm, case.id.as_str(), control)) else {
                 return Ok(None);
             };
-            outcome(result.clone(), &task.setup(arm).reading, case).map(Some)
+            let author = result.as_ref().map_or(arm, |reply| reply.author(arm));
+            outcome(result.clone(), &task.setup(author).reading, case).map(Some)
         };
         let answers_of = |arm: &str| -> Result<Vec<Outcome>> {
             let or_failed =

@@ -9,21 +9,25 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::LOGGED;
-use super::endpoint::{Endpoint, Price, Urls};
+use super::endpoint::{Api, Endpoint, Price, Urls};
 use super::hardware::{Hardware, Memory, RawSpeed};
+use super::pipeline::{self, Cascade, Race, RawCascade, RawRace};
 use super::source::{At, Source};
 use super::vocabulary::ROW;
 use crate::error::{Result, suggest};
 use crate::expr::Expr;
 use crate::files::Fingerprint;
 
-/// An endpoint (`url` and `model`), an answer in the row (`recorded`) or a file of `answers`.
+/// An endpoint (`url` and `model`), an answer in the row (`recorded`), a file of `answers`, a
+/// `cascade` or a `race`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RawArm {
     /// The base URL of an OpenAI-compatible server, or a list of replicas.
     pub url: Option<At<Urls>>,
     pub model: Option<String>,
+    #[serde(default)]
+    pub api: Api,
     /// The most requests in flight, over all replicas. By default the slots that the server reports, or 4.
     pub concurrency: Option<NonZeroUsize>,
     /// Any text that changes when the model behind the URL does. It is part of the cache key.
@@ -54,6 +58,8 @@ pub(super) struct RawArm {
     recorded: Option<At<String>>,
     /// A JSON Lines file of `id`, `text` and optionally `task`.
     answers: Option<At<String>>,
+    pub cascade: Option<At<RawCascade>>,
+    pub race: Option<At<RawRace>>,
     /// Tokens a second on production's machine.
     pub speed: Option<At<RawSpeed>>,
     /// Tokens a second on another machine, carried over by the ratio to production's model there.
@@ -62,6 +68,28 @@ pub(super) struct RawArm {
     /// Whether it would run elsewhere in production, and so take none of the server's slots.
     #[serde(default)]
     pub hosted: bool,
+}
+
+impl RawArm {
+    fn has_endpoint_settings(&self) -> bool {
+        let given = [
+            self.model.is_some(),
+            self.concurrency.is_some(),
+            self.revision.is_some(),
+            self.price.is_some(),
+            self.api_key_env.is_some(),
+            self.timeout.is_some(),
+            self.retries.is_some(),
+            self.requests_per_minute.is_some(),
+            self.tokens_per_minute.is_some(),
+            self.ca_file.is_some(),
+            self.start.is_some(),
+            !self.headers.is_empty(),
+            !self.omit.is_empty(),
+            !self.params.is_empty(),
+        ];
+        given.contains(&true)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -79,6 +107,8 @@ pub enum ArmKind {
     Endpoint(Box<Endpoint>),
     Recorded(Expr),
     Answers(PathBuf),
+    Cascade(Cascade),
+    Race(Race),
     /// Only a speed, for `capacity`. It cannot be asked.
     OnPaper,
 }
@@ -87,9 +117,12 @@ pub(super) fn check_all(
     raw: IndexMap<String, At<RawArm>>,
     source: &Source<'_>,
 ) -> Result<IndexMap<String, Arm>> {
-    raw.iter()
+    let arms = raw
+        .iter()
         .map(|(name, arm)| Ok((name.clone(), Arm::check(name, arm, source)?)))
-        .collect()
+        .collect::<Result<_>>()?;
+    pipeline::check_references(&raw, &arms, source)?;
+    Ok(arms)
 }
 
 /// The name, if an arm has it.
@@ -105,6 +138,34 @@ pub(super) fn known(
     Err(source.error(name, format!("there is no arm `{}`; {hint}", name.value)))
 }
 
+/// The name, if an arm that writes answers has it.
+pub(super) fn answering(
+    given: &At<String>,
+    arms: &IndexMap<String, Arm>,
+    source: &Source<'_>,
+) -> Result<String> {
+    let name = known(given, arms, source)?;
+    if arms[&name].only_judges() {
+        let rule = format!("`{name}` speaks `systemone`, so it can only be a race's `judge`");
+        return Err(source.error(given, rule));
+    }
+    Ok(name)
+}
+
+/// The same for a reference or a control, which must not be the log's answers in disguise.
+pub(super) fn independent(
+    given: &At<String>,
+    arms: &IndexMap<String, Arm>,
+    source: &Source<'_>,
+) -> Result<String> {
+    let name = answering(given, arms, source)?;
+    if pipeline::is_what_if(&arms[&name], arms) {
+        let rule = format!("`{name}` falls back on `logged`, so it can only be a candidate");
+        return Err(source.error(given, rule));
+    }
+    Ok(name)
+}
+
 impl Arm {
     fn check(name: &str, raw: &At<RawArm>, source: &Source<'_>) -> Result<Self> {
         if name == LOGGED {
@@ -113,26 +174,51 @@ impl Arm {
                 "`logged` stands for the log's own answers; give this arm another name",
             ));
         }
+        if (raw.cascade.is_some() || raw.race.is_some()) && raw.has_endpoint_settings() {
+            let rule = format!(
+                "`{name}` is a pipeline, which calls no server itself; settings such as `params`, \
+                 `price` and `concurrency` belong to the arms inside it"
+            );
+            return Err(source.error(raw, rule));
+        }
         let hardware = Hardware::check(raw, source)?;
-        let (kind, identity) = match (&raw.url, &raw.recorded, &raw.answers) {
-            (Some(urls), None, None) => {
+        let (kind, identity) = match (
+            &raw.url,
+            &raw.recorded,
+            &raw.answers,
+            &raw.cascade,
+            &raw.race,
+        ) {
+            (Some(urls), None, None, None, None) => {
                 let endpoint = Endpoint::check(urls, raw, source)?;
                 let identity = endpoint.identity();
                 (ArmKind::Endpoint(Box::new(endpoint)), identity)
             }
-            (None, Some(recorded), None) => (
+            (None, Some(recorded), None, None, None) => (
                 ArmKind::Recorded(source.expr(recorded, ROW)?),
                 Fingerprint::new().with(&recorded.value),
             ),
-            (None, None, Some(file)) => {
+            (None, None, Some(file), None, None) => {
                 let path = source.resolve(file);
                 // A missing file is reported by the stage that needs it.
                 let content = std::fs::read(&path).unwrap_or_default();
                 (ArmKind::Answers(path), Fingerprint::new().with(content))
             }
-            (None, None, None) if hardware.has_speed() => (ArmKind::OnPaper, Fingerprint::new()),
+            (None, None, None, Some(cascade), None) => {
+                let cascade = Cascade::check(cascade, source)?;
+                let identity = cascade.identity();
+                (ArmKind::Cascade(cascade), identity)
+            }
+            (None, None, None, None, Some(race)) => {
+                let race = Race::check(race, source)?;
+                let identity = race.identity();
+                (ArmKind::Race(race), identity)
+            }
+            (None, None, None, None, None) if hardware.has_speed() => {
+                (ArmKind::OnPaper, Fingerprint::new())
+            }
             _ => {
-                let forms = "`url` (with `model`), `recorded` or `answers`";
+                let forms = "`url` (with `model`), `recorded`, `answers`, `cascade` or `race`";
                 return Err(source.error(
                     raw,
                     format!("the arm `{name}` needs exactly one of {forms}"),
@@ -158,7 +244,10 @@ impl Arm {
     pub(super) fn expressions(&self) -> Vec<&Expr> {
         match &self.kind {
             ArmKind::Recorded(expr) => vec![expr],
-            ArmKind::Endpoint(_) | ArmKind::Answers(_) | ArmKind::OnPaper => Vec::new(),
+            ArmKind::Cascade(cascade) => cascade.accept.iter().collect(),
+            ArmKind::Endpoint(_) | ArmKind::Answers(_) | ArmKind::Race(_) | ArmKind::OnPaper => {
+                Vec::new()
+            }
         }
     }
 }

@@ -7,9 +7,7 @@ use serde::Deserialize;
 use super::arm::{self, Arm};
 use super::source::{At, Source};
 use crate::error::Result;
-
-/// The name that stands for the log's own answers wherever an arm's could.
-pub const LOGGED: &str = "logged";
+pub use crate::records::LOGGED;
 
 /// What is compared with what.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -71,11 +69,11 @@ impl Compare {
         let raw = raw.map(|raw| raw.value).unwrap_or_default();
         let reference = raw.reference.filter(|name| name.value != LOGGED);
         let reference = reference
-            .map(|name| arm::known(&name, arms, source))
+            .map(|name| arm::independent(&name, arms, source))
             .transpose()?;
         let mut candidates = Vec::new();
         for given in &raw.candidates {
-            let name = arm::known(given, arms, source)?;
+            let name = arm::answering(given, arms, source)?;
             if reference.as_ref() == Some(&name) {
                 let message = format!(
                     "`{name}` is the reference, and would always agree with itself; take it out of `candidates`"
@@ -126,7 +124,7 @@ impl Control {
         source: &Source<'_>,
     ) -> Result<Self> {
         let arm = match &raw.arm {
-            Some(name) => arm::known(name, arms, source)?,
+            Some(name) => arm::independent(name, arms, source)?,
             None if inherited.arm.is_empty() => {
                 return Err(source.error(
                     raw,

@@ -26,6 +26,17 @@ pub(super) enum Urls {
     Replicas(Vec<String>),
 }
 
+/// The protocol that an endpoint speaks.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    /// Chat completions.
+    #[default]
+    Openai,
+    /// `/v1/systemone`, which only a race's judge can speak.
+    Systemone,
+}
+
 /// Money per million tokens.
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -44,6 +55,7 @@ impl Price {
 pub struct Endpoint {
     pub urls: Vec<String>,
     pub model: String,
+    pub api: Api,
     pub concurrency: Option<usize>,
     pub revision: Option<String>,
     pub price: Option<Price>,
@@ -97,6 +109,7 @@ impl Endpoint {
                 .hex(),
             urls: list,
             model,
+            api: raw.api,
             concurrency: raw.concurrency.map(usize::from),
             revision: raw.revision.clone(),
             price: raw.price.as_deref().copied(),

@@ -10,6 +10,7 @@ mod endpoint;
 mod gate;
 mod hardware;
 mod log;
+mod pipeline;
 mod prompt;
 mod reading;
 mod source;
@@ -29,10 +30,11 @@ use crate::files::Fingerprint;
 pub use arm::{Arm, ArmKind};
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
 pub use compare::{Compare, Control, LOGGED};
-pub use endpoint::Endpoint;
+pub use endpoint::{Api, Endpoint};
 pub use gate::Gate;
 pub use hardware::{Memory, SpeedSource};
 pub use log::{DateOrder, Log, Preset};
+pub use pipeline::{Cascade, Race};
 pub use prompt::{Conversation, Prompt};
 pub use reading::{Reading, Schema};
 use source::{At, Source};
@@ -166,16 +168,28 @@ impl Config {
             .collect()
     }
 
-    /// The endpoints that those arms call, and so the arms that need requests.
+    /// Those arms and the arms inside them, once each, apart from judges.
+    pub fn answering_for(&self, task: &Task) -> Vec<&Arm> {
+        let outer = self.arms_for(task).into_iter();
+        let mut arms: Vec<&Arm> = outer.flat_map(|arm| self.answering_within(arm)).collect();
+        let mut seen = std::collections::HashSet::new();
+        arms.retain(|arm| seen.insert(&arm.name));
+        arms
+    }
+
+    /// The endpoints among them, and so the arms that need requests.
     pub fn endpoints_for(&self, task: &Task) -> Vec<(&Arm, &Endpoint)> {
-        let arms = self.arms_for(task).into_iter();
+        let arms = self.answering_for(task).into_iter();
         arms.filter_map(|arm| Some((arm, arm.endpoint()?)))
             .collect()
     }
 
     /// Every expression that is evaluated on a task's drawn rows, template conditions included.
     pub fn expressions_for<'a>(&'a self, task: &'a Task) -> Vec<&'a Expr> {
-        let arms = self.arms_for(task).into_iter().flat_map(Arm::expressions);
+        let arms = self
+            .answering_for(task)
+            .into_iter()
+            .flat_map(Arm::expressions);
         arms.chain(task.expressions()).collect()
     }
 
@@ -191,7 +205,10 @@ impl Config {
 
     /// The same for its answer, which also depends on who gives it.
     pub fn answer_made_from(&self, task: &Task, arm: &Arm, row: &serde_json::Value) -> String {
-        let request = self.request_made_from(task, arm, row);
+        let mut request = self.request_made_from(task, arm, row);
+        if arm.is_pipeline() {
+            request += &self.inner_fingerprint(task, arm);
+        }
         Fingerprint::new()
             .with(request)
             .with(&arm.fingerprint)

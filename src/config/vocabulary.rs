@@ -6,6 +6,16 @@ use crate::expr::Expr;
 pub(super) const ROW: &[&str] = &["row"];
 /// In `decision`, `fields`, `confidence` and rules.
 pub(super) const REPLY: &[&str] = &["row", "text", "answer", "tool"];
+/// In a cascade's `accept`.
+pub(super) const ACCEPT: &[&str] = &[
+    "row",
+    "text",
+    "answer",
+    "tool",
+    "decision",
+    "valid",
+    "confidence",
+];
 pub(super) const STRATUM: &[&str] = &["row", "logged"];
 /// What is known of a case whatever the candidate says.
 pub(super) const AMONG: &[&str] = &["row", "logged", "reference", "stratum", "truth"];

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Format;
+use super::{Format, Stage, Step, Trace};
 
 /// What one arm said for one case, or why nothing was had.
 #[derive(Debug, Clone, PartialEq)]
@@ -40,6 +40,20 @@ pub struct Reply {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     pub usage: Usage,
+    /// The arm inside a pipeline that wrote this reply, by whose settings it is read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answered_by: Option<String>,
+    /// The stage of the outermost cascade that answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage: Option<Stage>,
+    /// The score of a race's judge, from 0 to 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
+    /// Every call behind a pipeline's reply, however deep. `usage` holds their totals.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Step>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Box<Trace>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,8 @@ pub mod capacity;
 mod case;
 mod excerpt;
 mod manifest;
+mod pipeline;
+mod race;
 pub mod report;
 mod request;
 mod version;
@@ -13,6 +15,8 @@ pub use answer::{Answer, Ending, Reply, ToolCall, Usage};
 pub use case::{Case, draw_key};
 pub use excerpt::clip;
 pub use manifest::{Manifest, StratumCounts, TaskCounts};
+pub use pipeline::{Hop, LOGGED, Stage, Step, Trace};
+pub use race::{GREEDY, Judged, Path, Race, RaceRule};
 pub use request::Request;
 pub use version::Format;
 

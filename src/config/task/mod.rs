@@ -80,6 +80,13 @@ impl Task {
         let mut overrides = IndexMap::new();
         for (name, entry) in &raw.arms {
             let name = arm::known(&entry.with(name.clone()), &config.arms, source)?;
+            if config.arms[&name].is_pipeline() {
+                let rule = format!(
+                    "`{name}` is a pipeline, and the arms inside it use their own entries; move \
+                     these settings to theirs"
+                );
+                return Err(source.error(entry, rule));
+            }
             overrides.insert(name, base.overridden(entry, raw.prompt.as_ref(), source)?);
         }
         let compare = &config.compare;
@@ -164,6 +171,13 @@ impl Task {
                         \"row.response\", or else an arm as `[compare] reference`"
                     .to_owned(),
             );
+        }
+        let mut arms = config.arms_for(self).into_iter();
+        if let Some(arm) = arms.find(|arm| self.logged.is_none() && config.is_what_if(arm)) {
+            return Err(format!(
+                "needs `logged`, since the arm `{}` falls back on it",
+                arm.name
+            ));
         }
         let unprompted = |name: &&String| self.setup(name).prompt.is_none();
         match config

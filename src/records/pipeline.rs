@@ -1,0 +1,138 @@
+//! How a cascade or a race came by its reply.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Race, Reply, Usage};
+
+/// The name that stands for the log's own answers wherever an arm's could.
+pub const LOGGED: &str = "logged";
+
+/// One call to an arm that is no pipeline.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    /// [`LOGGED`] for a what-if's second hop.
+    pub arm: String,
+    /// A race's path that was dropped on the way. No server reports its usage, which is estimated.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cancelled: bool,
+    pub usage: Usage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    First,
+    Then,
+}
+
+impl Stage {
+    pub const NAMES: [&str; 2] = ["first", "then"];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
+
+/// Every reply that a pipeline had, so that other settings can be tried with no new request.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trace {
+    /// `then` is none where `first` was accepted.
+    Cascade {
+        first: Hop,
+        then: Option<Hop>,
+    },
+    Race(Race),
+}
+
+/// The reply of one stage, which may be a pipeline's in turn.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hop {
+    pub arm: String,
+    pub reply: Reply,
+}
+
+impl Hop {
+    fn steps(&self) -> Vec<Step> {
+        if !self.reply.steps.is_empty() {
+            return self.reply.steps.clone();
+        }
+        vec![Step {
+            arm: self.arm.clone(),
+            cancelled: false,
+            usage: self.reply.usage.clone(),
+        }]
+    }
+}
+
+impl Reply {
+    /// The arm by whose settings this reply is read, given the arm that was asked.
+    pub fn author<'a>(&'a self, asked: &'a str) -> &'a str {
+        self.answered_by.as_deref().unwrap_or(asked)
+    }
+
+    /// A cascade's reply: that of `then` if it was asked, with the usage of both hops.
+    pub fn of_cascade(first: Hop, then: Option<Hop>) -> Self {
+        let hops: Vec<&Hop> = std::iter::once(&first).chain(&then).collect();
+        let last = then.as_ref().unwrap_or(&first);
+        let steps: Vec<Step> = hops.iter().flat_map(|hop| hop.steps()).collect();
+        let latency = hops.iter().map(|hop| hop.reply.usage.latency).sum();
+        let mut reply = Self {
+            answered_by: Some(last.reply.author(&last.arm).to_owned()),
+            stage: Some(then.as_ref().map_or(Stage::First, |_| Stage::Then)),
+            notes: notes_of(hops.iter().map(|hop| (hop.arm.as_str(), &hop.reply))),
+            usage: Usage::of_steps(&steps, latency),
+            served_by: None,
+            steps,
+            ..last.reply.clone()
+        };
+        reply.trace = Some(Box::new(Trace::Cascade { first, then }));
+        reply
+    }
+
+    /// The replies of the arms inside that are no pipelines, or else this one. Judges are left out.
+    pub fn leaves<'a>(&'a self, asked: &'a str) -> Vec<(&'a str, &'a Reply)> {
+        match self.trace.as_deref() {
+            None => vec![(asked, self)],
+            Some(Trace::Cascade { first, then }) => std::iter::once(first)
+                .chain(then)
+                .flat_map(|hop| hop.reply.leaves(&hop.arm))
+                .collect(),
+            Some(Trace::Race(race)) => race
+                .paths
+                .iter()
+                .map(|path| (race.thinker.as_str(), &path.reply))
+                .collect(),
+        }
+    }
+}
+
+/// The notes of inner replies, once each and under the name of the arm that they are about.
+pub(super) fn notes_of<'a>(replies: impl Iterator<Item = (&'a str, &'a Reply)>) -> Vec<String> {
+    let mut notes = indexmap::IndexSet::new();
+    for (arm, reply) in replies {
+        notes.extend(reply.notes.iter().map(|note| match reply.trace {
+            Some(_) => note.clone(),
+            None => format!("`{arm}`: {note}"),
+        }));
+    }
+    notes.into_iter().collect()
+}
+
+impl Usage {
+    /// A total is unknown where a part is, except that an arm without a price costs nothing.
+    pub(super) fn of_steps(steps: &[Step], latency: Option<f64>) -> Self {
+        let usages = || steps.iter().map(|step| &step.usage);
+        let is_unpriced_production = |step: &Step| step.arm == LOGGED && step.usage.cost.is_none();
+        let cost = usages().filter_map(|usage| usage.cost).reduce(|a, b| a + b);
+        Self {
+            latency,
+            prompt_tokens: usages().map(|usage| usage.prompt_tokens).sum(),
+            completion_tokens: usages().map(|usage| usage.completion_tokens).sum(),
+            cost: cost.filter(|_| !steps.iter().any(is_unpriced_production)),
+            calls: usages().map(|usage| usage.calls).sum(),
+            cached: usages().map(|usage| usage.cached).sum(),
+            ..Self::default()
+        }
+    }
+}
