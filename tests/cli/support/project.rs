@@ -1,6 +1,6 @@
 //! A folder with a config and a log, and the real binary run in it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
@@ -20,6 +20,23 @@ impl Project {
         Self {
             folder: tempfile::tempdir().unwrap(),
         }
+    }
+
+    /// For a project in a static, which is never dropped: the next test run clears it away.
+    pub fn kept_as(name: &str) -> Self {
+        let parent =
+            PathBuf::from(env!("CARGO_BIN_EXE_understudy")).with_file_name(format!("test-{name}"));
+        let _ = std::fs::remove_dir_all(&parent);
+        std::fs::create_dir_all(&parent).unwrap();
+        Self {
+            folder: tempfile::tempdir_in(parent).unwrap(),
+        }
+    }
+
+    pub fn copy(&self) -> Self {
+        let copy = Self::empty();
+        copy_folder(self.folder.path(), copy.folder.path());
+        copy
     }
 
     /// With `understudy.toml`, and the rows in `log.jsonl`.
@@ -93,6 +110,18 @@ impl Project {
 
     pub fn run(&self, arguments: &[&str]) -> Ran {
         Ran::of(&mut self.command(arguments))
+    }
+}
+
+pub fn copy_folder(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if from.is_dir() {
+            copy_folder(&from, &to);
+        } else {
+            std::fs::copy(from, to).unwrap();
+        }
     }
 }
 
