@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::probability::WithProbability;
 use crate::config::Reading;
 use crate::error::Result;
 use crate::expr::{Found, Names, Row, Scope, label_of};
@@ -51,7 +52,7 @@ pub fn assess(reply: Reply, reading: &Reading, row: Row<'_>) -> Result<Assessed>
     if let Some(confidence) = reading.confidence.as_ref().filter(|_| states_its_own) {
         // A model that writes "high" has stated no usable confidence; that is not a config error.
         assessed.confidence = confidence
-            .number(&Scope::new(row, &assessed))
+            .number(&Scope::new(row, &WithProbability(&assessed)))
             .ok()
             .flatten();
     }

@@ -3,9 +3,10 @@
 mod answer;
 mod control;
 mod outcomes;
+mod probability;
 mod reply;
 
 pub use answer::{Assessed, assess};
 pub use control::{control_cases, random_part};
-pub use outcomes::{Outcome, TaskOutcomes, at_case};
+pub use outcomes::{NOT_ASKED, Outcome, TaskOutcomes, at_case};
 pub use reply::{logged_answer, logged_reply, reply_from_value};

@@ -13,6 +13,9 @@ use crate::records::{Answer, Case, Reply};
 /// An assessed answer, valid or not, or why no answer was had.
 pub type Outcome = Result<Assessed, String>;
 
+/// The cause of an outcome that has no answer on file.
+pub const NOT_ASKED: &str = "not asked yet";
+
 /// Each list has one entry per case, in the cases' order.
 pub struct TaskOutcomes<'a> {
     pub task: &'a Task,
@@ -48,7 +51,7 @@ impl<'a> TaskOutcomes<'a> {
         };
         let answers_of = |arm: &str| -> Result<Vec<Outcome>> {
             let or_failed =
-                |found: Option<Outcome>| found.unwrap_or_else(|| Err("not asked yet".to_owned()));
+                |found: Option<Outcome>| found.unwrap_or_else(|| Err(NOT_ASKED.to_owned()));
             cases
                 .iter()
                 .map(|case| answer_of(arm, case, false).map(or_failed))

@@ -2,7 +2,7 @@
 
 use super::job::{Flags, Job};
 use crate::error::Result;
-use crate::estimate::estimate;
+use crate::estimate::{estimate, second_looks};
 use crate::files::{write_atomically, write_json};
 use crate::records::{Answer, Request};
 use crate::sample::Sample;
@@ -28,8 +28,18 @@ pub fn write(
     outcomes
         .iter()
         .try_for_each(|task| vet::against_answers(&job.config, task))?;
-    let figures = estimate(&job.config, &sample.manifest, &outcomes, requests)?;
-    let store = &job.store;
+    let (config, store) = (&job.config, &job.store);
+    let early_stop = store.early_stop()?;
+    let mut figures = estimate(
+        config,
+        &sample.manifest,
+        &outcomes,
+        requests,
+        early_stop.as_ref(),
+    )?;
+    let mut history = store.history()?;
+    figures.run.second_looks = second_looks(config, &outcomes, &figures, &mut history);
+    store.write_history(&history)?;
     write_atomically(&store.path("cases.csv"), |out| {
         report::write_cases(out, &figures.reference, &outcomes)
     })?;

@@ -39,7 +39,7 @@ pub use prompt::{Conversation, Prompt};
 pub use reading::{Reading, Schema};
 use source::{At, Source};
 pub use task::{Setup, Take, Task};
-pub use vocabulary::CANDIDATE_NAMES;
+pub use vocabulary::{CANDIDATE_NAMES, TOKEN_PROBABILITY};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

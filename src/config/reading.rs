@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::source::{At, Source};
-use super::vocabulary::REPLY;
+use super::vocabulary::{CONFIDENCE, REPLY};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, label_of};
 use crate::files::{Fingerprint, read_text};
@@ -98,7 +98,7 @@ impl Reading {
             .optional_expr(raw.decision, REPLY)?
             .or(reading.decision);
         reading.confidence = source
-            .optional_expr(raw.confidence, REPLY)?
+            .optional_expr(raw.confidence, CONFIDENCE)?
             .or(reading.confidence);
         if let Some(decision) = reading
             .decision

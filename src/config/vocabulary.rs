@@ -4,7 +4,7 @@ use crate::error::{Result, suggest};
 use crate::expr::Expr;
 
 pub(super) const ROW: &[&str] = &["row"];
-/// In `decision`, `fields`, `confidence` and rules.
+/// In `decision`, `fields` and rules.
 pub(super) const REPLY: &[&str] = &["row", "text", "answer", "tool"];
 /// In a cascade's `accept`.
 pub(super) const ACCEPT: &[&str] = &[
@@ -16,6 +16,8 @@ pub(super) const ACCEPT: &[&str] = &[
     "valid",
     "confidence",
 ];
+pub const TOKEN_PROBABILITY: &str = "token_probability";
+pub(super) const CONFIDENCE: &[&str] = &["row", "text", "answer", "tool", TOKEN_PROBABILITY];
 pub(super) const STRATUM: &[&str] = &["row", "logged"];
 /// What is known of a case whatever the candidate says.
 pub(super) const AMONG: &[&str] = &["row", "logged", "reference", "stratum", "truth"];

@@ -4,14 +4,16 @@ use indexmap::IndexMap;
 
 use super::confusion::{OTHER, Pair, confusion};
 use super::estimator::{Estimator, observed};
+use super::gate::Judged;
 use super::{control, usage};
-use crate::assess::{Assessed, Outcome, TaskOutcomes, at_case};
+use crate::assess::{Assessed, NOT_ASKED, Outcome, TaskOutcomes, at_case};
 use crate::config::Config;
 use crate::error::Result;
 use crate::expr::{Expr, Scope};
+use crate::records::audit::LookReport;
 use crate::records::report::{CandidateReport, Confusion, FieldReport, StratumReport, TaskReport};
 use crate::records::{INVALID, Request};
-use crate::stats::Observation;
+use crate::stats::{Observation, Scale};
 
 /// A candidate's outcomes beside the reference's.
 pub(super) struct Pairing<'a> {
@@ -23,26 +25,40 @@ pub(super) struct Pairing<'a> {
     pub candidate: &'a [Outcome],
 }
 
+impl<'a> Pairing<'a> {
+    pub fn new(
+        config: &'a Config,
+        outcomes: &'a TaskOutcomes<'a>,
+        estimator: &'a Estimator<'a>,
+        arm: &'a str,
+    ) -> Self {
+        Self {
+            config,
+            outcomes,
+            estimator,
+            arm,
+            reference: outcomes.reference(),
+            candidate: &outcomes.candidates[arm],
+        }
+    }
+}
+
 impl Pairing<'_> {
     pub fn report(&self, task: &TaskReport, requests: &[Request]) -> Result<CandidateReport> {
         let estimator = self.estimator;
         let gates = self.outcomes.task.gates.iter().map(|gate| self.judge(gate));
         let gates = gates.collect::<Result<Vec<_>>>()?;
-        let withheld = self.reasons_to_withhold_go(task);
+        let withheld = self.reasons_to_withhold_go(task, &gates);
         let answers = || self.candidate.iter().flatten();
-        let failures = tally(
-            self.candidate
-                .iter()
-                .filter_map(|outcome| outcome.as_ref().err()),
-        );
+        let causes = self.candidate.iter().filter_map(|it| it.as_ref().err());
+        let failures = tally(causes.filter(|cause| !self.was_spared(cause)));
         let invalid_reasons = tally(answers().filter_map(|answer| answer.invalid.as_ref()));
         let invalid_rate = |reason: &String| {
             let observe = |case| self.holds(case, |answer| answer.invalid.as_ref() == Some(reason));
             (reason.clone(), estimator.rate(observe))
         };
         let confusion = self.decision_confusion();
-        let labels = confusion.labels.iter().filter(|label| *label != OTHER);
-        Ok(CandidateReport {
+        let mut report = CandidateReport {
             verdict: super::verdict::of_gates(gates.iter().map(|gate| &gate.report), &withheld),
             withheld,
             failed: failures.values().sum(),
@@ -51,22 +67,63 @@ impl Pairing<'_> {
             agreement: estimator.rate(|case| self.agrees(case)),
             agreement_among_valid: estimator.rate(|case| match &self.candidate[case] {
                 Ok(answer) if !answer.is_valid() => Observation::Outside,
+                Err(_) => Observation::Unplaced,
                 _ => self.agrees(case),
             }),
             invalid: estimator.rate(|case| self.is_invalid(case)),
             invalid_rates: invalid_reasons.keys().map(invalid_rate).collect(),
             invalid_reasons,
-            shares: labels
-                .map(|label| (label.clone(), self.share(label)))
-                .collect(),
-            accuracy: self.accuracy(),
+            shares: IndexMap::new(),
+            labels: IndexMap::new(),
+            kappa: None,
+            accuracy: None,
+            noise_floor: None,
+            confidence: None,
+            slices: IndexMap::new(),
+            drift: None,
+            early_stop: self.look_report(),
             fields: self.fields()?,
             strata: self.strata(&confusion),
             confusion,
-            noise: control::noise(self.outcomes, self.candidate),
+            noise: (task.control.as_ref())
+                .and_then(|_| control::noise(self.outcomes, self.candidate)),
             usage: usage::beside(&task.reference_usage, &self.outcomes.cases, self.candidate),
             disagreements: self.costliest_disagreements(&gates, requests),
-            gates: gates.into_iter().map(|gate| gate.report).collect(),
+            gates: gates.iter().map(|gate| gate.report.clone()).collect(),
+        };
+        if !estimator.stopped_early() {
+            self.add_tests(&mut report, &gates)?;
+        }
+        Ok(report)
+    }
+
+    /// The figures that assume a sample size which was fixed beforehand.
+    fn add_tests(&self, report: &mut CandidateReport, gates: &[Judged]) -> Result<()> {
+        let labels = &report.confusion.labels;
+        report.shares = self.shares(labels);
+        report.labels = self.detections(labels);
+        report.kappa = self.kappa(&report.agreement);
+        report.accuracy = self.accuracy(labels);
+        report.noise_floor = self.noise_floor(gates);
+        report.confidence = self.audit_confidence(gates);
+        report.slices = self.slices()?;
+        report.drift = self.drift();
+        Ok(())
+    }
+
+    /// Whether a case has no answer only because the run stopped early.
+    fn was_spared(&self, cause: &str) -> bool {
+        cause == NOT_ASKED && self.estimator.stopped_early()
+    }
+
+    fn look_report(&self) -> Option<LookReport> {
+        let (stop_for, look) = self.estimator.look?;
+        let was_asked = |it: &&Outcome| !it.as_ref().is_err_and(|cause| self.was_spared(cause));
+        Some(LookReport {
+            stop_for,
+            look,
+            level: self.estimator.level,
+            asked: self.candidate.iter().filter(was_asked).count() as u64,
         })
     }
 
@@ -101,7 +158,7 @@ impl Pairing<'_> {
             .map(|(case, before, after)| Pair {
                 reference: &before.decision,
                 candidate: &after.decision,
-                weight: self.outcomes.cases[case].weight,
+                weight: self.estimator.unit(case).weight,
             })
             .collect();
         confusion(
@@ -130,10 +187,19 @@ impl Pairing<'_> {
             };
             decisions[*stratum].extend(outcome.as_ref().map(label));
         }
+        let overall = estimator.measure(
+            Scale::Rate,
+            |case| self.agrees(case),
+            |_| Scale::Rate.anything(),
+        );
+        let uncertainty = overall.fit.uncertainty_by_stratum();
         let report = |(index, stratum): (usize, &super::estimator::Stratum<'_>)| {
+            let agreement = estimator.within(index, |case| self.agrees(case));
             let report = StratumReport {
-                agreement: estimator.rate_within(index, |case| self.agrees(case)),
-                invalid: estimator.rate_within(index, |case| self.is_invalid(case)),
+                agreement: estimator.estimate(&agreement),
+                most_disagreement: 1.0 - agreement.fit.low(estimator.level),
+                uncertainty: uncertainty[index],
+                invalid: estimator.estimate(&estimator.within(index, |case| self.is_invalid(case))),
                 decisions: tally(decisions[index].iter()),
             };
             (stratum.name.to_owned(), report)
@@ -162,7 +228,7 @@ impl Pairing<'_> {
                 Some(Pair {
                     reference,
                     candidate,
-                    weight: self.outcomes.cases[case].weight,
+                    weight: self.estimator.unit(case).weight,
                 })
             };
             let same =

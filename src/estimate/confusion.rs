@@ -18,8 +18,10 @@ pub(super) struct Pair<'a> {
 
 /// Declared labels come first, in their order; then the others, most frequent first.
 pub(super) fn confusion(pairs: &[Pair<'_>], declared: &[String]) -> Confusion {
+    // A case beyond the last complete look has no weight.
+    let pairs = || pairs.iter().filter(|pair| pair.weight > 0.0);
     let mut seen: IndexMap<&str, f64> = IndexMap::new();
-    for pair in pairs {
+    for pair in pairs() {
         *seen.entry(pair.reference).or_default() += pair.weight;
         *seen.entry(pair.candidate).or_default() += pair.weight;
     }
@@ -39,7 +41,7 @@ pub(super) fn confusion(pairs: &[Pair<'_>], declared: &[String]) -> Confusion {
             .unwrap_or_default()
     };
     let mut cells: std::collections::BTreeMap<(usize, usize), (u64, f64)> = Default::default();
-    for pair in pairs {
+    for pair in pairs() {
         let (count, weight) = cells
             .entry((place(pair.reference), place(pair.candidate)))
             .or_default();

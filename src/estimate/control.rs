@@ -1,13 +1,21 @@
 //! What the control says about the replay's faithfulness, and about each disagreement.
 
-use std::collections::HashMap;
-
+use super::Pairing;
 use super::estimator::{Estimator, observed};
+use super::gate::Judged;
+use super::paired::difference;
 use crate::assess::{Outcome, TaskOutcomes, control_cases, random_part};
-use crate::config::{Config, Control};
-use crate::records::report::{ControlReport, Estimate, Noise, PromptTokenCheck};
+use crate::config::Control;
+use crate::records::audit::NoiseFloor;
+use crate::records::report::{
+    ControlReport, Estimate, GateResult, Limit, Measure, Noise, PromptTokenCheck,
+};
+use crate::stats::Scale;
 
-pub(super) fn report(config: &Config, outcomes: &TaskOutcomes<'_>) -> Option<ControlReport> {
+pub(super) fn report(
+    estimator: &Estimator<'_>,
+    outcomes: &TaskOutcomes<'_>,
+) -> Option<ControlReport> {
     let control = outcomes.task.control.as_ref()?;
     let rerun = chosen(&control_cases(outcomes));
     let results: Vec<Option<bool>> = rerun
@@ -15,7 +23,7 @@ pub(super) fn report(config: &Config, outcomes: &TaskOutcomes<'_>) -> Option<Con
         .map(|case| outcomes.reproduced(*case))
         .collect();
     let count = |wanted| results.iter().filter(|result| **result == wanted).count() as u64;
-    let (random, share_reproduced) = random_estimate(config, outcomes);
+    let (random, share_reproduced) = random_estimate(estimator, outcomes);
     let prompt_tokens = check_prompt_tokens(outcomes, &rerun);
     Some(ControlReport {
         arm: control.arm.clone(),
@@ -51,41 +59,46 @@ fn chosen(flags: &[bool]) -> Vec<usize> {
     (0..flags.len()).filter(|case| flags[*case]).collect()
 }
 
-/// The random part's cases, each with the weight that it has in that smaller sample.
-pub(super) fn random_sample(outcomes: &TaskOutcomes<'_>) -> Vec<(usize, f64)> {
-    let random = random_part(outcomes);
-    let mut sizes: HashMap<&str, (f64, f64)> = HashMap::new();
-    for (case, is_random) in outcomes.cases.iter().zip(&random) {
-        let (drawn, rerun) = sizes.entry(&case.stratum).or_default();
-        *drawn += 1.0;
-        *rerun += f64::from(*is_random);
-    }
-    let weighted = |index: usize| {
-        let case = outcomes.cases[index];
-        let (drawn, rerun) = sizes[case.stratum.as_str()];
-        (index, case.weight * drawn / rerun)
-    };
-    chosen(&random).into_iter().map(weighted).collect()
+/// The estimate, and the weighted share reproduced with missing answers counted against it.
+fn random_estimate(whole: &Estimator<'_>, outcomes: &TaskOutcomes<'_>) -> (Estimate, f64) {
+    let random = whole.subset(&random_part(outcomes));
+    let at_worst = random.rate(|case| observed(outcomes.reproduced(case).or(Some(false))));
+    let estimate = random.rate(|case| observed(outcomes.reproduced(case)));
+    (estimate, at_worst.value.unwrap_or(0.0))
 }
 
-/// The estimate, and the weighted share reproduced with missing answers counted against it.
-fn random_estimate(config: &Config, outcomes: &TaskOutcomes<'_>) -> (Estimate, f64) {
-    let sample = random_sample(outcomes);
-    let estimator = Estimator::over(
-        config,
-        sample
-            .iter()
-            .map(|(case, weight)| (outcomes.cases[*case], *weight)),
-    );
-    let estimate = estimator.rate(|index| observed(outcomes.reproduced(sample[index].0)));
-    let reproduced = sample
-        .iter()
-        .filter(|(case, _)| outcomes.reproduced(*case) == Some(true));
-    let total: f64 = sample.iter().map(|(_, weight)| weight).sum();
-    (
-        estimate,
-        reproduced.fold(0.0, |sum, (_, weight)| sum + weight) / total,
-    )
+impl Pairing<'_> {
+    pub(super) fn noise_floor(&self, gates: &[Judged]) -> Option<NoiseFloor> {
+        let random = self.estimator.subset(&random_part(self.outcomes));
+        let control_differs = |case| observed(self.outcomes.reproduced(case).map(|same| !same));
+        let differs = |case: usize| {
+            let answer = self.candidate[case].as_ref().ok();
+            observed(answer.and_then(|answer| answer.agrees).map(|same| !same))
+        };
+        let floor = random.rate(control_differs);
+        floor.value?;
+        let excess = |case| difference(differs(case), control_differs(case));
+        let excess = random.measure(Scale::Change, excess, |_| Scale::Change.anything());
+
+        let mut limits_within_noise = Vec::new();
+        for (gate, Judged { report, .. }) in self.outcomes.task.gates.iter().zip(gates) {
+            let allowed = match (gate.measure, gate.limit) {
+                (Measure::Rate, Some(Limit::AtMost(most))) => most,
+                (Measure::Rate, Some(Limit::AtLeast(least))) => 1.0 - least,
+                _ => continue,
+            };
+            let is_open = report.result != Some(GateResult::Pass);
+            if is_open && gate.condition.mentions(&["agrees"]) && allowed < floor.high {
+                limits_within_noise.push(gate.name.clone());
+            }
+        }
+        Some(NoiseFloor {
+            floor,
+            disagreement: random.rate(differs),
+            excess: random.estimate(&excess),
+            limits_within_noise,
+        })
+    }
 }
 
 fn check_prompt_tokens(outcomes: &TaskOutcomes<'_>, rerun: &[usize]) -> PromptTokenCheck {

@@ -6,18 +6,26 @@ use crate::assess::{Outcome, TaskOutcomes};
 use crate::config::Config;
 use crate::records::Case;
 use crate::records::report::{Estimate, StratumSize};
-use crate::stats::{Design, Fit, Observation, Reach, Scale, StratumFacts, Unit};
+use crate::stats::{
+    Design, Fit, Levels, Look, Observation, Reach, Scale, StopFor, StratumFacts, Unit,
+};
 
+#[derive(Clone)]
 pub(super) struct Estimator<'a> {
-    design: Design,
+    pub design: Design,
     pub strata: Vec<Stratum<'a>>,
     /// For each case, its stratum's place in `strata`.
     pub stratum_of: Vec<usize>,
+    /// Of the intervals, and of the gates.
     pub level: f64,
+    pub gate_levels: Levels,
+    /// Under `--early-stop`: for what, and the last look that is complete.
+    pub look: Option<(StopFor, Option<Look>)>,
     /// Whether the reference's answers are the logged ones, which the strata are built on.
     pub reference_is_logged: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Stratum<'a> {
     pub name: &'a str,
     pub size: StratumSize,
@@ -29,10 +37,34 @@ pub(super) struct Stratum<'a> {
 /// A fit with the raw counts behind it.
 pub(super) struct Measured {
     pub fit: Fit,
+    pub counts: Counts,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counts {
+    /// Values of 1 and of -1.
     pub gained: u64,
     pub lost: u64,
-    pub cases: u64,
+    pub answered: u64,
     pub missing: u64,
+}
+
+impl Counts {
+    pub fn of(observations: &[Observation]) -> Self {
+        let mut counts = Self::default();
+        for observation in observations {
+            match *observation {
+                Observation::Outside => {}
+                Observation::Missing | Observation::Unplaced => counts.missing += 1,
+                Observation::Value(value) => {
+                    counts.answered += 1;
+                    counts.gained += u64::from(value > 0);
+                    counts.lost += u64::from(value < 0);
+                }
+            }
+        }
+        counts
+    }
 }
 
 /// A rate's observation: whether something holds, if that is known.
@@ -44,10 +76,7 @@ pub(super) fn observed(holds: Option<bool>) -> Observation {
 
 impl<'a> Estimator<'a> {
     pub fn new(config: &Config, outcomes: &'a TaskOutcomes<'_>) -> Self {
-        let mut estimator = Self::over(
-            config,
-            outcomes.cases.iter().map(|case| (*case, case.weight)),
-        );
+        let mut estimator = Self::over(config, &outcomes.cases);
         for stratum in &mut estimator.strata {
             let first = outcomes
                 .logged
@@ -67,12 +96,12 @@ impl<'a> Estimator<'a> {
         estimator
     }
 
-    /// Over some of a task's cases, with the weights that they have as a sample of their own.
-    pub fn over(config: &Config, cases: impl Iterator<Item = (&'a Case, f64)>) -> Self {
+    fn over(config: &Config, cases: &[&'a Case]) -> Self {
         let mut strata: IndexMap<&str, (Stratum<'a>, StratumFacts)> = IndexMap::new();
         let mut clusters = IndexSet::new();
         let mut units = Vec::new();
-        for (index, (case, weight)) in cases.enumerate() {
+        for (index, case) in cases.iter().enumerate() {
+            let weight = case.weight;
             let entry = strata.entry(&case.stratum);
             let cluster = case
                 .cluster
@@ -88,7 +117,6 @@ impl<'a> Estimator<'a> {
                     rows: case.stratum_rows.round() as u64,
                     ..StratumSize::default()
                 };
-                let max_weight = case.max_weight * weight / case.weight;
                 (
                     Stratum {
                         name: &case.stratum,
@@ -98,7 +126,7 @@ impl<'a> Estimator<'a> {
                     },
                     StratumFacts {
                         rows: case.stratum_rows,
-                        max_weight,
+                        max_weight: case.max_weight,
                     },
                 )
             });
@@ -111,8 +139,56 @@ impl<'a> Estimator<'a> {
             strata,
             stratum_of: units.iter().map(|unit| unit.stratum).collect(),
             level: config.compare.level,
+            gate_levels: Levels::single_look(config.compare.level),
+            look: None,
             reference_is_logged: config.compare.reference.is_none(),
         }
+    }
+
+    /// Over the first cases of each stratum, as a sample of their own.
+    pub fn subset(&self, chosen: &[bool]) -> Self {
+        Self {
+            design: self.design.subset(chosen),
+            ..self.clone()
+        }
+    }
+
+    /// Over the cases of a look, at its levels. Before the first look there are none.
+    pub fn at_look(&self, stop_for: StopFor, look: Option<Look>) -> Self {
+        let gate_levels = Levels::spent(self.level, look.unwrap_or(Look::Eighth), stop_for);
+        let chosen = match look {
+            Some(look) => self.design.taken_at(look),
+            None => vec![false; self.stratum_of.len()],
+        };
+        let is_last = look == Some(Look::Whole);
+        Self {
+            level: if is_last {
+                self.level
+            } else {
+                gate_levels.fail
+            },
+            gate_levels,
+            look: Some((stop_for, look)),
+            ..self.subset(&chosen)
+        }
+    }
+
+    pub fn stopped_early(&self) -> bool {
+        self.look.is_some_and(|(_, look)| look != Some(Look::Whole))
+    }
+
+    /// The one-sided level of each end of an interval.
+    pub fn level_per_end(&self) -> f64 {
+        (1.0 + self.level) / 2.0
+    }
+
+    pub fn unit(&self, case: usize) -> Unit {
+        self.design.units()[case]
+    }
+
+    /// The cases that take part in its estimates.
+    pub fn cases(&self) -> impl Iterator<Item = usize> {
+        (0..self.stratum_of.len()).filter(|case| self.unit(*case).weight > 0.0)
     }
 
     pub fn sizes(&self) -> IndexMap<String, StratumSize> {
@@ -135,31 +211,29 @@ impl<'a> Estimator<'a> {
         observe: impl Fn(usize) -> Observation,
         reach: impl Fn(usize) -> Reach,
     ) -> Measured {
-        let observations: Vec<Observation> = (0..self.stratum_of.len()).map(observe).collect();
-        let reach: Vec<Reach> = (0..self.strata.len()).map(reach).collect();
-        let count = |wanted: Observation| {
-            observations.iter().filter(|seen| **seen == wanted).count() as u64
+        let units = self.design.units().iter().enumerate();
+        let observe = |(case, unit): (usize, &Unit)| match unit.weight > 0.0 {
+            true => observe(case),
+            false => Observation::Outside,
         };
-        let (gained, lost) = (count(Observation::Value(1)), count(Observation::Value(-1)));
+        let observations: Vec<Observation> = units.map(observe).collect();
+        let reach: Vec<Reach> = (0..self.strata.len()).map(reach).collect();
         Measured {
             fit: self.design.fit(scale, &observations, &reach),
-            gained,
-            lost,
-            cases: gained + lost + count(Observation::Value(0)),
-            missing: count(Observation::Missing),
+            counts: Counts::of(&observations),
         }
     }
 
     /// With its two-sided interval.
     pub fn estimate(&self, measured: &Measured) -> Estimate {
-        measured.with_bounds(measured.fit.bounds((1.0 + self.level) / 2.0))
+        measured.with_bounds(measured.fit.bounds(self.level_per_end()))
     }
 
     pub fn rate(&self, observe: impl Fn(usize) -> Observation) -> Estimate {
         self.estimate(&self.measure(Scale::Rate, observe, |_| Scale::Rate.anything()))
     }
 
-    pub fn rate_within(&self, stratum: usize, observe: impl Fn(usize) -> Observation) -> Estimate {
+    pub fn within(&self, stratum: usize, observe: impl Fn(usize) -> Observation) -> Measured {
         let inside = |case| {
             if self.stratum_of[case] == stratum {
                 observe(case)
@@ -174,7 +248,7 @@ impl<'a> Estimator<'a> {
                 Reach::Never
             }
         };
-        self.estimate(&self.measure(Scale::Rate, inside, reach))
+        self.measure(Scale::Rate, inside, reach)
     }
 
     /// The share of the traffic on which the reference decides `label`.
@@ -204,9 +278,9 @@ impl Measured {
             value: self.fit.value(),
             low,
             high,
-            hits: self.gained as i64 - self.lost as i64,
-            cases: self.cases,
-            missing: self.missing,
+            hits: self.counts.gained as i64 - self.counts.lost as i64,
+            cases: self.counts.answered,
+            missing: self.counts.missing,
             standard_error: self.fit.standard_error(),
         }
     }

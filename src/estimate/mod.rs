@@ -1,12 +1,16 @@
 //! From outcomes to figures, gates and a verdict.
 
 mod candidate;
+mod confidence;
 mod confusion;
 mod control;
 mod disagreements;
 mod estimator;
 mod gate;
+mod history;
+mod labels;
 mod paired;
+mod slices;
 mod usage;
 mod verdict;
 
@@ -15,22 +19,25 @@ use indexmap::IndexMap;
 use crate::assess::TaskOutcomes;
 use crate::config::Config;
 use crate::error::Result;
+use crate::records::audit::EarlyStop;
 use crate::records::report::{Report, Run, TaskReport};
 use crate::records::{Format, Manifest, Request};
 use candidate::Pairing;
 use estimator::Estimator;
+pub use history::second_looks;
 
 pub fn estimate(
     config: &Config,
     manifest: &Manifest,
     outcomes: &[TaskOutcomes<'_>],
     requests: &[Request],
+    early_stop: Option<&EarlyStop>,
 ) -> Result<Report> {
     let mut tasks = IndexMap::new();
     for outcomes in outcomes {
         tasks.insert(
             outcomes.task.name.clone(),
-            estimate_task(config, outcomes, requests)?,
+            estimate_task(config, outcomes, requests, early_stop)?,
         );
     }
     let candidates = verdict::of_candidates(config, &tasks);
@@ -47,6 +54,7 @@ pub fn estimate(
         run: Run {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             finished: jiff::Timestamp::now(),
+            second_looks: Vec::new(),
         },
     })
 }
@@ -55,9 +63,11 @@ fn estimate_task(
     config: &Config,
     outcomes: &TaskOutcomes<'_>,
     requests: &[Request],
+    early_stop: Option<&EarlyStop>,
 ) -> Result<TaskReport> {
     let estimator = Estimator::new(config, outcomes);
     let reference = outcomes.reference();
+    let control_was_spared = early_stop.is_some_and(|stop| !stop.with_control);
     let mut task = TaskReport {
         cases: outcomes.cases.len() as u64,
         population: outcomes.cases.iter().map(|case| case.weight).sum(),
@@ -69,18 +79,20 @@ fn estimate_task(
         strata: estimator.sizes(),
         reference_invalid: estimator.reference_share(reference, crate::records::INVALID),
         reference_usage: usage::summarize(&outcomes.cases, reference),
-        control: control::report(config, outcomes),
+        control: control::report(&estimator, outcomes).filter(|_| !control_was_spared),
         candidates: IndexMap::new(),
     };
-    for (arm, candidate) in &outcomes.candidates {
-        let pairing = Pairing {
+    for arm in outcomes.candidates.keys() {
+        let at_look = early_stop.map(|stop| {
+            let look = stop.looks.get(*arm).copied().flatten();
+            estimator.at_look(stop.stop_for, look)
+        });
+        let pairing = Pairing::new(
             config,
             outcomes,
-            estimator: &estimator,
+            at_look.as_ref().unwrap_or(&estimator),
             arm,
-            reference,
-            candidate,
-        };
+        );
         let report = pairing.report(&task, requests)?;
         task.candidates.insert((*arm).to_owned(), report);
     }

@@ -1,10 +1,13 @@
 //! The same cases before and after: decision shares, accuracy, and their McNemar tests.
 
+use indexmap::IndexMap;
+
 use super::Pairing;
+use super::confusion::OTHER;
 use super::estimator::{Measured, observed};
 use crate::assess::Outcome;
 use crate::records::report::{Accuracy, AccuracyTest, Share, ShiftTest};
-use crate::stats::{Observation, Reach, Scale, mcnemar_p};
+use crate::stats::{Observation, Reach, Scale, holm, mcnemar_p};
 
 /// A change's observation from the candidate's and the reference's.
 pub(super) fn difference(candidate: Observation, reference: Observation) -> Observation {
@@ -27,7 +30,18 @@ pub(super) fn change_reach(before: Option<bool>) -> Reach {
 }
 
 impl Pairing<'_> {
-    pub(super) fn share(&self, label: &str) -> Share {
+    pub(super) fn shares(&self, labels: &[String]) -> IndexMap<String, Share> {
+        let labels = labels.iter().filter(|label| *label != OTHER);
+        let shares = labels.map(|label| (label.clone(), self.share(label)));
+        let mut shares: IndexMap<String, Share> = shares.collect();
+        let p_values: Vec<f64> = shares.values().map(|it| it.mcnemar.weighted_p).collect();
+        for (share, adjusted) in shares.values_mut().zip(holm(&p_values)) {
+            share.mcnemar.holm_p = adjusted;
+        }
+        shares
+    }
+
+    fn share(&self, label: &str) -> Share {
         let estimator = self.estimator;
         let decides = |outcome: &Outcome| {
             observed(outcome.as_ref().ok().map(|answer| answer.decision == label))
@@ -61,7 +75,7 @@ impl Pairing<'_> {
     }
 
     /// Over the cases whose truth is known.
-    pub(super) fn accuracy(&self) -> Option<Accuracy> {
+    pub(super) fn accuracy(&self, labels: &[String]) -> Option<Accuracy> {
         let estimator = self.estimator;
         let correct = |answers: &[Outcome], case: usize| match self.outcomes.can_be_correct(case) {
             true => observed(
@@ -81,11 +95,13 @@ impl Pairing<'_> {
             lost,
             p,
             weighted_p,
+            ..
         } = shift_test(&change);
         Some(Accuracy {
             reference: estimator.rate(|case| correct(self.reference, case)),
             candidate: estimator.rate(|case| correct(self.candidate, case)),
             change: estimator.estimate(&change),
+            labels: self.detections_of_truth(labels),
             mcnemar: AccuracyTest {
                 fixed: gained,
                 broke: lost,
@@ -96,11 +112,15 @@ impl Pairing<'_> {
     }
 }
 
+/// As the only test of its family.
 fn shift_test(change: &Measured) -> ShiftTest {
+    let (gained, lost) = (change.counts.gained, change.counts.lost);
+    let weighted_p = change.fit.weighted_p();
     ShiftTest {
-        gained: change.gained,
-        lost: change.lost,
-        p: mcnemar_p(change.gained, change.lost),
-        weighted_p: change.fit.weighted_p(),
+        gained,
+        lost,
+        p: mcnemar_p(gained, lost),
+        weighted_p,
+        holm_p: weighted_p,
     }
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::Pairing;
+use super::gate::Judged;
 use crate::assess::Outcome;
 use crate::config::{Config, Log};
 use crate::records::report::{GateReport, TaskReport, Verdict};
@@ -62,12 +63,21 @@ fn or_not_run(config: &Config, verdict: Verdict) -> Verdict {
 }
 
 impl Pairing<'_> {
-    pub(super) fn reasons_to_withhold_go(&self, task: &TaskReport) -> Vec<String> {
+    pub(super) fn reasons_to_withhold_go(
+        &self,
+        task: &TaskReport,
+        gates: &[Judged],
+    ) -> Vec<String> {
         let mut reasons = task
             .control
             .as_ref()
             .map(|control| control.unfaithful.clone())
             .unwrap_or_default();
+        if of_gates(gates.iter().map(|gate| &gate.report), &[]) == Verdict::Go
+            && self.was_cut_short(task)
+        {
+            reasons.push("the run stopped early for a gate that failed".to_owned());
+        }
         let most = self
             .config
             .log
@@ -81,10 +91,12 @@ impl Pairing<'_> {
         }
         let any_valid =
             |answers: &[Outcome]| answers.iter().flatten().any(|answer| answer.is_valid());
-        if !any_valid(self.candidate) {
+        // A gate that failed elsewhere may have ended the run before this task was reached.
+        let was_reached = self.estimator.cases().next().is_some();
+        if was_reached && !any_valid(self.candidate) {
             reasons.push("the candidate gave no valid answer".to_owned());
         }
-        if !any_valid(self.reference) {
+        if was_reached && !any_valid(self.reference) {
             reasons.push(
                 "the reference gave no valid answer, so there is nothing to compare with"
                     .to_owned(),
@@ -97,6 +109,14 @@ impl Pairing<'_> {
             )
         }));
         reasons
+    }
+
+    /// Whether an early stop left out something that GO needs. Gates can still pass on such a run
+    /// when the one that failed is skipped or edited afterwards.
+    fn was_cut_short(&self, task: &TaskReport) -> bool {
+        let lacks_control = self.outcomes.task.control.is_some() && task.control.is_none();
+        let has_look = self.estimator.cases().next().is_some();
+        lacks_control || !has_look || self.estimator.gate_levels.pass.is_none()
     }
 
     fn production_arm_in_disguise(&self) -> Option<&str> {

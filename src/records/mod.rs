@@ -1,6 +1,7 @@
 //! What the stages store, and so where they meet. Each format carries a version.
 
 mod answer;
+pub mod audit;
 pub mod capacity;
 mod case;
 mod excerpt;

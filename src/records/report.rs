@@ -4,6 +4,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Format;
+use super::audit::{
+    ConfidenceAudit, Detection, Drift, LookReport, NoiseFloor, SecondLook, SliceValue,
+};
+use crate::stats::Bounded;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
@@ -48,6 +52,8 @@ impl Verdict {
 pub struct Run {
     pub version: String,
     pub finished: jiff::Timestamp,
+    /// From the earlier runs into the same folder.
+    pub second_looks: Vec<SecondLook>,
 }
 
 /// A weighted rate or change, its two-sided interval, and the raw counts behind it.
@@ -126,15 +132,32 @@ pub struct CandidateReport {
     pub invalid_rates: IndexMap<String, Estimate>,
     pub confusion: Confusion,
     pub shares: IndexMap<String, Share>,
+    /// Against the reference. Empty where the decisions are free text.
+    pub labels: IndexMap<String, Detection>,
+    pub kappa: Option<Bounded>,
     pub accuracy: Option<Accuracy>,
     pub fields: IndexMap<String, FieldReport>,
     pub strata: IndexMap<String, StratumReport>,
     /// Present where a control ran.
     pub noise: Option<Noise>,
+    pub noise_floor: Option<NoiseFloor>,
+    pub confidence: Option<ConfidenceAudit>,
+    /// Each slice's values, worst first.
+    pub slices: IndexMap<String, Vec<SliceValue>>,
+    pub drift: Option<Drift>,
+    /// Present under `--early-stop`.
+    pub early_stop: Option<LookReport>,
     pub usage: UsageSummary,
     pub gates: Vec<GateReport>,
     /// The costliest few. `cases.csv` has them all.
     pub disagreements: Vec<Disagreement>,
+}
+
+impl CandidateReport {
+    /// Then it has only the figures that stay valid.
+    pub fn stopped_early(&self) -> bool {
+        self.early_stop.is_some_and(|look| look.stopped_early())
+    }
 }
 
 /// Rows are the reference's decisions, columns the candidate's. Empty cells are left out.
@@ -165,6 +188,8 @@ pub struct ShiftTest {
     pub lost: u64,
     pub p: f64,
     pub weighted_p: f64,
+    /// `weighted_p` with Holm's correction over the task's labels.
+    pub holm_p: f64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -173,6 +198,8 @@ pub struct Accuracy {
     pub candidate: Estimate,
     pub change: Estimate,
     pub mcnemar: AccuracyTest,
+    /// The candidate's, against the truth.
+    pub labels: IndexMap<String, Detection>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -194,6 +221,10 @@ pub struct StratumReport {
     pub agreement: Estimate,
     pub invalid: Estimate,
     pub decisions: IndexMap<String, u64>,
+    /// How high its disagreement may be: the one-sided bound.
+    pub most_disagreement: f64,
+    /// Its share of the variance of the task's agreement.
+    pub uncertainty: f64,
 }
 
 /// A candidate's disagreements, by what the control made of them.
@@ -241,8 +272,12 @@ pub struct GateReport {
     /// The one-sided bounds that decided it. For a count: without and with the missing answers.
     pub low: f64,
     pub high: f64,
+    /// The answered cases that decided it.
+    pub cases: u64,
     /// The weighted rate or change over the gate's cases, with one-sided bounds.
     pub rate: Estimate,
+    /// Each stratum's share of that rate's variance, greatest first.
+    pub uncertainty: IndexMap<String, f64>,
     /// Why it is inconclusive.
     pub reason: Option<String>,
 }

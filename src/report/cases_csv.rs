@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::assess::{Outcome, TaskOutcomes};
+use crate::assess::{NOT_ASKED, Outcome, TaskOutcomes};
 use crate::records::clip;
 
 /// Below a spreadsheet's limit for a cell. `answers.jsonl` has the whole text.
@@ -46,7 +46,12 @@ pub fn write_cases(
                 &outcomes.reference()[case],
             ))?;
             for (arm, answers) in &outcomes.candidates {
-                csv.write_record(line(outcomes, case, arm, "candidate", &answers[case]))?;
+                if !answers[case]
+                    .as_ref()
+                    .is_err_and(|cause| cause == NOT_ASKED)
+                {
+                    csv.write_record(line(outcomes, case, arm, "candidate", &answers[case]))?;
+                }
             }
             if let (Some(control), Some(rerun)) = (&outcomes.task.control, &outcomes.control[case])
             {

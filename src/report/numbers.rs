@@ -2,6 +2,7 @@
 
 use crate::records::clip;
 use crate::records::report::Estimate;
+use crate::stats::Bounded;
 
 const NO_FIGURE: &str = "n/a";
 
@@ -59,6 +60,11 @@ pub fn change(estimate: &Estimate) -> String {
         )
     };
     estimate.value.map_or(NO_FIGURE.to_owned(), interval)
+}
+
+/// `0.62 (0.55 to 0.69)`.
+pub fn bounded(Bounded { value, low, high }: Bounded) -> String {
+    format!("{value:.2} ({low:.2} to {high:.2})")
 }
 
 /// `409 of 557`.

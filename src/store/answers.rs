@@ -12,6 +12,7 @@ const ANSWERS: &str = "answers.jsonl";
 
 impl Store {
     pub fn write_answers(&self, answers: &[Answer]) -> Result<()> {
+        self.forget_early_stop()?;
         write_json_lines(&self.path(ANSWERS), answers)
     }
 
@@ -32,6 +33,12 @@ impl Store {
     pub fn read_answers(&self, config: &Config, cases: &[Case]) -> Result<Vec<Answer>> {
         self.left_by("replay", ANSWERS)?;
         let answers = self.earlier_answers()?;
+        let early_stop = self.early_stop()?;
+        let was_spared = |arm: &String| {
+            let is_reference = config.compare.reference.as_ref() == Some(arm);
+            let mut stops = early_stop.iter();
+            stops.any(|stop| is_reference || stop.looks.contains_key(arm))
+        };
         let stored: HashMap<_, _> = answers
             .iter()
             .map(|a| ((&a.task, &a.arm, &a.id, a.control), &a.made_from))
@@ -55,7 +62,7 @@ impl Store {
                             continue;
                         }
                         Some(_) => "answered another prompt, model or sample",
-                        None if control => continue,
+                        None if control || was_spared(name) => continue,
                         None => "has not answered every case",
                     };
                     return Err(self.outdated(

@@ -1,6 +1,7 @@
 //! The output folder: what each stage leaves there, and whether it is still current.
 
 mod answers;
+mod looks;
 mod requests;
 mod sample;
 

@@ -42,6 +42,10 @@ fn uses<'a>(config: &'a Config, task: &'a Task) -> Vec<Use<'a>> {
     for subject in config.compare.candidates.iter().map(|arm| of_arm(arm)) {
         uses.extend(task.gate_expressions().map(|expr| Use { expr, subject }));
     }
+    uses.extend(task.slices.values().map(|expr| Use {
+        expr,
+        subject: base,
+    }));
     // A change is also measured on the reference's answers.
     let subject = of_arm(config.compare.reference_name());
     let changes = task

@@ -6,7 +6,7 @@ mod setup;
 use indexmap::IndexMap;
 
 use super::source::{At, Source};
-use super::vocabulary::{ROW, STRATUM};
+use super::vocabulary::{AMONG, ROW, STRATUM};
 use super::{Config, Control, Gate, Prompt, arm};
 use crate::error::Result;
 use crate::expr::Expr;
@@ -31,6 +31,7 @@ pub struct Task {
     /// For the strata that set none of their own.
     pub take: Take,
     pub strata: Vec<Stratum>,
+    pub slices: IndexMap<String, Expr>,
     pub gates: Vec<Gate>,
     pub control: Option<Control>,
     /// For the logged answers, and for every arm without an entry of its own.
@@ -112,6 +113,7 @@ impl Task {
             truth: source.optional_expr(&raw.truth, ROW)?,
             take,
             strata: strata(&raw, take, source)?,
+            slices: slices(&raw, source)?,
             gates: gates(&raw, source)?,
             control: control.filter(|control| control.random > 0 || control.disagreements),
             base,
@@ -161,6 +163,7 @@ impl Task {
             .into_iter()
             .flatten()
             .chain(setups)
+            .chain(self.slices.values())
             .chain(self.gate_expressions())
     }
 
@@ -197,6 +200,7 @@ impl Task {
     fn check_names_are_set(&self) -> Result<()> {
         for expr in self
             .gate_expressions()
+            .chain(self.slices.values())
             .chain(self.strata.iter().map(|stratum| &stratum.when))
         {
             for read in expr.reads() {
@@ -231,6 +235,11 @@ fn strata(raw: &RawTask, default_take: Take, source: &Source<'_>) -> Result<Vec<
         })
     };
     raw.strata.iter().map(check).collect()
+}
+
+fn slices(raw: &RawTask, source: &Source<'_>) -> Result<IndexMap<String, Expr>> {
+    let check = |(name, text): (&String, _)| Ok((name.clone(), source.expr(text, AMONG)?));
+    raw.slices.iter().map(check).collect()
 }
 
 fn gates(raw: &RawTask, source: &Source<'_>) -> Result<Vec<Gate>> {

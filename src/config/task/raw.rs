@@ -43,10 +43,13 @@ pub(in crate::config) struct RawTask {
     pub(super) labels: Option<At<Vec<Value>>>,
     /// Further parts of an answer, each of which gets its own agreement.
     pub(super) fields: Option<IndexMap<String, At<String>>>,
-    /// An expression for the model's own confidence.
+    /// An expression for the model's own confidence, or `token_probability`.
     pub(super) confidence: Option<At<String>>,
     /// An expression for the right decision. A row where it is none has no known truth.
     pub(super) truth: Option<At<String>>,
+    /// Expressions over `row` and `logged`. Each of their values gets its own agreement.
+    #[serde(default)]
+    pub(super) slices: IndexMap<String, At<String>>,
     /// Cases per stratum.
     pub(super) take: Option<RawTake>,
     /// The first that matches a row takes it.

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::raw::{RawOverride, RawTask};
 use crate::config::prompt::RawPrompt;
 use crate::config::source::{At, Source};
-use crate::config::{Prompt, Reading};
+use crate::config::{Prompt, Reading, TOKEN_PROBABILITY};
 use crate::error::Result;
 use crate::files::Fingerprint;
 
@@ -65,10 +65,14 @@ impl Setup {
 
     fn new(
         prompt: Option<Prompt>,
-        task_params: Map<String, Value>,
+        mut task_params: Map<String, Value>,
         own_params: Map<String, Value>,
         reading: Reading,
     ) -> Self {
+        let mut confidence = reading.confidence.iter();
+        if confidence.any(|confidence| confidence.mentions(&[TOKEN_PROBABILITY])) {
+            task_params.entry("logprobs").or_insert(true.into());
+        }
         let fingerprint = Fingerprint::new()
             .with_json(&prompt.as_ref().map(|prompt| &prompt.fingerprint))
             .with_json(&[&task_params, &own_params])

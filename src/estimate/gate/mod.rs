@@ -3,18 +3,23 @@
 mod observe;
 mod reach;
 
+use indexmap::IndexMap;
+
 use super::Pairing;
-use super::estimator::Measured;
+use super::estimator::{Counts, Measured};
 use crate::assess::at_case;
 use crate::config::Gate;
 use crate::error::Result;
 use crate::records::report::{GateReport, GateResult, Limit, Measure};
-use crate::stats::{Levels, Observation, Scale, Threshold};
+use crate::stats::{Observation, Reach, Scale, Threshold};
+pub(super) use observe::Facts;
 
 pub(super) struct Judged {
     pub report: GateReport,
     /// For each case, whether it counts against the gate.
     pub against: Vec<bool>,
+    pub observations: Vec<Observation>,
+    pub reach: Vec<Reach>,
 }
 
 /// A gate's result, or why it has none.
@@ -30,70 +35,84 @@ impl Pairing<'_> {
                 .map_err(|error| at_case(error, case))
         });
         let observations = observations.collect::<Result<Vec<Observation>>>()?;
-        let scale = if gate.measure == Measure::Change {
-            Scale::Change
-        } else {
-            Scale::Rate
+        let scale = scale_of(gate.measure);
+        let strata = 0..self.estimator.strata.len();
+        let reach: Vec<Reach> = strata.map(|stratum| self.reach(gate, stratum)).collect();
+        let measured = (self.estimator).measure(scale, |case| observations[case], |at| reach[at]);
+        let report = self.gate_report(gate, &measured, Counts::of(&observations));
+        let adverse = match gate.limit {
+            Some(Limit::AtLeast(_)) => Observation::Value(scale.least()),
+            _ => Observation::Value(1),
         };
-        let measured = self.estimator.measure(
-            scale,
-            |case| observations[case],
-            |stratum| self.reach(gate, stratum),
-        );
+        Ok(Judged {
+            report,
+            against: observations.iter().map(|seen| *seen == adverse).collect(),
+            observations,
+            reach,
+        })
+    }
 
-        let level = self.estimator.level;
-        let mut rate = measured.with_bounds(measured.fit.bounds(level));
-        let (value, low, high, decision) = if gate.measure == Measure::Count {
-            let (hits, at_worst) = (
-                measured.gained as f64,
-                (measured.gained + measured.missing) as f64,
-            );
+    /// A count takes every answer that there is, whereas a rate takes those of the look.
+    fn gate_report(&self, gate: &Gate, measured: &Measured, all: Counts) -> GateReport {
+        let mut rate = measured.with_bounds(measured.fit.bounds(self.estimator.level));
+        let (value, low, high, cases, decision) = if gate.measure == Measure::Count {
+            let (hits, at_worst) = (all.gained as f64, (all.gained + all.missing) as f64);
+            let decide = |limit| decide_count(all, limit, gate.min_cases);
             (
                 Some(hits),
                 hits,
                 at_worst,
-                gate.limit
-                    .map(|limit| decide_count(&measured, limit, gate.min_cases)),
+                all.answered,
+                gate.limit.map(decide),
             )
         } else {
-            let finding = gate.limit.map(|limit| {
-                measured
-                    .fit
-                    .decide(threshold(limit), Levels::single_look(level))
-            });
-            if let Some(finding) = finding {
+            let decide = |limit| {
+                let finding = (measured.fit).decide(threshold(limit), self.estimator.gate_levels);
                 (rate.low, rate.high) = (finding.low, finding.high);
-            }
-            let decision = finding.map(|finding| finding.holds.ok_or_else(|| why_open(&measured)));
-            (rate.value, rate.low, rate.high, decision)
+                finding.holds.ok_or_else(|| why_open(measured.counts))
+            };
+            let decision = gate.limit.map(decide);
+            (rate.value, rate.low, rate.high, rate.cases, decision)
         };
-        let adverse = match (gate.limit, scale) {
-            (Some(Limit::AtLeast(_)), _) => scale.least(),
-            _ => 1,
+        let reason = match &decision {
+            Some(Err(_)) if self.estimator.stopped_early() => Some("the run stopped early".into()),
+            Some(Err(reason)) => Some(reason.clone()),
+            _ => None,
         };
-        Ok(Judged {
-            against: observations
-                .iter()
-                .map(|seen| *seen == Observation::Value(adverse))
-                .collect(),
-            report: GateReport {
-                name: gate.name.clone(),
-                result: decision.as_ref().map(|decision| match decision {
-                    Ok(true) => GateResult::Pass,
-                    Ok(false) => GateResult::Fail,
-                    Err(_) => GateResult::Inconclusive,
-                }),
-                measure: gate.measure,
-                condition: gate.condition.source().to_owned(),
-                among: gate.among.as_ref().map(|among| among.source().to_owned()),
-                limit: gate.limit,
-                value,
-                low,
-                high,
-                rate,
-                reason: decision.and_then(Result::err),
-            },
-        })
+        GateReport {
+            name: gate.name.clone(),
+            result: decision.map(|decision| match decision {
+                Ok(true) => GateResult::Pass,
+                Ok(false) => GateResult::Fail,
+                Err(_) => GateResult::Inconclusive,
+            }),
+            measure: gate.measure,
+            condition: gate.condition.source().to_owned(),
+            among: gate.among.as_ref().map(|among| among.source().to_owned()),
+            limit: gate.limit,
+            value,
+            low,
+            high,
+            cases,
+            rate,
+            uncertainty: self.uncertainty(measured),
+            reason,
+        }
+    }
+
+    fn uncertainty(&self, measured: &Measured) -> IndexMap<String, f64> {
+        let names = self.estimator.strata.iter().map(|it| it.name.to_owned());
+        let shares = names.zip(measured.fit.uncertainty_by_stratum());
+        let mut shares: IndexMap<_, _> = shares.filter(|(_, share)| *share > 0.0).collect();
+        shares.sort_by(|_, a, _, b| b.total_cmp(a));
+        shares
+    }
+}
+
+pub(super) fn scale_of(measure: Measure) -> Scale {
+    match measure {
+        Measure::Change => Scale::Change,
+        _ => Scale::Rate,
     }
 }
 
@@ -105,33 +124,30 @@ fn threshold(limit: Limit) -> Threshold {
 }
 
 /// Decided only if it comes out the same whatever the missing answers are.
-fn decide_count(measured: &Measured, limit: Limit, min_cases: u64) -> Decision {
-    if measured.cases + measured.missing == 0 {
-        return Err(why_open(measured));
+fn decide_count(counts: Counts, limit: Limit, min_cases: u64) -> Decision {
+    if counts.answered + counts.missing == 0 {
+        return Err(why_open(counts));
     }
     let holds = |hits: u64| match limit {
         Limit::AtMost(most) => hits as f64 <= most,
         Limit::AtLeast(least) => hits as f64 >= least,
     };
-    match (
-        holds(measured.gained),
-        holds(measured.gained + measured.missing),
-    ) {
+    match (holds(counts.gained), holds(counts.gained + counts.missing)) {
         (false, false) => Ok(false),
-        (true, true) if measured.cases >= min_cases => Ok(true),
+        (true, true) if counts.answered >= min_cases => Ok(true),
         (true, true) => Err(format!(
             "only {} of the {min_cases} cases that it needs could have fired it; draw more, or lower `min_cases`",
-            measured.cases
+            counts.answered
         )),
         _ => Err(format!(
             "it depends on the missing answers ({}); run again to ask for them",
-            measured.missing
+            counts.missing
         )),
     }
 }
 
-fn why_open(measured: &Measured) -> String {
-    match (measured.cases, measured.missing) {
+fn why_open(counts: Counts) -> String {
+    match (counts.answered, counts.missing) {
         (0, 0) => "no drawn case falls under it".to_owned(),
         (_, 0) => "the limit lies between its bounds".to_owned(),
         (_, missing) => format!(

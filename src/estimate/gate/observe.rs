@@ -11,7 +11,7 @@ use crate::records::report::{Limit, Measure};
 use crate::stats::Observation;
 
 /// The names that a gate sees for one case, with `subject` as the answer being judged.
-pub(super) struct Facts<'a> {
+pub(in crate::estimate) struct Facts<'a> {
     pub pairing: &'a Pairing<'a>,
     pub case: usize,
     pub subject: Option<&'a Assessed>,
@@ -115,7 +115,7 @@ impl<'a> Observer<'a> {
         Ok(match (self.gate.measure, whatever_the_answer) {
             // A case that could never have fired the gate is no evidence for it.
             (Measure::Count, Some(false)) if self.judges_candidate => Observation::Outside,
-            _ if in_domain.is_none() => Observation::Missing,
+            _ if in_domain.is_none() => Observation::Unplaced,
             (Measure::Change, Some(_)) => Observation::Value(0),
             (_, Some(holds)) => Observation::Value(holds.into()),
             (Measure::Change, None) => difference(

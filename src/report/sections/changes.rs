@@ -9,7 +9,11 @@ use crate::report::numbers::{about, label, value};
 const MOST_LABELS: usize = 4;
 
 pub fn write(document: &mut Document, report: &Report) {
-    for part in parts(report) {
+    let complete = || parts(report).filter(|part| !part.candidate.stopped_early());
+    if complete().next().is_some() {
+        document.heading(2, "What would change");
+    }
+    for part in complete() {
         document.paragraph(Line::led(format!("{}:", part.title()), overall(part)));
         let moved = |(name, share): &(&String, &Share)| {
             *name != INVALID && share.requests_gained + share.requests_lost > 0.0
@@ -77,7 +81,7 @@ fn shift(name: &str, share: &Share, level: f64) -> String {
             .join(" and "),
         value(&share.reference),
         value(&share.candidate),
-        doubt(share.mcnemar.weighted_p, level)
+        doubt(share.mcnemar.holm_p, level)
     )
 }
 

@@ -1,8 +1,10 @@
 //! What the rerun on the production model showed.
 
+use indexmap::IndexSet;
+
 use crate::records::report::{ControlReport, Report, TaskReport};
-use crate::report::document::{Document, Line};
-use crate::report::numbers::{counted, hits, label, rate};
+use crate::report::document::{Document, Line, Table};
+use crate::report::numbers::{change, counted, hits, label, percent, rate};
 
 const MOST_IDS: usize = 10;
 
@@ -27,6 +29,7 @@ pub fn write(document: &mut Document, task: &TaskReport) {
         );
     }
     document.paragraph(Line::led("Control:", text));
+    write_floor(document, task);
     let noises = task
         .candidates
         .iter()
@@ -47,6 +50,37 @@ pub fn write(document: &mut Document, task: &TaskReport) {
             unchecked => format!("{text} Not rerun: {unchecked}."),
         }
     }));
+}
+
+fn write_floor(document: &mut Document, task: &TaskReport) {
+    let header = [
+        "on the random part",
+        "disagreement",
+        "noise floor",
+        "excess",
+    ];
+    let mut table = Table::new(1, header);
+    let mut within_noise = IndexSet::new();
+    for (arm, candidate) in &task.candidates {
+        let Some(noise) = &candidate.noise_floor else {
+            continue;
+        };
+        let figures = [
+            rate(&noise.disagreement),
+            rate(&noise.floor),
+            change(&noise.excess),
+        ];
+        table.row([arm.clone()].into_iter().chain(figures));
+        within_noise.extend(noise.limits_within_noise.iter().map(|gate| {
+            format!(
+                "Production itself might not pass \"{gate}\": its own disagreement may be as high \
+                 as {}. A larger `random` in the control narrows that.",
+                percent(noise.floor.high)
+            )
+        }));
+    }
+    document.table(table);
+    document.bullets(within_noise);
 }
 
 fn summary(control: &ControlReport) -> String {

@@ -17,7 +17,11 @@ pub fn overview(report: &Report) -> Table {
         let candidate = part.candidate;
         table.row([
             part.title(),
-            whole(part.task.cases as f64),
+            whole(
+                candidate
+                    .early_stop
+                    .map_or(part.task.cases, |look| look.asked) as f64,
+            ),
             rate(&candidate.agreement),
             rate(&candidate.invalid),
         ]);
@@ -44,7 +48,11 @@ pub fn write_task(document: &mut Document, name: &str, task: &TaskReport) {
 
 pub fn write_candidate(document: &mut Document, report: &Report, part: Part<'_>) {
     document.heading(3, part.title());
-    document.table(rates(part));
+    if part.candidate.agreement.cases > 0 {
+        document.table(rates(part));
+    } else if part.candidate.stopped_early() {
+        document.paragraph("The run stopped before it could give a rate.");
+    }
     if let Some(accuracy) = &part.candidate.accuracy {
         let test = accuracy.mcnemar;
         document.paragraph(Line::led(
@@ -72,6 +80,9 @@ pub fn write_candidate(document: &mut Document, report: &Report, part: Part<'_>)
     };
     document.bullets(occurrences("No answer", &part.candidate.failures));
     document.bullets(occurrences("Note", &part.candidate.notes));
+    if part.candidate.stopped_early() {
+        return;
+    }
     document.heading(4, "By stratum");
     write_capped(document, strata(part));
     document.heading(4, "Decisions before and after");
@@ -153,11 +164,16 @@ fn shares(report: &Report, part: Part<'_>) -> Table {
         part.arm,
         "change",
         "weighted p",
+        "after Holm",
         "cases gained / lost",
         "exact p",
     ];
     let mut table = Table::new(1, header);
-    for (name, share) in &part.candidate.shares {
+    let mut shares: Vec<_> = part.candidate.shares.iter().collect();
+    if shares.len() > MOST_ROWS {
+        shares.sort_by(|a, b| a.1.mcnemar.weighted_p.total_cmp(&b.1.mcnemar.weighted_p));
+    }
+    for (name, share) in shares {
         let test = share.mcnemar;
         table.row([
             label(name),
@@ -165,6 +181,7 @@ fn shares(report: &Report, part: Part<'_>) -> Table {
             rate(&share.candidate),
             change(&share.change),
             p_value(test.weighted_p),
+            p_value(test.holm_p),
             format!("{} / {}", test.gained, test.lost),
             p_value(test.p),
         ]);

@@ -12,9 +12,13 @@ pub fn write(document: &mut Document, report: &Report) {
     }
     document.heading(2, "Gates");
     document.table(table);
+    let spent = match parts(report).any(|part| part.candidate.early_stop.is_some()) {
+        true => ", widened for the looks of --early-stop",
+        false => "",
+    };
     document.paragraph(format!(
-        "A rate or a change is weighted, and decided by the one-sided {} bounds in brackets. A count \
-         is a fact about the drawn cases alone.",
+        "A rate or a change is weighted, and decided by the one-sided {} bounds in brackets{spent}. \
+         A count is a fact about the drawn cases alone.",
         percent(report.level)
     ));
 }
@@ -56,7 +60,11 @@ pub fn sentence(gate: &GateReport) -> String {
 
 fn measured(gate: &GateReport) -> String {
     match gate.measure {
-        _ if gate.rate.cases == 0 => "no answered case".to_owned(),
+        _ if gate.cases == 0 => "no answered case".to_owned(),
+        // After an early stop, the count may rest on other cases than the rate.
+        Measure::Count if gate.cases != gate.rate.cases => {
+            format!("{} of {} cases", whole(gate.low), whole(gate.cases as f64))
+        }
         Measure::Count if gate.rate.hits == 0 => {
             format!(
                 "{} cases; the rate may be up to {}",

@@ -1,7 +1,7 @@
 //! What this sample cannot show.
 
-use super::{parts, reference_name};
-use crate::records::report::{Measure, Report};
+use super::{Part, parts, reference_name};
+use crate::records::report::{GateResult, Measure, Report};
 use crate::report::document::Document;
 use crate::report::numbers::{counted, label, percent};
 
@@ -12,7 +12,8 @@ const MOST_STRATA: usize = 8;
 pub fn write(document: &mut Document, report: &Report) {
     document.heading(2, "What this sample cannot show");
     let mut limits = Vec::new();
-    for part in parts(report) {
+    for part in parts(report).filter(|part| !part.candidate.stopped_early()) {
+        limits.extend(uncertainty(part));
         let thin = part
             .candidate
             .strata
@@ -27,7 +28,7 @@ pub fn write(document: &mut Document, report: &Report) {
                 counted(agreement.cases, "case"),
                 agreement.cases - agreement.hits as u64,
                 agreement.cases,
-                percent(1.0 - agreement.low)
+                percent(stratum.most_disagreement)
             )
         }));
         let clean = part.candidate.gates.iter().filter(|gate| {
@@ -73,4 +74,51 @@ pub fn write(document: &mut Document, report: &Report) {
             .to_owned(),
     );
     document.bullets(limits);
+}
+
+/// Where more cases would help: for each open gate, or else for the agreement.
+fn uncertainty(part: Part<'_>) -> Vec<String> {
+    if part.task.strata.len() < 2 {
+        return Vec::new();
+    }
+    let say = |figure: &str, shares: Vec<(&String, f64)>| {
+        let strata = carriers(part, shares)?;
+        Some(format!(
+            "{}: the uncertainty of {figure} lies in {strata}.",
+            part.title()
+        ))
+    };
+    let open = part.candidate.gates.iter().filter(|gate| {
+        gate.measure != Measure::Count && gate.result == Some(GateResult::Inconclusive)
+    });
+    let of_gates = open.filter_map(|gate| {
+        let shares = gate.uncertainty.iter().map(|(name, share)| (name, *share));
+        say(&format!("\"{}\"", gate.name), shares.collect())
+    });
+    let lines: Vec<String> = of_gates.collect();
+    if !lines.is_empty() {
+        return lines;
+    }
+    let shares = (part.candidate.strata.iter()).map(|(name, stratum)| (name, stratum.uncertainty));
+    say("the agreement", shares.collect()).into_iter().collect()
+}
+
+/// The few strata that hold most of a variance.
+fn carriers(part: Part<'_>, mut shares: Vec<(&String, f64)>) -> Option<String> {
+    const MOST_NAMED: usize = 3;
+    const ENOUGH: f64 = 0.8;
+    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let (mut named, mut covered) = (Vec::new(), 0.0);
+    for (name, share) in shares.into_iter().take(MOST_NAMED) {
+        if covered < ENOUGH {
+            let cases = counted(part.task.strata.get(name)?.sampled, "case");
+            named.push(format!(
+                "\"{}\" ({:.0}%, {cases})",
+                label(name),
+                100.0 * share
+            ));
+            covered += share;
+        }
+    }
+    (covered >= 0.5).then(|| named.join(" and "))
 }

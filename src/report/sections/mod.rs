@@ -1,11 +1,15 @@
 //! The report's wording, a section a file.
 
+mod cautions;
 mod changes;
+mod confidence;
 mod control;
 mod disagreements;
 mod figures;
 mod gates;
+mod labels;
 mod limits;
+mod slices;
 mod usage;
 mod verdict;
 
@@ -54,7 +58,7 @@ fn reference_name(report: &Report) -> &str {
 pub fn whole(report: &Report) -> Document {
     let mut document = Document::default();
     verdict::write(&mut document, report);
-    document.heading(2, "What would change");
+    cautions::write(&mut document, report);
     changes::write(&mut document, report);
     gates::write(&mut document, report);
     for (name, task) in &report.tasks {
@@ -62,6 +66,9 @@ pub fn whole(report: &Report) -> Document {
         control::write(&mut document, task);
         for part in parts_of(name, task) {
             figures::write_candidate(&mut document, report, part);
+            labels::write(&mut document, report, part);
+            slices::write(&mut document, part);
+            confidence::write(&mut document, part);
             disagreements::write(&mut document, report, part);
         }
     }
@@ -73,6 +80,7 @@ pub fn whole(report: &Report) -> Document {
 pub fn summary(report: &Report) -> Document {
     let mut document = Document::default();
     verdict::write(&mut document, report);
+    cautions::write(&mut document, report);
     document.table(figures::overview(report));
     document.table(gates::table(report));
     document.bullets(control::summaries(report));

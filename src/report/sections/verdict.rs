@@ -41,6 +41,13 @@ pub fn write(document: &mut Document, report: &Report) {
         let more = reasons.split_off(MOST_REASONS).len();
         reasons.push(format!("And {more} more: see the gates.").into());
     }
+    let is_open = |part: Part<'_>| {
+        let mut gates = part.candidate.gates.iter();
+        gates.any(|gate| gate.result == Some(GateResult::Inconclusive))
+    };
+    if report.verdict == Verdict::Inconclusive && parts(report).any(is_open) {
+        reasons.push("`understudy plan` says what would settle it.".into());
+    }
     document.bullets(reasons);
     document.paragraph(coverage(report));
 }

@@ -1,0 +1,94 @@
+//! Whether the candidate's own confidence could catch its errors.
+
+use super::Part;
+use crate::records::audit::{ConfidenceAudit, GateRescue};
+use crate::report::document::{Document, Table};
+use crate::report::numbers::{bounded, counted, percent, rate, value};
+
+pub fn write(document: &mut Document, part: Part<'_>) {
+    let Some(audit) = &part.candidate.confidence else {
+        return;
+    };
+    document.heading(4, "Confidence");
+    document.paragraph(summary(audit));
+    document.bullets(audit.gates.iter().map(rescue));
+
+    let mut header = vec![
+        "keep from",
+        "traffic kept",
+        "errors let through",
+        "wrong among kept",
+    ];
+    header.extend(
+        audit
+            .calibration_error
+            .map(|_| "stated / right in this band"),
+    );
+    let mut table = Table::new(1, header);
+    for row in &audit.thresholds {
+        let mut cells = vec![
+            plain(row.threshold),
+            value(&row.kept),
+            rate(&row.kept_and_wrong),
+            rate(&row.wrong_among_kept),
+        ];
+        let band = format!(
+            "{} / {}",
+            percent(row.band_confidence),
+            value(&row.band_right)
+        );
+        cells.extend(audit.calibration_error.map(|_| band));
+        table.row(cells);
+    }
+    document.table(table);
+}
+
+fn summary(audit: &ConfidenceAudit) -> String {
+    let errors = match audit.against_truth {
+        true => "wrong answers",
+        false => "disagreements",
+    };
+    let separation = match audit.auroc {
+        None => format!("This sample cannot show whether confidence sets {errors} apart."),
+        Some(auroc) => {
+            let finding = match (audit.separates, auroc.high < 0.5) {
+                (true, _) => format!("Confidence is lower on {errors}"),
+                (_, true) => format!("Confidence is higher on {errors}, the wrong way round"),
+                _ => format!("Confidence is not shown to set {errors} apart"),
+            };
+            format!("{finding}: AUROC {}, where 0.5 is chance.", bounded(auroc))
+        }
+    };
+    match audit.calibration_error {
+        Some(error) => format!("{separation} Its calibration error is {}.", percent(error)),
+        None => separation,
+    }
+}
+
+fn rescue(rescue: &GateRescue) -> String {
+    let stated = match rescue.confidence {
+        [least, most] if least == most => plain(least),
+        [least, most] => format!("{} to {}", plain(least), plain(most)),
+    };
+    let faults = format!("{} against it", counted(rescue.faults, "answer"));
+    let gate = &rescue.gate;
+    let Some((threshold, kept)) = rescue.threshold.zip(rescue.kept) else {
+        return format!("No usable threshold meets \"{gate}\": the {faults} stated {stated}.");
+    };
+    let (threshold, kept) = (plain(threshold), value(&kept));
+    match rescue.usable {
+        true => format!(
+            "Keeping only answers from {threshold} up would meet \"{gate}\" and keep {kept} of the \
+             traffic. The {faults} stated {stated}."
+        ),
+        false => format!(
+            "No usable threshold meets \"{gate}\": the {faults} stated {stated}, and a threshold \
+             of {threshold} keeps only {kept} of the traffic."
+        ),
+    }
+}
+
+/// Up to four decimals, without trailing zeros.
+fn plain(number: f64) -> String {
+    ((number * 1e4).round() / 1e4).to_string()
+}
