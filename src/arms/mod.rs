@@ -1,20 +1,32 @@
-//! Whatever answers a request: an endpoint, an answer in the row, a file of answers.
+//! Whatever answers a request: an endpoint, an answer in the row, a file of answers, a cascade or
+//! a race.
 
 mod answers_file;
+mod cascade;
 mod endpoint;
+mod open;
+mod race;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
 
 use crate::assess::{at_case, reply_from_value};
 use crate::cache::Cache;
 use crate::client::{Allowance, Failure, Route};
-use crate::config::{Arm, ArmKind, Config};
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Scope};
-use crate::records::{Case, Reply, Request};
+use crate::records::{Case, GREEDY, Reply, Request};
 use answers_file::AnswersFile;
+use cascade::Cascade;
+pub use cascade::{accepts, logged_hop};
 pub use endpoint::{Call, EndpointArm};
+use race::Race;
+
+/// How a note begins that tells of a failed call inside a pipeline.
+pub const PASSED_OVER: &str = "answered although a call failed: ";
 
 /// What all the arms of a run share.
 pub struct Context {
@@ -24,6 +36,8 @@ pub struct Context {
     pub fresh: bool,
     pub offline: bool,
     pub reproducible: bool,
+    /// Someone waits for each answer, so a pipeline gives the best it has when a part is down.
+    pub live: bool,
 }
 
 /// Each endpoint's request for each case.
@@ -48,10 +62,22 @@ impl<'a> Bodies<'a> {
 /// One case, as it is put to an arm.
 #[derive(Clone, Copy)]
 pub struct Question<'a> {
+    pub config: &'a Config,
     pub case: &'a Case,
     pub bodies: &'a Bodies<'a>,
     /// A control's rerun, which shares no answer with any other question.
     pub control: bool,
+    /// How plain endpoints are asked. A race always streams its paths.
+    pub route: Route,
+}
+
+impl<'a> Question<'a> {
+    fn body(&self, arm: &str) -> Result<&'a str, Failure> {
+        self.bodies.get(self.case, arm).ok_or_else(|| {
+            let missing = Error::input("there is no request; run `understudy prompts`");
+            Failure::Stop(at_case(missing, self.case))
+        })
+    }
 }
 
 /// An arm that is ready to answer.
@@ -59,64 +85,68 @@ pub enum Answerer {
     Endpoint(Arc<EndpointArm>),
     Recorded(Expr),
     File(AnswersFile),
+    Cascade(Box<Cascade>),
+    Race(Box<Race>),
 }
 
 impl Answerer {
-    /// Starts and reaches the arm's server, or reads its file.
-    pub async fn open(config: &Config, arm: &Arm, context: &Context) -> Result<Self> {
-        Ok(match &arm.kind {
-            ArmKind::Endpoint(endpoint) => {
-                let opened =
-                    EndpointArm::open(&arm.name, endpoint, &config.folder, context).await?;
-                Self::Endpoint(Arc::new(opened))
-            }
-            ArmKind::Recorded(expr) => Self::Recorded(expr.clone()),
-            ArmKind::Answers(path) => Self::File(AnswersFile::read(path)?),
-            ArmKind::Cascade(_) | ArmKind::Race(_) => {
-                return Err(Error::input("a pipeline cannot be asked yet").at(&arm.place));
-            }
-            ArmKind::OnPaper => {
-                let message = format!(
-                    "the arm `{}` has only a speed; give it a `url` and a `model` to ask it",
-                    arm.name
-                );
-                return Err(Error::input(message).at(&arm.place));
+    /// Dropping the future cancels whatever it has in flight.
+    pub fn answer<'a>(&'a self, question: Question<'a>) -> BoxFuture<'a, Result<Reply, Failure>> {
+        let case = question.case;
+        Box::pin(async move {
+            match self {
+                Self::Endpoint(endpoint) => {
+                    let call = Call {
+                        body: question.body(endpoint.name())?,
+                        route: question.route,
+                        control: question.control,
+                        path: GREEDY,
+                    };
+                    endpoint.ask(call).await
+                }
+                Self::Recorded(expr) => recorded(expr, case),
+                Self::File(file) => file.answer(case).map_err(Failure::Case),
+                Self::Cascade(cascade) => cascade.answer(question).await,
+                Self::Race(race) => race.answer(question).await,
             }
         })
     }
 
-    /// Dropping the future cancels whatever it has in flight.
-    pub async fn answer(&self, question: Question<'_>) -> Result<Reply, Failure> {
-        let case = question.case;
-        match self {
-            Self::Endpoint(endpoint) => {
-                let body = question.bodies.get(case, endpoint.name()).ok_or_else(|| {
-                    let missing = Error::input("there is no request; run `understudy prompts`");
-                    Failure::Stop(at_case(missing, case))
-                })?;
-                let call = Call {
-                    body,
-                    route: Route::Chat,
-                    control: question.control,
-                };
-                endpoint.ask(call).await
-            }
-            Self::Recorded(expr) => {
-                let value = expr.value(&Scope::of_row(case.row()));
-                let value = value.map_err(|error| Failure::Stop(at_case(error, case)))?;
-                let missing =
-                    || Failure::Case(format!("the row has no answer in `{}`", expr.source()));
-                reply_from_value(&value).ok_or_else(missing)
-            }
-            Self::File(file) => file.answer(case).map_err(Failure::Case),
-        }
-    }
-
-    /// The endpoints that it calls.
+    /// The endpoints that it calls, once each, in the order in which it first needs them.
     pub fn endpoints(&self) -> Vec<&EndpointArm> {
-        match self {
+        let mut endpoints: Vec<&EndpointArm> = match self {
             Self::Endpoint(endpoint) => vec![endpoint],
             Self::Recorded(_) | Self::File(_) => Vec::new(),
-        }
+            Self::Cascade(cascade) => std::iter::once(&cascade.first)
+                .chain(&cascade.then)
+                .flat_map(|stage| stage.answerer.endpoints())
+                .collect(),
+            Self::Race(race) => race.endpoints().to_vec(),
+        };
+        let mut seen = HashSet::new();
+        endpoints.retain(|endpoint| seen.insert(endpoint.name().to_owned()));
+        endpoints
     }
+}
+
+fn recorded(expr: &Expr, case: &Case) -> Result<Reply, Failure> {
+    let value = expr.value(&Scope::of_row(case.row()));
+    let value = value.map_err(|error| Failure::Stop(at_case(error, case)))?;
+    let missing = || Failure::Case(format!("the row has no answer in `{}`", expr.source()));
+    reply_from_value(&value).ok_or_else(missing)
+}
+
+/// Names the arm inside a pipeline that failed.
+fn blame(arm: &str, failure: Failure) -> Failure {
+    let place = format!("`{arm}`");
+    match failure {
+        Failure::Case(cause) => Failure::Case(format!("{place}: {cause}")),
+        Failure::Stop(error) => Failure::Stop(error.at(place)),
+        Failure::Swapped(error) => Failure::Swapped(error.at(place)),
+    }
+}
+
+/// The note on a reply that a pipeline gave in spite of a failure.
+fn passed_over(failure: Failure) -> String {
+    format!("{PASSED_OVER}{}", failure.into_error())
 }

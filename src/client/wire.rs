@@ -130,11 +130,11 @@ impl Draft {
         let reply = &mut self.completion.reply;
         let tokens = choice.logprobs.as_ref().map(|all| &all["content"]);
         for token in tokens.and_then(Value::as_array).into_iter().flatten() {
-            if let (Some(text), Some(logprob)) =
-                (token["token"].as_str(), token["logprob"].as_f64())
-            {
-                reply.logprobs.push((text.to_owned(), logprob));
+            if reply.logprobs.is_empty() {
+                let likeliest = token["top_logprobs"].as_array().into_iter().flatten();
+                reply.alternatives = likeliest.filter_map(logprob_of).collect();
             }
+            reply.logprobs.extend(logprob_of(token));
         }
         let is_delta = choice.message.is_none();
         let Some(message) = choice.message.or(choice.delta) else {
@@ -174,6 +174,13 @@ impl Draft {
         }
         Ok(self.completion)
     }
+}
+
+fn logprob_of(token: &Value) -> Option<(String, f64)> {
+    Some((
+        token["token"].as_str()?.to_owned(),
+        token["logprob"].as_f64()?,
+    ))
 }
 
 fn is_a_block(finish_reason: &str) -> bool {

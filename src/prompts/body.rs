@@ -27,7 +27,24 @@ pub(super) fn assemble(
             json!({"type": "json_schema", "json_schema": format}),
         );
     }
-    for layer in [&setup.task_params, &endpoint.params, &setup.own_params] {
+    let layers = [&setup.task_params, &endpoint.params, &setup.own_params];
+    overlay(body, &layers, endpoint)
+}
+
+/// A request that belongs to no task, with the endpoint's model and parameters.
+pub fn for_endpoint(request: Map<String, Value>, endpoint: &Endpoint) -> Map<String, Value> {
+    let mut body = Map::from_iter([("model".to_owned(), Value::Null)]);
+    body.extend(request);
+    body.insert("model".to_owned(), endpoint.model.as_str().into());
+    overlay(body, &[&endpoint.params], endpoint)
+}
+
+fn overlay(
+    mut body: Map<String, Value>,
+    layers: &[&Map<String, Value>],
+    endpoint: &Endpoint,
+) -> Map<String, Value> {
+    for layer in layers {
         if TOKEN_LIMITS.iter().any(|key| layer.contains_key(*key)) {
             body.retain(|key, _| !TOKEN_LIMITS.contains(&key.as_str()));
         }

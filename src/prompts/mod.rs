@@ -11,6 +11,7 @@ use crate::config::{Arm, Config, Conversation, Endpoint, Prompt, Task};
 use crate::error::{Error, Result};
 use crate::expr::Scope;
 use crate::records::{Case, Format, Request};
+pub use body::for_endpoint;
 use draft::Draft;
 
 /// A request for every case and every endpoint that answers for its task.

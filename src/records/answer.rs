@@ -33,6 +33,9 @@ pub struct Reply {
     /// Each generated token and its log-probability, where they were asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub logprobs: Vec<(String, f64)>,
+    /// The likeliest first tokens and their log-probabilities, where those were asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alternatives: Vec<(String, f64)>,
     /// The server's own account of its model. Equal values mean one model; none means unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served_by: Option<String>,

@@ -28,7 +28,7 @@ pub struct Race {
     pub slots: usize,
     /// In the order in which they were judged. Cancelled and failed paths are not here.
     pub paths: Vec<Path>,
-    /// The numbers of the paths on which the thinker or the judge failed.
+    /// The numbers of the paths that the thinker failed to write.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failed: Vec<usize>,
 }
@@ -38,7 +38,7 @@ pub struct Path {
     pub number: usize,
     /// Whether the thinker ended it by itself, with an answer outside its reasoning.
     pub finished: bool,
-    /// Only a finished path is judged.
+    /// None for a path that is not finished, or on which the judge failed.
     pub judged: Option<Judged>,
     pub reply: Reply,
 }

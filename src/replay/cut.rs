@@ -11,7 +11,7 @@ use crate::assess::at_case;
 use crate::config::Task;
 use crate::error::Result;
 use crate::expr::Scope;
-use crate::records::{Case, Ending};
+use crate::records::{Case, Ending, Reply, Trace};
 
 /// No server's context is smaller.
 const SMALLEST_CEILING: u64 = 250;
@@ -36,43 +36,77 @@ struct Count {
 }
 
 pub fn mark_cut_prompts(shared: &Shared<'_>, job: &Job<'_, '_>, results: &mut [Had]) -> Result<()> {
-    if job.arm.endpoint().is_none() {
-        return Ok(());
-    }
+    let mut endpoints = shared.config.answering_within(job.arm);
+    endpoints.retain(|arm| arm.endpoint().is_some());
     for task in shared.config.tasks.values() {
-        let own = job
-            .cases
-            .iter()
-            .zip(results.iter_mut())
-            .filter(|(case, _)| case.task == task.name);
-        let mut replies: Vec<_> = own
-            .filter_map(|(case, result)| Some((*case, result.as_mut().ok()?)))
-            .collect();
-        let body = |case| shared.bodies.get(case, &job.arm.name).unwrap_or_default();
-        let mut counts = Vec::new();
-        for (case, reply) in &replies {
-            let counted = reply.usage.prompt_tokens.unwrap_or(0);
-            let expected = match logged_tokens(task, &job.arm.name, case)? {
-                Some(logged) => logged,
-                None if counted < SMALLEST_CEILING => 0.0,
-                None => Text::of(body(case)).characters as f64 / CHARACTERS_PER_TOKEN,
-            };
-            counts.push(Count { counted, expected });
-        }
-        for index in find_cut(&counts, |index| Text::of(body(replies[index].0)).is_latin()) {
-            replies[index].1.ending = Ending::TooLong;
-            replies[index].1.notes.push(CUT.to_owned());
-        }
-        if replies
-            .iter()
-            .all(|(_, reply)| reply.ending == Ending::TooLong)
-        {
-            replies
-                .iter_mut()
-                .for_each(|(_, reply)| reply.notes.push(ALL_TOO_LONG.to_owned()));
+        for endpoint in &endpoints {
+            mark_for_endpoint(shared, job, task, &endpoint.name, results)?;
         }
     }
     Ok(())
+}
+
+/// `endpoint` is the job's arm, or one inside it.
+fn mark_for_endpoint(
+    shared: &Shared<'_>,
+    job: &Job<'_, '_>,
+    task: &Task,
+    endpoint: &str,
+    results: &mut [Had],
+) -> Result<()> {
+    let body = |case| shared.bodies.get(case, endpoint).unwrap_or_default();
+    let (mut replies, mut counts, mut all_too_long) = (Vec::new(), Vec::new(), true);
+    for (case, result) in job.cases.iter().zip(results) {
+        let Some(reply) = result.as_mut().ok().filter(|_| case.task == task.name) else {
+            continue;
+        };
+        let leaves = reply.leaves(&job.arm.name);
+        let Some((_, own)) = leaves.iter().find(|(arm, _)| *arm == endpoint) else {
+            continue;
+        };
+        all_too_long &= own.ending == Ending::TooLong;
+        let counted = own.usage.prompt_tokens.unwrap_or(0);
+        let expected = match logged_tokens(task, endpoint, case)? {
+            Some(logged) => logged,
+            None if counted < SMALLEST_CEILING => 0.0,
+            None => Text::of(body(case)).characters as f64 / CHARACTERS_PER_TOKEN,
+        };
+        counts.push(Count { counted, expected });
+        replies.push((*case, reply));
+    }
+    let cut = find_cut(&counts, |index| Text::of(body(replies[index].0)).is_latin());
+    for &index in &cut {
+        let reply = &mut replies[index].1;
+        mark_too_long(reply, &job.arm.name, endpoint);
+        reply.notes.push(CUT.to_owned());
+    }
+    if all_too_long || cut.len() == replies.len() {
+        for (_, reply) in replies {
+            reply.notes.push(ALL_TOO_LONG.to_owned());
+        }
+    }
+    Ok(())
+}
+
+/// Marks every reply that the endpoint wrote. A cascade that took one would have taken it in
+/// production too, where nothing shows the cut.
+fn mark_too_long(reply: &mut Reply, asked: &str, endpoint: &str) {
+    if reply.author(asked) == endpoint {
+        reply.ending = Ending::TooLong;
+    }
+    match reply.trace.as_deref_mut() {
+        Some(Trace::Cascade { first, then }) => {
+            for hop in std::iter::once(first).chain(then) {
+                mark_too_long(&mut hop.reply, &hop.arm, endpoint);
+            }
+        }
+        Some(Trace::Race(race)) => {
+            for path in &mut race.paths {
+                mark_too_long(&mut path.reply, &race.thinker, endpoint);
+            }
+        }
+        None => {}
+    }
 }
 
 /// The log's count is no yardstick for an arm with a prompt of its own.

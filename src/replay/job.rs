@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use super::progress::{Display, Progress};
 use super::{cut, order};
 use crate::arms::{Answerer, Bodies, Context, Question};
-use crate::client::Failure;
+use crate::client::{Failure, Route};
 use crate::config::{Arm, Config};
 use crate::error::Error;
 use crate::records::{Answer, Case, Reply};
@@ -67,7 +67,8 @@ impl Job<'_, '_> {
         let mut results = asked?;
         cut::mark_cut_prompts(shared, self, &mut results).map_err(Failure::Stop)?;
         progress.finish(&results);
-        self.check_some_answered(&results).map_err(Failure::Stop)?;
+        self.check_some_answered(shared.config, &results)
+            .map_err(Failure::Stop)?;
         let answers = self.cases.iter().zip(results);
         Ok(answers
             .map(|(case, result)| self.answer(shared.config, case, result))
@@ -106,9 +107,11 @@ impl Job<'_, '_> {
         let bodies: Vec<Option<&str>> = self.cases.iter().map(|case| body_of(case)).collect();
         let ask = async |index: usize| {
             let question = Question {
+                config: shared.config,
                 case: self.cases[index],
                 bodies: shared.bodies,
                 control: self.control,
+                route: Route::Chat,
             };
             (index, answerer.answer(question).await)
         };
@@ -145,13 +148,14 @@ impl Job<'_, '_> {
         all.ok_or(Failure::Stop(Error::Interrupted))
     }
 
-    fn check_some_answered(&self, results: &[Had]) -> Result<(), Error> {
+    fn check_some_answered(&self, config: &Config, results: &[Had]) -> Result<(), Error> {
         match results.first() {
             Some(Err(cause)) if self.is_first && results.iter().all(Result::is_err) => {
                 let message = format!("none of its {} cases got an answer: {cause}", results.len());
-                Err(match self.arm.endpoint() {
-                    Some(_) => Error::abandoned(message),
-                    None => Error::input(message),
+                let leaves = config.leaves(self.arm);
+                Err(match leaves.iter().any(|leaf| leaf.endpoint().is_some()) {
+                    true => Error::abandoned(message),
+                    false => Error::input(message),
                 })
             }
             _ => Ok(()),

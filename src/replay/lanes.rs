@@ -7,15 +7,15 @@ use std::collections::BTreeSet;
 
 use super::job::{Job, Shared};
 use crate::client::{Address, Failure};
-use crate::config::Arm;
+use crate::config::{Arm, Config};
 use crate::records::Answer;
 
 const THIS_MACHINE: &str = "localhost";
 
-pub fn split<'a, 'c>(jobs: Vec<Job<'a, 'c>>) -> Vec<Vec<Job<'a, 'c>>> {
+pub fn split<'a, 'c>(config: &Config, jobs: Vec<Job<'a, 'c>>) -> Vec<Vec<Job<'a, 'c>>> {
     let mut lanes: Vec<(BTreeSet<String>, Vec<Job>)> = Vec::new();
     for job in jobs {
-        let (mut hosts, mut lane) = (hosts_of(job.arm), Vec::new());
+        let (mut hosts, mut lane) = (hosts_of(config, job.arm), Vec::new());
         let own = hosts.clone();
         for (their_hosts, theirs) in lanes.extract_if(.., |(others, _)| !others.is_disjoint(&own)) {
             hosts.extend(their_hosts);
@@ -45,9 +45,9 @@ pub async fn run<'a, 'c>(
     done
 }
 
-fn hosts_of(arm: &Arm) -> BTreeSet<String> {
+fn hosts_of(config: &Config, arm: &Arm) -> BTreeSet<String> {
     let mut hosts = BTreeSet::new();
-    if let Some(endpoint) = arm.endpoint() {
+    for endpoint in config.leaves(arm).into_iter().filter_map(Arm::endpoint) {
         for address in endpoint
             .urls
             .iter()

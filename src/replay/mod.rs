@@ -50,11 +50,16 @@ impl<'a> Replay<'a> {
     pub fn new(config: &'a Config, options: &Options, earlier: Vec<Answer>) -> Result<Self> {
         let tasks = config.tasks.values();
         let endpoints: Vec<_> = tasks.flat_map(|task| config.endpoints_for(task)).collect();
-        let is_asked = |arm: &Arm| options.only.is_empty() || options.only.contains(&arm.name);
-        let unpriced = endpoints
-            .iter()
-            .find(|(arm, endpoint)| is_asked(arm) && endpoint.price.is_none());
-        if let Some((arm, _)) = unpriced.filter(|_| options.max_cost.is_some()) {
+        let is_asked = |arm: &&Arm| options.only.is_empty() || options.only.contains(&arm.name);
+        let arms = config.tasks.values().flat_map(|task| config.arms_for(task));
+        let unpriced = arms
+            .filter(is_asked)
+            .flat_map(|arm| config.leaves(arm))
+            .find(|arm| {
+                arm.endpoint()
+                    .is_some_and(|endpoint| endpoint.price.is_none())
+            });
+        if let Some(arm) = unpriced.filter(|_| options.max_cost.is_some()) {
             return Err(Error::input(format!(
                 "{}: --max-cost needs a `price` on the arm `{}`; for a free one write \
                  `price = {{ input = 0, output = 0 }}`",
@@ -76,6 +81,7 @@ impl<'a> Replay<'a> {
                 fresh: options.fresh,
                 offline: options.offline,
                 reproducible: options.reproducible,
+                live: false,
             },
             answers: earlier,
             renewed: HashSet::new(),
@@ -236,7 +242,7 @@ impl<'a> Replay<'a> {
             bodies,
             display: Display::new(),
         };
-        let lanes = lanes::split(jobs)
+        let lanes = lanes::split(self.config, jobs)
             .into_iter()
             .map(|lane| lanes::run(lane, &shared));
         let mut errors = Vec::new();

@@ -10,6 +10,8 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
 use super::Context;
@@ -17,7 +19,7 @@ use crate::cache::{Key, Shelf};
 use crate::client::{Client, Failure, Identity, Route, cost_of, locked};
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
-use crate::records::Reply;
+use crate::records::{GREEDY, Reply};
 use names::{Names, Verdict};
 use notes::Notes;
 use process::ServerProcess;
@@ -29,6 +31,8 @@ pub struct Call<'a> {
     pub body: &'a str,
     pub route: Route,
     pub control: bool,
+    /// A race's sampled paths are stored apart, also where the server takes no seed.
+    pub path: usize,
 }
 
 type Shared = Arc<OnceCell<Result<Reply, Failure>>>;
@@ -88,6 +92,10 @@ impl EndpointArm {
         &self.name
     }
 
+    pub fn settings(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
     pub fn client(&self) -> Option<&Client> {
         self.client.as_ref()
     }
@@ -106,6 +114,34 @@ impl EndpointArm {
         Ok(reply)
     }
 
+    /// Takes back a stored reply that turned out to be no answer.
+    pub fn forget(&self, call: Call<'_>) -> Result<()> {
+        match &self.shelf {
+            Some(shelf) => shelf.remove(&[shelf.key(&self.purpose(call), call.body)]),
+            None => Ok(()),
+        }
+    }
+
+    /// Stores a fact about this model's answers to a request, to last as long as they do.
+    pub async fn remember(&self, purpose: &str, body: &str, fact: &impl Serialize) -> Result<()> {
+        let Some(shelf) = &self.shelf else {
+            return Ok(());
+        };
+        let entry = Reply {
+            text: serde_json::to_string(fact).unwrap_or_default(),
+            ..Reply::default()
+        };
+        shelf.put(shelf.key(purpose, body), None, &entry).await
+    }
+
+    pub fn recall<T: DeserializeOwned>(&self, purpose: &str, body: &str) -> Result<Option<T>> {
+        let Some(shelf) = &self.shelf else {
+            return Ok(None);
+        };
+        let entry = shelf.get(&shelf.key(purpose, body))?;
+        Ok(entry.and_then(|entry| serde_json::from_str(&entry.reply.text).ok()))
+    }
+
     /// Checks that the answers so far all came from the model that was there at first.
     pub async fn confirm(&self) -> Result<(), Failure> {
         match &self.client {
@@ -115,7 +151,9 @@ impl EndpointArm {
     }
 
     fn purpose(&self, call: Call<'_>) -> String {
+        let path = format!("path {}", call.path);
         let parts = [
+            (call.path != GREEDY).then_some(path.as_str()),
             call.control.then_some("control"),
             self.reproducible.then_some("reproducible"),
             match call.route {
