@@ -14,6 +14,7 @@ mod error;
 mod estimate;
 mod expr;
 mod files;
+mod init;
 mod log;
 mod prompts;
 mod records;

@@ -2,6 +2,7 @@
 
 mod cache;
 mod demo;
+mod init;
 mod job;
 mod prompts;
 mod replay;
@@ -40,6 +41,8 @@ struct Cli {
 enum Command {
     /// From the log to a verdict: sample, prompts, replay and report, in order
     Run(run::Args),
+    /// Look at a log, and write a config that runs as it stands
+    Init(init::Args),
     /// Draw the cases from the log
     Sample(sample::Args),
     /// Build each arm's requests for the drawn cases
@@ -72,6 +75,7 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> u8 {
 fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
     match command {
         Command::Run(args) => run::main(&flags, &args),
+        Command::Init(args) => init::main(&flags, &args),
         Command::Sample(args) => sample::main(&flags, &args),
         Command::Prompts => prompts::main(&flags),
         Command::Replay(args) => replay::main(&flags, &args),

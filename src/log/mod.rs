@@ -33,11 +33,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 pub use self::admission::{Admission, Admitted, Window};
 pub use self::counts::{Place, ReadCounts};
 use self::groups::Groups;
-pub use self::input::{Input, Origin, STDIN};
+pub use self::input::{Input, STDIN};
 pub use self::presets::{prompt_damage, recognise};
 use self::queue::Queue;
 pub use self::row::{LogRow, StoredRow};
 pub use self::selection::Selection;
+pub use self::table::loose_name;
 pub use self::threads::{default_threads, lock, map_in_parallel};
 pub use self::time::parse_time;
 use self::worker::Worker;
@@ -93,6 +94,15 @@ impl LogReader {
             threads: default_threads(),
             block_bytes: blocks::BLOCK_BYTES,
             max_records: None,
+        }
+    }
+
+    /// Reads only the first records, on one thread and so in order.
+    pub fn first_look(inputs: &[Input], max_records: u64) -> Self {
+        Self {
+            threads: 1,
+            max_records: Some(max_records),
+            ..Self::new(inputs.to_vec())
         }
     }
 
