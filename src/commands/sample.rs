@@ -1,25 +1,76 @@
 //! `understudy sample`.
 
+use std::io::Write;
+
 use super::job::{Flags, Job};
+use crate::config::Config;
 use crate::console;
-use crate::error::Result;
-use crate::sample::{self, Sample};
+use crate::error::{Error, Result};
+use crate::log::{Window, parse_time};
+use crate::sample::{self, Partial, Sample};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     draw: DrawArgs,
+    /// Print the draw as one line that --merge can take, and write no file
+    #[arg(long, conflicts_with = "sample")]
+    partial: bool,
+    /// Merge the lines of --partial in these files or folders (- is standard input)
+    #[arg(
+        long,
+        value_name = "FILE",
+        num_args = 1..,
+        conflicts_with_all = ["sample", "logs", "since", "until"]
+    )]
+    merge: Vec<String>,
 }
 
 /// The flags that `run` takes too.
 #[derive(Default, clap::Args)]
-pub struct DrawArgs {}
+pub struct DrawArgs {
+    /// Read this in place of the config's log (- is standard input); may be repeated
+    #[arg(long = "log", value_name = "PATH", conflicts_with = "sample")]
+    logs: Vec<String>,
+    /// Only rows from this time on, such as 2026-02-01; UTC unless it has an offset
+    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "sample")]
+    since: Option<f64>,
+    /// Only rows before this time
+    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "sample")]
+    until: Option<f64>,
+}
+
+fn time(text: &str) -> Result<f64, String> {
+    // A year or a count of days would pass as seconds since 1970, and so filter nothing.
+    let is_short_number = text.len() < 8 && text.parse::<f64>().is_ok();
+    let time = parse_time(text, None).ok().filter(|_| !is_short_number);
+    time.ok_or_else(|| "write it as 2026-02-01 or 2026-02-01T09:30:00Z".to_owned())
+}
+
+impl DrawArgs {
+    fn options(&self) -> sample::Options {
+        sample::Options {
+            paths: self.logs.clone(),
+            window: Window {
+                since: self.since,
+                until: self.until,
+            },
+        }
+    }
+}
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
+    if args.partial {
+        return print_partial(flags, args);
+    }
     let job = Job::open(flags)?;
     let sample = match flags.sample {
         Some(_) => job.stored_sample()?,
-        None => draw(&job, &args.draw)?,
+        None if args.merge.is_empty() => draw(&job, &args.draw)?,
+        None => keep(
+            &job,
+            Partial::merge_files(&args.merge, &job.config)?.finish(&job.config)?,
+        )?,
     };
     for (task, counts) in &sample.manifest.tasks {
         for (name, stratum) in &counts.strata {
@@ -38,8 +89,25 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     Ok(0)
 }
 
-pub fn draw(job: &Job<'_>, _: &DrawArgs) -> Result<Sample> {
-    let sample = sample::draw(&job.config, &sample::Options::default())?;
+/// Opens no [`Job`], since a map step may have no folder to write in.
+fn print_partial(flags: &Flags, args: &Args) -> Result<u8> {
+    let mut config = Config::load(&flags.config)?;
+    config.select(&flags.tasks, &[])?;
+    let partial = match args.merge.is_empty() {
+        true => sample::draw_part(&config, &args.draw.options())?,
+        false => Partial::merge_files(&args.merge, &config)?,
+    };
+    let line = partial.into_line(&config)?;
+    let written = writeln!(std::io::stdout(), "{line}");
+    written.map_err(|error| Error::abandoned(format!("cannot write the part: {error}")))?;
+    Ok(0)
+}
+
+pub fn draw(job: &Job<'_>, args: &DrawArgs) -> Result<Sample> {
+    keep(job, sample::draw(&job.config, &args.options())?)
+}
+
+fn keep(job: &Job<'_>, sample: Sample) -> Result<Sample> {
     sample.manifest.warnings.iter().for_each(console::warn);
     job.vet(&sample)?;
     job.store.write_sample(&sample)?;

@@ -44,6 +44,9 @@ pub(super) fn typed(value: Value, cells: Cells) -> Value {
         number_to_jinja(&number)
     } else if let Some(flag) = Cells::boolean(text) {
         Value::from(flag)
+    } else if text == "t" || text == "f" {
+        // PostgreSQL's booleans. As text, both would be true.
+        Value::from(text == "t")
     } else {
         structured(value, cells)
     }

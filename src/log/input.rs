@@ -8,6 +8,8 @@ use crate::error::{Error, Result};
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
+pub const STDIN_NAME: &str = "stdin";
+pub const COMMAND_NAME: &str = "command";
 
 /// One stream of rows.
 #[derive(Debug, Clone)]
@@ -27,7 +29,7 @@ pub enum Origin {
 impl Input {
     pub fn command(words: &[String], folder: &Path) -> Self {
         Self {
-            name: "command".into(),
+            name: COMMAND_NAME.into(),
             origin: Origin::Command {
                 words: words.to_vec(),
                 folder: folder.to_owned(),
@@ -43,7 +45,7 @@ impl Input {
             if pattern == STDIN {
                 if seen.insert(PathBuf::from(STDIN)) {
                     inputs.push(Self {
-                        name: "stdin".into(),
+                        name: STDIN_NAME.into(),
                         origin: Origin::Stdin,
                     });
                 }

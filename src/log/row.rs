@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::counts::Place;
+use super::input::{COMMAND_NAME, STDIN_NAME};
 use super::parquet::RowGroup;
 use super::selection::Selection;
 use super::table::Table;
@@ -59,6 +60,11 @@ impl LogRow<'_> {
             0 => format!("{}:{}", self.place.file, self.number),
             part => format!("{}:{}.{part}", self.place.file, self.number),
         }
+    }
+
+    /// Whether it came from standard input or a command, and so from no file of its own name.
+    pub fn is_from_stream(&self) -> bool {
+        [STDIN_NAME, COMMAND_NAME].contains(&&*self.place.file)
     }
 
     pub fn store(&self) -> StoredRow {

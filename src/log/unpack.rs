@@ -1,7 +1,7 @@
 //! Opens an input and takes off its wrappings, each told by its first bytes.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -65,7 +65,21 @@ pub fn open(input: &Input, progress: &ProgressBar) -> Result<Content> {
     unwrap(Box::new(progress.wrap_read(raw)))
 }
 
-pub fn unwrap(mut reader: Reader) -> Result<Content> {
+impl Input {
+    /// Its lines, for text that is no log. It may be compressed.
+    pub fn lines(&self) -> Result<impl Iterator<Item = Result<String>> + use<>> {
+        match open(self, &ProgressBar::hidden()).map_err(|error| error.at(&self.name))? {
+            Content::Text(text) => Ok(BufReader::new(text)
+                .lines()
+                .map(|line| line.map_err(read_error))),
+            Content::Parquet(_) => {
+                Err(Error::input("this is Parquet, and not text").at(&self.name))
+            }
+        }
+    }
+}
+
+fn unwrap(mut reader: Reader) -> Result<Content> {
     for _ in 0..=MAX_LAYERS {
         let (magic, rest) = peek(reader)?;
         let buffered = |rest| BufReader::with_capacity(COMPRESSED_BUFFER, rest);

@@ -21,6 +21,9 @@ pub struct Manifest {
     /// Records that a preset passed over as no chat call. They are not among those `read`.
     #[serde(default)]
     pub other_records: u64,
+    /// `--log`, from the working folder. Empty where the config's log was read.
+    #[serde(default)]
+    pub paths: Vec<String>,
     /// `--since` and `--until`, in seconds since 1970.
     #[serde(default)]
     pub window: [Option<f64>; 2],

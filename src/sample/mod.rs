@@ -40,8 +40,15 @@ pub struct Options {
 
 /// Reads the whole log once, for all of the config's tasks.
 pub fn draw(config: &Config, options: &Options) -> Result<Sample> {
+    let mut sample = draw_part(config, options)?.finish(config)?;
+    sample.manifest.paths.clone_from(&options.paths);
+    Ok(sample)
+}
+
+/// The same, up to where it can be merged with the draws from other parts of a log.
+pub fn draw_part(config: &Config, options: &Options) -> Result<Partial> {
     let reader = LogReader::of(config, &options.paths)?;
-    Partial::scan(config, &reader, options.window)?.finish(config)
+    Partial::scan(config, &reader, options.window)
 }
 
 #[cfg(test)]

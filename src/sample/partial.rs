@@ -1,6 +1,7 @@
 //! The draw from a part of a log. As a line of JSON, it is the output of a map step.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::PoisonError;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use super::totals::Totals;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::expr::Cells;
-use crate::log::{LogReader, StoredRow, Window};
+use crate::log::{Input, LogReader, StoredRow, Window};
 use crate::records::{Format, draw_key};
 
 #[derive(Debug, Clone)]
@@ -86,6 +87,22 @@ impl Partial {
         draws.flat_map(Draw::rows_mut)
     }
 
+    /// Merges the lines of `sample --partial` in these files.
+    pub fn merge_files(paths: &[String], config: &Config) -> Result<Self> {
+        let mut merged: Option<Self> = None;
+        for input in Input::find(paths, Path::new("."))? {
+            for (index, line) in input.lines()?.enumerate() {
+                let mut add = |line: Result<String>| match (line?.trim(), &mut merged) {
+                    ("", _) => Ok(()),
+                    (line, Some(merged)) => merged.merge(Self::from_line(line, config)?, config),
+                    (line, None) => Self::from_line(line, config).map(|first| merged = Some(first)),
+                };
+                add(line).map_err(|error| error.at(format!("{}:{}", input.name, index + 1)))?;
+            }
+        }
+        merged.ok_or_else(|| Error::input("--merge found no line from `sample --partial`"))
+    }
+
     pub fn merge(&mut self, other: Self, config: &Config) -> Result<()> {
         if other.window != self.window {
             return Err(Error::input(
@@ -104,6 +121,13 @@ impl Partial {
 
     /// One line, without its line break.
     pub fn into_line(self, config: &Config) -> Result<String> {
+        if self.totals.numbered_in_stream > 0 {
+            return Err(Error::input(format!(
+                "{} rows have no id, and their numbers in a stream would clash with those of other \
+                 parts; set `id` under [log] to something that every row has",
+                self.totals.numbered_in_stream
+            )));
+        }
         let stratum_line = |(name, draw): (String, Draw<Copies>)| {
             let tally = draw.tally;
             let kept = draw.into_kept().map(|(_, kept)| KeptLine::of(kept));

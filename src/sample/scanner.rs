@@ -89,15 +89,14 @@ impl<'a> Plan<'a> {
     }
 
     /// An empty id is no id.
-    fn id(&self, row: &LogRow) -> Result<String> {
+    fn own_id(&self, row: &LogRow) -> Result<Option<String>> {
         let Some(id) = &self.log.id else {
-            return Ok(row.default_id());
+            return Ok(None);
         };
-        let own = match &*id.value(&Scope::of_row(row.row()))? {
+        Ok(match &*id.value(&Scope::of_row(row.row()))? {
             Value::String(text) if text.trim().is_empty() => None,
             other => label_of(other),
-        };
-        Ok(own.unwrap_or_else(|| row.default_id()))
+        })
     }
 }
 
@@ -183,7 +182,10 @@ impl<'a> Scanner<'a> {
                 }),
         };
         local.tally.count(probability);
-        let id = plan.id(row)?;
+        let id = plan.own_id(row)?.unwrap_or_else(|| {
+            self.totals.numbered_in_stream += u64::from(row.is_from_stream());
+            row.default_id()
+        });
         let key = draw_key(plan.seed, &id);
         // On every row, so that a failure does not depend on which rows were ever in the draw.
         let cluster = plan.log.cluster.as_ref();

@@ -14,6 +14,9 @@ pub struct Totals {
     pub in_no_task: u64,
     /// Every row that `[log]` kept; those left out here are the ones whose task cannot be told.
     pub kept: Traffic,
+    /// Rows of a stream that go by their number in it, which another part's stream has too.
+    #[serde(skip)]
+    pub numbered_in_stream: u64,
     pub period: Option<[f64; 2]>,
     pub fields: Evidence,
     /// In the config's order.
@@ -87,6 +90,7 @@ impl Totals {
         self.counts.merge(other.counts);
         self.filtered_out += other.filtered_out;
         self.in_no_task += other.in_no_task;
+        self.numbered_in_stream += other.numbered_in_stream;
         self.kept.merge(other.kept);
         for time in other.period.into_iter().flatten() {
             self.see_time(time);

@@ -1,4 +1,5 @@
 //! The real binary, run as its users run it. A module per topic.
 
+mod logs;
 mod replay;
 mod support;

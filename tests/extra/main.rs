@@ -5,4 +5,6 @@
 #[path = "../cli/support/mod.rs"]
 mod support;
 
+mod exports;
 mod replay;
+mod sources;
