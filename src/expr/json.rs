@@ -25,6 +25,10 @@ pub fn walk<'a>(value: &'a Value, path: &[String]) -> Option<Cow<'a, Value>> {
         return Some(Cow::Borrowed(value));
     };
     match value {
+        // A scan's rows have only a few fields, and comparing those is quicker than hashing.
+        Value::Object(fields) if fields.len() <= 8 => {
+            walk(fields.iter().find(|(key, _)| *key == step)?.1, rest)
+        }
         Value::Object(fields) => walk(fields.get(step)?, rest),
         Value::Array(items) => {
             let index: isize = step.parse().ok()?;

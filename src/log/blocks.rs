@@ -177,7 +177,10 @@ impl TextStream {
                     length
                 }
             };
-            self.line += count_lines(&rest[..length]);
+            self.line += match self.syntax {
+                Syntax::Json(Framing::Lines) => u64::from(rest[..length].ends_with(b"\n")),
+                _ => count_lines(&rest[..length]),
+            };
             at += length;
         }
         if self.ended && matches!(self.syntax, Syntax::Json(Framing::InArray)) {

@@ -15,6 +15,7 @@ mod names;
 mod parquet;
 mod presets;
 mod queue;
+mod refill;
 mod row;
 mod selection;
 mod table;

@@ -86,7 +86,13 @@ impl StoredRow {
         match self {
             Self::Json(text) => serde_json::from_str(text)
                 .map_err(|error| Error::input(format!("a drawn row cannot be read: {error}"))),
-            Self::Table(table, text) => table.parse(text, &Selection::WHOLE).map_err(Error::input),
+            Self::Table(table, text) => {
+                let mut row = Value::Null;
+                table
+                    .parse(text, &Selection::WHOLE, &mut row)
+                    .map_err(Error::input)?;
+                Ok(row)
+            }
             Self::Parquet(group, index) => Ok(group.fetch(&[*index])?.pop().unwrap_or_default()),
         }
     }

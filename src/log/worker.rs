@@ -28,6 +28,7 @@ pub struct Worker<'a, V> {
     progress: &'a ProgressBar,
     groups: &'a Groups,
     records: u64,
+    parser: json::Parser,
     pub visitor: V,
     pub counts: ReadCounts,
     /// The row in hand.
@@ -46,6 +47,7 @@ impl<'a, V: Visitor> Worker<'a, V> {
             progress,
             groups,
             records: 0,
+            parser: json::Parser::default(),
             visitor,
             counts: ReadCounts::default(),
             place: Place {
@@ -104,6 +106,7 @@ impl<'a, V: Visitor> Worker<'a, V> {
 
     fn read_block(&mut self, block: &Block, syntax: &Syntax, charset: Charset) -> Result<()> {
         let wanted = self.wanted();
+        let mut fields = Value::Null;
         for record in &block.records {
             self.place.line = record.line;
             let outcome = match charset.decode(&block.bytes[record.range.clone()]) {
@@ -112,7 +115,7 @@ impl<'a, V: Visitor> Worker<'a, V> {
                         let what = "not UTF-8, so read as Windows-1252";
                         self.counts.note(&self.place, what);
                     }
-                    self.read_record(&text, record, syntax, &wanted)
+                    self.read_record(&text, record, syntax, &wanted, &mut fields)
                 }
                 Err(cause) => Err(cause),
             };
@@ -135,11 +138,12 @@ impl<'a, V: Visitor> Worker<'a, V> {
         record: &Record,
         syntax: &Syntax,
         wanted: &Selection,
+        fields: &mut Value,
     ) -> Result<Result<()>, String> {
         match syntax {
             Syntax::Json(_) => {
-                let parsed = json::parse(text, wanted)?;
-                if !parsed.fields.is_object() && !self.log.allows_lists() {
+                let parsed = self.parser.parse(text, wanted, fields)?;
+                if !fields.is_object() && !self.log.allows_lists() {
                     return Err("it is JSON, but not an object".to_owned());
                 }
                 if parsed.had_lone_surrogate {
@@ -147,10 +151,10 @@ impl<'a, V: Visitor> Worker<'a, V> {
                     self.counts.note(&self.place, what);
                 }
                 let whole = Whole::Json(&parsed.json);
-                Ok(self.deliver(parsed.fields, Cells::Typed, record.number, whole))
+                Ok(self.deliver(fields, Cells::Typed, record.number, whole))
             }
             Syntax::Table(table) => {
-                let fields = table.parse(text, wanted)?;
+                table.parse(text, wanted, fields)?;
                 let whole = Whole::Table(table, text);
                 Ok(self.deliver(fields, table.cells, record.number, whole))
             }
@@ -171,12 +175,18 @@ impl<'a, V: Visitor> Worker<'a, V> {
         Ok(())
     }
 
-    fn deliver(&mut self, fields: Value, cells: Cells, number: u64, whole: Whole) -> Result<()> {
+    fn deliver(
+        &mut self,
+        fields: &mut Value,
+        cells: Cells,
+        number: u64,
+        whole: Whole,
+    ) -> Result<()> {
         self.records += 1;
         let Some(preset) = self.log.preset else {
-            return self.visit(&fields, cells, (number, 0), None, whole);
+            return self.visit(fields, cells, (number, 0), None, whole);
         };
-        let pieces = presets::split(preset, fields).unwrap_or_else(|cause| {
+        let pieces = presets::split(preset, fields.take()).unwrap_or_else(|cause| {
             self.counts.count_unreadable(&self.place, cause);
             Vec::new()
         });

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::candidate::{Candidate, Copies};
 use super::draw::{Draw, Key, Tally};
 use super::fields::Required;
-use super::sorter::{Sorted, Sorter, take_of};
+use super::sorter::{Memo, Sorted, Sorter, take_of};
 use super::totals::Totals;
 use crate::config::{Config, Log, Task};
 use crate::error::{Error, Result};
@@ -40,6 +40,7 @@ pub struct Scanner<'a> {
     unseen: Vec<Required<'a>>,
     wanted: Arc<Selection>,
     rows: u64,
+    memos: Vec<Memo>,
     pub totals: Totals,
     pub strata: Vec<HashMap<String, LocalStratum>>,
 }
@@ -107,6 +108,7 @@ impl<'a> Scanner<'a> {
             unseen: plan.required.clone(),
             wanted: plan.wanted(&plan.required),
             rows: 0,
+            memos: plan.sorters.iter().map(|_| Memo::default()).collect(),
             totals: Totals::new(plan.sorters.len()),
             strata: plan.sorters.iter().map(|_| HashMap::new()).collect(),
         }
@@ -146,10 +148,10 @@ impl<'a> Scanner<'a> {
                 continue;
             }
             in_a_task = true;
-            match row
-                .left_out
-                .map_or_else(|| sorter.sort(row.row()), |why| Ok(Sorted::LeftOut(why)))?
-            {
+            match row.left_out.map_or_else(
+                || sorter.sort(row.row(), &mut self.memos[task]),
+                |why| Ok(Sorted::LeftOut(why)),
+            )? {
                 Sorted::LeftOut(why) => self.totals.tasks[task].count(chance, Some(why)),
                 Sorted::Stratum(name) => {
                     self.totals.tasks[task].count(chance, None);

@@ -1,11 +1,12 @@
 //! Which of a task's strata a row belongs to.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use crate::assess::{Assessed, assess, logged_answer, logged_reply};
 use crate::config::{Config, Conversation, Reading, Take, Task};
 use crate::error::Result;
-use crate::expr::{Expr, Found, Names, Row, Scope};
+use crate::expr::{Cells, Expr, Found, Names, Row, Scope};
 use crate::log::prompt_damage;
 use crate::records::Reply;
 
@@ -24,6 +25,30 @@ pub struct Sorter<'a> {
     reading: Option<Reading>,
     facts: Vec<&'a Expr>,
     logged_prompt: Option<&'a Expr>,
+    /// No other part of a row bears on how its logged text is assessed.
+    text_decides_all: bool,
+}
+
+/// One thread's assessments of short answers, which a classifier's log repeats over and over.
+#[derive(Default)]
+pub struct Memo(HashMap<String, (Cells, Assessed)>);
+
+impl Memo {
+    const MAX_ANSWERS: usize = 1000;
+    const MAX_BYTES: usize = 200;
+
+    fn get(&self, text: &str, cells: Cells) -> Option<&Assessed> {
+        let known = self
+            .0
+            .get(Some(text).filter(|text| text.len() <= Self::MAX_BYTES)?)?;
+        (known.0 == cells).then_some(&known.1)
+    }
+
+    fn remember(&mut self, text: &str, cells: Cells, answer: Assessed) {
+        if text.len() <= Self::MAX_BYTES && self.0.len() < Self::MAX_ANSWERS {
+            self.0.insert(text.to_owned(), (cells, answer));
+        }
+    }
 }
 
 struct Logged<'a>(Option<&'a Assessed>);
@@ -43,8 +68,10 @@ impl<'a> Sorter<'a> {
         let mut reading = task.base.reading.clone();
         reading.fields.clear();
         reading.confidence.take_if(|_| facts.is_empty());
+        let reads_row = reading.expressions().any(|expr| expr.mentions(&["row"]));
         Self {
             task,
+            text_decides_all: !reads_row && facts.is_empty() && task.finish_reason.is_none(),
             reading: needs_assessment(task).then_some(reading),
             facts,
             logged_prompt: logged_prompt(config, task),
@@ -66,28 +93,46 @@ impl<'a> Sorter<'a> {
         filter.map_or(Ok(true), |filter| filter.holds(scope))
     }
 
-    pub fn sort(&self, row: Row) -> Result<Sorted<'a>> {
+    pub fn sort(&self, row: Row, memo: &mut Memo) -> Result<Sorted<'a>> {
+        let scope = Scope::of_row(row);
         if let Some(prompt) = self.logged_prompt
-            && let Some(damage) = prompt_damage(&*prompt.value(&Scope::of_row(row))?)
+            && let Some(damage) = prompt_damage(&*prompt.value(&scope)?)
         {
             return Ok(Sorted::LeftOut(damage));
         }
-        let reply = self.reply(row)?;
-        if reply.is_none() && self.task.logged.is_some() {
-            return Ok(Sorted::LeftOut(NO_ANSWER));
-        }
-        let answer = match (reply, &self.reading) {
-            (Some(reply), Some(reading)) => Some(self.assess(reply, reading, row)?),
-            _ => None,
+        let Some(logged) = &self.task.logged else {
+            return self.stratum(row, None);
         };
-        let names = Logged(answer.as_ref());
+        let logged = logged.value(&scope)?;
+        let text = logged.as_str().filter(|_| self.text_decides_all);
+        if let Some(answer) = text.and_then(|text| memo.get(text, row.cells)) {
+            return self.stratum(row, Some(answer));
+        }
+        let Some(reply) = self.reply(row)? else {
+            return Ok(Sorted::LeftOut(NO_ANSWER));
+        };
+        let Some(reading) = &self.reading else {
+            return self.stratum(row, None);
+        };
+        let answer = self.assess(reply, reading, row)?;
+        let sorted = self.stratum(row, Some(&answer));
+        if let Some(text) = text {
+            memo.remember(text, row.cells, answer);
+        }
+        sorted
+    }
+
+    fn stratum(&self, row: Row, answer: Option<&Assessed>) -> Result<Sorted<'a>> {
+        let names = Logged(answer);
         for stratum in &self.task.strata {
             if stratum.when.holds(&Scope::new(row, &names))? {
                 return Ok(Sorted::Stratum(Cow::Borrowed(&stratum.name)));
             }
         }
         let name = match answer {
-            Some(answer) if self.task.stratifies_by_decision() => Cow::Owned(answer.decision),
+            Some(answer) if self.task.stratifies_by_decision() => {
+                Cow::Owned(answer.decision.clone())
+            }
             _ => Cow::Borrowed(ALL),
         };
         let is_taken = self.task.strata.iter().any(|named| named.name == name);

@@ -3,7 +3,9 @@
 mod framing;
 mod repair;
 mod select;
+mod skim;
+mod strings;
 
 pub use framing::{ARRAY_CUT_SHORT, Framing, sniff};
 pub use repair::MAX_DEPTH;
-pub use select::{parse, parse_whole};
+pub use select::{Parser, parse_whole};

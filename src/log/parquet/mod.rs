@@ -96,14 +96,16 @@ impl RowGroup {
     pub fn scan(
         &self,
         wanted: &Selection,
-        mut visit: impl FnMut(usize, Value) -> Result<()>,
+        mut visit: impl FnMut(usize, &mut Value) -> Result<()>,
     ) -> Result<()> {
         let mut reader = self.guarded(|| self.open(wanted))?;
+        let mut row = Value::Null;
         for start in (0..self.rows()).step_by(BATCH_ROWS) {
             let count = BATCH_ROWS.min(self.rows() - start);
             self.guarded(|| reader.load(0, count))?;
             for index in start..start + count {
-                visit(index, self.guarded(|| reader.next_row())?)?;
+                self.guarded(|| reader.next_row(&mut row))?;
+                visit(index, &mut row)?;
             }
         }
         Ok(())
@@ -117,7 +119,9 @@ impl RowGroup {
             let mut next = 0;
             for index in indices {
                 reader.load(index - next, 1)?;
-                rows.push(reader.next_row()?);
+                let mut row = Value::Null;
+                reader.next_row(&mut row)?;
+                rows.push(row);
                 next = index + 1;
             }
             Ok(rows)
@@ -154,8 +158,8 @@ impl RowReader {
         columns.try_for_each(|column| column.load(skip, rows))
     }
 
-    fn next_row(&mut self) -> Result<Value, ParquetError> {
-        self.shape.assemble(&mut self.columns)
+    fn next_row(&mut self, row: &mut Value) -> Result<(), ParquetError> {
+        self.shape.assemble_row(&mut self.columns, row)
     }
 }
 

@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 use super::column::Column;
 use crate::log::json::MAX_DEPTH;
+use crate::log::refill::Refill;
 use crate::log::selection::Selection;
 
 /// A field of the schema, cut down to what is wanted of it.
@@ -61,7 +62,23 @@ impl Shape {
         Ok((shape, planner.wanted))
     }
 
-    pub fn assemble(&self, columns: &mut [Column]) -> Result<Value, ParquetError> {
+    /// For the shape of a whole row.
+    pub fn assemble_row(
+        &self,
+        columns: &mut [Column],
+        row: &mut Value,
+    ) -> Result<(), ParquetError> {
+        let mut row = Refill::new(row);
+        if let Kind::Object(fields) = &self.kind {
+            for (name, field) in fields {
+                let value = field.assemble(columns)?;
+                row.write(name, |old| *old = value);
+            }
+        }
+        Ok(())
+    }
+
+    fn assemble(&self, columns: &mut [Column]) -> Result<Value, ParquetError> {
         if self.repetition == Repetition::REQUIRED {
             return self.assemble_one(columns);
         }

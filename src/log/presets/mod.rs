@@ -17,7 +17,7 @@ mod values;
 
 use serde_json::Value;
 
-pub use self::call::{Call, StandardRow};
+pub use self::call::Call;
 pub use self::damage::prompt_damage;
 use crate::config::Preset;
 

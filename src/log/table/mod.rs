@@ -3,14 +3,13 @@
 mod dialect;
 mod header;
 
-use std::borrow::Cow;
-
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use self::dialect::{Dialect, Split};
 pub use self::header::loose_name;
 use super::blocks::Cut;
 use super::charset::BOM;
+use super::refill::Refill;
 use super::selection::Selection;
 use crate::expr::Cells;
 
@@ -47,17 +46,16 @@ impl Table {
         }
     }
 
-    /// The wanted cells of one record. A row of another width is refused, and never shifted.
-    pub fn parse(&self, record: &str, wanted: &Selection) -> Result<Value, String> {
-        let mut fields = Map::with_capacity(wanted.fields().len());
+    /// Puts one record's wanted cells in `row`. A row of another width is refused, and never shifted.
+    pub fn parse(&self, record: &str, wanted: &Selection, row: &mut Value) -> Result<(), String> {
+        let mut fields = Refill::new(row);
         let mut width = 0;
         let split = self.dialect.split(record.as_bytes(), true, |cell| {
             if let Some(name) = self.columns.get(width)
                 && !name.is_empty()
                 && wanted.get(name).is_some()
             {
-                let text = Cow::into_owned(cell.text(record));
-                fields.insert(name.clone(), Value::String(text));
+                fields.write_text(name, &cell.text(record));
             }
             width += 1;
         });
@@ -74,6 +72,6 @@ impl Table {
         if self.columns[width..].iter().any(|name| !name.is_empty()) {
             return Err(format!("it has {width} cells under {columns} columns"));
         }
-        Ok(Value::Object(fields))
+        Ok(())
     }
 }

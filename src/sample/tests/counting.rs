@@ -165,3 +165,15 @@ fn the_window_holds_its_start_and_not_its_end() {
         (6, Some([3.0, 5.0]))
     );
 }
+
+#[test]
+fn one_answer_can_be_valid_on_one_row_and_not_on_the_next() {
+    let task = "decision = 'text'\nrules = [{ name = 'odd', reject = 'row.id is odd' }]";
+    let rows = (0..5).map(|id| json!({"id": id, "said": "yes"}));
+    let manifest = Fixture::new(BY_ID, task)
+        .with("a", lines(rows))
+        .draw()
+        .manifest;
+    let strata = &manifest.tasks["t"].strata;
+    assert_eq!((strata["yes"].rows, strata["(invalid)"].rows), (3, 2));
+}
