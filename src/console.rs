@@ -2,19 +2,71 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// A command's result.
+use indicatif::ProgressDrawTarget;
+
+static QUIET: AtomicBool = AtomicBool::new(false);
+static JSON: AtomicBool = AtomicBool::new(false);
+
+/// Applies `--quiet` and `--json` to all that follows.
+pub fn set_mode(quiet: bool, json: bool) {
+    QUIET.store(quiet, Relaxed);
+    JSON.store(json, Relaxed);
+}
+
+pub fn is_quiet() -> bool {
+    QUIET.load(Relaxed)
+}
+
+/// A command's result, in both its forms.
+pub fn result(data: &impl serde::Serialize, words: impl Display) {
+    match JSON.load(Relaxed) {
+        true => print(serde_json::to_string_pretty(data).unwrap_or_default()),
+        false => say(words),
+    }
+}
+
+/// A result that has only words. Under `--json`, standard output is kept clear of them.
 pub fn say(text: impl Display) {
+    match JSON.load(Relaxed) {
+        true => note(text),
+        false if is_quiet() => {}
+        false => print(text),
+    }
+}
+
+/// Output that is the whole point of a command, whatever the mode.
+pub fn print(text: impl Display) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }
 
 /// Progress.
 pub fn note(text: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{}", printable(&text.to_string()));
+    if !is_quiet() {
+        to_stderr(text);
+    }
 }
 
 pub fn warn(text: impl Display) {
-    note(format_args!("warning: {text}"));
+    to_stderr(format_args!("warning: {text}"));
+}
+
+pub fn error(text: impl Display) {
+    to_stderr(format_args!("error: {text}"));
+}
+
+/// Where progress bars go: standard error, if it is a terminal.
+pub fn bar_target() -> ProgressDrawTarget {
+    if is_quiet() {
+        ProgressDrawTarget::hidden()
+    } else {
+        ProgressDrawTarget::stderr()
+    }
+}
+
+fn to_stderr(text: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(&text.to_string()));
 }
 
 /// Spells out the characters that would steer a terminal or reorder the text around them.

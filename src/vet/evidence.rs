@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::settings::{declared_decisions, one_of};
 use super::uses;
-use crate::assess::{Assessed, TaskOutcomes};
-use crate::config::Config;
+use crate::assess::{Assessed, TaskOutcomes, assess};
+use crate::config::{Config, Reading};
 use crate::error::{Error, Result, nearest, suggest};
 use crate::expr::{Expr, Found, Names, walk};
 use crate::records::{Case, INVALID, Manifest};
@@ -46,6 +46,7 @@ pub fn against_sample(
             crate::records::clip(&first.shown(), 120)
         )));
     }
+    check_labels(outcomes)?;
     check_literals(config, outcomes, false)
 }
 
@@ -61,6 +62,41 @@ pub fn against_answers(config: &Config, outcomes: &TaskOutcomes<'_>) -> Result<(
         }
     }
     check_literals(config, outcomes, true)
+}
+
+/// A misspelt label would make a whole class of production's answers invalid, and hide it from gates.
+fn check_labels(outcomes: &TaskOutcomes<'_>) -> Result<()> {
+    let task = outcomes.task;
+    let Some(labels) = &task.base.reading.labels else {
+        return Ok(());
+    };
+    let logged = || {
+        outcomes
+            .cases
+            .iter()
+            .zip(&outcomes.logged)
+            .filter_map(|(case, logged)| Some((case, logged.as_ref().ok()?)))
+    };
+    let unused = labels
+        .iter()
+        .filter(|label| !logged().any(|(_, answer)| answer.decision == **label));
+    let unused: Vec<&str> = unused.map(String::as_str).collect();
+    let any_label = Reading {
+        labels: None,
+        ..task.base.reading.clone()
+    };
+    for (case, answer) in logged().filter(|(_, answer)| !answer.is_valid()) {
+        let said = assess(answer.reply.clone(), &any_label, case.row())?;
+        if let Some(label) =
+            nearest(&said.decision, unused.iter().copied()).filter(|_| said.is_valid())
+        {
+            return Err(Error::input(format!(
+                "{}: no logged answer has the label `{label}`, but some say `{}`; mend `labels`, or list both",
+                task.place, said.decision
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn check_row_fields(expr: &Expr, manifest: &Manifest, cases: &[Case]) -> Result<()> {

@@ -6,5 +6,11 @@
 mod support;
 
 mod exports;
+mod llama;
+mod main_job;
 mod replay;
 mod sources;
+
+fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("the extra suite needs {name}"))
+}

@@ -1,0 +1,258 @@
+//! A slip in the config is an error with its line, before any request, and never a GO.
+
+use serde_json::json;
+
+use crate::gates::{gate, recorded};
+use crate::support::{FakeServer, Project, Ran, Response};
+
+const CONFIG: &str = r#"[log]
+paths = ["log.jsonl"]
+id = "row.id"
+[arms.new]
+url = "URL"
+model = "m"
+retries = 1
+[compare]
+candidates = ["new"]
+[tasks.t]
+where = "row.task == 't'"
+logged = "row.response"
+prompt = { user_text = "{{ row.post }}{% if row.score > 1 %}!{% endif %}" }
+schema = "schema.json"
+decision = "answer.decision"
+labels = ["allow", "escalate"]
+[[tasks.t.rules]]
+name = "r"
+reject = "answer.subtype == 'odd'"
+[[tasks.t.gates]]
+name = "g"
+among = "stratum == 'allow'"
+count = "decision == 'escalate'"
+at_most = 0
+"#;
+const ANSWER: &str = r#"{"decision": "allow", "subtype": "none"}"#;
+
+fn project(server: &FakeServer) -> Project {
+    let row = |id| json!({"id": id, "task": "t", "post": format!("post {id}"), "score": 1, "response": ANSWER});
+    let project = Project::new(&CONFIG.replace("URL", &server.url()), (0..30).map(row));
+    let schema = json!({"type": "object", "properties": {
+        "decision": {"type": "string", "enum": ["allow", "escalate"]},
+        "subtype": {"anyOf": [{"$ref": "#/$defs/subtype"}, {"type": "null"}]},
+    }, "$defs": {"subtype": {"type": "string", "enum": ["none", "odd"]}}});
+    project.write("schema.json", schema.to_string());
+    project
+}
+
+#[test]
+fn each_slip_is_refused_with_its_line_and_advice() {
+    let server = FakeServer::start(|_| Response::text(ANSWER));
+    for (right, wrong, line, advice) in [
+        ("at_most = 0", "atmost = 0", 24, "did you mean `at_most`"),
+        (
+            "[[tasks.t.gates]]",
+            "[[tasks.t.gate]]",
+            20,
+            "did you mean `gates`",
+        ),
+        ("[arms.new]", "[arms.qwen3.5]", 4, "needs quotes"),
+        (
+            "candidates = [\"new\"]",
+            "candidates = [\"nwe\"]",
+            9,
+            "did you mean `new`",
+        ),
+        ("at_most = 0", "at_most = \"none\"", 24, "expected a number"),
+        (
+            "model = \"m\"",
+            "model = \"${UNSET_MODEL}\"",
+            6,
+            "`UNSET_MODEL` is not set",
+        ),
+        ("row.task == 't'", "row.tsak == 't'", 11, "task"),
+        ("row.task == 't'", "row.task == 'x'", 10, "no "),
+        ("row.score > 1", "row.scroe == 1", 13, "score"),
+        (
+            "\"answer.decision\"",
+            "\"answer.decison\"",
+            15,
+            "did you mean `decision`",
+        ),
+        (
+            "\"answer.decision\"",
+            "\"row.response\"",
+            15,
+            "same for every arm",
+        ),
+        (
+            "\"allow\", \"escalate\"]",
+            "\"allow\", \"escalate\", \"alow\"]",
+            10,
+            "did you mean `allow`",
+        ),
+        ("== 'odd'", "== 'od'", 19, "did you mean `odd`"),
+        (
+            "answer.subtype ==",
+            "answer.sub_type ==",
+            19,
+            "did you mean `subtype`",
+        ),
+        ("== 'odd'", "== 1", 19, "compared with the number"),
+        (
+            "stratum == 'allow'",
+            "stratum == 'alow'",
+            22,
+            "did you mean `allow`",
+        ),
+        (
+            "stratum == 'allow'",
+            "decision == 'allow'",
+            22,
+            "cannot be used here",
+        ),
+        (
+            "decision == 'escalate'",
+            "decision == 'escalte'",
+            23,
+            "did you mean `escalate`",
+        ),
+        (
+            "decision == 'escalate'",
+            "decision in ['escalate', 'deny']",
+            23,
+            "`deny` is not among",
+        ),
+        (
+            "decision == 'escalate'",
+            "decison == 'escalate'",
+            23,
+            "did you mean `decision`",
+        ),
+        (
+            "decision == 'escalate'",
+            "valid == 'false'",
+            23,
+            "is a boolean",
+        ),
+        (
+            "decision == 'escalate'",
+            "not agrees and logged.subtype == 'odd'",
+            23,
+            "logged.answer.subtype",
+        ),
+        (
+            "decision == 'escalate'",
+            "not agrees and row.vip",
+            23,
+            "vip",
+        ),
+        ("decision == 'escalate'", "not correct", 23, "set `truth`"),
+        (
+            "decision == 'escalate'",
+            "row.score > 1",
+            23,
+            "never looks at the candidate",
+        ),
+        ("count = ", "rate = ", 24, "allow a margin"),
+        (
+            "count = \"decision == 'escalate'\"\nat_most = 0",
+            "rate = \"not agrees\"\nat_most = 5",
+            24,
+            "0.05 for 5%",
+        ),
+    ] {
+        let project = project(&server);
+        project.edit("understudy.toml", right, wrong);
+        project
+            .run(&["run"])
+            .exits(2)
+            .complains(&format!("understudy.toml:{line}"))
+            .complains(advice);
+    }
+    assert_eq!(server.request_count(), 0);
+    project(&server).run(&["run"]).exits(0);
+}
+
+#[test]
+fn without_a_schema_the_answers_show_a_slip() {
+    let server = FakeServer::start(|_| Response::text(ANSWER));
+    for (right, wrong, advice) in [
+        (
+            "\"answer.decision\"",
+            "\"answer.decison\"",
+            "did you mean `decision`",
+        ),
+        (
+            "answer.subtype ==",
+            "answer.sub_type ==",
+            "did you mean `subtype`",
+        ),
+        ("== 'odd'", "> 0.5", "compares the text"),
+        (
+            "decision == 'escalate'",
+            "decision == 'escalate_now'",
+            "declare any other in `labels`",
+        ),
+    ] {
+        let project = project(&server);
+        project.edit("understudy.toml", "schema = \"schema.json\"\n", "");
+        project
+            .edit(
+                "understudy.toml",
+                "labels = [\"allow\", \"escalate\"]\n",
+                "",
+            )
+            .edit("understudy.toml", right, wrong);
+        project.run(&["run"]).exits(2).complains(advice);
+    }
+}
+
+#[test]
+fn a_model_that_is_always_cut_off_is_no_go() {
+    let server = FakeServer::start(|_| Response::text("{\"decision\": \"al").finish("length"));
+    let project = project(&server);
+    project.run(&["run"]).exits(1);
+    assert_eq!(
+        project.report()["tasks"]["t"]["candidates"]["new"]["invalid_reasons"],
+        json!({"cut off": 30})
+    );
+}
+
+#[test]
+fn an_endpoint_that_is_down_abandons_the_run() {
+    let server = FakeServer::start(|_| Response::text(ANSWER));
+    server.stop();
+    project(&server).run(&["run"]).exits(4);
+}
+
+#[test]
+fn a_variable_is_a_number_or_text_as_its_key_needs() {
+    let server = FakeServer::start(|_| Response::text(ANSWER));
+    let project = project(&server);
+    project.edit(
+        "understudy.toml",
+        "model = \"m\"",
+        "model = \"${M:-7}\"\nconcurrency = \"${C:-1}\"\nparams = { seed = \"${S:-3}\" }",
+    );
+    Ran::of(project.command(&["run"]).env("S", "4")).exits(0);
+    assert_eq!(
+        [
+            &server.requests()[0]["model"],
+            &server.requests()[0]["seed"]
+        ],
+        [&json!("7"), &json!(4)]
+    );
+}
+
+#[test]
+fn a_misspelt_label_is_found_in_the_log() {
+    let runs = [
+        (200, "allow", json!("allow")),
+        (1, "escalate", json!("allow")),
+    ];
+    let project = recorded(&gate("rate = 'agrees'\nat_least = 0.9"), &runs);
+    project.edit("understudy.toml", "['a', 'b']", "['allow', 'escalte']");
+    project
+        .run(&["run"])
+        .exits(2)
+        .complains("`escalte`, but some say `escalate`");
+}

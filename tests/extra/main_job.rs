@@ -1,0 +1,98 @@
+//! From a real model's log to a verdict on a smaller one, and the Python prompt builder.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::llama::Llama;
+use crate::support::{Project, Ran, copy_folder, demo};
+use crate::variable;
+
+#[test]
+fn the_banking_example_runs_on_real_models() {
+    let project = Project::empty();
+    copy_folder(
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/banking"),
+        &project.path(""),
+    );
+    let (large, small) = (
+        Llama::start("MODEL_360M_Q8_0", "-np 1 -c 1024"),
+        Llama::start("MODEL_135M_Q8_0", "-np 1 -c 1024"),
+    );
+    let questions = format!("{}/data/banking77-test.csv", variable("UNDERSTUDY_DATA"));
+    let mut application = Command::new("python3");
+    application.arg(project.path("make_log.py")).args([
+        &questions,
+        "--per-intent",
+        "2",
+        "--url",
+        &large.url(),
+    ]);
+    let log = Ran::of(&mut application).exits(0).stdout.clone();
+    project.write("log.jsonl", &log);
+
+    let run = || {
+        Ran::of(
+            project
+                .command(&["run"])
+                .env("LARGE_URL", large.url())
+                .env("SMALL_URL", small.url()),
+        )
+    };
+    // Twelve cases cannot pass these gates, whatever the models say.
+    assert!([1, 3].contains(&run().code));
+    let task = &project.report()["tasks"]["intent"];
+    assert_eq!(
+        [
+            &task["cases"],
+            &task["control"]["rerun"],
+            &task["control"]["prompt_tokens"]["matched"]
+        ],
+        [12; 3]
+    );
+    assert!(task["control"]["reproduced"].as_u64().unwrap() >= 10);
+
+    let intent = |text: &Value| {
+        serde_json::from_str::<Value>(text.as_str().unwrap()).unwrap_or_default()["intent"].clone()
+    };
+    let answers = project.output_lines("answers.jsonl");
+    let rows = log
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let agreeing = rows.filter(|row| {
+        let own = |answer: &&Value| {
+            answer["arm"] == "135m"
+                && answer["id"].as_str().unwrap().parse().ok() == row["id"].as_u64()
+        };
+        intent(&answers.iter().find(own).unwrap()["text"]) == intent(&row["response"])
+    });
+    assert_eq!(
+        task["candidates"]["135m"]["agreement"]["hits"],
+        agreeing.count()
+    );
+    run().says("12 of them from the cache");
+}
+
+#[test]
+fn the_python_builder_builds_what_the_templates_do() {
+    let project = demo().0.copy();
+    let bodies = || -> Vec<Value> {
+        project
+            .run(&["prompts", "--out", ".", "--task", "flags"])
+            .exits(0);
+        project
+            .read("requests.jsonl")
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap()["body"].take())
+            .collect()
+    };
+    let from_templates = bodies();
+    let templates = r#"{ system = "prompts/flags-system.jinja", user = "prompts/thread.jinja" }"#;
+    project.edit(
+        "understudy.toml",
+        templates,
+        r#"{ command = ["python3", "prompts/builder.py"] }"#,
+    );
+    assert!(from_templates.len() >= 108 && bodies() == from_templates);
+}
