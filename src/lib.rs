@@ -26,6 +26,7 @@ mod simulation;
 mod stats;
 mod store;
 mod vet;
+mod web;
 
 /// Runs a command line, whose first item is the program's name, and returns its exit code.
 pub fn main_with(arguments: impl IntoIterator<Item = impl Into<std::ffi::OsString>>) -> u8 {

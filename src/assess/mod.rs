@@ -2,11 +2,13 @@
 
 mod answer;
 mod control;
+mod disputes;
 mod outcomes;
 mod probability;
 mod reply;
 
 pub use answer::{Assessed, assess};
 pub use control::{control_cases, random_part};
+pub use disputes::Dispute;
 pub use outcomes::{NOT_ASKED, Outcome, TaskOutcomes, at_case};
 pub use reply::{logged_answer, logged_reply, reply_from_value};

@@ -50,7 +50,7 @@ enum Command {
     /// Ask the arms; the only stage that uses the network
     Replay(replay::Args),
     /// Assess the answers, and write the reports and the verdict
-    Report,
+    Report(report::Args),
     /// Write the bundled case study into --out [default: reports/demo] and run it, offline
     Demo(demo::Args),
     /// List and prune the stored answers
@@ -80,7 +80,7 @@ fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
         Command::Prompts => prompts::main(&flags),
         Command::Replay(args) => replay::main(&flags, &args),
         Command::Demo(args) => demo::main(&flags, &args),
-        Command::Report => report::main(&flags),
+        Command::Report(args) => report::main(&flags, &args),
         Command::Cache(args) => cache::main(&flags, &args),
     }
 }

@@ -2,24 +2,34 @@
 
 use super::job::{Flags, Job};
 use crate::error::Result;
-use crate::estimate::{estimate, second_looks};
+use crate::estimate::{add_reviews, estimate, second_looks};
 use crate::files::{write_atomically, write_json};
 use crate::records::{Answer, Request};
+use crate::report::{Casebook, Redactor};
 use crate::sample::Sample;
+use crate::store::LabelFile;
 use crate::{console, report, vet};
 
-pub fn main(flags: &Flags) -> Result<u8> {
+#[derive(Default, clap::Args)]
+pub struct Args {
+    /// Keep production text out of every report, so that they can be shared
+    #[arg(long)]
+    pub redact: bool,
+}
+
+pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let job = Job::open(flags)?;
     job.require_candidates()?;
     let sample = job.stored_sample()?;
     let requests = job.store.read_requests(&job.config, &sample.cases)?;
     let answers = job.store.read_answers(&job.config, &sample.cases)?;
-    write(&job, &sample, &requests, &answers)
+    write(&job, args, &sample, &requests, &answers)
 }
 
 /// Writes every report, and gives the verdict's exit code.
 pub fn write(
     job: &Job<'_>,
+    args: &Args,
     sample: &Sample,
     requests: &[Request],
     answers: &[Answer],
@@ -40,15 +50,26 @@ pub fn write(
     let mut history = store.history()?;
     figures.run.second_looks = second_looks(config, &outcomes, &figures, &mut history);
     store.write_history(&history)?;
+    let labels = LabelFile::of(config).read()?;
+    add_reviews(&mut figures, config, &outcomes, &labels);
+
+    let redactor = args.redact.then(|| Redactor::new(config)).transpose()?;
+    let (figures, cases) = match &redactor {
+        Some(redactor) => (redactor.report(figures)?, None),
+        None => {
+            let cases = Casebook::new(&figures, &outcomes, requests, &labels);
+            (figures, Some(cases))
+        }
+    };
     write_atomically(&store.path("cases.csv"), |out| {
-        report::write_cases(out, &figures.reference, &outcomes)
+        report::write_cases(out, &figures.reference, &outcomes, redactor.as_ref())
     })?;
     write_json(&store.path("report.json"), &figures)?;
-    let markdown = report::write_pages(&figures, store.folder())?;
+    let page = report::write_pages(&figures, cases.as_ref(), store.folder())?;
     console::say(format_args!(
         "{}\nThe report is in {}",
         report::to_terminal(&figures),
-        markdown.display()
+        page.display()
     ));
     Ok(figures.verdict.exit_code())
 }

@@ -10,6 +10,8 @@ pub struct Args {
     sample: sample::DrawArgs,
     #[command(flatten)]
     replay: replay::Args,
+    #[command(flatten)]
+    report: report::Args,
 }
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
@@ -21,5 +23,5 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     };
     let requests = prompts::build(&job, &sample.cases)?;
     let answers = replay::ask(&job, &args.replay, &[], &sample.cases, &requests)?;
-    report::write(&job, &sample, &requests, &answers)
+    report::write(&job, &args.report, &sample, &requests, &answers)
 }

@@ -81,6 +81,7 @@ impl Pairing<'_> {
             confidence: None,
             slices: IndexMap::new(),
             drift: None,
+            review: None,
             early_stop: self.look_report(),
             fields: self.fields()?,
             strata: self.strata(&confusion),

@@ -10,6 +10,7 @@ mod gate;
 mod history;
 mod labels;
 mod paired;
+mod review;
 mod slices;
 mod usage;
 mod verdict;
@@ -23,8 +24,10 @@ use crate::records::audit::EarlyStop;
 use crate::records::report::{Report, Run, TaskReport};
 use crate::records::{Format, Manifest, Request};
 use candidate::Pairing;
+pub use confusion::OTHER;
 use estimator::Estimator;
 pub use history::second_looks;
+pub use review::add_reviews;
 
 pub fn estimate(
     config: &Config,
@@ -44,6 +47,7 @@ pub fn estimate(
     Ok(Report {
         format: Format,
         verdict: verdict::of_run(config, &candidates),
+        redacted: false,
         reference: config.compare.reference_name().to_owned(),
         level: config.compare.level,
         candidates,

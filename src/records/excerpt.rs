@@ -1,5 +1,7 @@
 //! Production text, cut to what a report can show.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::{Case, Request};
@@ -32,5 +34,15 @@ impl Case {
             Some(Value::Array(parts)) => parts.iter().map(part_text).collect::<Vec<_>>().join("\n"),
             _ => self.row.to_string(),
         }
+    }
+}
+
+impl Request {
+    /// One request for each task and id, which shows what the case asked.
+    pub fn by_case(requests: &[Self]) -> HashMap<(&str, &str), &Self> {
+        let earliest_last = requests.iter().rev();
+        earliest_last
+            .map(|request| ((request.task.as_str(), request.id.as_str()), request))
+            .collect()
     }
 }

@@ -7,12 +7,16 @@ use super::Format;
 use super::audit::{
     ConfidenceAudit, Detection, Drift, LookReport, NoiseFloor, SecondLook, SliceValue,
 };
+use super::review::Review;
 use crate::stats::Bounded;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
     pub format: Format<1>,
     pub verdict: Verdict,
+    /// Whether `--redact` took the production text out.
+    #[serde(default)]
+    pub redacted: bool,
     /// `logged`, or an arm.
     pub reference: String,
     pub level: f64,
@@ -147,6 +151,8 @@ pub struct CandidateReport {
     pub drift: Option<Drift>,
     /// Present under `--early-stop`.
     pub early_stop: Option<LookReport>,
+    /// Present once someone has labelled a disagreement.
+    pub review: Option<Review>,
     pub usage: UsageSummary,
     pub gates: Vec<GateReport>,
     /// The costliest few. `cases.csv` has them all.
@@ -280,6 +286,9 @@ pub struct GateReport {
     pub uncertainty: IndexMap<String, f64>,
     /// Why it is inconclusive.
     pub reason: Option<String>,
+    /// For each case, whether it counts against the gate. Only the case browser has this.
+    #[serde(skip)]
+    pub against: Vec<bool>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use super::Redactor;
 use crate::assess::{NOT_ASKED, Outcome, TaskOutcomes};
 use crate::records::clip;
 
@@ -33,13 +34,14 @@ pub fn write_cases(
     out: &mut dyn Write,
     reference: &str,
     tasks: &[TaskOutcomes<'_>],
+    redactor: Option<&Redactor>,
 ) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     csv.write_record(HEADER)?;
     for outcomes in tasks {
+        let line = |case, arm, role, outcome| line(outcomes, case, arm, role, outcome, redactor);
         for case in 0..outcomes.cases.len() {
             csv.write_record(line(
-                outcomes,
                 case,
                 reference,
                 "reference",
@@ -50,12 +52,12 @@ pub fn write_cases(
                     .as_ref()
                     .is_err_and(|cause| cause == NOT_ASKED)
                 {
-                    csv.write_record(line(outcomes, case, arm, "candidate", &answers[case]))?;
+                    csv.write_record(line(case, arm, "candidate", &answers[case]))?;
                 }
             }
             if let (Some(control), Some(rerun)) = (&outcomes.task.control, &outcomes.control[case])
             {
-                csv.write_record(line(outcomes, case, &control.arm, "control", rerun))?;
+                csv.write_record(line(case, &control.arm, "control", rerun))?;
             }
         }
     }
@@ -68,6 +70,7 @@ fn line(
     arm: &str,
     role: &str,
     outcome: &Outcome,
+    redactor: Option<&Redactor>,
 ) -> [String; HEADER.len()] {
     let case = outcomes.cases[index];
     let answer = outcome.as_ref().ok();
@@ -78,25 +81,32 @@ fn line(
     };
     let reference = outcomes.reference()[index].as_ref().ok();
     let usage = answer.map(|answer| &answer.reply.usage);
+    let text = answer
+        .filter(|_| redactor.is_none())
+        .map(|answer| answer.shown());
+    let private = |text: &str| match redactor {
+        Some(redactor) => text_cell(&redactor.text(text)),
+        None => text_cell(text),
+    };
     [
         text_cell(&case.task),
-        text_cell(&case.id),
-        text_cell(&case.stratum),
+        private(&case.id),
+        private(&case.stratum),
         case.weight.to_string(),
         text_cell(arm),
         role.to_owned(),
         state.to_owned(),
-        text_cell(reason.unwrap_or_default()),
-        text_cell(answer.map_or("", |answer| &answer.decision)),
-        text_cell(reference.map_or("", |answer| &answer.decision)),
+        private(reason.unwrap_or_default()),
+        private(answer.map_or("", |answer| &answer.decision)),
+        private(reference.map_or("", |answer| &answer.decision)),
         figure(answer.and_then(|answer| answer.agrees)),
-        text_cell(outcomes.truths[index].as_deref().unwrap_or_default()),
+        private(outcomes.truths[index].as_deref().unwrap_or_default()),
         figure(answer.and_then(|answer| answer.correct)),
         figure(answer.and_then(|answer| answer.confidence)),
         figure(usage.and_then(|usage| usage.latency)),
         figure(usage.and_then(|usage| usage.prompt_tokens)),
         figure(usage.and_then(|usage| usage.completion_tokens)),
-        text_cell(&answer.map(|answer| answer.shown()).unwrap_or_default()),
+        text_cell(&text.unwrap_or_default()),
     ]
 }
 

@@ -1,10 +1,15 @@
 //! A report's words and tables, free of markup. All text in it is plain, and renderers escape it.
 
+use std::collections::BTreeMap;
+
 use super::chart::{Chart, Plot};
+use crate::records::report::Verdict;
 
 #[derive(Debug, Default)]
 pub struct Document {
     pub blocks: Vec<Block>,
+    /// Gives a page its colour.
+    pub verdict: Verdict,
 }
 
 #[derive(Debug)]
@@ -14,8 +19,7 @@ pub enum Block {
     Paragraph(Line),
     Bullets(Vec<Line>),
     Table(Table),
-    /// Production text, with its line breaks.
-    Verbatim(String),
+    Case(Example),
     /// Left out on a terminal, so its figures belong in the text or a table too.
     Chart(Chart),
 }
@@ -33,6 +37,36 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
     /// How many columns hold words. The rest hold figures, and align right.
     pub text_columns: usize,
+    /// The cells that a page shades and links, by row and column.
+    pub heat: BTreeMap<(usize, usize), Heat>,
+}
+
+#[derive(Debug)]
+pub struct Heat {
+    /// From 0 to 1.
+    pub share: f64,
+    pub agrees: bool,
+    pub cases: CaseFilter,
+}
+
+/// Some cases of one candidate on one task, each named by its place in the report.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct CaseFilter {
+    pub task: usize,
+    pub arm: usize,
+    /// The confusion's row and column.
+    pub cell: Option<[usize; 2]>,
+    /// Those that count against this gate.
+    pub gate: Option<usize>,
+}
+
+/// One case's production text.
+#[derive(Debug)]
+pub struct Example {
+    pub title: Line,
+    pub input: String,
+    /// Who answered, and what.
+    pub answers: [(String, String); 2],
 }
 
 impl Line {
@@ -62,6 +96,7 @@ impl Table {
             header: header.into_iter().map(Into::into).collect(),
             rows: Vec::new(),
             text_columns,
+            heat: BTreeMap::new(),
         }
     }
 
@@ -106,7 +141,7 @@ impl Document {
         })
     }
 
-    pub fn verbatim(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Verbatim(text.into()));
+    pub fn case(&mut self, example: Example) {
+        self.blocks.push(Block::Case(example));
     }
 }

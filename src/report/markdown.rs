@@ -15,7 +15,11 @@ fn block(block: &Block, chart_paths: &mut impl Iterator<Item = String>) -> Strin
     match block {
         Block::Chart(chart) => {
             let path = chart_paths.next().unwrap_or_default();
-            format!("![{}]({path})", escape(&chart.title))
+            let picture = format!("![{}]({path})", escape(&chart.title));
+            match chart.table() {
+                Some(words) => format!("{}\n\n{picture}", table(&words)),
+                None => picture,
+            }
         }
         Block::Heading(level, title) => format!("{} {}", "#".repeat(*level), escape(title)),
         Block::Paragraph(text) => line(text),
@@ -25,16 +29,21 @@ fn block(block: &Block, chart_paths: &mut impl Iterator<Item = String>) -> Strin
             .collect::<Vec<_>>()
             .join("\n"),
         Block::Table(content) => table(content),
-        Block::Verbatim(text) => {
-            let longest_run = text
-                .split(|letter| letter != '`')
-                .map(str::len)
-                .max()
-                .unwrap_or(0);
-            let fence = "`".repeat(longest_run.max(2) + 1);
-            format!("{fence}text\n{}\n{fence}", printable(text.trim_end()))
+        Block::Case(case) => {
+            let answers = case
+                .answers
+                .iter()
+                .map(|(who, text)| format!("{who}: {text}"));
+            let answers = answers.collect::<Vec<_>>().join("\n");
+            [line(&case.title), verbatim(&case.input), verbatim(&answers)].join("\n\n")
         }
     }
+}
+
+fn verbatim(text: &str) -> String {
+    let runs = text.split(|letter| letter != '`');
+    let fence = "`".repeat(runs.map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}text\n{}\n{fence}", printable(text.trim_end()))
 }
 
 fn line(line: &Line) -> String {
@@ -149,9 +158,9 @@ mod tests {
             let mut table = Table::new(1, ["head"]);
             table.row([raw.clone()]);
             document.table(table);
-            document.verbatim(raw.as_str());
+            let markdown = render(&document, &|_| String::new()) + "\n" + &verbatim(&raw);
             let expected = [text.clone(), "head".into(), text, format!("{}\n", raw.trim_end()), String::new()];
-            prop_assert_eq!(parsed(&render(&document, &|_| String::new())), expected);
+            prop_assert_eq!(parsed(&markdown), expected);
         }
     }
 }

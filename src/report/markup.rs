@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Write};
 
+use serde::Serialize;
+
 use crate::console::printable;
 
 /// The HTML elements in use that take no end tag.
@@ -52,7 +54,30 @@ impl Element {
         self
     }
 
-    /// Our own style sheet or script, as it is.
+    /// A sentence of ours that may quote right-to-left text. Each such run is set apart, so that it
+    /// does not pull the figures and arrows next to it into its own order.
+    pub fn prose(mut self, mut text: &str) -> Self {
+        while let Some(start) = text.find(is_right_to_left) {
+            let (before, rest) = text.split_at(start);
+            let in_run =
+                |letter| is_right_to_left(letter) || matches!(letter, ' ' | '_' | '-' | '\u{200c}');
+            let run = rest.split(|letter| !in_run(letter)).next().unwrap_or(rest);
+            let run = run.trim_end_matches(|letter| !is_right_to_left(letter));
+            self = self.text(before).child(tag("bdi").text(run));
+            text = &rest[run.len()..];
+        }
+        self.text(text)
+    }
+
+    /// Data for a script. No `<` is left that could end the element.
+    pub fn json(mut self, data: &impl Serialize) -> Self {
+        // Only a map with keys that are not text fails to serialize.
+        let json = serde_json::to_string(data).unwrap_or_default();
+        self.content.push_str(&json.replace('<', "\\u003c"));
+        self.with("type", "application/json")
+    }
+
+    /// Our own markup, style sheet or script, as it is.
     pub fn source(mut self, source: &'static str) -> Self {
         self.content.push_str(source);
         self
@@ -83,4 +108,9 @@ fn escape(text: &str) -> String {
         }
     }
     escaped
+}
+
+/// The blocks of Hebrew, Arabic and their neighbours.
+fn is_right_to_left(letter: char) -> bool {
+    matches!(letter, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}')
 }

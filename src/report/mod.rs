@@ -1,14 +1,17 @@
 //! Formatting only: every report is rendered from the one [`Report`].
 //!
-//! `sections` words it as a `Document`, and a renderer turns that into Markdown or terminal text.
+//! `sections` words it as a `Document`, and a renderer turns that into HTML, Markdown or terminal text.
 
+mod casebook;
 mod cases_csv;
 mod chart;
 mod document;
+mod html;
 mod markdown;
 mod markup;
 mod numbers;
 mod pages;
+mod redact;
 mod sections;
 mod terminal;
 
@@ -16,11 +19,13 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::records::report::Report;
+pub use casebook::Casebook;
 pub use cases_csv::write_cases;
+pub use redact::Redactor;
 
 /// Writes the report for people into `folder`, and gives the file to open.
-pub fn write_pages(report: &Report, folder: &Path) -> Result<PathBuf> {
-    pages::write(&sections::whole(report), folder, "report")
+pub fn write_pages(report: &Report, cases: Option<&Casebook>, folder: &Path) -> Result<PathBuf> {
+    pages::write_with_cases(&sections::whole(report), cases, folder, "report")
 }
 
 pub fn to_terminal(report: &Report) -> String {

@@ -1,23 +1,34 @@
-//! A document's files: its Markdown, with a file for each chart.
+//! A document's files: its page, and its Markdown with a file for each chart.
 
 use std::path::{Path, PathBuf};
 
 use super::document::Document;
-use super::markdown;
+use super::{Casebook, html, markdown};
 use crate::error::{Error, Result};
 use crate::files::write_bytes;
 
 const CHARTS: &str = "charts";
 
-/// Writes `STEM.md` and `charts/STEM-N.svg`, and gives the path of the first.
+/// Writes `STEM.html`, `STEM.md` and `charts/STEM-N.svg`, and gives the path of the first.
 pub fn write(document: &Document, folder: &Path, stem: &str) -> Result<PathBuf> {
+    write_with_cases(document, None, folder, stem)
+}
+
+pub fn write_with_cases(
+    document: &Document,
+    cases: Option<&Casebook>,
+    folder: &Path,
+    stem: &str,
+) -> Result<PathBuf> {
     remove_old_charts(&folder.join(CHARTS), stem)?;
     let chart_path = |index: usize| format!("{CHARTS}/{stem}-{}.svg", index + 1);
     for (index, chart) in document.charts().enumerate() {
         write_bytes(&folder.join(chart_path(index)), chart.file())?;
     }
-    let path = folder.join(format!("{stem}.md"));
-    write_bytes(&path, markdown::render(document, &chart_path))?;
+    let markdown = markdown::render(document, &chart_path);
+    write_bytes(&folder.join(format!("{stem}.md")), markdown)?;
+    let path = folder.join(format!("{stem}.html"));
+    write_bytes(&path, html::render(document, cases))?;
     Ok(path)
 }
 

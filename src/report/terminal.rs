@@ -14,7 +14,7 @@ pub fn render(document: &Document) -> String {
 
 fn block(block: &Block) -> Option<String> {
     Some(match block {
-        Block::Chart(_) => return None,
+        Block::Chart(_) | Block::Case(_) => return None,
         Block::Heading(_, title) => one_line(title),
         Block::Paragraph(text) => line(text),
         Block::Bullets(lines) => lines
@@ -23,7 +23,6 @@ fn block(block: &Block) -> Option<String> {
             .collect::<Vec<_>>()
             .join("\n"),
         Block::Table(content) => table(content),
-        Block::Verbatim(text) => printable(text),
     })
 }
 

@@ -1,6 +1,7 @@
 //! The output folder: what each stage leaves there, and whether it is still current.
 
 mod answers;
+mod labels;
 mod looks;
 mod requests;
 mod sample;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::files::write_bytes;
+pub use labels::LabelFile;
 
 /// The files that hold or quote production text.
 const PRIVATE: &str = "\
@@ -18,6 +20,7 @@ requests.jsonl
 answers.jsonl
 cases.csv
 report.*
+charts/
 ";
 
 pub struct Store {

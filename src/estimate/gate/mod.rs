@@ -39,14 +39,15 @@ impl Pairing<'_> {
         let strata = 0..self.estimator.strata.len();
         let reach: Vec<Reach> = strata.map(|stratum| self.reach(gate, stratum)).collect();
         let measured = (self.estimator).measure(scale, |case| observations[case], |at| reach[at]);
-        let report = self.gate_report(gate, &measured, Counts::of(&observations));
+        let mut report = self.gate_report(gate, &measured, Counts::of(&observations));
         let adverse = match gate.limit {
             Some(Limit::AtLeast(_)) => Observation::Value(scale.least()),
             _ => Observation::Value(1),
         };
+        report.against = observations.iter().map(|seen| *seen == adverse).collect();
         Ok(Judged {
+            against: report.against.clone(),
             report,
-            against: observations.iter().map(|seen| *seen == adverse).collect(),
             observations,
             reach,
         })
@@ -97,6 +98,7 @@ impl Pairing<'_> {
             rate,
             uncertainty: self.uncertainty(measured),
             reason,
+            against: Vec::new(),
         }
     }
 

@@ -7,6 +7,8 @@ use crate::report::numbers::whole;
 pub enum Unit {
     /// A fraction, shown in percent.
     Share,
+    /// A difference between two fractions, shown in percentage points.
+    Points,
     Count,
 }
 
@@ -57,6 +59,8 @@ impl Axis {
         let decimals = (-(100.0 * self.step).log10() - 1e-9).ceil().max(0.0) as usize;
         match self.unit {
             Unit::Count => whole(value),
+            Unit::Points if value == 0.0 => "0".to_owned(),
+            Unit::Points => format!("{:+.decimals$}", 100.0 * value),
             Unit::Share => format!("{:.decimals$}%", 100.0 * value),
         }
     }

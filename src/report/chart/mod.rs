@@ -1,13 +1,20 @@
 //! Charts as SVG. Widths are percentages, so that a chart fits a phone and its text keeps its size.
 
 mod axis;
+mod flow;
+mod gates;
 mod lines;
 
+use super::document::{CaseFilter, Table};
 use super::markup::{Element, tag};
 pub use axis::Unit;
+pub use flow::{Flow, Move};
+pub use gates::{GateRow, Interval};
 pub use lines::{Lines, Series};
 
-const STYLE: &str = include_str!("chart.css");
+pub const STYLE: &str = include_str!("chart.css");
+/// As many as the style sheet has.
+const COLOURS: usize = 6;
 const FILE_WIDTH: u32 = 760;
 const FILE_MARGIN: f64 = 16.0;
 const TITLE_HEIGHT: f64 = 32.0;
@@ -21,7 +28,12 @@ pub struct Chart {
 #[derive(Debug)]
 pub enum Plot {
     Lines(Lines),
+    Gates(Vec<GateRow>),
+    Flow(Flow),
 }
+
+/// Gives an empty link to some cases, where a page has them.
+type Link<'a> = &'a dyn Fn(&CaseFilter) -> Option<Element>;
 
 /// A plot's marks, and the height that they take.
 struct Drawing {
@@ -30,15 +42,40 @@ struct Drawing {
 }
 
 impl Chart {
-    fn draw(&self) -> Drawing {
+    fn draw(&self, link: Link<'_>) -> Drawing {
         match &self.plot {
             Plot::Lines(lines) => lines.draw(),
+            Plot::Gates(rows) => gates::draw(rows),
+            Plot::Flow(flow) => flow.draw(link),
         }
+    }
+
+    /// Its words, where a picture of them is not enough.
+    pub fn table(&self) -> Option<Table> {
+        match &self.plot {
+            Plot::Gates(rows) => Some(GateRow::table(rows)),
+            _ => None,
+        }
+    }
+
+    /// For a page that has [`STYLE`].
+    pub fn html(&self, link: Link<'_>) -> Element {
+        if let Plot::Gates(rows) = &self.plot {
+            let rows = rows.iter().map(|row| row.html(link));
+            return tag("ul").class("gates").children(rows);
+        }
+        let drawing = self.draw(link);
+        let svg = tag("svg")
+            .class("chart")
+            .with("width", "100%")
+            .with("height", drawing.height)
+            .children(drawing.marks);
+        tag("figure").children([tag("figcaption").text(&self.title), svg])
     }
 
     /// An SVG file, with its own title, background and style.
     pub fn file(&self) -> String {
-        let drawing = self.draw();
+        let drawing = self.draw(&|_| None);
         let height = drawing.height + TITLE_HEIGHT + 2.0 * FILE_MARGIN;
         let title = text(FILE_MARGIN, FILE_MARGIN + 14.0, "title", &self.title);
         let plot = tag("svg")

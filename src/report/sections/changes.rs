@@ -1,6 +1,6 @@
 //! What the swap would do in production, in plain words.
 
-use super::{Part, parts};
+use super::{Part, confusion, parts, review};
 use crate::records::INVALID;
 use crate::records::report::{Report, Share};
 use crate::report::document::{Document, Line};
@@ -26,7 +26,12 @@ pub fn write(document: &mut Document, report: &Report) {
             .iter()
             .take(MOST_LABELS)
             .map(|(name, share)| shift(name, share, report.level));
-        document.bullets(shifts.chain(accuracy(part, report.level)));
+        document.bullets(
+            shifts
+                .chain(accuracy(part, report.level))
+                .chain(review::finding(report, part)),
+        );
+        confusion::write_flow(document, report, part);
     }
 }
 

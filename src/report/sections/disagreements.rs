@@ -2,7 +2,7 @@
 
 use super::{Part, reference_name};
 use crate::records::report::{Disagreement, Report, Said};
-use crate::report::document::{Document, Line};
+use crate::report::document::{Document, Example, Line};
 use crate::report::numbers::{counted, label};
 
 pub fn write(document: &mut Document, report: &Report, part: Part<'_>) {
@@ -17,16 +17,15 @@ pub fn write(document: &mut Document, report: &Report, part: Part<'_>) {
             decision(&case.reference),
             decision(&case.candidate)
         );
-        document.paragraph(Line::led(lead, facts(case)));
-        document.verbatim(&case.input);
-        let said = |who: &str, said: &Said| format!("{who}: {}", said.text.trim());
-        document.verbatim(
-            [
+        let said = |who: &str, said: &Said| (who.to_owned(), said.text.trim().to_owned());
+        document.case(Example {
+            title: Line::led(lead, facts(case)),
+            input: case.input.clone(),
+            answers: [
                 said(reference_name(report), &case.reference),
                 said(part.arm, &case.candidate),
-            ]
-            .join("\n"),
-        );
+            ],
+        });
     }
 }
 

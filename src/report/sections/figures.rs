@@ -2,13 +2,11 @@
 
 use indexmap::IndexMap;
 
-use super::{Part, parts, reference_name};
-use crate::records::report::{Confusion, Estimate, Report, TaskReport};
+use super::{Part, confusion, parts, reference_name};
+use crate::records::report::{Estimate, Report, TaskReport};
 use crate::report::document::{Document, Line, Table};
-use crate::report::numbers::{self, change, counted, hits, label, p_value, percent, rate, whole};
+use crate::report::numbers::{change, counted, hits, label, p_value, percent, rate, whole};
 
-/// Past this many labels a matrix is unreadable, and its largest cells are listed.
-const WIDEST_MATRIX: usize = 10;
 const MOST_ROWS: usize = 25;
 
 pub fn overview(report: &Report) -> Table {
@@ -88,12 +86,7 @@ pub fn write_candidate(document: &mut Document, report: &Report, part: Part<'_>)
     document.heading(4, "Decisions before and after");
     write_capped(document, shares(report, part));
     document.heading(4, "Confusion");
-    write_confusion(
-        document,
-        &part.candidate.confusion,
-        reference_name(report),
-        part.arm,
-    );
+    confusion::write_matrix(document, report, part);
 }
 
 fn rates(part: Part<'_>) -> Table {
@@ -187,56 +180,6 @@ fn shares(report: &Report, part: Part<'_>) -> Table {
         ]);
     }
     table
-}
-
-fn write_confusion(document: &mut Document, confusion: &Confusion, reference: &str, arm: &str) {
-    let cell = |row: &String, column: &String| {
-        Some((
-            *confusion.counts.get(row)?.get(column)?,
-            *confusion.weighted.get(row)?.get(column)?,
-        ))
-    };
-    let labels = &confusion.labels;
-    if labels.len() > WIDEST_MATRIX {
-        let pairs = labels
-            .iter()
-            .flat_map(|row| labels.iter().map(move |column| (row, column)));
-        let mut moves: Vec<_> = pairs
-            .filter(|(row, column)| row != column)
-            .filter_map(|(row, column)| Some((row, column, cell(row, column)?)))
-            .collect();
-        moves.sort_by(|a, b| b.2.1.total_cmp(&a.2.1));
-        let mut table = Table::new(2, [reference, arm, "cases", "requests"]);
-        for (row, column, (cases, requests)) in moves {
-            table.row([
-                label(row),
-                label(column),
-                whole(cases as f64),
-                whole(requests),
-            ]);
-        }
-        document.paragraph("The changes of decision, largest first.");
-        return write_capped(document, table);
-    }
-    document.paragraph(format!(
-        "Rows are the decisions of {reference}, columns those of {arm}. A cell gives the drawn cases, \
-         then the requests that they stand for."
-    ));
-    let mut table = Table::new(
-        1,
-        [reference.to_owned()]
-            .into_iter()
-            .chain(labels.iter().map(|name| label(name))),
-    );
-    for row in confusion.counts.keys() {
-        let shown =
-            |(cases, requests)| format!("{} ({})", whole(cases as f64), numbers::whole(requests));
-        let cells = labels
-            .iter()
-            .map(|column| cell(row, column).map_or("0".to_owned(), shown));
-        table.row([label(row)].into_iter().chain(cells));
-    }
-    document.table(table);
 }
 
 pub fn write_capped(document: &mut Document, mut table: Table) {

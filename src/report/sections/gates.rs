@@ -1,17 +1,18 @@
 //! Each gate against its limit.
 
 use super::parts;
-use crate::records::report::{GateReport, GateResult, Limit, Measure, Report};
-use crate::report::document::{Document, Table};
+use crate::records::report::{GateReport, Limit, Measure, Report};
+use crate::report::chart::{GateRow, Interval, Plot, Unit};
+use crate::report::document::{CaseFilter, Document, Table};
 use crate::report::numbers::{change, hits, percent, rate, signed, whole};
 
 pub fn write(document: &mut Document, report: &Report) {
-    let table = table(report);
-    if table.rows.is_empty() {
+    let rows = rows(report);
+    if rows.is_empty() {
         return;
     }
     document.heading(2, "Gates");
-    document.table(table);
+    document.chart("Each gate against its limit", Plot::Gates(rows));
     let spent = match parts(report).any(|part| part.candidate.early_stop.is_some()) {
         true => ", widened for the looks of --early-stop",
         false => "",
@@ -24,25 +25,43 @@ pub fn write(document: &mut Document, report: &Report) {
 }
 
 pub fn table(report: &Report) -> Table {
-    let mut table = Table::new(5, ["result", "gate", "candidate", "measured", "limit"]);
+    GateRow::table(&rows(report))
+}
+
+fn rows(report: &Report) -> Vec<GateRow> {
+    let mut rows = Vec::new();
     for part in parts(report) {
-        for gate in &part.candidate.gates {
-            let result = match gate.result {
-                Some(GateResult::Pass) => "pass",
-                Some(GateResult::Fail) => "FAIL",
-                Some(GateResult::Inconclusive) => "inconclusive",
-                None => "reported",
+        for (place, gate) in part.candidate.gates.iter().enumerate() {
+            let cases = CaseFilter {
+                gate: Some(place),
+                ..part.cases(report)
             };
-            table.row([
-                result.to_owned(),
-                gate.name.clone(),
-                part.title(),
-                measured(gate),
-                limit(gate),
-            ]);
+            rows.push(GateRow {
+                result: gate.result,
+                name: gate.name.clone(),
+                whose: part.title(),
+                measured: measured(gate),
+                limit: limit(gate),
+                interval: interval(gate),
+                cases: gate.against.contains(&true).then_some(cases),
+            });
         }
     }
-    table
+    rows
+}
+
+fn interval(gate: &GateReport) -> Option<Interval> {
+    Some(Interval {
+        value: gate.value.filter(|_| gate.cases > 0)?,
+        low: gate.low,
+        high: gate.high,
+        limit: gate.limit,
+        unit: match gate.measure {
+            Measure::Count => Unit::Count,
+            Measure::Rate => Unit::Share,
+            Measure::Change => Unit::Points,
+        },
+    })
 }
 
 pub fn sentence(gate: &GateReport) -> String {

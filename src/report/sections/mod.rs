@@ -3,18 +3,21 @@
 mod cautions;
 mod changes;
 mod confidence;
+mod confusion;
 mod control;
 mod disagreements;
 mod figures;
 mod gates;
 mod labels;
 mod limits;
+mod review;
 mod slices;
 mod usage;
 mod verdict;
 
-use super::document::Document;
-use crate::records::report::{CandidateReport, Report, TaskReport};
+use super::document::{CaseFilter, Document, Line};
+use crate::records::report::{CandidateReport, Report, TaskReport, Verdict};
+pub use review::ruling_words;
 
 /// One candidate on one task.
 #[derive(Clone, Copy)]
@@ -45,22 +48,50 @@ impl Part<'_> {
     fn title(&self) -> String {
         format!("{} on {}", self.arm, self.task_name)
     }
+
+    /// All of its cases.
+    fn cases(&self, report: &Report) -> CaseFilter {
+        CaseFilter {
+            task: report.tasks.get_index_of(self.task_name).unwrap_or(0),
+            arm: self.task.candidates.get_index_of(self.arm).unwrap_or(0),
+            ..CaseFilter::default()
+        }
+    }
 }
 
 /// What the candidates are compared with, in a sentence.
-fn reference_name(report: &Report) -> &str {
+pub fn reference_name(report: &Report) -> &str {
     match report.reference.as_str() {
         crate::config::LOGGED => "production",
         arm => arm,
     }
 }
 
+pub fn is_verdict_word(text: &str) -> bool {
+    let verdicts = [
+        Verdict::Go,
+        Verdict::NoGo,
+        Verdict::Inconclusive,
+        Verdict::None,
+    ];
+    verdicts.map(verdict::word).contains(&text)
+}
+
+const REDACTED: &str =
+    "Cases are left out, and any text that the config does not name reads \"(hidden N)\".";
+
 pub fn whole(report: &Report) -> Document {
-    let mut document = Document::default();
+    let mut document = Document {
+        verdict: report.verdict,
+        ..Document::default()
+    };
     verdict::write(&mut document, report);
     cautions::write(&mut document, report);
-    changes::write(&mut document, report);
+    if report.redacted {
+        document.paragraph(Line::led("Redacted.", REDACTED));
+    }
     gates::write(&mut document, report);
+    changes::write(&mut document, report);
     for (name, task) in &report.tasks {
         figures::write_task(&mut document, name, task);
         control::write(&mut document, task);
@@ -69,6 +100,7 @@ pub fn whole(report: &Report) -> Document {
             labels::write(&mut document, report, part);
             slices::write(&mut document, part);
             confidence::write(&mut document, part);
+            review::write(&mut document, report, part);
             disagreements::write(&mut document, report, part);
         }
     }

@@ -1,0 +1,147 @@
+
+/** The case browser. Its filters are in the address, so a link or a reload gives the same cases. */
+function caseBrowser(book) {
+  const PAGE = 25;
+  const PREFIX = "#cases/";
+  const SHOW = {
+    all: () => true,
+    differ: (said) => said.agrees === false,
+    agree: (said) => said.agrees === true,
+    invalid: (said) => Boolean(said.answer.invalid),
+    missing: (said) => said.agrees === null,
+    reviewed: (said) => Boolean(said.review),
+  };
+  const [section, form, list, more] = ["cases", "filters", "list", "more"].map((id) => document.getElementById(id));
+  const fields = form.elements;
+  const whole = (number) => Math.round(number).toLocaleString("en");
+  const counted = (number, noun) => `${whole(number)} ${noun}${Math.round(number) === 1 ? "" : "s"}`;
+  const folded = (text) => text.normalize("NFKC").toLowerCase();
+  let task, arm, strata, matches;
+
+  function offer(select, names, chosen, any) {
+    const options = names.map((name, place) => new Option(visible(name), place));
+    select.replaceChildren(...(any ? [new Option(any, "")] : []), ...options);
+    select.selectedIndex = Math.max(0, [...select.options].findIndex((option) => option.value === chosen));
+    select.parentElement.hidden = select.options.length < 2;
+  }
+
+  function setFilters(wanted) {
+    offer(fields.task, book.tasks.map((each) => each.name), wanted.task);
+    task = book.tasks[fields.task.value];
+    offer(fields.arm, task.candidates.map((each) => each.name), wanted.arm);
+    arm = task.candidates[fields.arm.value] ?? { labels: [], gates: [], answers: [] };
+    strata = [...new Set(task.cases.map((entry) => entry.stratum))];
+    offer(fields.from, arm.labels, wanted.from, "anything");
+    offer(fields.to, arm.labels, wanted.to, "anything");
+    offer(fields.stratum, strata, wanted.stratum, "any");
+    offer(fields.gate, arm.gates, wanted.gate, "any gate or none");
+    const usual = arm.answers.some(SHOW.differ) ? "differ" : "all";
+    fields.show.value = Object.hasOwn(SHOW, wanted.show) ? wanted.show : usual;
+    fields.q.value = wanted.q ?? "";
+    filter();
+  }
+
+  function filter() {
+    const chosen = (name) => (fields[name].value === "" ? null : Number(fields[name].value));
+    const [from, to, stratum, gate] = ["from", "to", "stratum", "gate"].map(chosen);
+    const words = folded(fields.q.value).split(/\s+/).filter(Boolean);
+    const isShown = SHOW[fields.show.value];
+    const hasWord = ({ entry, said }, word) => {
+      entry.folded ??= folded([entry.id, entry.input, entry.reference.text].join("\n"));
+      said.folded ??= folded([said.answer.text, said.review].join("\n"));
+      return entry.folded.includes(word) || said.folded.includes(word);
+    };
+    matches = arm.answers
+      .map((said, place) => ({ entry: task.cases[place], said }))
+      .filter(({ said }) => isShown(said) && (gate === null || said.gates?.includes(gate)))
+      .filter(({ said }) => (from === null || said.cell?.[0] === from) && (to === null || said.cell?.[1] === to))
+      .filter(({ entry }) => stratum === null || entry.stratum === strata[stratum])
+      .filter((match) => words.every((word) => hasWord(match, word)))
+      .sort((a, b) => b.entry.weight - a.entry.weight);
+
+    const requests = matches.reduce((sum, { entry }) => sum + entry.weight, 0);
+    let tally = `${whole(matches.length)} of ${counted(task.cases.length, "case")}, standing for ${counted(requests, "request")}.`;
+    if (task.cases.length < task.drawn) tally += ` This page holds only some of the ${whole(task.drawn)} drawn; cases.csv has all.`;
+    document.getElementById("tally").textContent = tally;
+    list.replaceChildren();
+    showMore();
+    if (matches.length === 1) list.firstChild.open = true;
+  }
+
+  function showMore() {
+    const shown = list.childElementCount;
+    list.append(...matches.slice(shown, shown + PAGE).map(row));
+    more.hidden = list.childElementCount === matches.length;
+  }
+
+  function row({ entry, said }) {
+    const summary = element(
+      "summary",
+      "",
+      element("bdi", "id", entry.id),
+      element("span", "move", decisionChip(entry.reference), said.agrees ? "=" : "→", decisionChip(said.answer)),
+      // A prompt's own words are most often at its end.
+      element("bdi", "snippet", entry.input.trim().split("\n").at(-1).slice(0, 240)),
+    );
+    const details = element("details", "case", summary);
+    details.addEventListener("toggle", () => details.append(...body(entry, said)), { once: true });
+    return details;
+  }
+
+  function body(entry, said) {
+    const fact = (title, text) => text && element("span", "", element("b", "", title), " ", element("bdi", "", text));
+    const control = { true: "reproduced the reference", false: "did not reproduce the reference" }[entry.reproduced];
+    const facts = [
+      fact("Id", entry.id),
+      fact("Stratum", entry.stratum),
+      fact("Stands for", counted(entry.weight, "request")),
+      fact("Truth", entry.truth),
+      fact("Control", control),
+      ...(said.gates ?? []).map((gate) => fact("Counts against", arm.gates[gate])),
+      fact("Review", said.review),
+    ];
+    return [
+      element("p", "facts", ...facts),
+      element("div", "caption", "Input"),
+      textBlock(entry.input),
+      answerPair([book.reference, entry.reference], [arm.name, said.answer]),
+    ];
+  }
+
+  function remember() {
+    const set = [...new FormData(form)].filter(([, value]) => value !== "");
+    history.replaceState(null, "", PREFIX + new URLSearchParams(set));
+  }
+
+  function follow(address) {
+    if (!address.startsWith(PREFIX)) return false;
+    setFilters(Object.fromEntries(new URLSearchParams(address.slice(PREFIX.length))));
+    section.scrollIntoView();
+    return true;
+  }
+
+  form.addEventListener("submit", (event) => event.preventDefault());
+  form.addEventListener("input", ({ target }) => {
+    const kept = { task: fields.task.value, arm: fields.arm.value, show: fields.show.value, q: fields.q.value };
+    if (target === fields.task || target === fields.arm) setFilters(kept);
+    else filter();
+    remember();
+  });
+  document.getElementById("clear").addEventListener("click", () => {
+    setFilters({ task: fields.task.value, arm: fields.arm.value, show: "all" });
+    remember();
+  });
+  more.addEventListener("click", showMore);
+  addEventListener("hashchange", () => follow(location.hash));
+  // A link to the present address raises no hashchange.
+  addEventListener("click", ({ target }) => {
+    if (target.closest("a")?.getAttribute("href") === location.hash) follow(location.hash);
+  });
+  if (!follow(location.hash)) setFilters({});
+}
+
+const examples = document.querySelectorAll(".example");
+document.querySelectorAll(".example .pair").forEach(markDifferences);
+addEventListener("beforeprint", () => examples.forEach((example) => (example.open = true)));
+const casebook = document.getElementById("casebook");
+if (casebook) caseBrowser(JSON.parse(casebook.textContent));

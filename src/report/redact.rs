@@ -1,0 +1,249 @@
+//! `--redact`: the report without production text.
+//!
+//! It fails closed. The report is read back through a deserializer that hides every string and map
+//! key unless the config names it, so a field that is added later cannot leak.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
+use serde::Deserialize;
+use serde::de::value::{MapDeserializer, SeqDeserializer};
+use serde::de::{Deserializer, IntoDeserializer, Visitor};
+use serde_json::Value;
+
+use crate::config::{Config, LOGGED};
+use crate::error::{Error, Result};
+use crate::estimate::OTHER;
+use crate::files::read_text;
+use crate::records::INVALID;
+use crate::records::report::Report;
+
+/// The fields that hold only our own words, the config's and the reviewers' names.
+const OWN_WORDS: [&str; 8] = [
+    "run",
+    "note",
+    "reason",
+    "withheld",
+    "unfaithful",
+    "condition",
+    "among",
+    "labellers",
+];
+
+/// What the figures call a case that has no text of its own there.
+const PLACEHOLDERS: [&str; 7] = [INVALID, OTHER, LOGGED, "(none)", "all", "true", "false"];
+
+/// Why an answer is invalid, where no rule of the config is the reason.
+const INVALID_REASONS: [&str; 9] = [
+    "no decision",
+    "unknown label",
+    "declined",
+    "too long for the context",
+    "cut off",
+    "cut off while reasoning",
+    "only reasoning",
+    "not JSON",
+    "against the schema",
+];
+
+pub struct Redactor {
+    public: HashSet<String>,
+    /// A text keeps its number in every file of a run, so that tables still line up.
+    hidden: RefCell<IndexSet<String>>,
+}
+
+impl Redactor {
+    /// Leaves the config's keys and whole strings, and its schemas' enumerated values.
+    pub fn new(config: &Config) -> Result<Self> {
+        let fixed = PLACEHOLDERS.into_iter().chain(INVALID_REASONS);
+        let mut public: HashSet<String> = fixed.map(str::to_owned).collect();
+        let settings: Value = toml::from_str(&read_text(&config.path)?).map_err(failure)?;
+        add_texts(&settings, &mut public);
+        for task in config.tasks.values() {
+            for arm in config.arms.keys().map(String::as_str).chain([LOGGED]) {
+                let reading = &task.setup(arm).reading;
+                public.extend(reading.labels.iter().flatten().cloned());
+                if let Some(schema) = &reading.schema {
+                    add_enumerated(&schema.json, &mut public);
+                }
+            }
+        }
+        Ok(Self {
+            public,
+            hidden: RefCell::default(),
+        })
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        let name = text.strip_suffix(" (other)").unwrap_or(text);
+        if text.is_empty() || self.public.contains(name) {
+            return text.to_owned();
+        }
+        let number = self.hidden.borrow_mut().insert_full(text.to_owned()).0 + 1;
+        match text.split_once(": ") {
+            Some((status, _)) if is_http_status(status) => format!("{status}: (hidden {number})"),
+            _ => format!("(hidden {number})"),
+        }
+    }
+
+    pub fn report(&self, mut report: Report) -> Result<Report> {
+        report.redacted = true;
+        for task in report.tasks.values_mut() {
+            task.candidates
+                .values_mut()
+                .for_each(|each| each.disagreements.clear());
+        }
+        let value = serde_json::to_value(&report).map_err(failure)?;
+        Report::deserialize(Hiding::new(value, Some(self))).map_err(failure)
+    }
+}
+
+fn failure(cause: impl std::fmt::Display) -> Error {
+    Error::input(format!("cannot redact the report: {cause}"))
+}
+
+fn is_http_status(text: &str) -> bool {
+    let code = text.strip_prefix("HTTP ");
+    code.is_some_and(|code| code.len() == 3 && code.parse::<u16>().is_ok())
+}
+
+fn add_texts(value: &Value, texts: &mut HashSet<String>) {
+    match value {
+        Value::String(text) => drop(texts.insert(text.clone())),
+        Value::Array(items) => items.iter().for_each(|item| add_texts(item, texts)),
+        Value::Object(members) => {
+            texts.extend(members.keys().cloned());
+            members.values().for_each(|member| add_texts(member, texts));
+        }
+        _ => {}
+    }
+}
+
+fn add_enumerated(schema: &Value, texts: &mut HashSet<String>) {
+    let listed = schema["enum"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain(schema.get("const"));
+    texts.extend(listed.filter_map(crate::expr::label_of));
+    let members = schema
+        .as_object()
+        .into_iter()
+        .flat_map(|members| members.values());
+    for part in members.chain(schema.as_array().into_iter().flatten()) {
+        add_enumerated(part, texts);
+    }
+}
+
+/// A part of the report. Only the type being read knows a struct's fields from a map's keys.
+struct Hiding<'a> {
+    value: Value,
+    /// None within `OWN_WORDS`.
+    redactor: Option<&'a Redactor>,
+}
+
+impl<'a> Hiding<'a> {
+    fn new(value: Value, redactor: Option<&'a Redactor>) -> Self {
+        Self { value, redactor }
+    }
+}
+
+impl<'de> IntoDeserializer<'de, serde_json::Error> for Hiding<'_> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
+
+impl<'de> Deserializer<'de> for Hiding<'_> {
+    type Error = serde_json::Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> serde_json::Result<V::Value> {
+        let redactor = self.redactor;
+        let inner = |value| Self::new(value, redactor);
+        match self.value {
+            Value::String(text) => match redactor {
+                Some(redactor) => visitor.visit_string(redactor.text(&text)),
+                None => visitor.visit_string(text),
+            },
+            Value::Array(items) => {
+                visitor.visit_seq(SeqDeserializer::new(items.into_iter().map(inner)))
+            }
+            Value::Object(members) => {
+                let entry = |(key, value): (String, Value)| (inner(key.into()), inner(value));
+                visitor.visit_map(MapDeserializer::new(members.into_iter().map(entry)))
+            }
+            plain => plain.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _name: &'static str,
+        _fields: &'static [&'static str],
+        visitor: V,
+    ) -> serde_json::Result<V::Value> {
+        let Value::Object(members) = self.value else {
+            return self.deserialize_any(visitor);
+        };
+        let field = |(name, value): (String, Value)| {
+            let redactor = self
+                .redactor
+                .filter(|_| !OWN_WORDS.contains(&name.as_str()));
+            (name, Self::new(value, redactor))
+        };
+        visitor.visit_map(MapDeserializer::new(members.into_iter().map(field)))
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _name: &'static str,
+        _variants: &'static [&'static str],
+        visitor: V,
+    ) -> serde_json::Result<V::Value> {
+        match self.value {
+            Value::String(variant) => visitor.visit_enum(variant.into_deserializer()),
+            Value::Object(members) => {
+                let variant = |(name, value)| (name, Self::new(value, self.redactor));
+                let members = MapDeserializer::new(members.into_iter().map(variant));
+                visitor.visit_enum(serde::de::value::MapAccessDeserializer::new(members))
+            }
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> serde_json::Result<V::Value> {
+        match self.value {
+            Value::Null => visitor.visit_none(),
+            _ => visitor.visit_some(self),
+        }
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _name: &'static str,
+        visitor: V,
+    ) -> serde_json::Result<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    /// A `Timestamp` asks for this, whereas a `String` does not.
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> serde_json::Result<V::Value> {
+        match self.value.as_str() {
+            Some(text) if text.parse::<jiff::Timestamp>().is_ok() => visitor.visit_str(text),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    /// JSON has null for a figure that is not finite.
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> serde_json::Result<V::Value> {
+        visitor.visit_f64(self.value.as_f64().unwrap_or(f64::NAN))
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 char string bytes byte_buf unit unit_struct
+        seq tuple tuple_struct map identifier ignored_any
+    }
+}

@@ -1,0 +1,86 @@
+//! Who is right where the two differ, as far as a review has shown.
+
+use super::{Part, reference_name};
+use crate::records::Ruling;
+use crate::records::report::Report;
+use crate::records::review::Review;
+use crate::report::document::{Document, Table};
+use crate::report::numbers::{change, counted, hits, percent, rate};
+
+pub fn ruling_words(ruling: Ruling, reference: &str, arm: &str) -> String {
+    match ruling {
+        Ruling::Reference => format!("only {reference} is right"),
+        Ruling::Candidate => format!("only {arm} is right"),
+        Ruling::Both => "both are right".to_owned(),
+        Ruling::Neither => "neither is right".to_owned(),
+    }
+}
+
+pub fn write(document: &mut Document, report: &Report, part: Part<'_>) {
+    let Some(review) = &part.candidate.review else {
+        return;
+    };
+    document.heading(4, "Who is right where they differ");
+    document.paragraph(coverage(review));
+    if review.labelled == 0 {
+        return;
+    }
+    let mut table = Table::new(1, ["label", "share of the differing traffic", "cases"]);
+    for (ruling, share) in [
+        (Ruling::Reference, &review.reference),
+        (Ruling::Candidate, &review.candidate),
+        (Ruling::Both, &review.both),
+        (Ruling::Neither, &review.neither),
+    ] {
+        let words = ruling_words(ruling, reference_name(report), part.arm);
+        table.row([words, rate(share), hits(share)]);
+    }
+    document.table(table);
+    document.paragraph(format!(
+        "The share of {} less that of {} is {}. Labels change no gate.",
+        part.arm,
+        reference_name(report),
+        change(&review.lead)
+    ));
+}
+
+/// For the first screen.
+pub fn finding(report: &Report, part: Part<'_>) -> Option<String> {
+    let review = part
+        .candidate
+        .review
+        .as_ref()
+        .filter(|review| review.labelled > 0)?;
+    let who = match review.lead {
+        lead if lead.low > 0.0 => format!("{} is right more often", part.arm),
+        lead if lead.high < 0.0 => format!("{} is right more often", reference_name(report)),
+        _ => "the labels cannot tell who is right more often".to_owned(),
+    };
+    let reviewed = counted(review.labelled, "reviewed case");
+    Some(format!("Where they differ, {who} ({reviewed})."))
+}
+
+fn coverage(review: &Review) -> String {
+    let disagreements = counted(review.disagreements, "disagreement");
+    let each = |(name, labels): (&String, &u64)| format!("{name} ({labels})");
+    let labellers: Vec<String> = review.labellers.iter().map(each).collect();
+    let mut text = format!("Labelled: {} of {disagreements}", review.labelled);
+    text += &match labellers.is_empty() {
+        true => ".".to_owned(),
+        false => format!(", by {}.", labellers.join(", ")),
+    };
+    if review.labelled > 0 && review.unreviewed > 0.0 {
+        text += &format!(
+            " Strata without a label hold {} of the differing traffic: the shares leave them out, \
+             and the intervals allow for anything there.",
+            percent(review.unreviewed)
+        );
+    }
+    if review.outdated > 0 {
+        text += &format!(
+            " Not counted, since the answers have changed: {}.",
+            counted(review.outdated, "earlier label")
+        );
+    }
+    text
+}

@@ -1,0 +1,83 @@
+//! The labels of reviews: a file that only grows, kept apart from what a run can make again.
+
+use std::fs::OpenOptions;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::files::read_json_lines;
+use crate::records::{Label, Labels};
+
+pub struct LabelFile {
+    path: PathBuf,
+}
+
+impl LabelFile {
+    /// `reviews/<the config's stem>.jsonl` beside the config, whatever `--out` is.
+    pub fn of(config: &Config) -> Self {
+        let mut name = config.path.file_stem().unwrap_or_default().to_owned();
+        name.push(".jsonl");
+        Self {
+            path: config.folder.join("reviews").join(name),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn read(&self) -> Result<Labels> {
+        if !self.path.exists() {
+            return Ok(Labels::new());
+        }
+        let lines = read_json_lines(&self.path, |line| {
+            match serde_json::from_str::<Label>(line) {
+                Ok(label) => Ok(Some(label)),
+                // Cut short by a crash or a full disk, so it was never confirmed as saved.
+                Err(error) if error.is_eof() => Ok(None),
+                Err(error) => Err(format!("{error}; mend or delete this line")),
+            }
+        })?;
+        let mut labels = Labels::new();
+        for label in lines.into_iter().flatten() {
+            match label.ruling.is_none() && label.note.is_empty() {
+                true => labels.shift_remove(&label.answers),
+                false => labels.insert(label.answers.clone(), label),
+            };
+        }
+        Ok(labels)
+    }
+
+    /// The labels are on the disk when this returns.
+    pub fn append(&self, labels: &[Label]) -> Result<()> {
+        self.write(labels)
+            .map_err(|error| Error::input(format!("cannot write {}: {error}", self.path.display())))
+    }
+
+    fn write(&self, labels: &[Label]) -> io::Result<()> {
+        std::fs::create_dir_all(self.path.parent().unwrap_or(Path::new(".")))?;
+        let mut options = OpenOptions::new();
+        let mut file = options
+            .create(true)
+            .read(true)
+            .append(true)
+            .open(&self.path)?;
+        let mut last = [b'\n'];
+        if file.seek(SeekFrom::End(-1)).is_ok() {
+            file.read_exact(&mut last)?;
+        }
+        let mut lines = if last == [b'\n'] {
+            Vec::new()
+        } else {
+            vec![b'\n']
+        };
+        for label in labels {
+            serde_json::to_writer(&mut lines, label)?;
+            lines.push(b'\n');
+        }
+        // In one write, so that two reviews at once do not mix their lines.
+        file.write_all(&lines)?;
+        file.sync_data()
+    }
+}
