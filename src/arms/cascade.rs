@@ -35,7 +35,11 @@ impl Cascade {
     pub async fn answer(&self, question: Question<'_>) -> Result<Reply, Failure> {
         let Question { config, case, .. } = question;
         let task = config.tasks.get(&case.task);
-        let mut first = match self.first.ask(question).await {
+        let unseen = Question {
+            preview: None,
+            ..question
+        };
+        let mut first = match self.first.ask(unseen).await {
             Ok(first) => first,
             Err(failure) if self.live => Hop {
                 arm: self.first.name.clone(),

@@ -14,7 +14,7 @@ use futures_util::future::BoxFuture;
 
 use crate::assess::{at_case, reply_from_value};
 use crate::cache::Cache;
-use crate::client::{Allowance, Failure, Route};
+use crate::client::{Allowance, Failure, Preview, Route};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Scope};
@@ -69,6 +69,8 @@ pub struct Question<'a> {
     pub control: bool,
     /// How plain endpoints are asked. A race always streams its paths.
     pub route: Route,
+    /// Is shown the text as it comes, where that is certain to be the answer.
+    pub preview: Option<&'a Preview>,
 }
 
 impl<'a> Question<'a> {
@@ -102,7 +104,7 @@ impl Answerer {
                         control: question.control,
                         path: GREEDY,
                     };
-                    endpoint.ask(call).await
+                    endpoint.ask_showing(call, question.preview).await
                 }
                 Self::Recorded(expr) => recorded(expr, case),
                 Self::File(file) => file.answer(case).map_err(Failure::Case),

@@ -166,7 +166,8 @@ impl Names for Assessed {
             "latency" => Found::of(usage.latency),
             "prompt_tokens" => Found::of(usage.prompt_tokens),
             "completion_tokens" => Found::of(usage.completion_tokens),
-            "stage" => Found::of(self.reply.stage.map(Stage::name)),
+            // Any other arm has one stage. With none, a gate on the first would never fire.
+            "stage" => Found::Made(self.reply.stage.unwrap_or(Stage::First).name().into()),
             _ => Found::Nothing,
         }
     }

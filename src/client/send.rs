@@ -11,14 +11,19 @@ use super::retry::{LONGEST_WAIT, Retries};
 use super::slots::Slot;
 use super::transport::Response;
 use super::wire::{Completion, Unread, read_completion};
-use super::{Answered, Client, Failure, Route, advice, locked};
+use super::{Answered, Client, Failure, Preview, Route, advice, locked};
 use crate::config::Endpoint;
 use crate::error::Error;
 use crate::records::Reply;
 
 impl Client {
     /// Dropping the future cancels the request and frees its slot.
-    pub async fn send(&self, route: Route, body: &str) -> Result<Answered, Failure> {
+    pub async fn send(
+        &self,
+        route: Route,
+        body: &str,
+        preview: Option<&Preview>,
+    ) -> Result<Answered, Failure> {
         let price = self.endpoint.price.as_ref();
         let guess = price.map(|price| price.cost(tokens_in(body.len()), 0));
         let extras = Extras {
@@ -39,7 +44,7 @@ impl Client {
                 Err(fault) => Err(fault),
                 Ok(()) => {
                     let claim = self.allowance.claim(guess).map_err(Failure::Stop)?;
-                    let attempt = attempt(replica, route, &mut outgoing).await;
+                    let attempt = attempt(replica, route, &mut outgoing, preview).await;
                     attempt.map(|completion| (completion, claim))
                 }
             };
@@ -160,6 +165,7 @@ async fn attempt(
     replica: &Replica,
     route: Route,
     outgoing: &mut Outgoing,
+    preview: Option<&Preview>,
 ) -> Result<Completion, Fault> {
     let url = match route {
         Route::Chat | Route::Stream => replica.address.chat.clone(),
@@ -168,7 +174,7 @@ async fn attempt(
     let sent = Instant::now();
     let response = replica
         .transport
-        .post(url, std::mem::take(&mut outgoing.body))
+        .post(url, std::mem::take(&mut outgoing.body), preview)
         .await?;
     let latency = sent.elapsed().as_secs_f64();
     let mut completion = Completion::default();

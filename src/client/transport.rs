@@ -8,6 +8,7 @@ use secrecy::ExposeSecret;
 
 use super::address::Address;
 use super::fault::{Fault, Kind};
+use super::preview::{Follower, Preview};
 use super::secrets::{Secrets, names_a_credential};
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
@@ -68,18 +69,28 @@ impl Transport {
         })
     }
 
-    pub async fn post(&self, url: Url, body: String) -> Result<Response, Fault> {
+    pub async fn post(
+        &self,
+        url: Url,
+        body: String,
+        preview: Option<&Preview>,
+    ) -> Result<Response, Fault> {
         let json = HeaderValue::from_static("application/json");
         let request = self.http.post(url).header(CONTENT_TYPE, json).body(body);
-        exchange(request, self.timeout).await
+        let follower = preview.and_then(|preview| preview.follow(&self.secrets));
+        exchange(request, self.timeout, follower).await
     }
 
     pub async fn get(&self, url: Url) -> Result<Response, Fault> {
-        exchange(self.http.get(url), PAGE_TIMEOUT.min(self.timeout)).await
+        exchange(self.http.get(url), PAGE_TIMEOUT.min(self.timeout), None).await
     }
 }
 
-async fn exchange(request: RequestBuilder, limit: Duration) -> Result<Response, Fault> {
+async fn exchange(
+    request: RequestBuilder,
+    limit: Duration,
+    mut follower: Option<Follower<'_>>,
+) -> Result<Response, Fault> {
     let read = async {
         let mut response = request.send().await.map_err(Fault::from_transport)?;
         let mut bytes = Vec::new();
@@ -87,6 +98,9 @@ async fn exchange(request: RequestBuilder, limit: Duration) -> Result<Response, 
             bytes.extend_from_slice(&chunk);
             if bytes.len() > LARGEST_REPLY {
                 return Err(Fault::new(Kind::Rejected, "a reply of more than 64 MiB"));
+            }
+            if let Some(follower) = &mut follower {
+                follower.catch_up(&bytes);
             }
         }
         Ok(Response {

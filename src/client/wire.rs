@@ -84,6 +84,13 @@ pub fn read_completion(body: &str) -> Result<Completion, Unread<'_>> {
     draft.finish()
 }
 
+/// What one event of a stream adds to the reply.
+pub fn read_event(json: &str) -> Option<Reply> {
+    let mut draft = Draft::default();
+    draft.add(json).ok()?;
+    Some(draft.completion.reply)
+}
+
 #[derive(Default)]
 struct Draft {
     completion: Completion,

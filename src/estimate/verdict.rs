@@ -1,8 +1,6 @@
 //! From gates to verdicts, and what withholds a GO whatever they say.
 
-use std::collections::HashSet;
-
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::Pairing;
 use super::gate::Judged;
@@ -102,10 +100,9 @@ impl Pairing<'_> {
                     .to_owned(),
             );
         }
-        reasons.extend(self.production_arm_in_disguise().map(|arm| {
+        reasons.extend(self.production_arm_in_disguise().map(|(own, arm)| {
             format!(
-                "`{}` and `{arm}` name different models, but their servers identify the same one; check their URLs",
-                self.arm
+                "`{own}` and `{arm}` name different models, but their servers identify the same one; check their URLs"
             )
         }));
         reasons
@@ -119,32 +116,33 @@ impl Pairing<'_> {
         lacks_control || !has_look || self.estimator.gate_levels.pass.is_none()
     }
 
-    fn production_arm_in_disguise(&self) -> Option<&str> {
+    /// The candidate or an arm inside it, and the production arm whose model its server has.
+    fn production_arm_in_disguise(&self) -> Option<(&str, &str)> {
         let model = |arm: &str| Some(&self.config.arms.get(arm)?.endpoint()?.model);
-        let own_model = model(self.arm)?;
-        let own: HashSet<&str> = served_by(self.candidate.iter()).collect();
-        let control = self
-            .outcomes
-            .task
-            .control
-            .as_ref()
-            .map(|control| control.arm.as_str());
-        let production: [(Option<&str>, Vec<&Outcome>); 2] = [
-            (
-                self.config.compare.reference.as_deref(),
-                self.reference.iter().collect(),
-            ),
-            (control, self.outcomes.control.iter().flatten().collect()),
-        ];
-        production.into_iter().find_map(|(arm, answers)| {
-            let is_shared = served_by(answers.into_iter()).any(|identity| own.contains(identity));
-            arm.filter(|arm| is_shared && model(arm).is_some_and(|model| model != own_model))
+        let mut production = served_by(self.config.compare.reference_name(), self.reference.iter());
+        if let Some(control) = &self.outcomes.task.control {
+            let reruns = self.outcomes.control.iter().flatten();
+            production.extend(served_by(&control.arm, reruns));
+        }
+        let own = served_by(self.arm, self.candidate.iter());
+        own.into_iter().find_map(|(own, identity)| {
+            let is_disguise = |&&(arm, theirs): &&(&str, &str)| {
+                theirs == identity && model(own).zip(model(arm)).is_some_and(|(a, b)| a != b)
+            };
+            Some((own, production.iter().find(is_disguise)?.0))
         })
     }
 }
 
-fn served_by<'a>(answers: impl Iterator<Item = &'a Outcome>) -> impl Iterator<Item = &'a str> {
-    answers
+/// Each endpoint behind an arm's answers, with its server's account of its model.
+fn served_by<'a>(
+    arm: &'a str,
+    answers: impl Iterator<Item = &'a Outcome>,
+) -> IndexSet<(&'a str, &'a str)> {
+    let leaves = answers
         .flatten()
-        .filter_map(|answer| answer.reply.served_by.as_deref())
+        .flat_map(|answer| answer.reply.leaves(arm));
+    leaves
+        .filter_map(|(leaf, reply)| Some((leaf, reply.served_by.as_deref()?)))
+        .collect()
 }

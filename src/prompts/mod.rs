@@ -3,6 +3,7 @@
 mod body;
 mod builder;
 mod draft;
+mod relay;
 
 use serde_json::value::to_raw_value;
 
@@ -13,6 +14,7 @@ use crate::expr::Scope;
 use crate::records::{Case, Format, Request};
 pub use body::for_endpoint;
 use draft::Draft;
+pub use relay::{has_own_conversation, relay, replaced_system};
 
 /// A request for every case and every endpoint that answers for its task.
 pub fn build(config: &Config, cases: &[Case]) -> Result<Vec<Request>> {

@@ -112,6 +112,7 @@ impl Job<'_, '_> {
                 bodies: shared.bodies,
                 control: self.control,
                 route: Route::Chat,
+                preview: None,
             };
             (index, answerer.answer(question).await)
         };

@@ -19,6 +19,7 @@ use crate::client::{Allowance, Failure};
 use crate::config::{Arm, Config};
 use crate::error::{Error, Result};
 use crate::records::{Answer, Case, Request};
+pub use interrupt::{Signals, until_interrupted};
 use job::{Job, Shared};
 use progress::Display;
 
@@ -96,7 +97,7 @@ impl<'a> Replay<'a> {
         let runtime = runtime.map_err(|error| Error::abandoned(error.to_string()))?;
         let bodies = Bodies::new(requests);
         self.drop_stale_answers(cases);
-        let outcome = interrupt::until_interrupted(&runtime, async {
+        let outcome = until_interrupted(&runtime, async {
             self.work(self.first_jobs(cases), &bodies).await?;
             self.work(self.control_jobs(cases)?, &bodies).await
         });

@@ -18,6 +18,7 @@ const PRIVATE: &str = "\
 sample.jsonl
 requests.jsonl
 answers.jsonl
+results.jsonl
 cases.csv
 report.*
 charts/

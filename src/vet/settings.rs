@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::{schema, uses};
-use crate::config::{Config, Reading, Task};
+use crate::config::{ArmKind, Config, Reading, Task};
 use crate::error::{Error, Result, suggest};
-use crate::expr::{Comparison, label_of};
-use crate::records::INVALID;
+use crate::expr::{Comparison, Expr, label_of};
+use crate::records::{INVALID, Stage};
 
 pub fn against_config(config: &Config) -> Result<()> {
     for task in config.tasks.values() {
@@ -22,6 +22,33 @@ pub fn against_config(config: &Config) -> Result<()> {
             }
         }
         check_labels(task).map_err(|cause| Error::input(format!("{}: {cause}", task.place)))?;
+    }
+    for arm in config.arms.values() {
+        if let ArmKind::Cascade(cascade) = &arm.kind
+            && let Some(accept) = &cascade.accept
+        {
+            check_accept(config, &cascade.first, accept)?;
+        }
+    }
+    Ok(())
+}
+
+/// One rule serves every task, so each of its parts need make sense in only one of them.
+fn check_accept(config: &Config, first: &str, accept: &Expr) -> Result<()> {
+    let authors = config.answering_within(&config.arms[first]);
+    let authors = || authors.iter().filter(|arm| !arm.is_pipeline());
+    let of_task = |task| authors().map(move |arm| &Task::setup(task, &arm.name).reading);
+    let readings: Vec<&Reading> = config.tasks.values().flat_map(of_task).collect();
+    let fits_one = |check: &dyn Fn(&Reading) -> Result<(), String>| {
+        let results = readings.iter().map(|reading| check(reading));
+        let best = results.reduce(|best, next| best.or_else(|cause| next.map_err(|_| cause)));
+        best.unwrap_or(Ok(())).map_err(|cause| accept.error(cause))
+    };
+    for read in accept.reads() {
+        fits_one(&|reading| check_field(reading, &read.path))?;
+    }
+    for comparison in accept.comparisons() {
+        fits_one(&|reading| check_comparison(reading, &comparison.path, &comparison))?;
     }
     Ok(())
 }
@@ -85,9 +112,11 @@ fn check_comparison(
                 declared_decisions(reading).map(|known| [known, vec![INVALID.to_owned()]].concat());
             (Some(vec!["string"]), known)
         }
-        "stratum" | "truth" | "text" | "tool" | "stage" if steps.is_empty() => {
-            (Some(vec!["string"]), None)
-        }
+        "stage" => (
+            Some(vec!["string"]),
+            Some(Stage::NAMES.map(str::to_owned).to_vec()),
+        ),
+        "stratum" | "truth" | "text" | "tool" if steps.is_empty() => (Some(vec!["string"]), None),
         "valid" | "agrees" | "correct" => (Some(vec!["boolean"]), None),
         "confidence" | "latency" | "prompt_tokens" | "completion_tokens" => {
             (Some(vec!["number"]), None)

@@ -16,7 +16,7 @@ use tokio::sync::OnceCell;
 
 use super::Context;
 use crate::cache::{Key, Shelf};
-use crate::client::{Client, Failure, Identity, Route, cost_of, locked};
+use crate::client::{Client, Failure, Identity, Preview, Route, cost_of, locked};
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
 use crate::records::{GREEDY, Reply};
@@ -102,12 +102,21 @@ impl EndpointArm {
 
     /// The stored answer, or else the server's, which is stored before this returns.
     pub async fn ask(&self, call: Call<'_>) -> Result<Reply, Failure> {
+        self.ask_showing(call, None).await
+    }
+
+    /// The same. An endpoint without a cache also shows a streamed reply as it comes.
+    pub async fn ask_showing(
+        &self,
+        call: Call<'_>,
+        preview: Option<&Preview>,
+    ) -> Result<Reply, Failure> {
         let mut reply = match &self.shelf {
             Some(shelf) => {
                 self.ask_once(shelf.key(&self.purpose(call), call.body), call)
                     .await?
             }
-            None => self.ask_server(None, call).await?,
+            None => self.ask_server(None, call, preview).await?,
         };
         reply.usage.cost = cost_of(&self.endpoint, call.body, &reply);
         self.notes.add_to(&mut reply, call.body);
@@ -172,7 +181,7 @@ impl EndpointArm {
         let mut was_shared = true;
         let ask = || {
             was_shared = false;
-            self.ask_server(Some(key), call)
+            self.ask_server(Some(key), call, None)
         };
         let mut reply = entry.shared.get_or_init(ask).await.clone()?;
         reply.usage.cached = u64::from(was_shared);
@@ -199,11 +208,16 @@ impl EndpointArm {
         Ok(Some(stored.reply))
     }
 
-    async fn ask_server(&self, key: Option<Key>, call: Call<'_>) -> Result<Reply, Failure> {
+    async fn ask_server(
+        &self,
+        key: Option<Key>,
+        call: Call<'_>,
+        preview: Option<&Preview>,
+    ) -> Result<Reply, Failure> {
         let client = self.client.as_ref().ok_or_else(|| {
             Failure::Case("not in the cache, and --offline asks no server".into())
         })?;
-        let mut answered = self.revoking(client.send(call.route, call.body).await)?;
+        let mut answered = self.revoking(client.send(call.route, call.body, preview).await)?;
         let named = answered.model.take();
         if let Some(name) = named.as_deref().filter(|_| self.identity.weights.is_none()) {
             self.check_name(name)?;

@@ -1,0 +1,64 @@
+//! From a client's own request to the one that an endpoint gets.
+
+use serde_json::{Map, Value};
+
+use super::body::{TOKEN_LIMITS, assemble, for_endpoint};
+use super::draft::Draft;
+use crate::config::{Conversation, Endpoint, Prompt, Task};
+use crate::error::{Error, Result};
+use crate::expr::{Row, Template};
+
+/// With a task, the request is shaped as a logged one is in that task's replay.
+pub fn relay(
+    request: &Map<String, Value>,
+    task: Option<&Task>,
+    (arm, endpoint): (&str, &Endpoint),
+    row: Row<'_>,
+) -> Result<Map<String, Value>> {
+    let mut body = match task {
+        Some(task) => {
+            let mut draft = Draft::of_request(request.clone().into()).map_err(Error::input)?;
+            if let Some(system) = replaced_system(task, arm) {
+                draft.set_system(system.render(row)?);
+            }
+            assemble(draft, &task.name, task.setup(arm), endpoint)
+        }
+        None => {
+            let mut request = request.clone();
+            request.entry("temperature").or_insert(0.into());
+            for_endpoint(request, endpoint)
+        }
+    };
+    let limit_in = |fields: &Map<String, Value>, key: &str| fields.get(key)?.as_u64();
+    let asked = TOKEN_LIMITS.iter().filter_map(|key| limit_in(request, key));
+    if let Some(asked) = asked.min() {
+        // A client may ask for less than the arm's limit, but not for more.
+        for key in TOKEN_LIMITS {
+            if limit_in(&body, key).is_some_and(|limit| limit > asked) {
+                body.insert(key.to_owned(), asked.into());
+            }
+        }
+    }
+    Ok(body)
+}
+
+/// The system prompt that this arm gets in place of the one that the application sends.
+pub fn replaced_system<'a>(task: &'a Task, arm: &str) -> Option<&'a Template> {
+    let prompt = task.setup(arm).prompt.as_ref()?;
+    let own = prompt.system.as_ref()?;
+    let usual = task.base.prompt.as_ref().and_then(|p| p.system.as_ref());
+    let is_the_applications = matches!(prompt.conversation, Conversation::User(_))
+        && usual.is_some_and(|usual| usual.source() == own.source());
+    (!is_the_applications).then_some(own)
+}
+
+/// Whether the arm's messages are built from a log row in another way than the application's.
+pub fn has_own_conversation(task: &Task, arm: &str) -> bool {
+    let form = |prompt: &Option<Prompt>| match &prompt.as_ref()?.conversation {
+        Conversation::User(template) => Some(template.source().to_owned()),
+        Conversation::Messages(expr) | Conversation::Request(expr) => Some(expr.source().into()),
+        Conversation::Builder { command, .. } => Some(command.join("\n")),
+    };
+    let usual = form(&task.base.prompt);
+    usual.is_some() && usual != form(&task.setup(arm).prompt)
+}
