@@ -68,8 +68,7 @@ fn mark_for_endpoint(
         let counted = own.usage.prompt_tokens.unwrap_or(0);
         let expected = match logged_tokens(task, endpoint, case)? {
             Some(logged) => logged,
-            None if counted < SMALLEST_CEILING => 0.0,
-            None => Text::of(body(case)).characters as f64 / CHARACTERS_PER_TOKEN,
+            None => guessed_tokens(body(case), counted),
         };
         counts.push(Count { counted, expected });
         replies.push((*case, reply));
@@ -123,6 +122,16 @@ fn logged_tokens(task: &Task, arm: &str, case: &Case) -> Result<Option<f64>> {
             .map_err(|error| at_case(error, case)),
         None => Ok(None),
     }
+}
+
+/// What a request's text leads one to expect. Where even its length in bytes shows that the count
+/// is not short, the text is not read, and the count stands as expected.
+fn guessed_tokens(body: &str, counted: u64) -> f64 {
+    let most = body.len() as f64 / CHARACTERS_PER_TOKEN;
+    if counted as f64 >= most {
+        return counted as f64;
+    }
+    Text::of(body).characters as f64 / CHARACTERS_PER_TOKEN
 }
 
 fn find_cut(counts: &[Count], is_latin: impl Fn(usize) -> bool) -> Vec<usize> {
@@ -249,6 +258,15 @@ mod tests {
             [2, 3]
         );
         assert_eq!(cut(&[(9000, 3000)], true), [0]);
+    }
+
+    #[test]
+    fn without_a_logged_count_only_text_is_a_yardstick() {
+        let body = |content| serde_json::json!({"messages": [{"content": content}]}).to_string();
+        let prose = "words ".repeat(8000);
+        assert_eq!(guessed_tokens(&body(prose.clone().into()), 2050), 8000.0);
+        let image = serde_json::json!([{"text": "What? "}, {"image_url": {"url": prose}}]);
+        assert_eq!(guessed_tokens(&body(image), 2050), 1.0);
     }
 
     #[test]
