@@ -12,3 +12,6 @@ pub use control::{control_cases, random_part};
 pub use disputes::Dispute;
 pub use outcomes::{NOT_ASKED, Outcome, TaskOutcomes, at_case};
 pub use reply::{logged_answer, logged_reply, reply_from_value};
+
+#[cfg(test)]
+mod tests;

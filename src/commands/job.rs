@@ -37,6 +37,12 @@ pub struct Flags {
     /// Take the cases from a frozen sample.jsonl; no log is needed
     #[arg(long, global = true, value_name = "FILE")]
     pub sample: Option<PathBuf>,
+    /// Print only warnings and errors
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
 }
 
 impl Flags {

@@ -4,6 +4,8 @@ mod answer;
 pub mod audit;
 pub mod capacity;
 mod case;
+mod cell;
+pub mod difference;
 mod excerpt;
 mod label;
 mod manifest;
@@ -16,6 +18,7 @@ mod version;
 
 pub use answer::{Answer, Ending, Reply, ToolCall, Usage};
 pub use case::{Case, draw_key};
+pub use cell::text_cell;
 pub use excerpt::clip;
 pub use label::{Label, Labels, Ruling};
 pub use manifest::{Manifest, StratumCounts, TaskCounts};

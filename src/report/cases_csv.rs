@@ -4,10 +4,7 @@ use std::io::{self, Write};
 
 use super::Redactor;
 use crate::assess::{NOT_ASKED, Outcome, TaskOutcomes};
-use crate::records::clip;
-
-/// Below a spreadsheet's limit for a cell. `answers.jsonl` has the whole text.
-const LONGEST_CELL: usize = 30_000;
+pub use crate::records::text_cell;
 
 const HEADER: [&str; 18] = [
     "task",
@@ -112,12 +109,4 @@ fn line(
 
 fn figure(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
-}
-
-/// A leading apostrophe keeps a spreadsheet from running the text as a formula.
-pub fn text_cell(text: &str) -> String {
-    let text = crate::console::printable(&clip(text, LONGEST_CELL));
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
-        && !text.parse().is_ok_and(f64::is_finite);
-    if is_formula { format!("'{text}") } else { text }
 }

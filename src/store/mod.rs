@@ -1,6 +1,7 @@
 //! The output folder: what each stage leaves there, and whether it is still current.
 
 mod answers;
+mod finished;
 mod labels;
 mod looks;
 mod requests;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::files::write_bytes;
+pub use finished::{CaseLine, FinishedRun};
 pub use labels::LabelFile;
 
 /// The files that hold or quote production text.
@@ -21,6 +23,7 @@ answers.jsonl
 results.jsonl
 cases.csv
 report.*
+summary.md
 charts/
 ";
 

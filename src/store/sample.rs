@@ -82,7 +82,7 @@ impl Store {
     }
 }
 
-fn read_cases(path: &Path) -> Result<Vec<Case>> {
+pub(super) fn read_cases(path: &Path) -> Result<Vec<Case>> {
     let mut seen = HashSet::new();
     read_json_lines(path, |line| {
         let case: Case = serde_json::from_str(line).map_err(|error| {

@@ -1,0 +1,92 @@
+use serde_json::{Value, json};
+
+use super::{assess, reply_from_value};
+use crate::config::Config;
+use crate::expr::{Cells, Row};
+use crate::records::{Ending, Reply};
+
+/// The decision, or the reason that there is none.
+fn read(settings: &str, reply: Reply) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(
+        folder.path().join("s.json"),
+        r#"{"required": ["d"], "properties": {"d": {}, "n": {"maximum": 1}}}"#,
+    )
+    .unwrap();
+    let config = format!("[tasks.t]\nlogged = 'row.a'\n{settings}");
+    let config = Config::parse(&config, &folder.path().join("c.toml")).unwrap();
+    let row = Row {
+        fields: &Value::Null,
+        cells: Cells::Typed,
+    };
+    let assessed = assess(reply, &config.tasks["t"].base.reading, row).unwrap();
+    assessed.invalid.unwrap_or(assessed.decision)
+}
+
+#[test]
+fn each_reply_gets_its_decision_or_its_reason() {
+    let settings = "schema = 's.json'\ndecision = 'answer.d'\nlabels = ['a', 'b', true]\n\
+                    rules = [{ name = 'no b', reject = \"answer.d is eq 'b' if answer.d is string\" }]";
+    for (text, ending, expected) in [
+        (
+            r#"<think>{"d":"b"}</think>{"d":"a"}"#,
+            Ending::Finished,
+            "a",
+        ),
+        (r#"hm</think>{"d":"a"}"#, Ending::Finished, "a"),
+        (r#"{"d":"a","quote":"</think>"}"#, Ending::Finished, "a"),
+        (r#"{"d":"a","cut":"\ud83d"}"#, Ending::Finished, "a"),
+        (r#"{"d":true}"#, Ending::Finished, "true"),
+        (r#"{"d":"a"}"#, Ending::CutOff, "a"),
+        (r#"{"d":"a"#, Ending::CutOff, "cut off"),
+        ("<think>so", Ending::CutOff, "cut off while reasoning"),
+        ("<think>so</think>", Ending::Finished, "only reasoning"),
+        ("a", Ending::Finished, "not JSON"),
+        (
+            r#"{"d":"a","n":1789}"#,
+            Ending::Finished,
+            "against the schema",
+        ),
+        (r#"{"d":null}"#, Ending::Finished, "no decision"),
+        (r#"{"d":"b"}"#, Ending::Finished, "no b"),
+        (r#"{"d":"c"}"#, Ending::Finished, "unknown label"),
+        (r#"{"d":"a"}"#, Ending::Declined, "declined"),
+        ("", Ending::TooLong, "too long for the context"),
+    ] {
+        assert_eq!(
+            read(
+                settings,
+                Reply {
+                    text: text.into(),
+                    ending,
+                    ..Reply::default()
+                }
+            ),
+            expected,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn the_default_decision_compares_json_and_tool_calls_by_value() {
+    let decision = |logged: Value| read("", reply_from_value(&logged).unwrap());
+    assert_eq!(decision(json!(" yes\n")), "yes");
+    assert_eq!(
+        decision(json!("{\"b\": 1.0, \"a\": 2}")),
+        decision(json!({"a": 2, "b": 1}))
+    );
+    let call = json!({"role": "assistant", "content": null, "tool_calls": [{"function": {"name": "f", "arguments": "{\"b\": 1, \"a\": 2}"}}]});
+    assert_eq!(decision(call), r#"f({"a":2,"b":1})"#);
+    assert_eq!(
+        read(
+            "",
+            Reply {
+                text: "12".into(),
+                ending: Ending::CutOff,
+                ..Reply::default()
+            }
+        ),
+        "cut off"
+    );
+}

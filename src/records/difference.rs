@@ -1,0 +1,52 @@
+//! What `diff` finds between two runs.
+
+use serde::Serialize;
+
+use super::Format;
+use super::report::{AccuracyTest, Estimate, GateResult, Verdict};
+
+#[derive(Debug, Serialize)]
+pub struct Difference {
+    pub format: Format<1>,
+    pub before: Verdict,
+    pub after: Verdict,
+    pub comparisons: Vec<Comparison>,
+    /// Tasks and candidates that have no counterpart, or no case in common with it.
+    pub not_compared: Vec<String>,
+}
+
+/// One candidate on one task, over the cases that both runs have.
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    pub task: String,
+    pub arm_before: String,
+    pub arm_after: String,
+    /// Whether an answer is good by being correct, rather than by agreeing with the reference.
+    pub by_truth: bool,
+    /// Cases of either run that the other lacks.
+    pub unpaired: u64,
+    pub before: Estimate,
+    pub after: Estimate,
+    pub change: Estimate,
+    pub mcnemar: AccuracyTest,
+    pub fixed: Vec<Moved>,
+    pub broke: Vec<Moved>,
+    /// The gates whose result changed.
+    pub gates: Vec<GateChange>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Moved {
+    pub id: String,
+    pub weight: f64,
+    /// The decisions.
+    pub before: String,
+    pub after: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct GateChange {
+    pub name: String,
+    pub before: Option<GateResult>,
+    pub after: Option<GateResult>,
+}
