@@ -5,6 +5,7 @@
 mod arms;
 mod assess;
 mod cache;
+mod capacity;
 mod client;
 mod commands;
 mod config;

@@ -1,6 +1,7 @@
 //! The command line: a file per command, wiring only.
 
 mod cache;
+mod capacity;
 mod demo;
 mod init;
 mod job;
@@ -51,6 +52,8 @@ enum Command {
     Replay(replay::Args),
     /// Assess the answers, and write the reports and the verdict
     Report(report::Args),
+    /// What each arm would do to the production queue and the bill
+    Capacity(capacity::Args),
     /// Write the bundled case study into --out [default: reports/demo] and run it, offline
     Demo(demo::Args),
     /// List and prune the stored answers
@@ -81,6 +84,7 @@ fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
         Command::Replay(args) => replay::main(&flags, &args),
         Command::Demo(args) => demo::main(&flags, &args),
         Command::Report(args) => report::main(&flags, &args),
+        Command::Capacity(args) => capacity::main(&flags, &args),
         Command::Cache(args) => cache::main(&flags, &args),
     }
 }

@@ -47,6 +47,7 @@ pub fn write(
         requests,
         early_stop.as_ref(),
     )?;
+    super::capacity::add_to_report(job, &sample.manifest, &outcomes, &mut figures)?;
     let mut history = store.history()?;
     figures.run.second_looks = second_looks(config, &outcomes, &figures, &mut history);
     store.write_history(&history)?;

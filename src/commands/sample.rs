@@ -40,7 +40,7 @@ pub struct DrawArgs {
     until: Option<f64>,
 }
 
-fn time(text: &str) -> Result<f64, String> {
+pub fn time(text: &str) -> Result<f64, String> {
     // A year or a count of days would pass as seconds since 1970, and so filter nothing.
     let is_short_number = text.len() < 8 && text.parse::<f64>().is_ok();
     let time = parse_time(text, None).ok().filter(|_| !is_short_number);

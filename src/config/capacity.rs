@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::log::{Log, RawLog};
 use super::source::{At, Source};
 use super::vocabulary::ROW;
-use super::{Config, arm};
+use super::{Arm, Config, LOGGED, arm};
 use crate::error::{Result, suggest};
 use crate::expr::Expr;
 use crate::records::capacity::Gauge;
@@ -102,6 +102,8 @@ pub struct Capacity {
     pub completion_tokens: Option<Expr>,
     pub time_step: Option<f64>,
     pub production: Option<String>,
+    /// Then the logged times say nothing of the slots.
+    pub production_is_hosted: bool,
     pub replayed_on_production: Option<bool>,
     pub speed_margin: f64,
     pub fallback_cost: Option<f64>,
@@ -165,6 +167,9 @@ impl Capacity {
             prompt_tokens: source.optional_expr(&raw.prompt_tokens, ROW)?,
             completion_tokens: source.optional_expr(&raw.completion_tokens, ROW)?,
             time_step: amount("time_step", &raw.time_step)?,
+            production_is_hosted: production
+                .iter()
+                .any(|name| config.arms[name].hardware.hosted),
             production,
             replayed_on_production: raw.replayed_on_production,
             speed_margin: source.share(&raw.speed_margin, DEFAULT_SPEED_MARGIN)?,
@@ -195,6 +200,15 @@ impl Capacity {
         let times = [&self.service, &self.latency, &self.outcome];
         let tokens = [&self.prompt_tokens, &self.completion_tokens];
         times.into_iter().chain(tokens).flatten()
+    }
+
+    /// The arm of that name. `logged` is production's.
+    pub fn arm<'a>(&self, config: &'a Config, name: &str) -> Option<&'a Arm> {
+        config.arms.get(if name == LOGGED {
+            self.production.as_deref()?
+        } else {
+            name
+        })
     }
 
     fn fault_in(&self, gate: &CapacityGate) -> Option<&'static str> {

@@ -1,5 +1,6 @@
 //! The bundled case study: a project with a synthetic log, and a server for its synthetic answers.
 
+mod gateway;
 mod generate;
 mod posts;
 mod server;
@@ -39,7 +40,10 @@ pub fn write_project(folder: &Path) -> Result<PathBuf> {
     let is_foreign = |name: &str, ours: &str| {
         std::fs::read(folder.join(name)).is_ok_and(|found| found != ours.as_bytes())
     };
-    let has_log = folder.join("log.jsonl").exists() && !folder.join(ANSWERS).exists();
+    let has_log = ["log.jsonl", "gateway.jsonl"]
+        .iter()
+        .any(|name| folder.join(name).exists())
+        && !folder.join(ANSWERS).exists();
     if config_path.exists() || has_log || PROMPTS.iter().any(|(name, text)| is_foreign(name, text))
     {
         let folder = folder.display();
@@ -55,6 +59,7 @@ pub fn write_project(folder: &Path) -> Result<PathBuf> {
     let generated = generate::generate(&Config::parse(&config, &config_path)?)?;
     write_json_lines(&folder.join(ANSWERS), &generated.answers)?;
     write_json_lines(&folder.join("log.jsonl"), &generated.log)?;
+    write_json_lines(&folder.join("gateway.jsonl"), gateway::generate())?;
     write_bytes(&config_path, config)?;
     Ok(config_path)
 }

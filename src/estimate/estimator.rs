@@ -11,7 +11,7 @@ use crate::stats::{
 };
 
 #[derive(Clone)]
-pub(super) struct Estimator<'a> {
+pub struct Estimator<'a> {
     pub design: Design,
     pub strata: Vec<Stratum<'a>>,
     /// For each case, its stratum's place in `strata`.
@@ -26,7 +26,7 @@ pub(super) struct Estimator<'a> {
 }
 
 #[derive(Clone)]
-pub(super) struct Stratum<'a> {
+pub struct Stratum<'a> {
     pub name: &'a str,
     pub size: StratumSize,
     pub first_case: usize,
@@ -35,7 +35,7 @@ pub(super) struct Stratum<'a> {
 }
 
 /// A fit with the raw counts behind it.
-pub(super) struct Measured {
+pub struct Measured {
     pub fit: Fit,
     pub counts: Counts,
 }
@@ -68,7 +68,7 @@ impl Counts {
 }
 
 /// A rate's observation: whether something holds, if that is known.
-pub(super) fn observed(holds: Option<bool>) -> Observation {
+pub fn observed(holds: Option<bool>) -> Observation {
     holds.map_or(Observation::Missing, |holds| {
         Observation::Value(holds.into())
     })

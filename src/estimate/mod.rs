@@ -25,7 +25,7 @@ use crate::records::report::{Report, Run, TaskReport};
 use crate::records::{Format, Manifest, Request};
 use candidate::Pairing;
 pub use confusion::OTHER;
-use estimator::Estimator;
+pub use estimator::{Estimator, observed};
 pub use history::second_looks;
 pub use review::add_reviews;
 
@@ -55,6 +55,7 @@ pub fn estimate(
         skipped_candidates: config.skipped_candidates.clone(),
         warnings: manifest.warnings.clone(),
         tasks,
+        capacity: None,
         run: Run {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             finished: jiff::Timestamp::now(),

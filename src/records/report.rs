@@ -27,6 +27,9 @@ pub struct Report {
     /// What the sample stage had to say about the log.
     pub warnings: Vec<String>,
     pub tasks: IndexMap<String, TaskReport>,
+    /// The same as `capacity.json`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub capacity: Option<super::capacity::Forecast>,
     pub run: Run,
 }
 

@@ -18,6 +18,7 @@ mod terminal;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
+use crate::records::capacity::Forecast;
 use crate::records::report::Report;
 pub use casebook::Casebook;
 pub use cases_csv::write_cases;
@@ -26,6 +27,13 @@ pub use redact::Redactor;
 /// Writes the report for people into `folder`, and gives the file to open.
 pub fn write_pages(report: &Report, cases: Option<&Casebook>, folder: &Path) -> Result<PathBuf> {
     pages::write_with_cases(&sections::whole(report), cases, folder, "report")
+}
+
+/// Writes a forecast's own pages into `folder`. Gives its text for a terminal, and the file to open.
+pub fn write_capacity(forecast: &Forecast, folder: &Path) -> Result<(String, PathBuf)> {
+    let document = sections::capacity::alone(forecast);
+    let page = pages::write(&document, folder, "capacity")?;
+    Ok((terminal::render(&document), page))
 }
 
 pub fn to_terminal(report: &Report) -> String {

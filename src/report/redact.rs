@@ -20,7 +20,7 @@ use crate::records::INVALID;
 use crate::records::report::Report;
 
 /// The fields that hold only our own words, the config's and the reviewers' names.
-const OWN_WORDS: [&str; 8] = [
+const OWN_WORDS: [&str; 12] = [
     "run",
     "note",
     "reason",
@@ -29,6 +29,10 @@ const OWN_WORDS: [&str; 8] = [
     "condition",
     "among",
     "labellers",
+    "fit",
+    "timing",
+    "not_simulated",
+    "caveats",
 ];
 
 /// What the figures call a case that has no text of its own there.

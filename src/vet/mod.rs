@@ -41,6 +41,11 @@ fn uses<'a>(config: &'a Config, task: &'a Task) -> Vec<Use<'a>> {
     }
     for subject in config.compare.candidates.iter().map(|arm| of_arm(arm)) {
         uses.extend(task.gate_expressions().map(|expr| Use { expr, subject }));
+        let review = config
+            .capacity
+            .as_ref()
+            .and_then(|capacity| capacity.review.get(&task.name));
+        uses.extend(review.map(|expr| Use { expr, subject }));
     }
     uses.extend(task.slices.values().map(|expr| Use {
         expr,

@@ -1,5 +1,6 @@
 //! The real binary, run as its users run it. A module per topic.
 
+mod capacity;
 mod demo;
 mod gates;
 mod logs;

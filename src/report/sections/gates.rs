@@ -47,6 +47,7 @@ fn rows(report: &Report) -> Vec<GateRow> {
             });
         }
     }
+    rows.extend(report.capacity.iter().flat_map(super::capacity::gate_rows));
     rows
 }
 

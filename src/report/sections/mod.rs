@@ -1,5 +1,6 @@
 //! The report's wording, a section a file.
 
+pub mod capacity;
 mod cautions;
 mod changes;
 mod confidence;
@@ -91,6 +92,9 @@ pub fn whole(report: &Report) -> Document {
         document.paragraph(Line::led("Redacted.", REDACTED));
     }
     gates::write(&mut document, report);
+    if let Some(forecast) = &report.capacity {
+        capacity::write(&mut document, forecast);
+    }
     changes::write(&mut document, report);
     for (name, task) in &report.tasks {
         figures::write_task(&mut document, name, task);
@@ -115,6 +119,7 @@ pub fn summary(report: &Report) -> Document {
     cautions::write(&mut document, report);
     document.table(figures::overview(report));
     document.table(gates::table(report));
+    document.bullets(report.capacity.iter().flat_map(capacity::comparisons));
     document.bullets(control::summaries(report));
     usage::write_calls(&mut document, report);
     document

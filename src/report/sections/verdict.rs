@@ -1,6 +1,6 @@
 //! The verdict, what decided it, and what it covers.
 
-use super::{Part, gates, parts, reference_name};
+use super::{Part, capacity, gates, parts, reference_name};
 use crate::records::report::{GateResult, Report, Verdict};
 use crate::report::document::{Document, Line};
 use crate::report::numbers::{counted, percent};
@@ -18,6 +18,9 @@ pub fn word(verdict: Verdict) -> &'static str {
 
 pub fn write(document: &mut Document, report: &Report) {
     document.heading(1, format!("{}: {}", word(report.verdict), headline(report)));
+    if let Some(forecast) = &report.capacity {
+        capacity::write_poor_fit(document, forecast);
+    }
     for (name, task) in &report.tasks {
         for reason in task.control.iter().flat_map(|control| &control.unfaithful) {
             let text = format!(
@@ -37,6 +40,12 @@ pub fn write(document: &mut Document, report: &Report) {
     let mut reasons: Vec<Line> = parts(report)
         .flat_map(|part| reasons(report, part))
         .collect();
+    if let Some(forecast) = &report.capacity {
+        let candidates = report.candidates.iter();
+        reasons.extend(
+            candidates.flat_map(|(arm, verdict)| capacity::reasons(forecast, arm, *verdict)),
+        );
+    }
     if reasons.len() > MOST_REASONS {
         let more = reasons.split_off(MOST_REASONS).len();
         reasons.push(format!("And {more} more: see the gates.").into());
@@ -68,6 +77,7 @@ fn headline(report: &Report) -> String {
             .iter()
             .any(|gate| gate.result.is_some())
     });
+    let any_gate_ran = any_gate_ran || report.capacity.iter().any(|c| !c.gates.is_empty());
     match report.verdict {
         Verdict::Go => format!("{arms} passed every gate against {reference}"),
         Verdict::NoGo => format!("{arms} cannot replace {reference}"),

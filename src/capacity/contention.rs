@@ -1,0 +1,162 @@
+//! Slots that slow each other down: how much, and what a logged request would have taken alone.
+
+use statrs::distribution::{ContinuousCDF, Normal};
+
+use super::queue::{self, Job, Server};
+use super::request::Tokens;
+use super::speed;
+use super::spread::Spread;
+
+/// Slots that share one processor. Nothing worse is assumed without evidence.
+const FULLY_SHARED: f64 = 1.0;
+const MOST_SLOWDOWN: f64 = 3.0;
+/// Standard errors by which company must lengthen requests before any slowdown is believed.
+const CONVINCING: f64 = 2.0;
+
+/// What may be true of a log that cannot show it.
+pub const UNKNOWN: Spread = Spread {
+    low: 0.0,
+    value: 0.0,
+    high: FULLY_SHARED,
+};
+
+/// When each request of a log held its slot.
+pub struct Overlaps {
+    /// Starts and ends in order of time, each with its request.
+    events: Vec<(f64, Event, u32)>,
+    requests: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Event {
+    End,
+    Start,
+}
+
+impl Overlaps {
+    /// Replays the logged durations, which have any slowdown in them already.
+    pub fn new(server: Server, times: &[f64], durations: &[f32]) -> Self {
+        let as_logged = Server {
+            slowdown: 0.0,
+            cancel_frees_slot: false,
+            ..server
+        };
+        let jobs: Vec<Job> = durations.iter().copied().map(Job::single).collect();
+        let fates = queue::simulate(as_logged, times, &jobs);
+        let mut events = Vec::with_capacity(2 * times.len());
+        for (request, fate) in fates.iter().enumerate().filter(|(_, fate)| fate.admitted) {
+            let start = times[request] + f64::from(fate.wait);
+            let duration = f64::from(durations[request]);
+            events.push((start, Event::Start, request as u32));
+            // A hair early, so that rounding cannot make it overlap the request that follows it.
+            events.push((start + duration * (1.0 - 1e-5), Event::End, request as u32));
+        }
+        events.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        Self {
+            events,
+            requests: times.len(),
+        }
+    }
+
+    /// The seconds that each request would have taken alone. None for one that got no slot.
+    pub fn alone(&self, slowdown: f64) -> Vec<Option<f32>> {
+        let mut alone = vec![None; self.requests];
+        let mut started = vec![0.0; self.requests];
+        let (mut now, mut progress, mut busy) = (0.0, 0.0, 0_usize);
+        for &(time, event, request) in &self.events {
+            progress += (time - now) / queue::stretch(slowdown, busy);
+            now = time;
+            let request = request as usize;
+            if event == Event::Start {
+                started[request] = progress;
+                busy += 1;
+            } else {
+                alone[request] = Some((progress - started[request]) as f32);
+                busy = busy.saturating_sub(1);
+            }
+        }
+        alone
+    }
+
+    /// The slowdown at which the time alone no longer depends on the company at the start.
+    ///
+    /// Only the start is looked at, because a long request meets more company by being long.
+    /// Requests that are not `whole` count as company, and no more.
+    pub fn fit(&self, whole: &[bool], tokens: &[Option<Tokens>], level: f64) -> Spread {
+        let company = self.company_at_start();
+        let score = |slowdown: f64| {
+            let alone = self.alone(slowdown);
+            let usable = || {
+                let requests = (0..self.requests).filter(|request| whole[*request]);
+                requests.filter_map(|at| Some((at, alone[at].filter(|time| *time > 0.0)?)))
+            };
+            let speed = speed::fit(usable().filter_map(|(at, time)| Some((tokens[at]?, time))));
+            standard_score(usable().filter_map(|(at, time)| {
+                let expected = match speed {
+                    Some(speed) => speed::seconds(speed, tokens[at]?),
+                    None => 1.0,
+                };
+                Some((company[at], (f64::from(time) / expected).ln()))
+            }))
+        };
+        let value = match score(0.0) > CONVINCING {
+            true => falls_to(&score, 0.0).unwrap_or(MOST_SLOWDOWN),
+            false => 0.0,
+        };
+        let high = falls_to(&score, -Normal::standard().inverse_cdf(level));
+        let high = high.unwrap_or(MOST_SLOWDOWN);
+        let ceiling = if value > 0.0 { high } else { FULLY_SHARED };
+        Spread::between(value, value, high.min(ceiling))
+    }
+
+    fn company_at_start(&self) -> Vec<f64> {
+        let mut company = vec![0.0; self.requests];
+        let mut busy = 0.0;
+        for &(_, event, request) in &self.events {
+            if event == Event::Start {
+                company[request as usize] = busy;
+            }
+            busy += if event == Event::Start { 1.0 } else { -1.0 };
+        }
+        company
+    }
+}
+
+/// The least slowdown at which a falling score is down to the target.
+fn falls_to(score: &impl Fn(f64) -> f64, target: f64) -> Option<f64> {
+    if score(0.0) <= target {
+        return Some(0.0);
+    }
+    let (mut low, mut high) = (0.0, MOST_SLOWDOWN);
+    if score(high) > target {
+        return None;
+    }
+    for _ in 0..12 {
+        let middle = f64::midpoint(low, high);
+        match score(middle) > target {
+            true => low = middle,
+            false => high = middle,
+        }
+    }
+    Some(high)
+}
+
+/// The correlation of the pairs, in standard errors.
+fn standard_score(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
+    // Times that are all alike differ by rounding, which must not pass for a signal.
+    const NOISE_FLOOR: f64 = 1e-4;
+    let [mut count, mut x, mut y, mut xx, mut xy, mut yy] = [0.0; 6];
+    for (one, other) in pairs {
+        count += 1.0;
+        x += one;
+        y += other;
+        xx += one * one;
+        xy += one * other;
+        yy += other * other;
+    }
+    let spread = (xx - x * x / count) * (yy - y * y / count + NOISE_FLOOR * count);
+    match spread > 0.0 {
+        true => (xy - x * y / count) / spread.sqrt() * count.sqrt(),
+        false => 0.0,
+    }
+}

@@ -1,0 +1,226 @@
+//! The log's requests, ready to simulate: each with a time, and the work that it took.
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::contention::{self, Overlaps};
+use super::queue::{Outcome, Server};
+use super::request::{Request, Tokens};
+use super::spread::{Outlook, Spread};
+use super::tally::HOUR;
+use super::traffic::{self, Traffic};
+use super::{gaps, speed};
+use crate::config::Capacity;
+use crate::records::capacity::Speed;
+
+/// A longer silence is taken as a hole in the log, and does not dilute the figures per day.
+pub const LONGEST_LULL: f64 = 24.0 * HOUR;
+/// The slowdown is fitted on the busiest run of this many rows.
+const ROWS_TO_FIT_ON: usize = 50_000;
+
+pub struct History {
+    pub requests: Vec<Request>,
+    /// The first request's time, from which `times` count.
+    pub origin: f64,
+    pub times: Vec<f64>,
+    /// The seconds that each would take production's model alone. Empty if no row tells.
+    pub alone: Vec<f32>,
+    /// Empty if no row tells.
+    pub tokens: Vec<Tokens>,
+    /// Time alone over logged time, on average.
+    pub shrink: f64,
+    pub speed: Option<Speed>,
+    /// The server that wrote the log.
+    pub server: Server,
+    pub slowdown: Spread,
+    seed: u64,
+}
+
+/// The uses of chance. Each has a stream of its own, so that all arms meet the same traffic.
+#[derive(Clone, Copy)]
+pub enum Chance {
+    Rounding,
+    Gaps,
+    Copies,
+    Cases,
+}
+
+impl History {
+    /// Takes at least one request, in order of time.
+    pub fn new(mut requests: Vec<Request>, capacity: &Capacity, seed: u64, level: f64) -> Self {
+        if let Some(step) = capacity.time_step {
+            let mut rng = generator(seed, Chance::Rounding);
+            for request in &mut requests {
+                request.time += step * rng.random::<f64>();
+            }
+            requests.sort_by(|a, b| a.time.total_cmp(&b.time));
+        }
+        let origin = requests.first().map_or(0.0, |first| first.time);
+        let mut history = Self {
+            times: requests
+                .iter()
+                .map(|request| request.time - origin)
+                .collect(),
+            requests,
+            origin,
+            alone: Vec::new(),
+            tokens: Vec::new(),
+            shrink: 1.0,
+            speed: None,
+            server: Server {
+                slots: capacity.slots,
+                max_wait: capacity.max_wait,
+                deadline: capacity.deadline,
+                slowdown: 0.0,
+                cancel_frees_slot: capacity.cancel_frees_slot,
+            },
+            slowdown: capacity.slowdown.map_or(contention::UNKNOWN, Spread::exact),
+            seed,
+        };
+        history.find_work(capacity, level);
+        history
+    }
+
+    pub fn generator(&self, chance: Chance) -> ChaCha8Rng {
+        generator(self.seed, chance)
+    }
+
+    pub fn traffic(&self, growth: f64, outlook: Outlook) -> Traffic {
+        let grown = |request: &Request| request.weight * growth as f32;
+        let weights: Vec<f32> = self.requests.iter().map(grown).collect();
+        let mut rng = self.generator(Chance::Copies);
+        traffic::scale(&self.times, &weights, outlook, &mut rng)
+    }
+
+    /// The requests in production that the rows stand for.
+    pub fn population(&self) -> f64 {
+        self.requests
+            .iter()
+            .map(|request| f64::from(request.weight))
+            .sum()
+    }
+
+    pub fn covered_seconds(&self) -> f64 {
+        let gaps = self.times.windows(2).map(|pair| pair[1] - pair[0]);
+        gaps.filter(|gap| *gap <= LONGEST_LULL).sum()
+    }
+
+    fn find_work(&mut self, capacity: &Capacity, level: f64) {
+        let held: Vec<Option<f32>> = self.requests.iter().map(|r| self.slot_time(r)).collect();
+        let cut_short: Vec<bool> = self.requests.iter().map(|r| self.was_cut(r)).collect();
+        let shared_slots = !capacity.production_is_hosted;
+        let sees_all = shared_slots && self.shows_who_was_busy(&held);
+        if capacity.slowdown.is_none() && sees_all && self.server.slots > 1 {
+            self.slowdown = self.fitted_slowdown(&held, &cut_short, level);
+        }
+        self.server.slowdown = self.slowdown.value;
+
+        let mut alone = held;
+        if sees_all && self.server.slowdown > 0.0 {
+            self.take_out_company(&mut alone);
+        }
+        let whole = (0..alone.len()).filter(|row| !cut_short[*row]);
+        let sized = whole.filter_map(|row| self.requests[row].measures.tokens.zip(alone[row]));
+        self.speed = speed::fit(sized);
+        let mut rng = self.generator(Chance::Gaps);
+        gaps::complete(&mut alone, &cut_short, &mut rng);
+        self.alone = gaps::fill_times(&self.requests, &alone, self.speed, &mut rng);
+        self.tokens = gaps::fill_tokens(&self.requests, &self.alone, self.speed, &mut rng);
+        if shared_slots && !sees_all && self.server.slowdown > 0.0 && !self.alone.is_empty() {
+            self.take_out_average_company();
+        }
+    }
+
+    /// How long it held a slot. A cancelled one held it from its longest wait to its deadline at least.
+    fn slot_time(&self, request: &Request) -> Option<f32> {
+        let least = self.server.deadline - self.server.max_wait;
+        let least = (least > 0.0 && least.is_finite()).then_some(least as f32);
+        match request.outcome {
+            Some(Outcome::Rejected) => None,
+            Some(Outcome::Cancelled) => request.measures.service.or(least),
+            Some(Outcome::Served) | None => request.measures.service,
+        }
+    }
+
+    fn was_cut(&self, request: &Request) -> bool {
+        let ran_on = |service: f32| {
+            !self.server.cancel_frees_slot || f64::from(service) > 1.05 * self.server.deadline
+        };
+        request.outcome == Some(Outcome::Cancelled) && !request.measures.service.is_some_and(ran_on)
+    }
+
+    /// Whether nearly every request that held a slot is in the log, with its time.
+    fn shows_who_was_busy(&self, held: &[Option<f32>]) -> bool {
+        let rows = self.requests.iter().zip(held);
+        let busy = rows.filter(|(r, held)| held.is_some() || r.outcome == Some(Outcome::Served));
+        let population: f64 = busy.map(|(request, _)| f64::from(request.weight)).sum();
+        held.iter().flatten().count() as f64 > 0.9 * population
+    }
+
+    fn overlaps(&self, rows: &[usize], held: &[Option<f32>]) -> Overlaps {
+        let times: Vec<f64> = rows.iter().map(|row| self.times[*row]).collect();
+        let durations: Vec<f32> = rows.iter().filter_map(|row| held[*row]).collect();
+        Overlaps::new(self.server, &times, &durations)
+    }
+
+    fn fitted_slowdown(&self, held: &[Option<f32>], cut_short: &[bool], level: f64) -> Spread {
+        let rows = rows_with(held);
+        let length = |run: &[usize]| self.times[run[run.len() - 1]] - self.times[run[0]];
+        let runs = rows.windows(ROWS_TO_FIT_ON).step_by(ROWS_TO_FIT_ON / 10);
+        let busiest = runs.min_by(|a, b| length(a).total_cmp(&length(b)));
+        let rows = busiest.unwrap_or(&rows);
+        let whole: Vec<bool> = rows.iter().map(|row| !cut_short[*row]).collect();
+        let tokens = rows.iter().map(|row| self.requests[*row].measures.tokens);
+        let tokens: Vec<Option<Tokens>> = tokens.collect();
+        self.overlaps(rows, held).fit(&whole, &tokens, level)
+    }
+
+    fn take_out_company(&mut self, held: &mut [Option<f32>]) {
+        let rows = rows_with(held);
+        let alone = self.overlaps(&rows, held).alone(self.server.slowdown);
+        self.shrink = shrink(rows.iter().filter_map(|row| held[*row]), &alone);
+        for (row, alone) in rows.into_iter().zip(alone) {
+            held[row] = alone.or(held[row].map(|time| time * self.shrink as f32));
+        }
+    }
+
+    /// A thinned log does not show who ran beside whom, so every request shrinks alike.
+    fn take_out_average_company(&mut self) {
+        let Traffic { times, rows } = self.traffic(1.0, Outlook::Expected);
+        let durations: Vec<f32> = rows.iter().map(|row| self.alone[*row as usize]).collect();
+        let alone = Overlaps::new(self.server, &times, &durations).alone(self.server.slowdown);
+        self.shrink = shrink(durations.into_iter(), &alone);
+        for time in &mut self.alone {
+            *time *= self.shrink as f32;
+        }
+        if let Some(speed) = &mut self.speed {
+            speed.prefill /= self.shrink;
+            speed.decode /= self.shrink;
+        }
+    }
+}
+
+fn generator(seed: u64, chance: Chance) -> ChaCha8Rng {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    rng.set_stream(chance as u64);
+    rng
+}
+
+fn rows_with(held: &[Option<f32>]) -> Vec<usize> {
+    (0..held.len()).filter(|row| held[*row].is_some()).collect()
+}
+
+fn shrink(durations: impl Iterator<Item = f32>, alone: &[Option<f32>]) -> f64 {
+    let (mut total_alone, mut total) = (0.0, 0.0);
+    for (duration, alone) in durations.zip(alone) {
+        if let Some(alone) = alone {
+            total_alone += f64::from(*alone);
+            total += f64::from(duration);
+        }
+    }
+    if total > 0.0 {
+        total_alone / total
+    } else {
+        1.0
+    }
+}

@@ -1,0 +1,39 @@
+//! Whether an arm's models fit in GPU memory, from the sizes that the config gives.
+
+use crate::config::{Capacity, Config, LOGGED, MOST_SLOTS, Memory};
+use crate::records::capacity::MemoryUse;
+
+/// With every model that the arm may call loaded. None unless each has its `memory`.
+pub fn fit(config: &Config, capacity: &Capacity, arm: &str, slots: usize) -> Option<MemoryUse> {
+    let arm = capacity.arm(config, arm)?;
+    let mut models = config.leaves(arm);
+    if config.is_what_if(arm) {
+        let production = capacity.arm(config, LOGGED)?;
+        models.retain(|model| model.name != production.name);
+        models.push(production);
+    }
+    let hardware = models.iter().map(|model| &model.hardware);
+    let sizes: Vec<Memory> = hardware
+        .filter(|h| !h.hosted)
+        .map(|h| h.memory)
+        .collect::<Option<_>>()?;
+    let needed = |slots: usize| {
+        let each = sizes
+            .iter()
+            .map(|size| size.weights + size.context * slots as f64);
+        // Rounded, so that sizes which add up exactly do fit.
+        (each.fold(0.0, |sum, size| sum + size) * 1e6).round() / 1e6
+    };
+    let available = capacity.gpu_memory;
+    let grows = sizes.iter().any(|size| size.context > 0.0);
+    let most_slots = |available| {
+        (1..=MOST_SLOTS)
+            .take_while(|n| needed(*n) <= available)
+            .count()
+    };
+    Some(MemoryUse {
+        needed: needed(slots),
+        fits: available.map(|available| needed(slots) <= available),
+        most_slots: available.filter(|_| grows).map(most_slots),
+    })
+}

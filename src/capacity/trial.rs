@@ -1,0 +1,188 @@
+//! One arm on the what-if server: simulated as expected, at best and at worst.
+
+use super::bill::{Bill, Tariff};
+use super::history::History;
+use super::past::Miss;
+use super::queue::{self, Fate, Job, Outcome, Server};
+use super::spread::{Outlook, Spread};
+use super::tally::{self, Counts, Evidence};
+use super::traffic::Traffic;
+use super::workload::Workload;
+use crate::config::MOST_SLOTS;
+use crate::records::capacity::{FewestSlots, Hour};
+
+/// What all the arms are tried on.
+pub struct Scenario<'a> {
+    pub history: &'a History,
+    pub server: Server,
+    pub requests_per_day: f64,
+    pub expected: &'a Traffic,
+    /// At best and at worst, where the arrivals are in doubt.
+    pub other_traffic: Option<[Traffic; 2]>,
+    pub evidence: Evidence,
+    pub miss: Miss<'a>,
+}
+
+/// The figures that have a range.
+#[derive(Debug, Clone, Copy)]
+pub struct Figures {
+    pub overflow: Spread,
+    pub busiest_hour_overflow: Spread,
+    pub p50: Option<Spread>,
+    pub p95: Option<Spread>,
+    /// With each cancelled request at the deadline, so that losing the slow ones is no gain.
+    pub p95_with_cancelled: Option<Spread>,
+}
+
+pub struct Trial {
+    pub counts: Counts,
+    pub mean_wait: Option<f64>,
+    pub hours: Vec<Hour>,
+    pub busiest_hour: usize,
+    pub figures: Figures,
+    pub bill: Bill,
+}
+
+impl Scenario<'_> {
+    /// `as_logged` is for today's model on today's traffic and server, whose times have the true
+    /// slowdown in them whatever it is.
+    pub fn run(&self, workload: &Workload<'_>, tariff: &Tariff<'_>, as_logged: bool) -> Trial {
+        let simulate = |outlook: Outlook| {
+            let server = if as_logged {
+                self.server
+            } else {
+                self.server_at(outlook)
+            };
+            queue::simulate(
+                server,
+                &self.traffic(outlook).times,
+                &self.jobs(workload, outlook),
+            )
+        };
+        let fates = simulate(Outlook::Expected);
+        let mut figures = self.figures(self.expected, &fates);
+        if !as_logged || self.other_traffic.is_some() {
+            for outlook in [Outlook::Best, Outlook::Worst] {
+                figures = figures.covering(self.figures(self.traffic(outlook), &simulate(outlook)));
+            }
+        }
+        let hours = tally::by_hour(&self.expected.times, self.history.origin);
+        let served = tariff.served_mix(self.history, self.expected, &fates);
+        Trial {
+            counts: Counts::of(&fates),
+            mean_wait: tally::mean_wait(&fates),
+            busiest_hour: tally::busiest(&hours),
+            hours: hours
+                .into_iter()
+                .map(|(start, at)| tally::hour(start, &fates[at]))
+                .collect(),
+            bill: tariff.bill(&served, figures.overflow, self.requests_per_day),
+            figures,
+        }
+    }
+
+    pub fn fewest_slots(&self, workload: &Workload<'_>, target: f64) -> FewestSlots {
+        let search = |outlook: Outlook, from: usize| {
+            let (times, jobs) = (&self.traffic(outlook).times, self.jobs(workload, outlook));
+            first_that_suffices(from, |slots| {
+                let server = Server {
+                    slots,
+                    ..self.server_at(outlook)
+                };
+                let fates = queue::simulate(server, times, &jobs);
+                let overflow = self.miss.overflow(self.evidence.overflow(&fates));
+                let queued = |fate: &Fate| !fate.admitted || fate.wait > 0.0;
+                match overflow.at(outlook) <= target {
+                    true => Some(true),
+                    false => fates.iter().any(queued).then_some(false),
+                }
+            })
+        };
+        let slots = search(Outlook::Expected, 1);
+        FewestSlots {
+            slots,
+            at_worst: slots.and_then(|slots| search(Outlook::Worst, slots)),
+        }
+    }
+
+    fn traffic(&self, outlook: Outlook) -> &Traffic {
+        match (outlook, &self.other_traffic) {
+            (Outlook::Best, Some([best, _])) => best,
+            (Outlook::Worst, Some([_, worst])) => worst,
+            _ => self.expected,
+        }
+    }
+
+    fn jobs(&self, workload: &Workload<'_>, outlook: Outlook) -> Vec<Job> {
+        workload.jobs(self.traffic(outlook), outlook, self.server.deadline)
+    }
+
+    fn server_at(&self, outlook: Outlook) -> Server {
+        Server {
+            slowdown: self.history.slowdown.at(outlook),
+            ..self.server
+        }
+    }
+
+    fn figures(&self, traffic: &Traffic, fates: &[Fate]) -> Figures {
+        let Self { evidence, miss, .. } = self;
+        let hours = tally::by_hour(&traffic.times, self.history.origin);
+        let busiest = &fates[hours[tally::busiest(&hours)].1.clone()];
+        let latency = |name: &str, counts: fn(Outcome) -> bool, at: f64| {
+            Some(miss.latency(name, evidence.latency(fates, counts, at)?))
+        };
+        let served = |outcome| outcome == Outcome::Served;
+        let p95 = latency("p95", served, 0.95);
+        Figures {
+            overflow: miss.overflow(evidence.overflow(fates)),
+            busiest_hour_overflow: miss.busiest_hour_overflow(evidence.overflow(busiest)),
+            p50: latency("p50", served, 0.5),
+            p95,
+            p95_with_cancelled: match self.server.deadline.is_finite() {
+                true => latency("p95", |outcome| outcome != Outcome::Rejected, 0.95),
+                false => p95,
+            },
+        }
+    }
+}
+
+impl Figures {
+    fn covering(self, other: Self) -> Self {
+        // An outlook in which nothing is served puts no bound on latency.
+        let latency = |own: Option<Spread>, other: Option<Spread>| {
+            Some(own?.covering(other.unwrap_or(Spread::exact(f64::INFINITY))))
+        };
+        Self {
+            overflow: self.overflow.covering(other.overflow),
+            busiest_hour_overflow: self
+                .busiest_hour_overflow
+                .covering(other.busiest_hour_overflow),
+            p50: latency(self.p50, other.p50),
+            p95: latency(self.p95, other.p95),
+            p95_with_cancelled: latency(self.p95_with_cancelled, other.p95_with_cancelled),
+        }
+    }
+}
+
+/// `suffices` is none once more slots would change nothing.
+///
+/// Slots that slow each other down can make things worse past some number, so the search goes up
+/// in small steps, and halves only the last of them.
+fn first_that_suffices(from: usize, suffices: impl Fn(usize) -> Option<bool>) -> Option<usize> {
+    let (mut too_few, mut enough) = (from - 1, from);
+    while !suffices(enough)? {
+        if enough == MOST_SLOTS {
+            return None;
+        }
+        too_few = enough;
+        enough = (enough + enough.div_ceil(4)).min(MOST_SLOTS);
+    }
+    while enough - too_few > 1 {
+        let middle = too_few.midpoint(enough);
+        match suffices(middle) {
+            Some(true) => enough = middle,
+            _ => too_few = middle,
+        }
+    }
+    Some(enough)
+}
