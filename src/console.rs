@@ -2,17 +2,28 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use indicatif::ProgressDrawTarget;
 
 static QUIET: AtomicBool = AtomicBool::new(false);
 static JSON: AtomicBool = AtomicBool::new(false);
+static PRIVATE_LOG: Mutex<Option<PathBuf>> = Mutex::new(None);
 
 /// Applies `--quiet` and `--json` to all that follows.
 pub fn set_mode(quiet: bool, json: bool) {
     QUIET.store(quiet, Relaxed);
     JSON.store(json, Relaxed);
+    keep_messages_in(None);
+}
+
+/// For `--redact`: warnings and errors may quote production text, so they go to this file instead.
+pub fn keep_messages_in(file: Option<PathBuf>) {
+    if let Ok(mut log) = PRIVATE_LOG.lock() {
+        *log = file;
+    }
 }
 
 pub fn is_quiet() -> bool {
@@ -49,11 +60,27 @@ pub fn note(text: impl Display) {
 }
 
 pub fn warn(text: impl Display) {
-    to_stderr(format_args!("warning: {text}"));
+    complain("warning", text);
 }
 
 pub fn error(text: impl Display) {
-    to_stderr(format_args!("error: {text}"));
+    complain("error", text);
+}
+
+fn complain(kind: &str, text: impl Display) {
+    let Some(path) = PRIVATE_LOG.lock().ok().and_then(|log| log.clone()) else {
+        return to_stderr(format_args!("{kind}: {text}"));
+    };
+    let file = std::fs::File::options()
+        .create(true)
+        .append(true)
+        .open(&path);
+    let line = format!("{kind}: {}\n", printable(&text.to_string()));
+    let advice = match file.and_then(|mut file| file.write_all(line.as_bytes())) {
+        Ok(()) => format!("it is in {}", path.display()),
+        Err(_) => "run without it to see the message".to_owned(),
+    };
+    to_stderr(format_args!("{kind}: hidden by --redact; {advice}"));
 }
 
 /// Where progress bars go: standard error, if it is a terminal.

@@ -5,6 +5,7 @@ use super::{prompts, replay, report, sample};
 use crate::error::Result;
 
 #[derive(Default, clap::Args)]
+#[group(id = "run")]
 pub struct Args {
     #[command(flatten)]
     sample: sample::DrawArgs,

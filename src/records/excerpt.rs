@@ -25,15 +25,21 @@ impl Case {
         let last = body
             .as_ref()
             .and_then(|body| body["messages"].as_array()?.last());
-        let part_text = |part: &Value| match (part["text"].as_str(), part["type"].as_str()) {
-            (Some(text), _) => text.to_owned(),
-            (None, kind) => format!("[{}]", kind.unwrap_or("attachment")),
-        };
-        match last.map(|message| &message["content"]) {
-            Some(Value::String(text)) => text.clone(),
-            Some(Value::Array(parts)) => parts.iter().map(part_text).collect::<Vec<_>>().join("\n"),
-            _ => self.row.to_string(),
-        }
+        last.and_then(message_text)
+            .unwrap_or_else(|| self.row.to_string())
+    }
+}
+
+/// A chat message's content, with a word in place of each attachment.
+pub fn message_text(message: &Value) -> Option<String> {
+    let part_text = |part: &Value| match (part["text"].as_str(), part["type"].as_str()) {
+        (Some(text), _) => text.to_owned(),
+        (None, kind) => format!("[{}]", kind.unwrap_or("attachment")),
+    };
+    match &message["content"] {
+        Value::String(text) => Some(text.clone()),
+        Value::Array(parts) => Some(parts.iter().map(part_text).collect::<Vec<_>>().join("\n")),
+        _ => None,
     }
 }
 

@@ -15,6 +15,19 @@ pub enum Ruling {
     Neither,
 }
 
+impl Ruling {
+    pub const ALL: [Self; 4] = [Self::Reference, Self::Candidate, Self::Both, Self::Neither];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reference => "reference",
+            Self::Candidate => "candidate",
+            Self::Both => "both",
+            Self::Neither => "neither",
+        }
+    }
+}
+
 /// A line of the labels file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Label {

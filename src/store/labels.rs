@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::files::read_json_lines;
 use crate::records::{Label, Labels};
 
 pub struct LabelFile {
@@ -28,19 +27,24 @@ impl LabelFile {
     }
 
     pub fn read(&self) -> Result<Labels> {
-        if !self.path.exists() {
-            return Ok(Labels::new());
-        }
-        let lines = read_json_lines(&self.path, |line| {
-            match serde_json::from_str::<Label>(line) {
-                Ok(label) => Ok(Some(label)),
-                // Cut short by a crash or a full disk, so it was never confirmed as saved.
-                Err(error) if error.is_eof() => Ok(None),
-                Err(error) => Err(format!("{error}; mend or delete this line")),
-            }
-        })?;
+        let path = self.path.display();
+        let bytes = match std::fs::read(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            read => read.map_err(|error| Error::input(format!("cannot read {path}: {error}")))?,
+        };
+        // Not `read_json_lines`, since a crash may have cut a line inside a letter.
+        let text = String::from_utf8_lossy(&bytes);
         let mut labels = Labels::new();
-        for label in lines.into_iter().flatten() {
+        for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+            let label: Label = match serde_json::from_str(line) {
+                Ok(label) => label,
+                // Blank, or cut short and so never confirmed as saved.
+                Err(error) if error.is_eof() => continue,
+                Err(error) => {
+                    let advice = "mend or delete this line";
+                    return Err(Error::input(format!("{path}:{number}: {error}; {advice}")));
+                }
+            };
             match label.ruling.is_none() && label.note.is_empty() {
                 true => labels.shift_remove(&label.answers),
                 false => labels.insert(label.answers.clone(), label),

@@ -29,8 +29,8 @@ function decisionChip(answer) {
 /** Two answers beside each other, each given as [who, answer]. */
 function answerPair(...sides) {
   const side = ([who, answer]) => {
-    const isText = answer.decision === answer.text.trim() && answer.text.length > 40;
-    return element("div", "", element("div", "caption", who, !isText && decisionChip(answer)), textBlock(answer.text));
+    const repeatsText = answer.decision === answer.text.trim() || answer.decision.length > 80;
+    return element("div", "", element("div", "caption", who, !repeatsText && decisionChip(answer)), textBlock(answer.text));
   };
   const pair = element("div", "pair", ...sides.map(side));
   markDifferences(pair);
@@ -38,9 +38,9 @@ function answerPair(...sides) {
 }
 
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}";
-// Whole words, so that Arabic letters stay joined; whole emoji; single letters where words have no spaces.
+// Whole numbers and words, so that Arabic letters stay joined; whole emoji; single letters where words have no spaces.
 const TOKEN = new RegExp(
-  `(?:(?![${UNSPACED}])[\\p{L}\\p{N}_][\\p{M}\\u200c]*)+|\\s+|.(?:\\p{M}|\\p{Emoji_Modifier}|\\u200d.)*`,
+  `\\d+(?:\\.\\d+)+|(?:(?![${UNSPACED}])[\\p{L}\\p{N}_][\\p{M}\\u200c]*)+|\\s+|.(?:\\p{M}|\\p{Emoji_Modifier}|\\u200d.)*`,
   "gsu",
 );
 const LARGEST_TABLE = 9e6;

@@ -8,6 +8,7 @@ mod support;
 mod exports;
 mod llama;
 mod main_job;
+mod pages;
 mod replay;
 mod sources;
 

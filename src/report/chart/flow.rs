@@ -2,8 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{COLOURS, Drawing, Link, across, text};
-use crate::records::clip;
+use super::{Drawing, Link, across, shortened, text};
 use crate::report::document::CaseFilter;
 use crate::report::markup::{Element, tag};
 use crate::report::numbers::whole;
@@ -122,7 +121,7 @@ impl Flow {
         let [from, to] = each.ends.map(|end| &self.labels[end]);
         let kind = if each.agrees { "kept" } else { "moved" };
         tag("path")
-            .class(format_args!("{kind} colour-{}", each.ends[0] % COLOURS))
+            .class(kind)
             .with("d", outline)
             .child(tag("title").text(format!("{from} → {to}: {} requests", whole(each.requests))))
     }
@@ -132,11 +131,15 @@ impl Flow {
         let words = |y: f64, class: &str, words: &str| {
             text(across(x), y, &format!("{class} {anchor}"), words).with("dx", 10 * outwards)
         };
-        let mut marks = vec![words(12.0, "tick strong", &clip(&self.sides[index], 24))];
+        let mut marks = vec![words(
+            12.0,
+            "tick strong",
+            &shortened(&self.sides[index], 14),
+        )];
         for (label, node) in &side.nodes {
             let middle = node.top + node.height / 2.0;
             let bar = tag("rect")
-                .class(format_args!("point colour-{}", label % COLOURS))
+                .class("point plain")
                 .with("x", across(x))
                 .with("y", format_args!("{:.1}", node.top))
                 .with("width", 6)
@@ -144,7 +147,8 @@ impl Flow {
                 .with("transform", "translate(-3)");
             marks.extend([
                 bar,
-                words(middle - 2.0, "name", &clip(&self.labels[*label], 24)),
+                words(middle - 2.0, "wide", &shortened(&self.labels[*label], 26)),
+                words(middle - 2.0, "narrow", &shortened(&self.labels[*label], 13)),
                 words(middle + 12.0, "tick", &whole(node.requests)),
             ]);
         }

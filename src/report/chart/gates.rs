@@ -1,8 +1,7 @@
 //! Each gate as an interval against its limit.
 
 use super::axis::{Axis, Unit};
-use super::{Drawing, Link, across, dot, stroke, text};
-use crate::records::clip;
+use super::{Drawing, Link, across, dot, shortened, stroke, text};
 use crate::records::report::{GateResult, Limit};
 use crate::report::document::{CaseFilter, Table};
 use crate::report::markup::{Element, tag};
@@ -105,12 +104,12 @@ pub(super) fn draw(rows: &[GateRow]) -> Drawing {
     for (index, row) in rows.iter().enumerate() {
         let top = FILE_ROW * index as f64;
         let result = tag("tspan").class(format_args!("point {}", row.tone()));
-        let name = tag("tspan").with("dx", 8).text(clip(&row.name, 42));
+        let name = tag("tspan").with("dx", 8).text(shortened(&row.name, 42));
         marks.extend([
             stroke("grid", (0.0, top), (1.0, top)),
             text(0, top + 21.0, "strong", "").children([result.text(row.word()), name]),
-            text(0, top + 38.0, "name", &clip(&row.measured, 62)),
-            text(0, top + 54.0, "tick", &clip(&row.context(), 72)),
+            text(0, top + 38.0, "name", &shortened(&row.measured, 62)),
+            text(0, top + 54.0, "tick", &shortened(&row.context(), 72)),
             row.bar()
                 .with("x", across(WORDS))
                 .with("y", top + 8.0)

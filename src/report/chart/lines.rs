@@ -1,7 +1,7 @@
 //! Figures over a sequence, such as the hours of a day.
 
 use super::axis::{Axis, Unit};
-use super::{COLOURS, Drawing, across, dot, stroke, text};
+use super::{Drawing, across, dot, stroke, text};
 use crate::report::markup::{Element, tag};
 use crate::report::numbers::label;
 
@@ -13,6 +13,8 @@ const KEY_ROW: f64 = 18.0;
 const LABEL_ROOM: usize = 40;
 /// Past this many steps, dots would hide the line.
 const MOST_DOTS: usize = 48;
+/// As many as the style sheet has.
+const COLOURS: usize = 6;
 
 #[derive(Debug)]
 pub struct Lines {

@@ -13,8 +13,6 @@ pub use gates::{GateRow, Interval};
 pub use lines::{Lines, Series};
 
 pub const STYLE: &str = include_str!("chart.css");
-/// As many as the style sheet has.
-const COLOURS: usize = 6;
 const FILE_WIDTH: u32 = 760;
 const FILE_MARGIN: f64 = 16.0;
 const TITLE_HEIGHT: f64 = 32.0;
@@ -130,4 +128,19 @@ fn dot(class: &str, (x, y): (f64, f64), radius: f64) -> Element {
         .with("cx", across(x))
         .with("cy", format_args!("{y:.1}"))
         .with("r", radius)
+}
+
+/// SVG text does not wrap. A CJK letter or an emoji takes the room of two.
+fn shortened(words: &str, room: usize) -> String {
+    let mut used = 0;
+    let fits = |letter: &char| {
+        used += if *letter >= '\u{2e80}' { 2 } else { 1 };
+        used <= room
+    };
+    let mut kept: String = words.chars().take_while(fits).collect();
+    if kept.len() < words.len() {
+        kept.pop();
+        kept.push('…');
+    }
+    kept
 }

@@ -75,11 +75,12 @@ function caseBrowser(book) {
   }
 
   function row({ entry, said }) {
+    const chip = (answer) => (answer.invalid ? element("span", "chip invalid", "invalid") : decisionChip(answer));
     const summary = element(
       "summary",
       "",
       element("bdi", "id", entry.id),
-      element("span", "move", decisionChip(entry.reference), said.agrees ? "=" : "→", decisionChip(said.answer)),
+      element("span", "move", chip(entry.reference), said.agrees ? "=" : "→", chip(said.answer)),
       // A prompt's own words are most often at its end.
       element("bdi", "snippet", entry.input.trim().split("\n").at(-1).slice(0, 240)),
     );

@@ -3,7 +3,7 @@
 mod table;
 
 use super::casebook::Casebook;
-use super::chart::Chart;
+use super::chart::{Chart, Plot};
 use super::document::{Block, CaseFilter, Document, Line};
 use super::markup::{Element, tag};
 use super::{chart, sections};
@@ -21,9 +21,13 @@ pub fn render(document: &Document, cases: Option<&Casebook>) -> String {
     let starts_section = |block: &Block| matches!(block, Block::Heading(..=3, _));
     let mut sections = document.blocks.chunk_by(|_, next| !starts_section(next));
     let top = sections.next().unwrap_or_default();
+    let mut sections: Vec<&[Block]> = sections.collect();
+    // Drawn, the gates say the most in the least room, so they follow the verdict.
+    let is_gates = |block: &Block| matches!(block, Block::Chart(chart) if matches!(chart.plot, Plot::Gates(_)));
+    sections.sort_by_key(|blocks| !blocks.iter().any(is_gates));
     let mut contents = tag("nav").with("aria-label", "Contents");
     let mut body = Vec::new();
-    for (number, blocks) in sections.enumerate() {
+    for (number, blocks) in sections.into_iter().enumerate() {
         let id = format!("section-{}", number + 1);
         if let Block::Heading(level, title) = &blocks[0] {
             contents = contents.child(entry(*level, title, &id));
