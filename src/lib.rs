@@ -11,6 +11,7 @@ mod commands;
 mod config;
 mod console;
 mod demo;
+mod diff;
 mod error;
 mod estimate;
 mod expr;

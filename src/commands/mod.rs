@@ -3,6 +3,8 @@
 mod cache;
 mod capacity;
 mod demo;
+mod diff;
+mod generate;
 mod init;
 mod job;
 mod prompts;
@@ -13,7 +15,7 @@ mod sample;
 
 use std::ffi::OsString;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::console;
 use crate::error::Result;
@@ -56,6 +58,11 @@ enum Command {
     Capacity(capacity::Args),
     /// Write the bundled case study into --out [default: reports/demo] and run it, offline
     Demo(demo::Args),
+    /// Compare two runs: what was fixed, what broke, and the paired test
+    Diff(diff::Args),
+    /// Shell completions, man pages and the config's JSON Schema
+    #[command(subcommand)]
+    Generate(generate::What),
     /// List and prune the stored answers
     Cache(cache::Args),
 }
@@ -68,8 +75,9 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> u8 {
             return if usage.use_stderr() { 2 } else { 0 };
         }
     };
+    console::set_mode(cli.flags.quiet, cli.flags.json);
     dispatch(cli).unwrap_or_else(|error| {
-        console::note(format_args!("error: {error}"));
+        console::error(&error);
         error.exit_code()
     })
 }
@@ -85,6 +93,8 @@ fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
         Command::Demo(args) => demo::main(&flags, &args),
         Command::Report(args) => report::main(&flags, &args),
         Command::Capacity(args) => capacity::main(&flags, &args),
+        Command::Diff(args) => diff::main(&args),
+        Command::Generate(what) => generate::main(&what, Cli::command()),
         Command::Cache(args) => cache::main(&flags, &args),
     }
 }

@@ -67,10 +67,17 @@ pub fn write(
     })?;
     write_json(&store.path("report.json"), &figures)?;
     let page = report::write_pages(&figures, cases.as_ref(), store.folder())?;
-    console::say(format_args!(
-        "{}\nThe report is in {}",
-        report::to_terminal(&figures),
-        page.display()
-    ));
+    write_atomically(&store.path("junit.xml"), |out| {
+        report::write_junit(out, &figures)
+    })?;
+    report::write_brief(&figures, store.folder())?;
+    console::result(
+        &figures,
+        format_args!(
+            "{}\nThe report is in {}",
+            report::to_terminal(&figures),
+            page.display()
+        ),
+    );
     Ok(figures.verdict.exit_code())
 }

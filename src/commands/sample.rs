@@ -81,11 +81,14 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
             console::say(console::printable(&line));
         }
     }
-    console::say(format_args!(
-        "{} cases are in {}",
-        sample.cases.len(),
-        job.store.folder().display()
-    ));
+    console::result(
+        &sample.manifest,
+        format_args!(
+            "{} cases are in {}",
+            sample.cases.len(),
+            job.store.folder().display()
+        ),
+    );
     Ok(0)
 }
 

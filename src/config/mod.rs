@@ -122,6 +122,16 @@ impl Config {
         Ok(config)
     }
 
+    /// For editors. A quoted `${VAR}` in place of a number or a boolean is beyond it.
+    pub fn json_schema() -> serde_json::Value {
+        let settings = schemars::generate::SchemaSettings::draft07();
+        let mut schema = settings
+            .into_generator()
+            .into_root_schema_for::<RawConfig>();
+        schema.insert("title".to_owned(), "understudy.toml".into());
+        schema.into()
+    }
+
     /// Keeps only the named tasks and candidates. An empty list keeps all.
     pub fn select(&mut self, tasks: &[String], arms: &[String]) -> Result<()> {
         if let Some(name) = tasks.iter().find(|name| !self.tasks.contains_key(*name)) {

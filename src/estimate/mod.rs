@@ -48,6 +48,7 @@ pub fn estimate(
         format: Format,
         verdict: verdict::of_run(config, &candidates),
         redacted: false,
+        note: config.note.clone(),
         reference: config.compare.reference_name().to_owned(),
         level: config.compare.level,
         candidates,

@@ -166,11 +166,11 @@ impl LogReader {
     fn progress_bar(&self) -> ProgressBar {
         let (bar, template) = match self.inputs.iter().map(Input::size).sum() {
             Some(total) => (
-                ProgressBar::new(total),
+                ProgressBar::with_draw_target(Some(total), crate::console::bar_target()),
                 "reading the log {wide_bar} {bytes}/{total_bytes}, {bytes_per_sec}, {eta} left",
             ),
             None => (
-                ProgressBar::no_length(),
+                ProgressBar::with_draw_target(None, crate::console::bar_target()),
                 "reading the log: {bytes}, {bytes_per_sec}",
             ),
         };

@@ -17,6 +17,8 @@ pub struct Report {
     /// Whether `--redact` took the production text out.
     #[serde(default)]
     pub redacted: bool,
+    /// The config's own remark.
+    pub note: Option<String>,
     /// `logged`, or an arm.
     pub reference: String,
     pub level: f64,

@@ -2,11 +2,13 @@
 //!
 //! `sections` words it as a `Document`, and a renderer turns that into HTML, Markdown or terminal text.
 
+mod brief;
 mod casebook;
 mod cases_csv;
 mod chart;
 mod document;
 mod html;
+mod junit;
 mod markdown;
 mod markup;
 mod numbers;
@@ -19,9 +21,12 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::records::capacity::Forecast;
+use crate::records::difference::Difference;
 use crate::records::report::Report;
+pub use brief::write_brief;
 pub use casebook::Casebook;
 pub use cases_csv::write_cases;
+pub use junit::write_junit;
 pub use redact::Redactor;
 
 /// Writes the report for people into `folder`, and gives the file to open.
@@ -38,4 +43,8 @@ pub fn write_capacity(forecast: &Forecast, folder: &Path) -> Result<(String, Pat
 
 pub fn to_terminal(report: &Report) -> String {
     terminal::render(&sections::summary(report))
+}
+
+pub fn difference_to_terminal(difference: &Difference) -> String {
+    terminal::render(&sections::difference::document(difference))
 }

@@ -3,9 +3,11 @@
 pub mod capacity;
 mod cautions;
 mod changes;
+mod checks;
 mod confidence;
 mod confusion;
 mod control;
+pub mod difference;
 mod disagreements;
 mod figures;
 mod gates;
@@ -18,6 +20,7 @@ mod verdict;
 
 use super::document::{CaseFilter, Document, Line};
 use crate::records::report::{CandidateReport, Report, TaskReport, Verdict};
+pub use checks::{Check, checks};
 pub use review::ruling_words;
 
 /// One candidate on one task.

@@ -59,9 +59,12 @@ pub fn write(document: &mut Document, report: &Report) {
     }
     document.bullets(reasons);
     document.paragraph(coverage(report));
+    if let Some(note) = &report.note {
+        document.paragraph(Line::led("Note:", note));
+    }
 }
 
-fn headline(report: &Report) -> String {
+pub fn headline(report: &Report) -> String {
     let worst = report
         .candidates
         .iter()

@@ -1,0 +1,94 @@
+//! Two runs side by side.
+
+use super::verdict::word;
+use crate::records::difference::{Comparison, Difference, Moved};
+use crate::records::report::GateResult;
+use crate::report::document::{Document, Line, Table};
+use crate::report::numbers::{change, counted, label, p_value, rate, whole};
+
+const MOST_CASES: usize = 10;
+
+pub fn document(difference: &Difference) -> Document {
+    let mut document = Document::default();
+    document.heading(
+        1,
+        format!("{} → {}", word(difference.before), word(difference.after)),
+    );
+    for comparison in &difference.comparisons {
+        write(&mut document, comparison);
+    }
+    if !difference.not_compared.is_empty() {
+        let names = difference.not_compared.join(", ");
+        document.paragraph(Line::led("Not compared, for want of a counterpart:", names));
+    }
+    document
+}
+
+fn write(document: &mut Document, comparison: &Comparison) {
+    let arm = match comparison.arm_before == comparison.arm_after {
+        true => comparison.arm_after.clone(),
+        false => format!("{} → {}", comparison.arm_before, comparison.arm_after),
+    };
+    let test = comparison.mcnemar;
+    let lead = format!(
+        "{arm} on {}: {} fixed, {} broke.",
+        comparison.task, test.fixed, test.broke
+    );
+    let mut text = format!(
+        "{} goes from {} to {}, a change of {}; weighted p = {}, exact McNemar p = {}.",
+        if comparison.by_truth {
+            "Accuracy"
+        } else {
+            "Agreement with the reference"
+        },
+        rate(&comparison.before),
+        rate(&comparison.after),
+        change(&comparison.change),
+        p_value(test.weighted_p),
+        p_value(test.p)
+    );
+    if comparison.unpaired > 0 {
+        text += &format!(
+            " Left out, since only one run has them: {}.",
+            counted(comparison.unpaired, "case")
+        );
+    }
+    document.paragraph(Line::led(lead, text));
+    let result = |result| match result {
+        Some(GateResult::Pass) => "pass",
+        Some(GateResult::Fail) => "FAIL",
+        Some(GateResult::Inconclusive) => "inconclusive",
+        None => "absent",
+    };
+    let gates = comparison.gates.iter();
+    document.bullets(gates.map(|gate| {
+        format!(
+            "\"{}\": {} → {}",
+            gate.name,
+            result(gate.before),
+            result(gate.after)
+        )
+    }));
+    let mut table = Table::new(4, ["", "case", "before", "after", "requests"]);
+    for (kind, cases) in [("broke", &comparison.broke), ("fixed", &comparison.fixed)] {
+        for Moved {
+            id,
+            weight,
+            before,
+            after,
+        } in cases.iter().take(MOST_CASES)
+        {
+            table.row([
+                kind.to_owned(),
+                label(id),
+                label(before),
+                label(after),
+                whole(*weight),
+            ]);
+        }
+    }
+    document.table(table);
+    if comparison.broke.len().max(comparison.fixed.len()) > MOST_CASES {
+        document.paragraph("These are the heaviest; --json lists them all.");
+    }
+}
