@@ -18,6 +18,7 @@ mod expr;
 mod files;
 mod init;
 mod log;
+mod plan;
 mod prompts;
 mod records;
 mod replay;

@@ -13,7 +13,7 @@ use crate::config::Endpoint;
 use crate::error::{Error, Result};
 
 /// For a server that does not say how many slots it has.
-const DEFAULT_CONCURRENCY: usize = 4;
+pub const DEFAULT_CONCURRENCY: usize = 4;
 const MOST_SLOTS: usize = 1024;
 /// A server that was never up is more likely a slip than a restart, so this is soon given up.
 const MOST_RETRIES: usize = 4;

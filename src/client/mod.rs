@@ -23,7 +23,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use address::Address;
 pub use allowance::Allowance;
+pub use connect::DEFAULT_CONCURRENCY;
 pub use identity::Identity;
+pub use pace::tokens_in;
 pub use preview::Preview;
 pub use probe::{Probe, Readiness};
 pub use secrets::names_a_credential;

@@ -7,6 +7,7 @@ mod diff;
 mod generate;
 mod init;
 mod job;
+mod plan;
 mod prompts;
 mod replay;
 mod report;
@@ -46,6 +47,8 @@ enum Command {
     Run(run::Args),
     /// Look at a log, and write a config that runs as it stands
     Init(init::Args),
+    /// What a run will cost, and how many cases would settle the open gates
+    Plan(plan::Args),
     /// Draw the cases from the log
     Sample(sample::Args),
     /// Build each arm's requests for the drawn cases
@@ -87,6 +90,7 @@ fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
     match command {
         Command::Run(args) => run::main(&flags, &args),
         Command::Init(args) => init::main(&flags, &args),
+        Command::Plan(args) => plan::main(&flags, &args),
         Command::Sample(args) => sample::main(&flags, &args),
         Command::Prompts => prompts::main(&flags),
         Command::Replay(args) => replay::main(&flags, &args),

@@ -6,8 +6,10 @@ use super::job::{Flags, Job};
 use crate::config::Config;
 use crate::console;
 use crate::error::{Error, Result, suggest};
+use crate::plan::replay_until_settled;
 use crate::records::{Answer, Case, Request};
 use crate::replay::{Options, Replay};
+use crate::stats::StopFor;
 
 /// The flags that `run` takes too.
 #[derive(Default, clap::Args)]
@@ -28,6 +30,21 @@ pub struct Args {
     /// Send one request at a time, with the server's prompt cache off
     #[arg(long)]
     reproducible: bool,
+}
+
+impl Args {
+    fn options(&self, job: &Job<'_>, only: &[String]) -> Options {
+        Options {
+            cache: job.flags.cache.clone(),
+            only: only.to_vec(),
+            fresh: self.fresh,
+            offline: self.offline,
+            reproducible: self.reproducible,
+            max_requests: self.max_requests,
+            quiet: false,
+            max_cost: self.max_cost,
+        }
+    }
 }
 
 fn amount(text: &str) -> Result<f64, &'static str> {
@@ -78,15 +95,7 @@ pub fn ask(
     cases: &[Case],
     requests: &[Request],
 ) -> Result<Vec<Answer>> {
-    let options = Options {
-        cache: job.flags.cache.clone(),
-        only: only.to_vec(),
-        fresh: args.fresh,
-        offline: args.offline,
-        reproducible: args.reproducible,
-        max_requests: args.max_requests,
-        max_cost: args.max_cost,
-    };
+    let options = args.options(job, only);
     let earlier = match job.store.earlier_answers() {
         // All of them are about to be replaced.
         Err(_) if only.is_empty() => Vec::new(),
@@ -102,5 +111,21 @@ pub fn ask(
     }
     let answers = replay.finish()?;
     job.store.write_answers(&answers)?;
+    Ok(answers)
+}
+
+/// Asks no more than the verdicts need. If it is cut off, its answers are in the cache alone.
+pub fn ask_until_settled(
+    job: &Job<'_>,
+    args: &Args,
+    stop_for: StopFor,
+    cases: &[Case],
+    requests: &[Request],
+) -> Result<Vec<Answer>> {
+    let mut replay = Replay::new(&job.config, &args.options(job, &[]), Vec::new())?;
+    let stop = replay_until_settled(&job.config, &mut replay, cases, requests, stop_for)?;
+    let answers = replay.finish()?;
+    job.store.write_answers(&answers)?;
+    job.store.write_early_stop(&stop)?;
     Ok(answers)
 }

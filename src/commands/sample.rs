@@ -7,6 +7,7 @@ use crate::config::Config;
 use crate::console;
 use crate::error::{Error, Result};
 use crate::log::{Window, parse_time};
+use crate::records::Split;
 use crate::sample::{self, Partial, Sample};
 
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub struct Args {
         long,
         value_name = "FILE",
         num_args = 1..,
-        conflicts_with_all = ["sample", "logs", "since", "until"]
+        conflicts_with_all = ["sample", "logs", "since", "until", "split"]
     )]
     merge: Vec<String>,
 }
@@ -38,6 +39,9 @@ pub struct DrawArgs {
     /// Only rows before this time
     #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "sample")]
     until: Option<f64>,
+    /// Only one half of the log, so that a prompt is not judged on the cases it was tuned on
+    #[arg(long, value_name = "HALF", conflicts_with = "sample")]
+    split: Option<Split>,
 }
 
 pub fn time(text: &str) -> Result<f64, String> {
@@ -48,12 +52,13 @@ pub fn time(text: &str) -> Result<f64, String> {
 }
 
 impl DrawArgs {
-    fn options(&self) -> sample::Options {
+    pub fn options(&self) -> sample::Options {
         sample::Options {
             paths: self.logs.clone(),
             window: Window {
                 since: self.since,
                 until: self.until,
+                split: self.split,
             },
         }
     }

@@ -10,7 +10,7 @@ use crate::stats::{Observation, Scale, Scored, auroc};
 /// Fixed beforehand and tried in this order, so that the search for one keeps its guarantee.
 const THRESHOLDS: [f64; 10] = [0.999, 0.99, 0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5, 0.0];
 /// A threshold that keeps less of the traffic than this is of no use.
-const LEAST_USEFUL_SHARE: f64 = 0.25;
+const LEAST_USEFUL_SHARE: f64 = 0.5;
 
 struct Auditor<'a> {
     pairing: &'a Pairing<'a>,
@@ -144,6 +144,15 @@ impl<'a> Auditor<'a> {
         }
     }
 
+    /// The least stated confidence that leaves at most `allowed` of the `faults` at or above it.
+    fn just_above(&self, faults: &[f64], allowed: usize) -> Option<f64> {
+        let mut descending = faults.to_vec();
+        descending.sort_by(|a, b| b.total_cmp(a));
+        let cutoff = *descending.get(allowed)?;
+        let stated = (0..self.wrong.len()).filter_map(|case| self.pairing.confidence(case));
+        stated.filter(|stated| *stated > cutoff).reduce(f64::min)
+    }
+
     fn rescue(&self, gate: &Judged, grid: &[f64]) -> Option<GateRescue> {
         let report = &gate.report;
         let allowed = match (report.result?, report.measure, report.limit?) {
@@ -174,7 +183,11 @@ impl<'a> Auditor<'a> {
                 _ => measured.fit.high(estimator.level) <= allowed,
             }
         };
-        let threshold = grid.iter().copied().take_while(meets).last();
+        let threshold = match report.measure {
+            // A count has no guarantee to keep, so any threshold may be tried.
+            Measure::Count => self.just_above(&stated, allowed as usize).filter(meets),
+            _ => grid.iter().copied().take_while(meets).last(),
+        };
         let kept = threshold.map(|threshold| self.kept(threshold));
         Some(GateRescue {
             gate: report.name.clone(),

@@ -82,13 +82,14 @@ impl Pairing<'_> {
 
         let mut limits_within_noise = Vec::new();
         for (gate, Judged { report, .. }) in self.outcomes.task.gates.iter().zip(gates) {
-            let allowed = match (gate.measure, gate.limit) {
-                (Measure::Rate, Some(Limit::AtMost(most))) => most,
-                (Measure::Rate, Some(Limit::AtLeast(least))) => 1.0 - least,
+            let (allowed, least_found) = match (gate.measure, gate.limit) {
+                (Measure::Rate, Some(Limit::AtMost(most))) => (most, report.low),
+                (Measure::Rate, Some(Limit::AtLeast(least))) => (1.0 - least, 1.0 - report.high),
                 _ => continue,
             };
             let is_open = report.result != Some(GateResult::Pass);
-            if is_open && gate.condition.mentions(&["agrees"]) && allowed < floor.high {
+            let could_be_noise = allowed.max(least_found) < floor.high;
+            if is_open && could_be_noise && gate.condition.mentions(&["agrees"]) {
                 limits_within_noise.push(gate.name.clone());
             }
         }

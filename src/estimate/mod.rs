@@ -9,7 +9,9 @@ mod estimator;
 mod gate;
 mod history;
 mod labels;
+mod looks;
 mod paired;
+mod prospects;
 mod review;
 mod slices;
 mod usage;
@@ -27,6 +29,8 @@ use candidate::Pairing;
 pub use confusion::OTHER;
 pub use estimator::{Estimator, observed};
 pub use history::second_looks;
+pub use looks::{Order, order, verdict_at};
+pub use prospects::prospects;
 pub use review::add_reviews;
 
 pub fn estimate(
@@ -52,6 +56,7 @@ pub fn estimate(
         reference: config.compare.reference_name().to_owned(),
         level: config.compare.level,
         candidates,
+        split: manifest.split,
         skipped_tasks: config.skipped_tasks.clone(),
         skipped_candidates: config.skipped_candidates.clone(),
         warnings: manifest.warnings.clone(),

@@ -8,17 +8,20 @@ use super::{LogRow, ReadCounts};
 use crate::config::Log;
 use crate::error::{Error, Result};
 use crate::expr::Scope;
+use crate::records::Split;
 
 /// Seconds since 1970: from `since`, and before `until`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Window {
     pub since: Option<f64>,
     pub until: Option<f64>,
+    /// The half of those rows that a sample is drawn from.
+    pub split: Option<Split>,
 }
 
 impl Window {
     fn is_open(self) -> bool {
-        self == Self::default()
+        self.since.is_none() && self.until.is_none()
     }
 
     fn contains(self, time: f64) -> bool {

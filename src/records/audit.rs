@@ -23,7 +23,7 @@ pub struct NoiseFloor {
     pub disagreement: Estimate,
     /// The paired difference of the two.
     pub excess: Estimate,
-    /// Gates on agreement whose limit allows less disagreement than the floor may be.
+    /// Gates on agreement that did not pass, where the floor may be above the limit and the candidate.
     pub limits_within_noise: Vec<String>,
 }
 

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Format;
+use super::{Format, Split};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -27,6 +27,9 @@ pub struct Manifest {
     /// `--since` and `--until`, in seconds since 1970.
     #[serde(default)]
     pub window: [Option<f64>; 2],
+    /// The half that was drawn from. The other half's rows are among those filtered out.
+    #[serde(default)]
+    pub split: Option<Split>,
     /// The fields that the config reads and some row of the log has, as `row.a.b`.
     #[serde(default)]
     pub fields_seen: Vec<String>,

@@ -10,10 +10,12 @@ mod excerpt;
 mod label;
 mod manifest;
 mod pipeline;
+pub mod plan;
 mod race;
 pub mod report;
 mod request;
 pub mod review;
+mod split;
 mod version;
 
 pub use answer::{Answer, Ending, Reply, ToolCall, Usage};
@@ -25,6 +27,7 @@ pub use manifest::{Manifest, StratumCounts, TaskCounts};
 pub use pipeline::{Hop, LOGGED, Stage, Step, Trace};
 pub use race::{GREEDY, Judged, Path, Race, RaceRule};
 pub use request::Request;
+pub use split::Split;
 pub use version::Format;
 
 /// The decision of an invalid answer.

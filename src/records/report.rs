@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Format;
 use super::audit::{
     ConfidenceAudit, Detection, Drift, LookReport, NoiseFloor, SecondLook, SliceValue,
 };
 use super::review::Review;
+use super::{Format, Split};
 use crate::stats::Bounded;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -24,6 +24,8 @@ pub struct Report {
     pub level: f64,
     /// Each candidate's verdict over all tasks.
     pub candidates: IndexMap<String, Verdict>,
+    /// The half of the log that the cases came from, under `--split`.
+    pub split: Option<Split>,
     pub skipped_tasks: Vec<String>,
     pub skipped_candidates: Vec<String>,
     /// What the sample stage had to say about the log.
@@ -162,6 +164,18 @@ pub struct CandidateReport {
     pub gates: Vec<GateReport>,
     /// The costliest few. `cases.csv` has them all.
     pub disagreements: Vec<Disagreement>,
+}
+
+impl TaskReport {
+    /// The most cases that any candidate was asked: all of them, unless the run stopped early.
+    pub fn asked(&self) -> u64 {
+        let asked = |it: &CandidateReport| it.early_stop.map_or(self.cases, |look| look.asked);
+        self.candidates
+            .values()
+            .map(asked)
+            .max()
+            .unwrap_or(self.cases)
+    }
 }
 
 impl CandidateReport {

@@ -6,6 +6,7 @@ mod job;
 mod lanes;
 mod order;
 mod progress;
+mod step;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -22,6 +23,7 @@ use crate::records::{Answer, Case, Request};
 pub use interrupt::{Signals, until_interrupted};
 use job::{Job, Shared};
 use progress::Display;
+pub use step::Step;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -32,6 +34,8 @@ pub struct Options {
     pub fresh: bool,
     pub offline: bool,
     pub reproducible: bool,
+    /// For a look at what is stored: no progress is shown, and finding nothing is no error.
+    pub quiet: bool,
     pub max_requests: Option<u64>,
     pub max_cost: Option<f64>,
 }
@@ -39,6 +43,8 @@ pub struct Options {
 pub struct Replay<'a> {
     config: &'a Config,
     only: Vec<String>,
+    quiet: bool,
+    step: Option<Step>,
     context: Context,
     answers: Vec<Answer>,
     /// The arms, as control or not, whose entries in `answers` are from this replay.
@@ -74,6 +80,8 @@ impl<'a> Replay<'a> {
         Ok(Self {
             config,
             only: options.only.clone(),
+            quiet: options.quiet,
+            step: None,
             context: Context {
                 cache: (!endpoints.is_empty())
                     .then(|| Cache::open(&path))
@@ -218,7 +226,8 @@ impl<'a> Replay<'a> {
         control: bool,
         mut cases: Vec<&'c Case>,
     ) -> Option<Job<'a, 'c>> {
-        let is_first = !self.renewed.contains(&(&arm.name, control));
+        cases.retain(|case| self.is_due(&arm.name, control, case));
+        let is_first = !self.quiet && !self.renewed.contains(&(&arm.name, control));
         if !is_first {
             let own = self
                 .answers
@@ -241,7 +250,7 @@ impl<'a> Replay<'a> {
             config: self.config,
             context: &self.context,
             bodies,
-            display: Display::new(),
+            display: Display::new(self.quiet),
         };
         let lanes = lanes::split(self.config, jobs)
             .into_iter()

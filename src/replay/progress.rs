@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::job::Had;
 use crate::console;
@@ -11,7 +11,10 @@ use crate::console;
 const LINE_INTERVAL: Duration = Duration::from_secs(20);
 const CAUSES_SHOWN: usize = 3;
 
-pub struct Display(MultiProgress);
+pub struct Display {
+    bars: MultiProgress,
+    quiet: bool,
+}
 
 pub struct Progress<'a> {
     display: &'a Display,
@@ -26,8 +29,18 @@ pub struct Progress<'a> {
 }
 
 impl Display {
-    pub fn new() -> Self {
-        Self(MultiProgress::new())
+    pub fn new(quiet: bool) -> Self {
+        let bars = MultiProgress::new();
+        if quiet {
+            bars.set_draw_target(ProgressDrawTarget::hidden());
+        }
+        Self { bars, quiet }
+    }
+
+    fn print(&self, print: impl FnOnce()) {
+        if !self.quiet {
+            self.bars.suspend(print);
+        }
     }
 
     pub fn begin(&self, label: String, total: usize) -> Progress<'_> {
@@ -35,11 +48,11 @@ impl Display {
         let style =
             ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = self
-            .0
+            .bars
             .add(ProgressBar::new(total as u64))
             .with_style(style)
             .with_prefix(label.clone());
-        if !self.0.is_hidden() {
+        if !self.bars.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(500));
         }
         Progress {
@@ -68,7 +81,7 @@ impl Progress<'_> {
             Ok(_) => {}
             Err(_) => self.failed += 1,
         }
-        if self.last_line.elapsed() > LINE_INTERVAL && self.display.0.is_hidden() {
+        if self.last_line.elapsed() > LINE_INTERVAL && self.display.bars.is_hidden() {
             self.last_line = Instant::now();
             self.say_counts();
         }
@@ -76,7 +89,7 @@ impl Progress<'_> {
 
     pub fn warn(&self, warning: &str) {
         let line = format!("{}: {warning}", self.label);
-        self.display.0.suspend(|| console::warn(line));
+        self.display.print(|| console::warn(line));
     }
 
     /// Says what was noted on the way, and why cases failed.
@@ -115,7 +128,7 @@ impl Progress<'_> {
         let line = format!(
             "{label}: {answered} of {total} answered, {cached} from the cache{failures} ({seconds:.1} s)"
         );
-        self.display.0.suspend(|| console::note(line));
+        self.display.print(|| console::note(line));
     }
 }
 

@@ -13,6 +13,7 @@ mod markdown;
 mod markup;
 mod numbers;
 mod pages;
+mod plan;
 mod redact;
 mod sections;
 mod terminal;
@@ -27,6 +28,7 @@ pub use brief::write_brief;
 pub use casebook::Casebook;
 pub use cases_csv::write_cases;
 pub use junit::write_junit;
+pub use plan::to_terminal as plan_to_terminal;
 pub use redact::Redactor;
 
 /// Writes the report for people into `folder`, and gives the file to open.

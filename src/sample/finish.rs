@@ -75,6 +75,7 @@ impl Partial {
             left_out: totals.kept.left_out.clone().into_iter().collect(),
             other_records: totals.counts.other_records,
             window: [self.window.since, self.window.until],
+            split: self.window.split,
             fields_seen: totals.fields.seen.iter().cloned().collect(),
             period: totals.period,
             warnings,

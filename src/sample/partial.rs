@@ -106,7 +106,7 @@ impl Partial {
     pub fn merge(&mut self, other: Self, config: &Config) -> Result<()> {
         if other.window != self.window {
             return Err(Error::input(
-                "this part was drawn with another --since or --until than those before it",
+                "this part was drawn with another --since, --until or --split than those before it",
             ));
         }
         self.totals.merge(other.totals);

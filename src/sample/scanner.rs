@@ -15,7 +15,7 @@ use crate::config::{Config, Log, Task};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Scope, label_of};
 use crate::log::{self, Admission, Admitted, LogRow, ReadCounts, Selection, Visitor, Window, lock};
-use crate::records::draw_key;
+use crate::records::{Split, draw_key};
 
 pub const MAX_STRATA: usize = 1000;
 
@@ -27,6 +27,7 @@ pub struct Plan<'a> {
     seed: u64,
     log: &'a Log,
     admission: Admission<'a>,
+    split: Option<Split>,
     sorters: Vec<Sorter<'a>>,
     required: Vec<Required<'a>>,
     /// The fields that are evaluated on every row.
@@ -75,6 +76,7 @@ impl<'a> Plan<'a> {
         Ok(Self {
             seed: config.seed,
             log,
+            split: window.split,
             admission: Admission::new(log, window)?,
             strata: sorters.iter().map(|_| Mutex::default()).collect(),
             sorters,
@@ -87,6 +89,16 @@ impl<'a> Plan<'a> {
         let mut wanted = self.evaluated.clone();
         unseen.iter().for_each(|field| wanted.add(&field.path));
         Arc::new(wanted)
+    }
+
+    fn is_in_other_half(&self, row: &LogRow) -> Result<bool> {
+        let Some(split) = self.split else {
+            return Ok(false);
+        };
+        let cluster = self.log.cluster.as_ref();
+        let cluster = cluster.map(|cluster| cluster.label(&Scope::of_row(row.row())));
+        let group = cluster.transpose()?.flatten().or(self.own_id(row)?);
+        Ok(Split::of(&group.unwrap_or_else(|| row.default_id())) != split)
     }
 
     /// An empty id is no id.
@@ -126,9 +138,9 @@ impl<'a> Scanner<'a> {
     fn place(&mut self, row: &LogRow, counts: &mut ReadCounts) -> Result<()> {
         let plan = self.plan;
         let time = match plan.admission.admit(row, counts)? {
-            Admitted::Yes { time } => time,
+            Admitted::Yes { time } if !plan.is_in_other_half(row)? => time,
             Admitted::Unreadable => return Ok(()),
-            Admitted::FilteredOut => {
+            Admitted::Yes { .. } | Admitted::FilteredOut => {
                 self.totals.filtered_out += 1;
                 return Ok(());
             }
@@ -139,7 +151,10 @@ impl<'a> Scanner<'a> {
         let scope = Scope::of_row(row.row());
         // A row that is not drawn from needs no probability, and counts once without one.
         let probability = plan.admission.probability(&scope);
-        let chance = *probability.as_ref().unwrap_or(&1.0);
+        // A row of one half stands for one of the other too.
+        let share = if plan.split.is_some() { 0.5 } else { 1.0 };
+        let probability = probability.map(|logged| logged * share);
+        let chance = *probability.as_ref().unwrap_or(&share);
         let mut in_a_task = false;
         for (task, sorter) in plan.sorters.iter().enumerate() {
             // A row that lost its prompt may not have what `where` reads.

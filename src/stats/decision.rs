@@ -31,7 +31,7 @@ pub struct Finding {
 }
 
 /// Which verdicts may end a run before all its cases are answered.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum StopFor {
     NoGo,

@@ -19,12 +19,12 @@ mod tally;
 mod tests;
 
 pub use auroc::{Scored, auroc};
-pub use decision::{Finding, Levels, Look, StopFor, Threshold};
+pub use decision::{Levels, Look, StopFor, Threshold};
 pub use design::{Design, StratumFacts, Unit};
 pub use exact::{clopper_pearson, holm, mcnemar_p};
 pub use fit::{Fit, Observation, Reach, Scale};
 pub use kappa::{Labelled, kappa};
-pub use power::{Outlook, POWER};
+pub use power::Outlook;
 
 /// A figure with its bounds.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]

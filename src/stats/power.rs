@@ -15,7 +15,7 @@ use super::tally::{Group, StratumTally, Tally};
 use super::{Observation, Reach, Scale};
 
 /// The chance of settling the limit that a plan aims for.
-pub const POWER: f64 = 0.8;
+const POWER: f64 = 0.8;
 const SIMULATIONS: u32 = 1000;
 const KINDS: [Observation; 4] = [
     Observation::Outside,
@@ -27,7 +27,12 @@ const KINDS: [Observation; 4] = [
 #[derive(Debug, Clone, PartialEq)]
 pub enum Outlook {
     /// These cases per stratum, the drawn ones included, settle it with a chance of `power`.
-    Draw { cases: Vec<usize>, power: f64 },
+    Draw {
+        cases: Vec<usize>,
+        power: f64,
+        /// Whether the estimate is below the limit.
+        is_below: bool,
+    },
     /// Even every logged row settles it only with a chance of `power`.
     LogTooSmall { power: f64 },
     /// The estimate is the limit, so no size is enough.
@@ -201,7 +206,11 @@ impl Planner<'_> {
             let power = self.power(&cases);
             if power >= POWER {
                 let cases = cases.iter().map(|&cases| cases as usize).collect();
-                return Outlook::Draw { cases, power };
+                return Outlook::Draw {
+                    cases,
+                    power,
+                    is_below: self.margin > 0.0,
+                };
             }
             tried = cases;
         }

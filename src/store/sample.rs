@@ -55,8 +55,7 @@ impl Store {
         Ok(Sample { cases, manifest })
     }
 
-    /// Reads a frozen sample, and leaves a copy here for the later stages.
-    pub fn adopt_sample(&self, config: &Config, frozen: &Path) -> Result<Sample> {
+    pub fn read_frozen_sample(config: &Config, frozen: &Path) -> Result<Sample> {
         let mut cases = read_cases(frozen)?;
         let manifest = manifest_of(&cases);
         if let Some(name) = config
@@ -70,15 +69,21 @@ impl Store {
                 frozen.display()
             )));
         }
+        cases.retain(|case| config.tasks.contains_key(&case.task));
+        Ok(Sample { cases, manifest })
+    }
+
+    /// Reads a frozen sample, and leaves a copy here for the later stages.
+    pub fn adopt_sample(&self, config: &Config, frozen: &Path) -> Result<Sample> {
+        let sample = Self::read_frozen_sample(config, frozen)?;
         let own = self.path(CASES);
         if own.canonicalize().ok() != frozen.canonicalize().ok() {
             write_atomically(&own, |out| {
                 std::io::copy(&mut std::fs::File::open(frozen)?, out).map(drop)
             })?;
-            write_json(&self.path(MANIFEST), &manifest)?;
+            write_json(&self.path(MANIFEST), &sample.manifest)?;
         }
-        cases.retain(|case| config.tasks.contains_key(&case.task));
-        Ok(Sample { cases, manifest })
+        Ok(sample)
     }
 }
 

@@ -11,6 +11,7 @@ mod main_job;
 mod pages;
 mod replay;
 mod sources;
+mod statistics;
 
 fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("the extra suite needs {name}"))

@@ -1,6 +1,7 @@
 //! What a reader must know before leaning on the verdict.
 
 use super::{Part, parts};
+use crate::records::Split;
 use crate::records::audit::SecondLook;
 use crate::records::report::{Report, Verdict};
 use crate::report::document::{Document, Line};
@@ -8,7 +9,7 @@ use crate::report::numbers::{counted, label, percent, rate, value, whole};
 use crate::stats::Look;
 
 pub fn write(document: &mut Document, report: &Report) {
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(report.split.map(half));
     lines.extend(
         report
             .candidates
@@ -23,6 +24,19 @@ pub fn write(document: &mut Document, report: &Report) {
         lines.extend(worse_slices(part));
     }
     document.bullets(lines);
+}
+
+fn half(split: Split) -> Line {
+    match split {
+        Split::Tune => Line::led(
+            "The tune half only.",
+            "Confirm the result once, with --split holdout.",
+        ),
+        Split::Holdout => Line::led(
+            "The holdout half only.",
+            "It shares no row with --split tune.",
+        ),
+    }
 }
 
 fn early_stop(report: &Report, arm: &str) -> Option<Line> {

@@ -1,7 +1,7 @@
 //! The verdict, what decided it, and what it covers.
 
 use super::{Part, capacity, gates, parts, reference_name};
-use crate::records::report::{GateResult, Report, Verdict};
+use crate::records::report::{GateResult, Report, TaskReport, Verdict};
 use crate::report::document::{Document, Line};
 use crate::report::numbers::{counted, percent};
 
@@ -135,7 +135,7 @@ fn reasons(report: &Report, part: Part<'_>) -> Vec<Line> {
 }
 
 fn coverage(report: &Report) -> String {
-    let cases = report.tasks.values().map(|task| task.cases).sum();
+    let cases = report.tasks.values().map(TaskReport::asked).sum();
     let names: Vec<&str> = report.tasks.keys().map(String::as_str).collect();
     let mut sentences = vec![format!(
         "This covers {} of {}.",

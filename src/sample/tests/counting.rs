@@ -152,6 +152,7 @@ fn strata_by_free_text_name_their_cause() {
 fn the_window_holds_its_start_and_not_its_end() {
     let config = Fixture::new("id = 'row.id'\ntime = 'row.id'", "").with("a", lines(numbered(9)));
     let window = Window {
+        split: None,
         since: Some(3.0),
         until: Some(6.0),
     };

@@ -1,0 +1,61 @@
+//! The config lines that draw a plan's cases.
+
+use indexmap::IndexMap;
+
+use crate::config::Task;
+
+/// A named stratum gets a new `take`. An automatic one has none of its own, so it is declared,
+/// under its present name and after the others, which keeps its rows and its answers.
+pub fn as_toml(task: &Task, takes: &IndexMap<&str, u64>) -> String {
+    let table = format!("tasks.{}", key(&task.name));
+    let is_named = |stratum: &str| task.strata.iter().any(|named| named.name == stratum);
+    let (mut edits, mut additions) = (Vec::new(), Vec::new());
+    for (&stratum, take) in takes {
+        let name = quoted(stratum);
+        if is_named(stratum) {
+            edits.push(format!(
+                "# In the [[{table}.strata]] with name = {name}:\ntake = {take}"
+            ));
+        } else if task.strata.is_empty() && !task.stratifies_by_decision() {
+            edits.push(format!("# In [{table}]:\ntake = {take}"));
+        } else {
+            let decision = stratum.strip_suffix(" (other)").filter(|it| is_named(it));
+            let when = match task.stratifies_by_decision() {
+                true => format!(
+                    "logged.decision == {}",
+                    literal(decision.unwrap_or(stratum))
+                ),
+                false => "true".to_owned(),
+            };
+            let when = quoted(&when);
+            additions.push(format!(
+                "[[{table}.strata]]\nname = {name}\nwhen = {when}\ntake = {take}"
+            ));
+        }
+    }
+    if let Some(first) = additions.first_mut() {
+        first.insert_str(0, "# At the end of the config:\n");
+    }
+    edits.append(&mut additions);
+    edits.join("\n\n")
+}
+
+/// On one line. TOML's and Jinja's escapes both include JSON's.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+fn literal(text: &str) -> String {
+    match text.contains(|c: char| c == '\'' || c == '\\' || c.is_control()) {
+        true => quoted(text),
+        false => format!("'{text}'"),
+    }
+}
+
+fn key(name: &str) -> String {
+    let is_bare = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    match !name.is_empty() && name.chars().all(is_bare) {
+        true => name.to_owned(),
+        false => quoted(name),
+    }
+}

@@ -1,0 +1,173 @@
+//! The wording of `understudy plan`.
+
+use super::document::{Document, Line, Table};
+use super::numbers::{about, counted, label, whole};
+use super::terminal;
+use crate::console::printable;
+use crate::records::plan::{GatePlan, Plan, Proposal, Prospect};
+
+const MOST_STRATA: usize = 4;
+
+pub fn to_terminal(plan: &Plan) -> String {
+    let mut document = Document::default();
+    write_costs(&mut document, plan);
+    document.bullets(plan.gates.iter().filter_map(gate));
+    let mut text = terminal::render(&document);
+    for proposal in &plan.proposals {
+        text += &printable(&format!("\n{}\n\n{}\n", propose(proposal), proposal.toml));
+    }
+    if !plan.proposals.is_empty() {
+        text += match plan.is_top_up {
+            true => {
+                "\nEvery earlier answer is reused. Top up once, to this size: adding cases until GO \
+                 appears voids the guarantee, and the report will call even this a second look.\n"
+            }
+            false => "\nThat is enough only if the candidate makes no fault, so allow for some.\n",
+        };
+    }
+    text
+}
+
+fn write_costs(document: &mut Document, plan: &Plan) {
+    if plan.costs.iter().all(|cost| cost.to_ask.requests == 0) {
+        return document.paragraph("A run would send no request: every answer is at hand.");
+    }
+    let header = [
+        "arm",
+        "stored",
+        "to ask",
+        "prompt tokens",
+        "completion tokens",
+        "time",
+        "cost",
+    ];
+    let mut table = Table::new(1, header);
+    for cost in &plan.costs {
+        let role = if cost.control { " (control)" } else { "" };
+        let mark = if cost.is_open_ended { "*" } else { "" };
+        let effort = cost.to_ask;
+        table.row([
+            format!("{}{role}{mark}", cost.arm),
+            whole(cost.stored as f64),
+            whole(effort.requests as f64),
+            about(effort.prompt_tokens),
+            about(effort.completion_tokens),
+            effort.seconds.map_or("unknown".to_owned(), duration),
+            effort.cost.map_or("no price".to_owned(), money),
+        ]);
+    }
+    document.paragraph("A run would take about this:");
+    document.table(table);
+    let open_ended = |control: bool| {
+        let mut costs = plan.costs.iter();
+        costs.any(|cost| cost.is_open_ended && cost.control == control)
+    };
+    if open_ended(true) {
+        document.paragraph("* The control also reruns each disagreement that the run finds.");
+    }
+    if open_ended(false) {
+        document.paragraph(
+            "* A pipeline's arm is counted once a case; the answers decide how often it is called.",
+        );
+    }
+}
+
+fn gate(plan: &GatePlan) -> Option<Line> {
+    let assuming = match plan.assumes_no_fault {
+        true => "with no fault",
+        false => "if the rates so far hold",
+    };
+    let text = match &plan.prospect {
+        Prospect::Moot => return None,
+        Prospect::Passed => "passes.".to_owned(),
+        Prospect::Failed => "fails; more cases cannot give GO.".to_owned(),
+        Prospect::Settles {
+            passes,
+            power,
+            take,
+        } => {
+            let sizes = take.iter().take(MOST_STRATA);
+            let sizes = sizes
+                .map(|(name, cases)| format!("{} of \"{}\"", whole(*cases as f64), label(name)));
+            let more = (take.len() > MOST_STRATA).then(|| "more below".to_owned());
+            let sample = match take.is_empty() {
+                true => "this sample".to_owned(),
+                false => format!(
+                    "a draw of {}",
+                    sizes.chain(more).collect::<Vec<_>>().join(", ")
+                ),
+            };
+            let result = if *passes { "pass" } else { "fail" };
+            match power {
+                Some(power) if *power < 1.0 => {
+                    format!(
+                        "{assuming}, {sample} would {result} it {} of the time.",
+                        chance(*power)
+                    )
+                }
+                Some(_) => format!("{assuming}, {sample} would {result} it."),
+                None => format!("{sample} has enough cases to decide it."),
+            }
+        }
+        Prospect::LogTooSmall { power: Some(power) } => {
+            let outcome = match *power < 0.01 {
+                true => "not settle it".to_owned(),
+                false => format!("settle it only {} of the time", chance(*power)),
+            };
+            format!(
+                "the log has too few rows: {assuming}, even all of them would {outcome}. Use a \
+                 longer log, or a wider limit."
+            )
+        }
+        Prospect::LogTooSmall { power: None } => {
+            "the log has too few rows that could fire it. Use a longer log, or lower `min_cases`."
+                .to_owned()
+        }
+        Prospect::AtTheLimit => {
+            format!("{assuming}, it is right at its limit, so no sample would settle it.")
+        }
+        Prospect::NoCase => {
+            "no answered case falls under it. Give its cases a stratum of their own.".to_owned()
+        }
+    };
+    let lead = format!("\"{}\" ({} on {}):", plan.gate, plan.arm, plan.task);
+    Some(Line::led(lead, text))
+}
+
+fn propose(proposal: &Proposal) -> String {
+    let effort = proposal.effort;
+    let mut spent = vec![counted(effort.requests, "request")];
+    spent.extend(
+        effort
+            .seconds
+            .map(|seconds| format!("about {}", duration(seconds))),
+    );
+    spent.extend(effort.cost.map(|cost| format!("a cost of {}", money(cost))));
+    let spent = match effort.requests {
+        0 => String::new(),
+        _ => format!(" ({})", spent.join(", ")),
+    };
+    format!(
+        "For {}, draw {}{spent}:",
+        proposal.task,
+        counted(proposal.more_cases, "more case")
+    )
+}
+
+fn chance(power: f64) -> String {
+    format!("{:.0}%", (100.0 * power).floor())
+}
+
+fn duration(seconds: f64) -> String {
+    match seconds {
+        _ if seconds < 90.0 => format!("{:.0} s", seconds.ceil()),
+        _ if seconds < 5400.0 => format!("{:.0} min", seconds / 60.0),
+        _ => format!("{:.1} h", seconds / 3600.0),
+    }
+}
+
+/// In the currency of the arm's `price`.
+fn money(amount: f64) -> String {
+    let decimals = if amount > 0.0 && amount < 0.1 { 4 } else { 2 };
+    format!("{amount:.decimals$}")
+}
