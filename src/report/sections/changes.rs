@@ -4,7 +4,7 @@ use super::{Part, confusion, parts, review};
 use crate::records::INVALID;
 use crate::records::report::{Report, Share};
 use crate::report::document::{Document, Line};
-use crate::report::numbers::{about, label, value};
+use crate::report::numbers::{about, counted, label, value};
 
 const MOST_LABELS: usize = 4;
 
@@ -26,8 +26,16 @@ pub fn write(document: &mut Document, report: &Report) {
             .iter()
             .take(MOST_LABELS)
             .map(|(name, share)| shift(name, share, report.level));
+        let more = shares.len().saturating_sub(MOST_LABELS);
+        let more = (more > 0).then(|| {
+            format!(
+                "Smaller shifts in {}: see the task's tables.",
+                counted(more as u64, "more decision")
+            )
+        });
         document.bullets(
             shifts
+                .chain(more)
                 .chain(accuracy(part, report.level))
                 .chain(review::finding(report, part)),
         );
@@ -93,7 +101,10 @@ fn shift(name: &str, share: &Share, level: f64) -> String {
 fn accuracy(part: Part<'_>, level: f64) -> Option<String> {
     let accuracy = part.candidate.accuracy.as_ref()?;
     Some(format!(
-        "Accuracy against the truth goes from {} to {}{}.",
+        "Where the truth is known, it fixed {} and broke {} of the drawn cases. \
+         Accuracy goes from {} to {}{}.",
+        accuracy.mcnemar.fixed,
+        accuracy.mcnemar.broke,
         value(&accuracy.reference),
         value(&accuracy.candidate),
         doubt(accuracy.mcnemar.weighted_p, level)

@@ -1,6 +1,6 @@
 //! The verdict as a flat list of checks, for a CI system.
 
-use super::{gates, parts, verdict};
+use super::{capacity, gates, parts, verdict};
 use crate::records::report::{GateResult, Report, Verdict};
 
 pub struct Check {
@@ -34,6 +34,14 @@ pub fn checks(report: &Report) -> Vec<Check> {
                 part.candidate.withheld.join("; "),
             );
         }
+    }
+    for (arm, gates) in report.capacity.iter().flat_map(|forecast| &forecast.gates) {
+        checks.extend(gates.iter().map(|gate| Check {
+            group: format!("{arm} in the queue"),
+            name: gate.name.clone(),
+            result: gate.result,
+            detail: capacity::gate_sentence(gate),
+        }));
     }
     let worst = checks
         .iter()

@@ -10,7 +10,7 @@ use crate::records::capacity::{ArmForecast, Forecast, Gauge};
 use crate::report::chart::GateRow;
 use crate::report::document::{Document, Line, Table};
 use crate::report::numbers::{counted, percent, seconds, whole};
-pub use gates::{reasons, rows as gate_rows};
+pub use gates::{reasons, rows as gate_rows, sentence as gate_sentence};
 
 const TITLE: &str = "The queue and the bill";
 
