@@ -23,6 +23,7 @@ mod prompts;
 mod records;
 mod replay;
 mod report;
+mod review;
 mod sample;
 #[cfg(test)]
 mod simulation;

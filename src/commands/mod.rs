@@ -11,6 +11,7 @@ mod plan;
 mod prompts;
 mod replay;
 mod report;
+mod review;
 mod run;
 mod sample;
 
@@ -57,6 +58,8 @@ enum Command {
     Replay(replay::Args),
     /// Assess the answers, and write the reports and the verdict
     Report(report::Args),
+    /// Read the disagreements in a browser, blind, and label who is right
+    Review(review::Args),
     /// What each arm would do to the production queue and the bill
     Capacity(capacity::Args),
     /// Write the bundled case study into --out [default: reports/demo] and run it, offline
@@ -95,6 +98,7 @@ fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
         Command::Prompts => prompts::main(&flags),
         Command::Replay(args) => replay::main(&flags, &args),
         Command::Demo(args) => demo::main(&flags, &args),
+        Command::Review(args) => review::main(&flags, &args),
         Command::Report(args) => report::main(&flags, &args),
         Command::Capacity(args) => capacity::main(&flags, &args),
         Command::Diff(args) => diff::main(&args),

@@ -17,9 +17,22 @@ pub struct Args {
     pub redact: bool,
 }
 
+impl Args {
+    /// Once the config is read, since a slip in that is no secret.
+    pub fn hide_messages(&self, job: &Job<'_>) {
+        if self.redact {
+            let log = job.store.path("messages.log");
+            // There may be none from an earlier run.
+            let _ = std::fs::remove_file(&log);
+            console::keep_messages_in(Some(log));
+        }
+    }
+}
+
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let job = Job::open(flags)?;
     job.require_candidates()?;
+    args.hide_messages(&job);
     let sample = job.stored_sample()?;
     let requests = job.store.read_requests(&job.config, &sample.cases)?;
     let answers = job.store.read_answers(&job.config, &sample.cases)?;

@@ -22,6 +22,7 @@ pub struct Args {
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let job = Job::open(flags)?;
     job.require_candidates()?;
+    args.report.hide_messages(&job);
     let sample = match flags.sample {
         Some(_) => job.stored_sample()?,
         None => sample::draw(&job, &args.sample)?,

@@ -25,6 +25,7 @@ cases.csv
 report.*
 summary.md
 charts/
+messages.log
 ";
 
 pub struct Store {

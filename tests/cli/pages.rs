@@ -141,7 +141,7 @@ fn redaction_keeps_every_figure_and_no_production_text() {
         })
     };
     let project = Project::new(&SECRETIVE.replace("URL", &server.url()), (0..60).map(row));
-    let schema = json!({ "properties": { "decision": { "anyOf": [{ "enum": ["allow"] }, { "type": "string" }] } } });
+    let schema = json!({ "properties": { "why": {}, "decision": { "anyOf": [{ "enum": ["allow"] }, { "type": "string" }] } } });
     project.write("schema.json", schema.to_string());
     project.write(
         "log.jsonl",

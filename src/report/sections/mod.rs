@@ -94,11 +94,11 @@ pub fn whole(report: &Report) -> Document {
     if report.redacted {
         document.paragraph(Line::led("Redacted.", REDACTED));
     }
+    changes::write(&mut document, report);
     gates::write(&mut document, report);
     if let Some(forecast) = &report.capacity {
         capacity::write(&mut document, forecast);
     }
-    changes::write(&mut document, report);
     for (name, task) in &report.tasks {
         figures::write_task(&mut document, name, task);
         control::write(&mut document, task);
