@@ -16,6 +16,7 @@ mod error;
 mod estimate;
 mod expr;
 mod files;
+mod grade;
 mod init;
 mod log;
 mod plan;
@@ -29,6 +30,7 @@ mod sample;
 mod simulation;
 mod stats;
 mod store;
+mod tune;
 mod vet;
 mod web;
 

@@ -189,7 +189,11 @@ fn without_reasoning(content: &str) -> &str {
         Some(_) if !opened && serde_json::from_str::<serde::de::IgnoredAny>(content).is_ok() => {
             content
         }
-        Some((_, answer)) => answer.trim_start(),
+        Some((_, answer)) => {
+            // Code may begin with an indented line.
+            let gap = &answer[..answer.len() - answer.trim_start().len()];
+            &answer[gap.rfind('\n').map_or(gap.len(), |end| end + 1)..]
+        }
         None if opened => "",
         None => content,
     }

@@ -3,6 +3,7 @@
 mod answer;
 mod control;
 mod disputes;
+mod grading;
 mod outcomes;
 mod probability;
 mod reply;
@@ -10,6 +11,7 @@ mod reply;
 pub use answer::{Assessed, assess};
 pub use control::{control_cases, random_part};
 pub use disputes::Dispute;
+pub use grading::{Grades, Submission, json_in};
 pub use outcomes::{NOT_ASKED, Outcome, TaskOutcomes, at_case};
 pub use reply::{logged_answer, logged_reply, reply_from_value};
 

@@ -23,7 +23,7 @@ pub struct TaskOutcomes<'a> {
     pub truths: Vec<Option<String>>,
     /// Empty where the task has no `logged`.
     pub logged: Vec<Outcome>,
-    reference: Option<Vec<Outcome>>,
+    pub(super) reference: Option<Vec<Outcome>>,
     pub candidates: IndexMap<&'a str, Vec<Outcome>>,
     /// None where the control did not rerun the case.
     pub control: Vec<Option<Outcome>>,
@@ -100,6 +100,7 @@ impl<'a> TaskOutcomes<'a> {
             cases,
         };
         outcomes.compare();
+        outcomes.grade(&super::Grades::of(task, answers));
         Ok(outcomes)
     }
 
@@ -109,7 +110,7 @@ impl<'a> TaskOutcomes<'a> {
 
     /// Whether an answer to this case can be told right or wrong.
     pub fn can_be_correct(&self, case: usize) -> bool {
-        self.truths[case].is_some()
+        self.truths[case].is_some() || self.task.is_graded_without_truth()
     }
 
     /// Whether the control gave the reference's decision again, if both answered.

@@ -14,6 +14,7 @@ mod report;
 mod review;
 mod run;
 mod sample;
+mod tune;
 
 use std::ffi::OsString;
 
@@ -62,6 +63,8 @@ enum Command {
     Review(review::Args),
     /// What each arm would do to the production queue and the bill
     Capacity(capacity::Args),
+    /// From stored answers, find the cheapest setting of a cascade or a race that passes the gates
+    Tune,
     /// Write the bundled case study into --out [default: reports/demo] and run it, offline
     Demo(demo::Args),
     /// Compare two runs: what was fixed, what broke, and the paired test
@@ -97,6 +100,7 @@ fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
         Command::Sample(args) => sample::main(&flags, &args),
         Command::Prompts => prompts::main(&flags),
         Command::Replay(args) => replay::main(&flags, &args),
+        Command::Tune => tune::main(&flags),
         Command::Demo(args) => demo::main(&flags, &args),
         Command::Review(args) => review::main(&flags, &args),
         Command::Report(args) => report::main(&flags, &args),

@@ -77,7 +77,9 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
 
 fn check_in_play(config: &Config, names: &[String]) -> Result<()> {
     let arms = config.tasks.values().flat_map(|task| config.arms_for(task));
-    let in_play: IndexSet<&str> = arms.map(|arm| arm.name.as_str()).collect();
+    let mut in_play: IndexSet<&str> = arms.map(|arm| arm.name.as_str()).collect();
+    let judges = config.tasks.values().filter_map(|task| task.judge());
+    in_play.extend(judges.map(|judge| judge.arm.as_str()));
     match names.iter().find(|name| !in_play.contains(name.as_str())) {
         Some(name) => Err(Error::input(format!(
             "--arm: no reference, candidate or control is called `{name}`; {}",

@@ -61,6 +61,7 @@ pub fn write(
         early_stop.as_ref(),
     )?;
     super::capacity::add_to_report(job, &sample.manifest, &outcomes, &mut figures)?;
+    figures.ranking = crate::estimate::rank(config, &figures, &outcomes, early_stop.as_ref())?;
     let mut history = store.history()?;
     figures.run.second_looks = second_looks(config, &outcomes, &figures, &mut history);
     store.write_history(&history)?;

@@ -8,6 +8,7 @@ mod capacity;
 mod compare;
 mod endpoint;
 mod gate;
+mod grader;
 mod hardware;
 mod log;
 mod pipeline;
@@ -32,6 +33,9 @@ pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
 pub use compare::{Compare, Control, LOGGED};
 pub use endpoint::{Api, Endpoint};
 pub use gate::Gate;
+pub use grader::{
+    Against, Examiner, ExaminerKind, GradingCommand, GradingJudge, Likeness, Matcher,
+};
 pub use hardware::{Memory, SpeedSource};
 pub use log::{DateOrder, Log, Preset};
 pub use pipeline::{Cascade, Race};

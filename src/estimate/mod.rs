@@ -12,8 +12,10 @@ mod labels;
 mod looks;
 mod paired;
 mod prospects;
+mod ranking;
 mod review;
 mod slices;
+mod trial;
 mod usage;
 mod verdict;
 
@@ -31,7 +33,9 @@ pub use estimator::{Estimator, observed};
 pub use history::second_looks;
 pub use looks::{Order, order, verdict_at};
 pub use prospects::prospects;
+pub use ranking::rank;
 pub use review::add_reviews;
+pub use trial::Trial;
 
 pub fn estimate(
     config: &Config,
@@ -57,6 +61,7 @@ pub fn estimate(
         level: config.compare.level,
         candidates,
         split: manifest.split,
+        ranking: None,
         skipped_tasks: config.skipped_tasks.clone(),
         skipped_candidates: config.skipped_candidates.clone(),
         warnings: manifest.warnings.clone(),

@@ -16,6 +16,8 @@ pub struct Answer {
     pub made_from: String,
     /// An error says nothing about the model: the case is failed, not invalid.
     pub result: Result<Reply, String>,
+    /// What the task's `command` or `judge` made of it.
+    pub grades: Vec<super::Grade>,
 }
 
 /// A model's reply, before it is assessed.
@@ -111,6 +113,8 @@ struct Head {
     made_from: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    grades: Vec<super::Grade>,
 }
 
 impl Answer {
@@ -126,6 +130,7 @@ impl Answer {
             arm: head.arm,
             control: head.control,
             made_from: head.made_from,
+            grades: head.grades,
             result,
         })
     }
@@ -147,6 +152,7 @@ impl Serialize for Answer {
             arm: self.arm.clone(),
             control: self.control,
             made_from: self.made_from.clone(),
+            grades: self.grades.clone(),
             error: self.result.as_ref().err().cloned(),
         };
         Line {

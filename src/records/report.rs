@@ -26,6 +26,9 @@ pub struct Report {
     pub candidates: IndexMap<String, Verdict>,
     /// The half of the log that the cases came from, under `--split`.
     pub split: Option<Split>,
+    /// Present where there are several candidates.
+    #[serde(default)]
+    pub ranking: Option<super::ranking::Ranking>,
     pub skipped_tasks: Vec<String>,
     pub skipped_candidates: Vec<String>,
     /// What the sample stage had to say about the log.

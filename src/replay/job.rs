@@ -171,6 +171,7 @@ impl Job<'_, '_> {
             control: self.control,
             made_from: config.answer_made_from(&config.tasks[&case.task], self.arm, &case.row),
             result,
+            grades: Vec::new(),
         }
     }
 }

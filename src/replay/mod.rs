@@ -19,6 +19,7 @@ use crate::cache::Cache;
 use crate::client::{Allowance, Failure};
 use crate::config::{Arm, Config};
 use crate::error::{Error, Result};
+use crate::grade::Grading;
 use crate::records::{Answer, Case, Request};
 pub use interrupt::{Signals, until_interrupted};
 use job::{Job, Shared};
@@ -47,6 +48,7 @@ pub struct Replay<'a> {
     step: Option<Step>,
     context: Context,
     answers: Vec<Answer>,
+    grading: Grading,
     /// The arms, as control or not, whose entries in `answers` are from this replay.
     renewed: HashSet<(&'a str, bool)>,
 }
@@ -59,7 +61,9 @@ impl<'a> Replay<'a> {
         let endpoints: Vec<_> = tasks.flat_map(|task| config.endpoints_for(task)).collect();
         let is_asked = |arm: &&Arm| options.only.is_empty() || options.only.contains(&arm.name);
         let arms = config.tasks.values().flat_map(|task| config.arms_for(task));
+        let judges = (config.tasks.values()).filter_map(|task| config.arms.get(&task.judge()?.arm));
         let unpriced = arms
+            .chain(judges.clone())
             .filter(is_asked)
             .flat_map(|arm| config.leaves(arm))
             .find(|arm| {
@@ -83,7 +87,7 @@ impl<'a> Replay<'a> {
             quiet: options.quiet,
             step: None,
             context: Context {
-                cache: (!endpoints.is_empty())
+                cache: (!endpoints.is_empty() || judges.clone().next().is_some())
                     .then(|| Cache::open(&path))
                     .transpose()?,
                 allowance: Allowance::new(options.max_requests, options.max_cost),
@@ -93,6 +97,7 @@ impl<'a> Replay<'a> {
                 live: false,
             },
             answers: earlier,
+            grading: Grading::default(),
             renewed: HashSet::new(),
         })
     }
@@ -107,7 +112,9 @@ impl<'a> Replay<'a> {
         self.drop_stale_answers(cases);
         let outcome = until_interrupted(&runtime, async {
             self.work(self.first_jobs(cases), &bodies).await?;
-            self.work(self.control_jobs(cases)?, &bodies).await
+            self.grade(cases).await?;
+            self.work(self.control_jobs(cases)?, &bodies).await?;
+            self.grade(cases).await
         });
         // A name look-up that hangs would otherwise hold up the exit.
         runtime.shutdown_background();
@@ -122,7 +129,7 @@ impl<'a> Replay<'a> {
 
     /// Whether any arm's earlier answers have been replaced or withdrawn.
     pub fn has_news(&self) -> bool {
-        !self.renewed.is_empty()
+        !self.renewed.is_empty() || self.grading.has_ruled()
     }
 
     /// Ends a replay that got all the way.
@@ -272,6 +279,14 @@ impl<'a> Replay<'a> {
             }
         }
         errors.into_iter().next().map_or(Ok(()), Err)
+    }
+
+    async fn grade(&mut self, cases: &[Case]) -> Result<()> {
+        let is_asked = |arm: &str| self.only.is_empty() || self.only.iter().any(|name| name == arm);
+        let (config, context) = (self.config, &self.context);
+        (self.grading)
+            .run(config, context, is_asked, cases, &mut self.answers)
+            .await
     }
 
     /// The order must not show which arm was asked first.

@@ -24,6 +24,7 @@ use crate::error::Result;
 use crate::records::capacity::Forecast;
 use crate::records::difference::Difference;
 use crate::records::report::Report;
+use crate::records::tuning::{Search, Tuning};
 pub use brief::write_brief;
 pub use casebook::Casebook;
 pub use cases_csv::write_cases;
@@ -41,6 +42,14 @@ pub fn write_capacity(forecast: &Forecast, folder: &Path) -> Result<(String, Pat
     let document = sections::capacity::alone(forecast);
     let page = pages::write(&document, folder, "capacity")?;
     Ok((terminal::render(&document), page))
+}
+
+pub fn write_tuning(tuning: &Tuning, folder: &Path) -> Result<PathBuf> {
+    pages::write(&sections::tuning::whole(tuning), folder, "tune")
+}
+
+pub fn tuning_to_terminal(tuning: &Tuning, search: &Search) -> String {
+    terminal::render(&sections::tuning::summary(tuning, search))
 }
 
 pub fn to_terminal(report: &Report) -> String {

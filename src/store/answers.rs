@@ -72,6 +72,10 @@ impl Store {
                     ));
                 }
             }
+            if !crate::grade::is_complete(config, task, cases, &answers)? {
+                let cause = format!("the present grader has not graded the task `{}`", task.name);
+                return Err(self.outdated(ANSWERS, cause, "replay"));
+            }
         }
         Ok(answers)
     }

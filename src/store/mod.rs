@@ -23,6 +23,7 @@ answers.jsonl
 results.jsonl
 cases.csv
 report.*
+tune.*
 summary.md
 charts/
 messages.log

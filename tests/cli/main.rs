@@ -3,13 +3,16 @@
 mod capacity;
 mod demo;
 mod gates;
+mod graders;
 mod logs;
 mod pages;
 mod planning;
 mod prompts;
+mod ranking;
 mod replay;
 mod review;
 mod slips;
 mod stages;
 mod statistics;
 mod support;
+mod tune;

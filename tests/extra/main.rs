@@ -6,6 +6,7 @@
 mod support;
 
 mod exports;
+mod graders;
 mod llama;
 mod main_job;
 mod pages;

@@ -5,6 +5,7 @@ mod setup;
 
 use indexmap::IndexMap;
 
+use super::grader::Grader;
 use super::source::{At, Source};
 use super::vocabulary::{AMONG, ROW, STRATUM};
 use super::{Config, Control, Gate, Prompt, arm};
@@ -28,6 +29,7 @@ pub struct Task {
     pub completion_tokens: Option<Expr>,
     pub latency: Option<Expr>,
     pub truth: Option<Expr>,
+    pub grader: Option<Grader>,
     /// For the strata that set none of their own.
     pub take: Take,
     pub strata: Vec<Stratum>,
@@ -101,6 +103,8 @@ impl Task {
             .map(|own| Control::check(own, inherited, &config.arms, source));
         let control = control.transpose()?.or_else(|| compare.control.clone());
         let take = raw.take.map_or(DEFAULT_TAKE, Take::from);
+        let grader = (raw.grader.as_ref())
+            .map(|grader| Grader::check(grader, raw.truth.is_some(), &config.arms, source));
         let task = Self {
             name: name.to_owned(),
             place: source.place(&raw),
@@ -111,6 +115,7 @@ impl Task {
             completion_tokens: source.optional_expr(&raw.completion_tokens, ROW)?,
             latency: source.optional_expr(&raw.latency, ROW)?,
             truth: source.optional_expr(&raw.truth, ROW)?,
+            grader: grader.transpose()?,
             take,
             strata: strata(&raw, take, source)?,
             slices: slices(&raw, source)?,
@@ -163,6 +168,7 @@ impl Task {
             .into_iter()
             .flatten()
             .chain(setups)
+            .chain(self.judge().and_then(|judge| judge.question.as_ref()))
             .chain(self.slices.values())
             .chain(self.gate_expressions())
     }
@@ -207,6 +213,7 @@ impl Task {
                 let steps: Vec<&str> = read.path.iter().map(String::as_str).collect();
                 let unset = match steps[..] {
                     ["logged", ..] if self.logged.is_none() => "logged",
+                    ["correct"] | [_, "correct"] if self.is_graded_without_truth() => continue,
                     ["truth" | "correct", ..] | ["logged" | "reference", "correct"]
                         if self.truth.is_none() =>
                     {

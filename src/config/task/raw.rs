@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::config::compare::RawControl;
 use crate::config::gate::RawGate;
+use crate::config::grader::RawGrader;
 use crate::config::prompt::RawPrompt;
 use crate::config::reading::{RawReading, RawRule};
 use crate::config::source::At;
@@ -47,6 +48,7 @@ pub(in crate::config) struct RawTask {
     pub(super) confidence: Option<At<String>>,
     /// An expression for the right decision. A row where it is none has no known truth.
     pub(super) truth: Option<At<String>>,
+    pub(super) grader: Option<At<RawGrader>>,
     /// Expressions over `row` and `logged`. Each of their values gets its own agreement.
     #[serde(default)]
     pub(super) slices: IndexMap<String, At<String>>,

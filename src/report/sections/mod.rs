@@ -13,8 +13,10 @@ mod figures;
 mod gates;
 mod labels;
 mod limits;
+mod ranking;
 mod review;
 mod slices;
+pub mod tuning;
 mod usage;
 mod verdict;
 
@@ -95,6 +97,7 @@ pub fn whole(report: &Report) -> Document {
         document.paragraph(Line::led("Redacted.", REDACTED));
     }
     changes::write(&mut document, report);
+    ranking::write(&mut document, report);
     gates::write(&mut document, report);
     if let Some(forecast) = &report.capacity {
         capacity::write(&mut document, forecast);
@@ -120,7 +123,10 @@ pub fn summary(report: &Report) -> Document {
     let mut document = Document::default();
     verdict::write(&mut document, report);
     cautions::write(&mut document, report);
-    document.table(figures::overview(report));
+    match report.ranking {
+        Some(_) => ranking::write_order(&mut document, report),
+        None => document.table(figures::overview(report)),
+    }
     document.table(gates::table(report));
     document.bullets(report.capacity.iter().flat_map(capacity::comparisons));
     document.bullets(control::summaries(report));

@@ -1,0 +1,50 @@
+//! What a command or a judge made of an answer. It is stored on that answer's line.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Grade {
+    pub of: Graded,
+    /// Fingerprint of the grader and of all that it was shown. Grades are looked up by it.
+    pub made_from: String,
+    #[serde(flatten)]
+    pub ruling: Ruling,
+}
+
+/// Which of a line's answers a grade is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Graded {
+    Answer,
+    /// Production's answer to the same case, which has no line of its own.
+    Logged,
+    /// An answer within a pipeline, which another setting might have returned.
+    Step,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ruling {
+    /// None where the grader broke, which says nothing about the answer.
+    pub passed: Option<bool>,
+    /// The grader's explanation, or how it broke.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+}
+
+impl Ruling {
+    const LONGEST_REASON: usize = 400;
+
+    pub fn given(passed: bool, reason: &str) -> Self {
+        Self {
+            passed: Some(passed),
+            reason: super::clip(reason, Self::LONGEST_REASON),
+        }
+    }
+
+    pub fn broken(cause: &str) -> Self {
+        Self {
+            passed: None,
+            reason: super::clip(cause, Self::LONGEST_REASON),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The user's own program as grader.
+#![cfg(unix)]
+
+use serde_json::{Value, json};
+
+use super::{column, figures, project};
+use crate::support::Project;
+
+const NO_WRONG_ANSWER: &str =
+    "gates = [{ name = 'right', count = 'not correct', at_most = 0, min_cases = 1 }]";
+
+const BY_TEXT: &str = r#"
+case $(cat) in
+  *'"text":"good"'*) echo checking; echo '{"correct": true}' ;;
+  *'"text":"bad"'*) printf '{\n "correct": false,\n "reason": "it is bad"\n}' ;;
+  *'"text":"crash"'*) echo '{"correct": false}'; echo 'no such module' >&2; exit 3 ;;
+  *'"text":"vague"'*) echo '{"correct": "false"}' ;;
+  *'"text":"hang"'*) sleep 600 ;;
+  *'"text":"linger"'*) sleep 600 & echo '{"correct": true}' ;;
+esac
+"#;
+
+fn graded_by(script: &str, timeout: u32, answers: &[&str]) -> Project {
+    let task = format!(
+        "grader = {{ command = ['sh', 'check.sh'], timeout = {timeout} }}\n{NO_WRONG_ANSWER}"
+    );
+    let project = project(
+        &task,
+        answers.iter().map(|new| json!({"old": "good", "new": new})),
+    );
+    project.write("check.sh", script);
+    project
+}
+
+#[test]
+fn it_grades_the_candidate_and_the_log() {
+    let project = graded_by(BY_TEXT, 60, &["good", "bad", "linger"]);
+    project.run(&["run"]).exits(1);
+    assert_eq!(column(&project, "correct"), "YnY");
+    let accuracy = &figures(&project)["accuracy"];
+    assert_eq!(
+        (
+            &accuracy["reference"]["hits"],
+            &accuracy["mcnemar"]["broke"]
+        ),
+        (&json!(3), &json!(1))
+    );
+    assert!(project.output("answers.jsonl").contains("it is bad"));
+}
+
+#[test]
+fn a_command_that_breaks_gives_failed_cases_and_no_verdict_either_way() {
+    let project = graded_by(BY_TEXT, 2, &["good", "crash", "vague", "silent", "hang"]);
+    project
+        .run(&["run"])
+        .exits(3)
+        .complains("the grader broke on 4");
+    assert_eq!(column(&project, "correct"), "Y????");
+    let figures = figures(&project);
+    assert_eq!(figures["failed"], 4);
+    let causes = figures["failures"].to_string();
+    assert!(
+        causes.contains("no such module") && causes.contains("`timeout` of 2 s"),
+        "{causes}"
+    );
+}
+
+#[test]
+fn it_reads_the_row_and_the_answer_without_its_reasoning() {
+    let script = r#"cat >> seen.jsonl; echo '{"correct": true}'"#;
+    let project = graded_by(script, 60, &["<think>hm</think>\n\n    return 1\n"]);
+    project.edit("understudy.toml", "timeout = 60", "concurrency = 1");
+    project.run(&["run"]).exits(0);
+    let seen: Value =
+        serde_json::from_str(project.read("seen.jsonl").lines().next().unwrap()).unwrap();
+    assert_eq!(seen["text"], "    return 1\n");
+    assert_eq!(seen["row"]["old"], "good");
+}
+
+#[test]
+fn large_input_and_output_block_nothing() {
+    let script =
+        r#"yes noise | head -c 3000000; yes | head -c 300000 >&2; echo; echo '{"correct": true}'"#;
+    let project = graded_by(script, 60, &[&"x".repeat(300_000)]);
+    project.run(&["run"]).exits(0);
+}
+
+#[test]
+fn report_runs_no_command_and_takes_no_grade_from_an_edited_one() {
+    let project = graded_by(
+        r#"echo >> runs; echo '{"correct": true}'"#,
+        60,
+        &["good", "fine"],
+    );
+    project.run(&["run"]).exits(0);
+    project.run(&["report"]).exits(0);
+    // The first case's two answers are the same.
+    assert_eq!(project.read("runs").len(), 3);
+
+    project.write("check.sh", r#"echo '{"correct": false}'"#);
+    project
+        .run(&["report"])
+        .exits(2)
+        .complains("run `understudy replay` again");
+    project.run(&["replay"]).exits(0);
+    project.run(&["report"]).exits(1);
+}
+
+#[test]
+fn a_missing_program_is_an_error_in_the_config() {
+    let project = graded_by("", 60, &["good"]);
+    project.edit("understudy.toml", "'sh'", "'./no-such-program'");
+    project
+        .run(&["run"])
+        .exits(2)
+        .complains("cannot run `./no-such-program`");
+}
