@@ -6,7 +6,7 @@ use crate::client::Failure;
 use crate::config::{Config, LOGGED, Reading, Task};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Scope};
-use crate::records::{Case, Hop, Reply};
+use crate::records::{Case, Hop, Reply, Usage};
 
 pub struct Cascade {
     pub first: Stage,
@@ -45,6 +45,7 @@ impl Cascade {
                 arm: self.first.name.clone(),
                 reply: Reply {
                     notes: vec![super::passed_over(failure)],
+                    usage: Usage::nothing(),
                     ..Reply::default()
                 },
             },
@@ -54,7 +55,10 @@ impl Cascade {
         match accepts(task, self.accept.as_ref(), &first, case) {
             Ok(true) => return Ok(Reply::of_cascade(first, None)),
             Ok(false) => {}
-            Err(error) if self.live => first.reply.notes.push(error.to_string()),
+            Err(error) if self.live => first
+                .reply
+                .notes
+                .push(super::passed_over(Failure::Stop(error))),
             Err(error) => return Err(Failure::Stop(error)),
         }
         let then = match (&self.then, task) {

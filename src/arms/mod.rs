@@ -25,8 +25,8 @@ pub use cascade::{accepts, logged_hop};
 pub use endpoint::{Call, EndpointArm};
 use race::Race;
 
-/// How a note begins that tells of a failed call inside a pipeline.
-pub const PASSED_OVER: &str = "answered although a call failed: ";
+/// How a note begins that tells of a fault inside a pipeline.
+pub const PASSED_OVER: &str = "answered in spite of a fault: ";
 
 /// What all the arms of a run share.
 pub struct Context {

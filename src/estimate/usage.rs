@@ -2,7 +2,7 @@
 
 use crate::assess::Outcome;
 use crate::records::report::UsageSummary;
-use crate::records::{Case, Usage};
+use crate::records::{Case, Step, Usage};
 
 /// A candidate's summary, with its speed-up over the reference.
 pub(super) fn beside(
@@ -34,6 +34,12 @@ pub(super) fn summarize(cases: &[&Case], answers: &[Outcome]) -> UsageSummary {
         if let Some(cost) = usage.cost {
             *summary.cost.get_or_insert(0.0) += cost;
         }
+    }
+    // Without its second hops, a cascade would look as quick and as cheap as its first stage.
+    let steps = || answers.iter().flatten().flat_map(|it| &it.reply.steps);
+    summary.cost = (summary.cost).filter(|_| !steps().any(Step::has_unknown_cost));
+    if steps().any(|step| step.usage.latency.is_none()) {
+        latencies.clear();
     }
     latencies.sort_by(|a, b| a.0.total_cmp(&b.0));
     summary.p50 = weighted_quantile(&latencies, 0.5);

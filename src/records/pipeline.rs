@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Race, Reply, Usage};
+use super::{Ending, Race, Reply, Usage};
 
 /// The name that stands for the log's own answers wherever an arm's could.
 pub const LOGGED: &str = "logged";
@@ -53,6 +53,19 @@ pub struct Hop {
 }
 
 impl Hop {
+    /// A server that turns a prompt away states no usage, since no model ran.
+    fn usage(&self) -> Usage {
+        let usage = &self.reply.usage;
+        match self.reply.ending == Ending::TooLong && usage.latency.is_none() {
+            true => Usage {
+                calls: usage.calls,
+                cached: usage.cached,
+                ..Usage::nothing()
+            },
+            false => usage.clone(),
+        }
+    }
+
     fn steps(&self) -> Vec<Step> {
         if !self.reply.steps.is_empty() {
             return self.reply.steps.clone();
@@ -60,7 +73,7 @@ impl Hop {
         vec![Step {
             arm: self.arm.clone(),
             cancelled: false,
-            usage: self.reply.usage.clone(),
+            usage: self.usage(),
         }]
     }
 }
@@ -76,7 +89,7 @@ impl Reply {
         let hops: Vec<&Hop> = std::iter::once(&first).chain(&then).collect();
         let last = then.as_ref().unwrap_or(&first);
         let steps: Vec<Step> = hops.iter().flat_map(|hop| hop.steps()).collect();
-        let latency = hops.iter().map(|hop| hop.reply.usage.latency).sum();
+        let latency = hops.iter().map(|hop| hop.usage().latency).sum();
         let mut reply = Self {
             answered_by: Some(last.reply.author(&last.arm).to_owned()),
             stage: Some(then.as_ref().map_or(Stage::First, |_| Stage::Then)),
@@ -119,17 +132,33 @@ pub(super) fn notes_of<'a>(replies: impl Iterator<Item = (&'a str, &'a Reply)>) 
     notes.into_iter().collect()
 }
 
+impl Step {
+    /// Production costs something, whether or not the config says how much.
+    pub fn has_unknown_cost(&self) -> bool {
+        self.arm == LOGGED && self.usage.cost.is_none()
+    }
+}
+
 impl Usage {
+    /// Known to be zero, where the default is unknown.
+    pub fn nothing() -> Self {
+        Self {
+            latency: Some(0.0),
+            prompt_tokens: Some(0),
+            completion_tokens: Some(0),
+            ..Self::default()
+        }
+    }
+
     /// A total is unknown where a part is, except that an arm without a price costs nothing.
     pub(super) fn of_steps(steps: &[Step], latency: Option<f64>) -> Self {
         let usages = || steps.iter().map(|step| &step.usage);
-        let is_unpriced_production = |step: &Step| step.arm == LOGGED && step.usage.cost.is_none();
         let cost = usages().filter_map(|usage| usage.cost).reduce(|a, b| a + b);
         Self {
             latency,
             prompt_tokens: usages().map(|usage| usage.prompt_tokens).sum(),
             completion_tokens: usages().map(|usage| usage.completion_tokens).sum(),
-            cost: cost.filter(|_| !steps.iter().any(is_unpriced_production)),
+            cost: cost.filter(|_| !steps.iter().any(Step::has_unknown_cost)),
             calls: usages().map(|usage| usage.calls).sum(),
             cached: usages().map(|usage| usage.cached).sum(),
             ..Self::default()

@@ -230,3 +230,6 @@ struct Schedule {
     end: f64,
     cancelled_starts: Vec<f64>,
 }
+
+#[cfg(test)]
+mod tests;
