@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::arm::{self, RawArm};
 use super::source::{At, Source};
 use super::vocabulary::ACCEPT;
-use super::{Api, Arm, ArmKind, Config, LOGGED, Task};
+use super::{Api, Arm, ArmKind, Config, LOGGED, Reading, Task};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::files::Fingerprint;
@@ -233,6 +233,19 @@ impl Config {
         let mut arms = within(arm, &self.arms, true);
         arms.retain(|arm| !arm.is_pipeline());
         arms
+    }
+
+    /// The settings of each arm that may write this one's answer. The name may be `logged`.
+    pub fn readings_of<'a>(&self, task: &'a Task, arm: &str) -> Vec<&'a Reading> {
+        let Some(arm) = self.arms.get(arm) else {
+            return vec![&task.base.reading];
+        };
+        let inner = self.answering_within(arm).into_iter();
+        let authors = inner
+            .filter(|arm| !arm.is_pipeline())
+            .map(|arm| arm.name.as_str());
+        let names = authors.chain(self.is_what_if(arm).then_some(LOGGED));
+        names.map(|name| &task.setup(name).reading).collect()
     }
 
     pub fn is_what_if(&self, arm: &Arm) -> bool {

@@ -9,7 +9,7 @@ use super::{control, usage};
 use crate::assess::{Assessed, NOT_ASKED, Outcome, TaskOutcomes, at_case};
 use crate::config::Config;
 use crate::error::Result;
-use crate::expr::{Expr, Scope};
+use crate::expr::Scope;
 use crate::records::audit::LookReport;
 use crate::records::report::{CandidateReport, Confusion, FieldReport, StratumReport, TaskReport};
 use crate::records::{INVALID, Request};
@@ -85,6 +85,8 @@ impl Pairing<'_> {
             early_stop: self.look_report(),
             fields: self.fields()?,
             strata: self.strata(&confusion),
+            first_stage: self.first_stage(),
+            pipeline: self.pipeline(&confusion.labels),
             confusion,
             noise: (task.control.as_ref())
                 .and_then(|_| control::noise(self.outcomes, self.candidate)),
@@ -210,19 +212,15 @@ impl Pairing<'_> {
 
     /// The fields that both sides' settings name.
     fn fields(&self) -> Result<IndexMap<String, FieldReport>> {
-        let task = self.outcomes.task;
-        let of_reference = &task
-            .setup(self.config.compare.reference_name())
-            .reading
-            .fields;
+        let reference = self.config.compare.reference_name();
+        let mut names = self.field_names(self.arm);
+        let of_reference = self.field_names(reference);
+        names.retain(|name| of_reference.contains(name));
         let mut fields = IndexMap::new();
-        for (name, own) in &task.setup(self.arm).reading.fields {
-            let Some(theirs) = of_reference.get(name) else {
-                continue;
-            };
+        for name in names {
             let (before, after) = (
-                self.values(theirs, self.reference)?,
-                self.values(own, self.candidate)?,
+                self.values(name, reference, self.reference)?,
+                self.values(name, self.arm, self.candidate)?,
             );
             let pair = |case: usize| {
                 let (reference, candidate) = (before[case].as_deref()?, after[case].as_deref()?);
@@ -247,12 +245,25 @@ impl Pairing<'_> {
         Ok(fields)
     }
 
+    /// Those that every arm which may write the answer has.
+    fn field_names(&self, arm: &str) -> Vec<&String> {
+        let readings = self.config.readings_of(self.outcomes.task, arm);
+        let names = readings
+            .iter()
+            .take(1)
+            .flat_map(|first| first.fields.keys());
+        let is_shared = |name: &&String| readings.iter().all(|it| it.fields.contains_key(*name));
+        names.filter(is_shared).collect()
+    }
+
     /// A field's value in each answer that was had.
-    fn values(&self, field: &Expr, answers: &[Outcome]) -> Result<Vec<Option<String>>> {
+    fn values(&self, name: &str, arm: &str, answers: &[Outcome]) -> Result<Vec<Option<String>>> {
+        let task = self.outcomes.task;
+        let field = |answer: &Assessed| &task.setup(answer.reply.author(arm)).reading.fields[name];
         let value = |(outcome, case): (&Outcome, &&crate::records::Case)| match outcome {
             Err(_) => Ok(None),
             Ok(answer) if !answer.is_valid() => Ok(Some(INVALID.to_owned())),
-            Ok(answer) => match field.label(&Scope::new(case.row(), answer)) {
+            Ok(answer) => match field(answer).label(&Scope::new(case.row(), answer)) {
                 Ok(label) => Ok(Some(label.unwrap_or_else(|| "(none)".to_owned()))),
                 Err(error) => Err(at_case(error, case)),
             },

@@ -11,6 +11,7 @@ mod history;
 mod labels;
 mod looks;
 mod paired;
+mod pipeline;
 mod prospects;
 mod ranking;
 mod review;
@@ -51,6 +52,7 @@ pub fn estimate(
             estimate_task(config, outcomes, requests, early_stop)?,
         );
     }
+    pipeline::withhold_go_from_idle_what_ifs(&mut tasks);
     let candidates = verdict::of_candidates(config, &tasks);
     Ok(Report {
         format: Format,

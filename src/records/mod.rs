@@ -11,6 +11,7 @@ mod grade;
 mod label;
 mod manifest;
 mod pipeline;
+pub mod pipeline_report;
 pub mod plan;
 mod race;
 pub mod ranking;

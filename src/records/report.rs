@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::audit::{
     ConfidenceAudit, Detection, Drift, LookReport, NoiseFloor, SecondLook, SliceValue,
 };
+use super::pipeline_report::PipelineReport;
 use super::review::Review;
 use super::{Format, Split};
 use crate::stats::Bounded;
@@ -164,6 +165,11 @@ pub struct CandidateReport {
     /// Present once someone has labelled a disagreement.
     pub review: Option<Review>,
     pub usage: UsageSummary,
+    /// A cascade: the share that never reaches `then`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_stage: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pipeline: Option<PipelineReport>,
     pub gates: Vec<GateReport>,
     /// The costliest few. `cases.csv` has them all.
     pub disagreements: Vec<Disagreement>,

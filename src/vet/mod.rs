@@ -33,13 +33,14 @@ fn uses<'a>(config: &'a Config, task: &'a Task) -> Vec<Use<'a>> {
     let logged = task.logged.as_ref().map(|_| base);
     for subject in logged.into_iter().chain(
         config
-            .arms_for(task)
+            .answering_for(task)
             .into_iter()
             .map(|arm| of_arm(&arm.name)),
     ) {
         uses.extend(subject.expressions().map(|expr| Use { expr, subject }));
     }
-    for subject in config.compare.candidates.iter().map(|arm| of_arm(arm)) {
+    let candidates = config.compare.candidates.iter();
+    for subject in candidates.flat_map(|arm| config.readings_of(task, arm)) {
         uses.extend(task.gate_expressions().map(|expr| Use { expr, subject }));
         let review = config
             .capacity

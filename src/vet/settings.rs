@@ -35,9 +35,7 @@ pub fn against_config(config: &Config) -> Result<()> {
 
 /// One rule serves every task, so each of its parts need make sense in only one of them.
 fn check_accept(config: &Config, first: &str, accept: &Expr) -> Result<()> {
-    let authors = config.answering_within(&config.arms[first]);
-    let authors = || authors.iter().filter(|arm| !arm.is_pipeline());
-    let of_task = |task| authors().map(move |arm| &Task::setup(task, &arm.name).reading);
+    let of_task = |task| config.readings_of(task, first);
     let readings: Vec<&Reading> = config.tasks.values().flat_map(of_task).collect();
     let fits_one = |check: &dyn Fn(&Reading) -> Result<(), String>| {
         let results = readings.iter().map(|reading| check(reading));

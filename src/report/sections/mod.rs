@@ -13,6 +13,7 @@ mod figures;
 mod gates;
 mod labels;
 mod limits;
+mod pipelines;
 mod ranking;
 mod review;
 mod slices;
@@ -107,6 +108,7 @@ pub fn whole(report: &Report) -> Document {
         control::write(&mut document, task);
         for part in parts_of(name, task) {
             figures::write_candidate(&mut document, report, part);
+            pipelines::write(&mut document, report, part);
             labels::write(&mut document, report, part);
             slices::write(&mut document, part);
             confidence::write(&mut document, part);
@@ -129,6 +131,7 @@ pub fn summary(report: &Report) -> Document {
     }
     document.table(gates::table(report));
     document.bullets(report.capacity.iter().flat_map(capacity::comparisons));
+    document.bullets(pipelines::summaries(report));
     document.bullets(control::summaries(report));
     usage::write_calls(&mut document, report);
     document

@@ -49,6 +49,7 @@ pub fn write(document: &mut Document, report: &Report) {
     document.heading(2, "Usage");
     document.table(table);
     document.paragraph("Tokens are totals over the drawn cases. Logged and replayed times may come from different machines and loads.");
+    super::pipelines::write_usage(document, report);
     write_speeds(document, report);
     write_calls(document, report);
 }

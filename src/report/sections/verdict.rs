@@ -178,5 +178,6 @@ fn coverage(report: &Report) -> String {
             .map(|part| format!("{} from {}", part.candidate.failed, part.title()))
             .collect::<Vec<_>>(),
     );
+    sentences.extend(super::pipelines::what_ifs(report));
     sentences.join(" ")
 }
