@@ -12,6 +12,7 @@ mod config;
 mod console;
 mod demo;
 mod diff;
+mod direct;
 mod error;
 mod estimate;
 mod expr;
@@ -26,6 +27,7 @@ mod replay;
 mod report;
 mod review;
 mod sample;
+mod serve;
 #[cfg(test)]
 mod simulation;
 mod stats;

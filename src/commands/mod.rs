@@ -1,5 +1,6 @@
 //! The command line: a file per command, wiring only.
 
+mod ask;
 mod cache;
 mod capacity;
 mod demo;
@@ -14,6 +15,7 @@ mod report;
 mod review;
 mod run;
 mod sample;
+mod serve;
 mod tune;
 
 use std::ffi::OsString;
@@ -72,6 +74,10 @@ enum Command {
     /// Shell completions, man pages and the config's JSON Schema
     #[command(subcommand)]
     Generate(generate::What),
+    /// Ask any arm one problem, or a file of them
+    Ask(ask::Args),
+    /// Serve any arm as an OpenAI-compatible endpoint
+    Serve(serve::Args),
     /// List and prune the stored answers
     Cache(cache::Args),
 }
@@ -107,6 +113,8 @@ fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
         Command::Capacity(args) => capacity::main(&flags, &args),
         Command::Diff(args) => diff::main(&args),
         Command::Generate(what) => generate::main(&what, Cli::command()),
+        Command::Ask(args) => ask::main(&flags, &args),
+        Command::Serve(args) => serve::main(&flags, &args),
         Command::Cache(args) => cache::main(&flags, &args),
     }
 }

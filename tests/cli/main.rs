@@ -6,6 +6,7 @@ mod gates;
 mod graders;
 mod logs;
 mod pages;
+mod pipelines;
 mod planning;
 mod prompts;
 mod ranking;

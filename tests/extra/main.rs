@@ -10,6 +10,7 @@ mod graders;
 mod llama;
 mod main_job;
 mod pages;
+mod pipelines;
 mod replay;
 mod sources;
 mod statistics;

@@ -1,0 +1,141 @@
+//! `understudy ask`.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+
+use super::job::Flags;
+use crate::arms::Context;
+use crate::cache::Cache;
+use crate::client::Allowance;
+use crate::config::Config;
+use crate::direct::{Choice, Problem, Solution, Solved, read_problems};
+use crate::error::{Error, Result};
+use crate::records::Ending;
+use crate::replay::until_interrupted;
+use crate::store::Store;
+use crate::{console, files, vet};
+
+const RESULTS: &str = "results.jsonl";
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("input").required(true))]
+pub struct Args {
+    /// The arm to ask
+    #[arg(value_name = "ARM")]
+    name: String,
+    /// One problem; its answer goes to standard output
+    #[arg(long, value_name = "TEXT", group = "input", allow_hyphen_values = true)]
+    problem: Option<String>,
+    /// JSON Lines of `id` and `problem` or `messages`; a JSON line comes out for each
+    #[arg(long, value_name = "FILE", group = "input")]
+    problems: Option<PathBuf>,
+    /// Ask again, even where the cache has an answer
+    #[arg(long)]
+    fresh: bool,
+}
+
+pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
+    let config = Config::load(&flags.config)?;
+    vet::against_config(&config)?;
+    let problems = match (&args.problems, &args.problem) {
+        (Some(file), _) => read_problems(file)?,
+        (None, text) => vec![Problem::of_text(text.as_deref().unwrap_or_default())],
+    };
+    let fields = problems.iter().flat_map(|problem| problem.fields.keys());
+    let fields = Vec::from_iter(fields.map(String::as_str).collect::<IndexSet<_>>());
+    let default_cache = Cache::default_path(&config.folder);
+    let choice = Choice::new(config, &args.name, &flags.tasks, &fields)?;
+    let file = flags.out.as_deref().map(results_file).transpose()?;
+    let cache = Cache::open(flags.cache.as_ref().unwrap_or(&default_cache))?;
+    let context = Context {
+        cache: Some(cache.clone()),
+        allowance: Allowance::new(None, None),
+        fresh: args.fresh,
+        offline: false,
+        reproducible: false,
+        live: true,
+    };
+    let as_json = flags.json || args.problems.is_some();
+    let mut results = Vec::new();
+    block_on(async {
+        let take = |solved: Solved| {
+            print(&solved, as_json);
+            results.push(solved);
+        };
+        choice.open(&context).await?.solve(&problems, take).await
+    })?;
+    cache.finish_refreshing()?;
+    if let Some(file) = file {
+        files::write_json_lines(&file, &results)?;
+    }
+    conclude(&results)
+}
+
+/// `--out` is a folder here as everywhere, unless it is plainly the name of the file itself.
+fn results_file(out: &Path) -> Result<PathBuf> {
+    if out.extension().is_some_and(|end| end == "jsonl") {
+        return Ok(out.to_owned());
+    }
+    let store = Store::at(out);
+    store.prepare()?;
+    Ok(store.path(RESULTS))
+}
+
+fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let runtime = builder.enable_all().build();
+    let runtime = runtime.map_err(|error| Error::abandoned(error.to_string()))?;
+    let outcome = until_interrupted(&runtime, work);
+    runtime.shutdown_background();
+    outcome
+}
+
+fn print(solved: &Solved, as_json: bool) {
+    if as_json {
+        console::print(serde_json::to_string(solved).unwrap_or_default());
+    } else if let Some(solution) = &solved.solution {
+        let calls = solution.tool_calls.iter();
+        let calls = calls.map(|call| format!("{}({})", call.name, call.arguments));
+        let text = Some(solution.text.clone()).filter(|text| !text.is_empty());
+        let lines: Vec<String> = text.into_iter().chain(calls).collect();
+        console::print(console::printable(&lines.join("\n")));
+        console::note(facts(solution));
+    }
+}
+
+fn facts(solution: &Solution) -> String {
+    let usage = &solution.usage;
+    let ending = match solution.ending {
+        Ending::Finished => None,
+        Ending::CutOff => Some("cut off"),
+        Ending::Declined => Some("declined"),
+        Ending::TooLong => Some("too long for the context"),
+    };
+    let facts = [
+        ending.map(str::to_owned),
+        solution.confidence.map(|c| format!("confidence {c:.2}")),
+        solution.stage.map(|s| format!("stage `{}`", s.name())),
+        Some(format!("calls {} ({} cached)", usage.calls, usage.cached)),
+        usage.completion_tokens.map(|n| format!("{n} tokens")),
+        usage.latency.map(|seconds| format!("{seconds:.2} s")),
+    ];
+    facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn conclude(results: &[Solved]) -> Result<u8> {
+    let solutions = results.iter().filter_map(|line| line.solution.as_ref());
+    let warnings: IndexSet<&String> = solutions.flat_map(|found| &found.warnings).collect();
+    warnings.into_iter().take(5).for_each(console::warn);
+    let errors: Vec<&String> = results.iter().flat_map(|line| &line.error).collect();
+    match errors[..] {
+        [] => Ok(0),
+        [cause] if results.len() == 1 => Err(Error::abandoned(format!("no answer: {cause}"))),
+        [cause, ..] => Err(Error::abandoned(format!(
+            "{} of {} problems got no answer, the first for this reason: {cause}\nThe same \
+             command asks only for those.",
+            errors.len(),
+            results.len()
+        ))),
+    }
+}
