@@ -58,9 +58,9 @@ impl Judge<'_> {
             ));
         }
         if is_gated {
-            let doubt = self.doubt(&workload, &summary);
+            let doubt = self.doubt(arm, &workload, &summary);
             let decide = |gate: &CapacityGate| {
-                let doubt = doubt.or_else(|| self.doubt_about(gate.measure, &summary));
+                let doubt = doubt.or_else(|| self.doubt_about(gate));
                 gates::decide(gate, self.figure(gate.measure, &trial), doubt)
             };
             forecast
@@ -122,18 +122,28 @@ impl Judge<'_> {
         }
     }
 
-    fn doubt(&self, workload: &Workload<'_>, summary: &ArmForecast) -> Option<&'static str> {
+    fn doubt(
+        &self,
+        arm: &str,
+        workload: &Workload<'_>,
+        summary: &ArmForecast,
+    ) -> Option<&'static str> {
         let log = self.capacity.log.as_ref().or(self.config.log.as_ref());
         let most = log.map_or(Log::DEFAULT_MAX_LEFT_OUT, |log| log.max_left_out);
         // With a deadline, the worst case has the unknown requests run until they are cancelled.
         let unbounded = self.scenario.server.deadline.is_infinite();
+        let mut replays = self.replays.iter().flatten();
         Some(if self.scenario.miss.0.is_some_and(|fit| !fit.good) {
             "the simulation is a poor fit to the log"
         } else if self.untimed > most {
             "more of the traffic than `max_left_out` has no time"
         } else if !self.config.skipped_tasks.is_empty() {
             "the server is shared with tasks that were skipped"
-        } else if workload.is_replayed() && workload.uncovered() > most {
+        } else if !workload.is_replayed() {
+            "its answers' lengths, faults and reviews are unknown until it is replayed"
+        } else if replays.any(|task| task.answers_of(arm).is_none()) {
+            "it answered no case of a task"
+        } else if workload.uncovered() > most {
             "more of the traffic than `max_left_out` is in no replayed task"
         } else if summary
             .memory
@@ -149,13 +159,11 @@ impl Judge<'_> {
         })
     }
 
-    fn doubt_about(&self, gauge: Gauge, summary: &ArmForecast) -> Option<&'static str> {
+    fn doubt_about(&self, gate: &CapacityGate) -> Option<&'static str> {
         let hours = self.scenario.history.covered_seconds() / HOUR;
-        match gauge {
-            Gauge::CostPerDay | Gauge::CostPerThousand
-                if summary.hosted_per_day.invalid.is_none() =>
-            {
-                Some("its invalid answers and reviews are unknown until it is replayed")
+        match gate.measure {
+            Gauge::P95 if gate.at_most >= self.scenario.server.deadline => {
+                Some("no request outlasts this deadline, so the gate could not fail")
             }
             Gauge::CostPerDay if hours < FEWEST_HOURS_FOR_A_DAY => {
                 Some("the log covers under 12 hours; bound `cost_per_thousand` instead")

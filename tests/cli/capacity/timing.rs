@@ -128,6 +128,21 @@ fn a_replayed_arm_is_timed_and_priced_on_its_own_tokens() {
 }
 
 #[test]
+fn a_hosted_production_model_is_one_hosted_call_for_each_request() {
+    let arms = r#"production = "api"
+fallback_cost = 1
+[arms.api]
+url = "http://127.0.0.1:1/v1"
+model = "never asked"
+hosted = true
+price = { input = 1, output = 10 }"#;
+    let project = Project::new(&format!("{ONE_SLOT}{TOKENS}{arms}"), rows());
+    let logged = &forecast(&project, &["--growth", "5"])["arms"]["logged"];
+    assert_near(&logged["served"], 1.0, 0.0);
+    assert_near(&logged["cost_per_thousand"], 2.0 + 0.8, 1e-6);
+}
+
+#[test]
 fn a_hosted_arm_takes_no_slot() {
     let project = replayed_on_a_laptop("hosted = true");
     let small = &forecast(&project, &["--growth", "5"])["arms"]["small"];

@@ -180,7 +180,22 @@ fn whatever_is_unknown_keeps_a_gate_from_passing() {
         project.edit("understudy.toml", "slots = 1", "slots = 1\ngpu_memory = 11");
         assert_open(project.edit("understudy.toml", old, new), &[], reason);
     }
-    let unreplayed = project("cost_per_thousand", 9.0);
+    let unanswered = project("overflow", 0.05);
+    let rare = "[tasks.rare]\nwhere = \"row.id == 0\"\nlogged = \"row.said\"\n[capacity]\n";
+    unanswered.edit("understudy.toml", "[capacity]\n", rare);
+    unanswered.edit(
+        "understudy.toml",
+        "row.shadow",
+        "row.shadow if row.id else none",
+    );
+    assert_open(&unanswered, &[], "it answered no case of a task");
+    let hurried = project("p95", 30.0);
+    hurried.run(&["run"]).exits(0);
+    hurried
+        .run(&["capacity", "--deadline", "25"])
+        .exits(3)
+        .says("could not fail");
+    let unreplayed = project("overflow", 0.05);
     unreplayed
         .run(&["capacity"])
         .exits(3)
@@ -206,6 +221,16 @@ fn what_withholds_a_go_on_a_task_withholds_it_here() {
     project.edit("understudy.toml", "max_left_out = 0.6", "");
     project.run(&["run"]).exits(3).says("could not be replayed");
     assert_eq!(gate(&project)["result"], "pass");
+}
+
+#[test]
+fn a_redacted_report_keeps_the_forecast() {
+    let project = project("overflow", 0.05);
+    project.run(&["run", "--redact"]).exits(0);
+    let (report, whole) = (project.report(), project.output_json("capacity.json"));
+    for part in ["fit", "arms", "gates", "caveats"] {
+        assert_eq!(report["capacity"][part], whole[part]);
+    }
 }
 
 #[test]
