@@ -13,7 +13,7 @@ use super::Entry;
 use crate::client::Failure;
 use crate::config::GradingCommand;
 use crate::error::Error;
-use crate::records::Ruling;
+use crate::records::Appraisal;
 
 /// How much of the end of each output is kept.
 const KEPT_BYTES: usize = 1 << 20;
@@ -28,7 +28,7 @@ pub async fn rule(
     settings: &GradingCommand,
     folder: &Path,
     entry: &Entry<'_>,
-) -> Result<Ruling, Failure> {
+) -> Result<Appraisal, Failure> {
     let answer = &entry.submission.answer;
     let mut input = json!({"row": entry.case.row, "text": answer.text});
     if !answer.reply.tool_calls.is_empty() {
@@ -60,7 +60,7 @@ pub async fn rule(
 }
 
 /// The whole output, or else its last line: a script may print other things first.
-fn read(stdout: &str) -> Ruling {
+fn read(stdout: &str) -> Appraisal {
     let parse = |text: &str| {
         let is_object = text.trim_start().starts_with('{');
         serde_json::from_str::<Output>(text)
@@ -70,9 +70,9 @@ fn read(stdout: &str) -> Ruling {
     match parse(stdout).or_else(|| parse(last_line(stdout))) {
         Some(Output { correct, reason }) => {
             let reason = reason.as_ref().and_then(|reason| reason.as_str());
-            Ruling::given(correct, reason.unwrap_or_default())
+            Appraisal::given(correct, reason.unwrap_or_default())
         }
-        None => Ruling::broken(&format!(
+        None => Appraisal::broken(&format!(
             r#"the command must write {{"correct": true}} or {{"correct": false}}, and wrote {:?}"#,
             last_line(stdout)
         )),

@@ -10,7 +10,7 @@ use crate::config::{Against, Config, Endpoint, GradingJudge, Reading};
 use crate::error::Error;
 use crate::expr::Scope;
 use crate::prompts::for_endpoint;
-use crate::records::{GREEDY, Ruling, clip};
+use crate::records::{Appraisal, GREEDY, clip};
 
 const MAX_TOKENS: u64 = 1024;
 
@@ -65,14 +65,17 @@ impl<'a> Judge<'a> {
         self.arm.confirm().await
     }
 
-    pub async fn rule(&self, entry: &Entry<'_>) -> Result<Ruling, Failure> {
+    pub async fn rule(&self, entry: &Entry<'_>) -> Result<Appraisal, Failure> {
         let answer = entry.submission.answer.decision.as_str();
         let expected = entry.submission.expected.as_deref().unwrap_or_default();
         if self.settings.against == Against::Truth {
             let opinion = self
                 .ask(entry, [("expected", expected), ("answer", answer)])
                 .await?;
-            return Ok(Ruling::given(opinion.verdict == "correct", &opinion.reason));
+            return Ok(Appraisal::given(
+                opinion.verdict == "correct",
+                &opinion.reason,
+            ));
         }
         let leading = self
             .ask(entry, [("first", answer), ("second", expected)])
@@ -82,12 +85,12 @@ impl<'a> Judge<'a> {
             .await?;
         Ok(match (leading.verdict, trailing.verdict) {
             // Taking this for a tie would pass every answer that a biased judge sees.
-            (place @ "first", "first") | (place @ "second", "second") => Ruling::broken(&format!(
-                "the judge preferred the {place} answer in both orders"
-            )),
-            ("second", _) => Ruling::given(false, &leading.reason),
-            (_, "first") => Ruling::given(false, &trailing.reason),
-            _ => Ruling::given(true, &leading.reason),
+            (place @ "first", "first") | (place @ "second", "second") => Appraisal::broken(
+                &format!("the judge preferred the {place} answer in both orders"),
+            ),
+            ("second", _) => Appraisal::given(false, &leading.reason),
+            (_, "first") => Appraisal::given(false, &trailing.reason),
+            _ => Appraisal::given(true, &leading.reason),
         })
     }
 

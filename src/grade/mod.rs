@@ -16,7 +16,7 @@ use crate::client::Failure;
 use crate::config::{Config, Examiner, ExaminerKind, Task};
 use crate::console;
 use crate::error::{Error, Result};
-use crate::records::{Answer, Case, Grade, Ruling};
+use crate::records::{Answer, Appraisal, Case, Grade};
 use judge::Judge;
 use submissions::Entry;
 
@@ -24,12 +24,12 @@ use submissions::Entry;
 /// anything, and only the cache knows which model a judge was.
 #[derive(Default)]
 pub struct Grading {
-    rulings: HashMap<String, Ruling>,
+    appraisals: HashMap<String, Appraisal>,
 }
 
 impl Grading {
     pub fn has_ruled(&self) -> bool {
-        !self.rulings.is_empty()
+        !self.appraisals.is_empty()
     }
 
     /// Grades what this replay has not graded yet. A judge that is not asked keeps its earlier grades.
@@ -49,35 +49,35 @@ impl Grading {
             let entries = submissions::of(config, task, cases, answers)?;
             let mut open: IndexMap<&str, &Entry<'_>> = IndexMap::new();
             for entry in &entries {
-                if !self.rulings.contains_key(&entry.submission.made_from) {
+                if !self.appraisals.contains_key(&entry.submission.made_from) {
                     open.insert(&entry.submission.made_from, entry);
                 }
             }
             let open: Vec<&Entry<'_>> = open.into_values().collect();
             if !open.is_empty() && task.judge().is_none_or(|judge| is_asked(&judge.arm)) {
-                let rulings = examine(config, context, task, examiner, &open).await?;
+                let appraisals = examine(config, context, task, examiner, &open).await?;
                 if !context.offline {
-                    summarize(task, &rulings);
+                    summarize(task, &appraisals);
                 }
                 let keys = open.iter().map(|entry| entry.submission.made_from.clone());
-                self.rulings.extend(keys.zip(rulings));
+                self.appraisals.extend(keys.zip(appraisals));
             }
             for answer in answers.iter_mut().filter(|answer| answer.task == task.name) {
                 answer.grades.clear();
             }
             for entry in entries {
                 let made_from = entry.submission.made_from;
-                let ruling = self
-                    .rulings
+                let appraisal = self
+                    .appraisals
                     .get(&made_from)
                     .or(earlier.get(&made_from))
                     .cloned();
                 answers[entry.line]
                     .grades
-                    .extend(ruling.map(|ruling| Grade {
+                    .extend(appraisal.map(|appraisal| Grade {
                         of: entry.of,
                         made_from,
-                        ruling,
+                        appraisal,
                     }));
             }
         }
@@ -115,8 +115,8 @@ async fn examine(
     task: &Task,
     examiner: &Examiner,
     open: &[&Entry<'_>],
-) -> Result<Vec<Ruling>> {
-    let rulings = match &examiner.kind {
+) -> Result<Vec<Appraisal>> {
+    let appraisals = match &examiner.kind {
         ExaminerKind::Command(settings) => {
             let cores = || std::thread::available_parallelism().ok();
             let at_once = settings.concurrency.or_else(cores).map_or(1, usize::from);
@@ -127,26 +127,26 @@ async fn examine(
             let ask_all = async {
                 let judge = Judge::open(config, settings, context).await?;
                 let rule = async |one: &Entry<'_>| judge.rule(one).await;
-                let rulings = each(open, judge.concurrency(), context, rule).await;
+                let appraisals = each(open, judge.concurrency(), context, rule).await;
                 judge.confirm().await?;
-                rulings
+                appraisals
             };
             ask_all.await
         }
     };
-    rulings.map_err(|failure| {
+    appraisals.map_err(|failure| {
         let place = format!("{}: the grader of the task `{}`", examiner.place, task.name);
         failure.into_error().at(place)
     })
 }
 
-/// The rulings in order. A failure that concerns one answer is a broken ruling.
+/// The appraisals in order. A failure that concerns one answer is a broken appraisal.
 async fn each(
     open: &[&Entry<'_>],
     at_once: usize,
     context: &Context,
-    rule: impl AsyncFn(&Entry<'_>) -> Result<Ruling, Failure>,
-) -> Result<Vec<Ruling>, Failure> {
+    rule: impl AsyncFn(&Entry<'_>) -> Result<Appraisal, Failure>,
+) -> Result<Vec<Appraisal>, Failure> {
     let bar = ProgressBar::with_draw_target(Some(open.len() as u64), console::bar_target())
         .with_finish(ProgressFinish::AndClear);
     let rule = &rule;
@@ -154,12 +154,12 @@ async fn each(
         .take_while(|_| std::future::ready(!context.allowance.is_halted()))
         .map(|(index, entry)| async move { (index, rule(entry).await) })
         .buffer_unordered(at_once);
-    let mut rulings = Vec::new();
-    while let Some((index, ruling)) = arriving.next().await {
+    let mut appraisals = Vec::new();
+    while let Some((index, appraisal)) = arriving.next().await {
         bar.inc(1);
-        match ruling {
-            Ok(ruling) => rulings.push((index, ruling)),
-            Err(Failure::Case(cause)) => rulings.push((index, Ruling::broken(&cause))),
+        match appraisal {
+            Ok(appraisal) => appraisals.push((index, appraisal)),
+            Err(Failure::Case(cause)) => appraisals.push((index, Appraisal::broken(&cause))),
             Err(failure) => {
                 context.allowance.halt();
                 // Requests that a limit allowed are paid for, so their replies must reach the cache.
@@ -170,19 +170,22 @@ async fn each(
             }
         }
     }
-    if rulings.len() < open.len() {
+    if appraisals.len() < open.len() {
         return Err(Failure::Stop(Error::Interrupted));
     }
-    rulings.sort_by_key(|(index, _)| *index);
-    Ok(rulings.into_iter().map(|(_, ruling)| ruling).collect())
+    appraisals.sort_by_key(|(index, _)| *index);
+    Ok(appraisals
+        .into_iter()
+        .map(|(_, appraisal)| appraisal)
+        .collect())
 }
 
-fn summarize(task: &Task, rulings: &[Ruling]) {
-    let broken: Vec<&Ruling> = rulings
+fn summarize(task: &Task, appraisals: &[Appraisal]) {
+    let broken: Vec<&Appraisal> = appraisals
         .iter()
-        .filter(|ruling| ruling.passed.is_none())
+        .filter(|appraisal| appraisal.passed.is_none())
         .collect();
-    let (name, total) = (&task.name, rulings.len());
+    let (name, total) = (&task.name, appraisals.len());
     console::note(format_args!(
         "{name}: {} of {total} answers graded",
         total - broken.len()

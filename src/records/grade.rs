@@ -8,7 +8,7 @@ pub struct Grade {
     /// Fingerprint of the grader and of all that it was shown. Grades are looked up by it.
     pub made_from: String,
     #[serde(flatten)]
-    pub ruling: Ruling,
+    pub appraisal: Appraisal,
 }
 
 /// Which of a line's answers a grade is for.
@@ -23,7 +23,7 @@ pub enum Graded {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Ruling {
+pub struct Appraisal {
     /// None where the grader broke, which says nothing about the answer.
     pub passed: Option<bool>,
     /// The grader's explanation, or how it broke.
@@ -31,7 +31,7 @@ pub struct Ruling {
     pub reason: String,
 }
 
-impl Ruling {
+impl Appraisal {
     const LONGEST_REASON: usize = 400;
 
     pub fn given(passed: bool, reason: &str) -> Self {

@@ -13,13 +13,13 @@ use std::collections::HashMap;
 use super::{Assessed, Outcome, TaskOutcomes};
 use crate::config::{Against, Examiner, ExaminerKind, Task};
 use crate::files::Fingerprint;
-use crate::records::{Answer, Case, Ruling};
+use crate::records::{Answer, Appraisal, Case};
 use matching::Expected;
 pub use structure::json_in;
 
-/// The stored rulings, by the fingerprint of what they were made from.
+/// The stored appraisals, by the fingerprint of what they were made from.
 #[derive(Default, Clone)]
-pub struct Grades(HashMap<String, Ruling>);
+pub struct Grades(HashMap<String, Appraisal>);
 
 /// What the answers to one case are held against.
 #[derive(Clone, Copy)]
@@ -53,12 +53,12 @@ impl Grades {
         let grades = own.flat_map(|answer| &answer.grades);
         Self(
             grades
-                .map(|grade| (grade.made_from.clone(), grade.ruling.clone()))
+                .map(|grade| (grade.made_from.clone(), grade.appraisal.clone()))
                 .collect(),
         )
     }
 
-    pub fn get(&self, made_from: &str) -> Option<&Ruling> {
+    pub fn get(&self, made_from: &str) -> Option<&Appraisal> {
         self.0.get(made_from)
     }
 }
@@ -143,14 +143,16 @@ impl<'a> Standard<'a> {
         }
         let mut marks = self.matched(answer);
         if let Some((examiner, made_from)) = self.examination(answer) {
-            let ruling = grades.get(&made_from);
-            let passed = ruling.and_then(|ruling| ruling.passed);
+            let appraisal = grades.get(&made_from);
+            let passed = appraisal.and_then(|appraisal| appraisal.passed);
             match examiner.sets_correct() {
                 true => marks.correct = passed,
                 false => marks.agrees = passed,
             }
-            let broken = ruling.filter(|ruling| ruling.passed.is_none());
-            marks.fault = broken.map(|ruling| ruling.reason.clone()).or(marks.fault);
+            let broken = appraisal.filter(|appraisal| appraisal.passed.is_none());
+            marks.fault = broken
+                .map(|appraisal| appraisal.reason.clone())
+                .or(marks.fault);
         }
         marks
     }
