@@ -73,7 +73,7 @@ impl Cascade {
 }
 
 /// Whether a first stage's reply, read by its author's settings, is valid and meets `accept`.
-pub fn accepts(task: Option<&Task>, accept: Option<&Expr>, hop: &Hop, case: &Case) -> Result<bool> {
+fn accepts(task: Option<&Task>, accept: Option<&Expr>, hop: &Hop, case: &Case) -> Result<bool> {
     let plain = Reading::default();
     let author = hop.reply.author(&hop.arm);
     let reading = task.map_or(&plain, |task| &task.setup(author).reading);

@@ -21,7 +21,7 @@ use crate::expr::{Expr, Scope};
 use crate::records::{Case, GREEDY, Reply, Request};
 use answers_file::AnswersFile;
 use cascade::Cascade;
-pub use cascade::{accepts, logged_hop};
+pub use cascade::logged_hop;
 pub use endpoint::{Call, EndpointArm};
 use race::Race;
 

@@ -38,7 +38,7 @@ pub use grader::{
 };
 pub use hardware::{Memory, SpeedSource};
 pub use log::{DateOrder, Log, Preset};
-pub use pipeline::{Cascade, Race};
+pub use pipeline::Race;
 pub use prompt::{Conversation, Prompt};
 pub use reading::{Reading, Schema};
 use source::{At, Source};
