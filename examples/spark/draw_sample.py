@@ -20,12 +20,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("config")
     parser.add_argument("log", help="a path or glob that Spark can read")
-    parser.add_argument(
-        "--format", help="such as parquet or delta; default: JSON Lines"
-    )
-    parser.add_argument(
-        "--partitions", type=int, help="at least this many, of JSON Lines"
-    )
+    parser.add_argument("--format", help="such as parquet or delta; default: JSON Lines")
+    parser.add_argument("--partitions", type=int, help="at least this many, of JSON Lines")
     parser.add_argument("--binary", default="understudy")
     options = parser.parse_args()
     binary = os.path.abspath(shutil.which(options.binary) or options.binary)

@@ -63,7 +63,21 @@ impl Expr {
     }
 
     pub fn holds(&self, scope: &Scope<'_>) -> Result<bool> {
+        if let Some(holds) = self.text_equality(scope) {
+            return Ok(holds);
+        }
         self.node.holds(scope).map_err(|cause| self.error(cause))
+    }
+
+    /// `row.task == 'triage'` runs on every row of a log, and needs no conversion of its sides.
+    fn text_equality(&self, scope: &Scope<'_>) -> Option<bool> {
+        let Node::Compare(Relation::Equal, left, right) = &self.node else {
+            return None;
+        };
+        let (Node::Name(path), Node::Literal(literal)) = (&**left, &**right) else {
+            return None;
+        };
+        Some(literal.as_str()? == scope.find(path)?.as_str()?)
     }
 
     /// The value, null where it is missing. A plain field comes exactly as the row has it.

@@ -37,6 +37,7 @@ impl Cells {
             return Number::from_i128(whole);
         }
         let parsed = match self {
+            Self::DecimalComma if may_group_thousands(text) => return None,
             Self::DecimalComma => text.replace(',', ".").parse(),
             _ => text.parse(),
         };
@@ -46,4 +47,10 @@ impl Cells {
     pub fn boolean(text: &str) -> Option<bool> {
         text.trim().to_ascii_lowercase().parse().ok()
     }
+}
+
+/// Beside decimal commas, `1.234` is as likely a thousand as one.
+fn may_group_thousands(text: &str) -> bool {
+    let parts = text.trim_start_matches('-').split_once('.');
+    parts.is_some_and(|(first, rest)| first.len() <= 3 && first != "0" && rest.len() == 3)
 }

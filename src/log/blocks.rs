@@ -81,7 +81,7 @@ impl TextStream {
         if head.starts_with(BOM) {
             head.drain(..BOM.len());
         }
-        if head.contains(&b'\r') && !head.contains(&b'\n') {
+        if ends_lines_with_returns(&head) {
             replace_returns(&mut head);
             reader = Box::new(ReturnsAsNewlines(reader));
         }
@@ -117,27 +117,33 @@ impl TextStream {
     /// Fills `block` with the next records; with none, at the end.
     pub fn next_block(&mut self, block: &mut Block) -> Result<()> {
         block.records.clear();
+        if block.bytes.len() > 8 * self.block_bytes.max(self.carried.len()) {
+            block.bytes = Vec::new();
+        }
+        let (mut filled, mut used) = (self.carried.len(), 0);
+        block.bytes.resize(block.bytes.len().max(filled), 0);
+        block.bytes[..filled].copy_from_slice(&self.carried);
         while block.records.is_empty() && !self.ended {
-            let carried = self.carried.len();
-            // Doubling keeps the work on one long row linear.
-            let size = (carried + carried.max(self.block_bytes)).min(MAX_ROW_BYTES + 1);
-            if block.bytes.len() < size || block.bytes.len() > 4 * size {
-                block.bytes = vec![0; size];
-            }
-            block.bytes[..carried].copy_from_slice(&self.carried);
-            self.carried = Vec::new();
-            let filled = carried + self.fill(&mut block.bytes[carried..size])?;
-            self.ended = filled < size;
-            let used = self.split(&block.bytes[..filled], &mut block.records)?;
-            if filled - used > MAX_ROW_BYTES {
+            block.bytes.copy_within(used..filled, 0);
+            filled -= used;
+            if filled > MAX_ROW_BYTES {
                 return Err(self.error(&format!(
                     "this row is longer than the limit of {} MB; is a quote, a bracket or a line \
                      break missing?",
                     MAX_ROW_BYTES >> 20
                 )));
             }
-            self.carried = block.bytes[used..filled].to_vec();
+            // Growing by half keeps the work on one long row linear.
+            let size = (filled + self.block_bytes.max(filled / 2)).min(MAX_ROW_BYTES + 1);
+            block
+                .bytes
+                .reserve_exact(size.saturating_sub(block.bytes.len()));
+            block.bytes.resize(block.bytes.len().max(size), 0);
+            filled += self.fill(&mut block.bytes[filled..size])?;
+            self.ended = filled < size;
+            used = self.split(&block.bytes[..filled], &mut block.records)?;
         }
+        self.carried = block.bytes[used..filled].to_vec();
         Ok(())
     }
 
@@ -203,7 +209,13 @@ fn count_lines(bytes: &[u8]) -> u64 {
     memchr::memchr_iter(b'\n', bytes).count() as u64
 }
 
-/// Excel for Mac ends its lines with a bare carriage return.
+/// As Excel for Mac does. Its cells may still hold line feeds.
+fn ends_lines_with_returns(head: &[u8]) -> bool {
+    let first_break = memchr::memchr2(b'\r', b'\n', head).unwrap_or(head.len());
+    let after_returns = head[first_break..].iter().find(|byte| **byte != b'\r');
+    after_returns.is_some_and(|byte| *byte != b'\n')
+}
+
 struct ReturnsAsNewlines(Reader);
 
 impl Read for ReturnsAsNewlines {

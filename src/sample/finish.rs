@@ -16,6 +16,9 @@ use crate::records::{Case, Format, INVALID, Manifest, StratumCounts, TaskCounts}
 /// From this many strata up, it is worth a warning when most have a single row.
 const SUSPECT_STRATA: usize = 30;
 
+/// The years 2015 to 2049, as a spreadsheet counts days.
+const SPREADSHEET_DAYS: std::ops::Range<f64> = 42_005.0..54_789.0;
+
 impl Partial {
     pub fn finish(self, config: &Config) -> Result<Sample> {
         let totals = &self.totals;
@@ -63,6 +66,17 @@ impl Partial {
     fn manifest(&self) -> Manifest {
         let totals = &self.totals;
         let mut warnings = totals.counts.warnings();
+        let is_day_number = |time: &f64| SPREADSHEET_DAYS.contains(time);
+        if totals
+            .period
+            .is_some_and(|period| period.iter().all(is_day_number))
+        {
+            warnings.push(
+                "the log's times are read as seconds, but look like a spreadsheet's day numbers; \
+                 if they are, write `[log] time` as `(row.FIELD - 25569) * 86400`"
+                    .to_owned(),
+            );
+        }
         if !totals.kept.left_out.is_empty() {
             let reasons = totals.kept.reasons();
             warnings.push(format!("rows in no task cannot be replayed ({reasons})"));

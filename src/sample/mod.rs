@@ -13,6 +13,7 @@ mod settings;
 mod sorter;
 mod totals;
 
+#[cfg(test)]
 pub use draw::{Draw, Key};
 pub use partial::Partial;
 pub use settings::made_from;

@@ -33,7 +33,7 @@ impl Skimmer {
         };
         let mut has_escaped_key = false;
         let end = grammar.object(0, 1, |key, value| {
-            has_escaped_key |= key.contains(&b'\\');
+            has_escaped_key |= key.iter().fold(false, |any, byte| any | (*byte == b'\\'));
             let mut names = wanted.fields().iter();
             if let Some(at) = names.position(|(name, _)| name.as_bytes() == key) {
                 self.members[at] = Some(value);

@@ -53,6 +53,7 @@ impl Quotes {
     }
 
     /// The first quote at or after `from`.
+    #[inline]
     pub fn next(&self, from: usize) -> Option<usize> {
         let mut index = from / CHUNK;
         let mut bits = self.0.get(index)? & (u64::MAX << (from % CHUNK));

@@ -69,6 +69,7 @@ fn tables_as_spreadsheets_save_them() {
         plain.clone(),
         plain.replace(',', "\t"),
         plain.replace(',', ", "),
+        table("id,said,x\r", |id, said| format!("{id},{said},\"a\nb\"\r")),
         format!("sep=;\r\n{}", plain.replace(',', ";").replace('\n', "\r\n")),
         format!("\u{feff}\"id\",said\n{rows}"),
         format!("Requests of March,\n,\n ID ,Said\n{rows},\n\n"),
@@ -211,4 +212,17 @@ fn prompts_that_a_gateway_cut_are_left_out() {
     let sample = log.with("a", lines(rows)).draw();
     assert_eq!((sample.cases.len(), sample.cases[0].left_out), (1, 0.75));
     assert_warns(&sample, "cut by the logger: 1, no logged prompt: 2");
+}
+
+#[test]
+fn spreadsheet_numbers_in_doubt_are_named() {
+    let fixture = |log| Fixture::new(log, "").with("a", "at;n;flag;said\n46023,5;1.234;f;a\n");
+    assert_warns(
+        &fixture("time = 'row.at'").draw(),
+        "(row.FIELD - 25569) * 86400",
+    );
+    // `date -u -d '2026-01-01 12:00' +%s`
+    let converted = fixture("time = '(row.at - 25569) * 86400'\nwhere = 'not row.flag'").draw();
+    assert_eq!(converted.cases[0].time, Some(1_767_268_800.0));
+    fixture("where = 'row.n > 2'").fails_with(&["logs/a:2", "\"1.234\""]);
 }
