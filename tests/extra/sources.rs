@@ -181,6 +181,8 @@ fn python(project: &Project, arguments: &[&str]) -> Ran {
     command
         .env("PYSPARK_SUBMIT_ARGS", submit)
         .env("SPARK_LOCAL_IP", "127.0.0.1");
+    // These jobs end before an optimising compiler pays off.
+    command.env("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
     command.env("PYSPARK_PYTHON", command.get_program().to_owned());
     Ran::of(command.args(arguments).current_dir(project.path("")))
 }
