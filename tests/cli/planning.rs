@@ -127,7 +127,9 @@ fn the_plan_declares_a_stratum_whose_name_needs_escapes() {
 
 #[test]
 fn the_plan_says_when_the_log_is_too_small() {
-    let project = recorded("", &format!("take = 100\n{SAME}"), two_strata(200, 40));
+    // No fault in 50 cases still allows 5.8%.
+    let rows = copies([(50, json!({"old": "a", "new": "a"}))]);
+    let project = recorded("", &format!("take = 40\n{SAME}"), rows);
     project.run(&["run"]).exits(3);
     let ran = project.run(&["plan"]);
     assert!(

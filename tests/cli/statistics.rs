@@ -120,7 +120,7 @@ fn the_noise_floor_stands_beside_the_disagreement() {
     assert_near(&noise["floor"]["value"], 0.05, 1e-12);
     assert_near(&noise["disagreement"]["value"], 0.11, 1e-12);
     assert_near(&noise["excess"]["value"], 0.06, 1e-12);
-    assert!(noise["excess"]["low"].as_f64() > Some(0.0));
+    assert_eq!(noise["limits_within_noise"], json!(["same"]));
     assert!(
         project
             .output("report.md")
