@@ -17,6 +17,9 @@ pub struct Args {
     /// Who labels, for the report [default: your user name]
     #[arg(long, value_name = "NAME")]
     labeller: Option<String>,
+    /// Only the disagreements in this stratum; may be repeated
+    #[arg(long = "stratum", value_name = "NAME", conflicts_with = "import")]
+    strata: Vec<String>,
     /// The port on loopback [default: a free one]
     #[arg(long, conflicts_with_all = ["export", "import"])]
     port: Option<u16>,
@@ -31,7 +34,8 @@ pub struct Args {
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let job = Job::open(flags)?;
     job.require_candidates()?;
-    let docket = docket(&job)?;
+    let mut docket = docket(&job)?;
+    docket.narrow(&args.strata)?;
     let file = LabelFile::of(&job.config);
     let labels = file.read()?;
     let labeller = args.labeller.clone().unwrap_or_else(user_name);

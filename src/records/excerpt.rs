@@ -18,16 +18,25 @@ pub fn clip(text: &str, longest: usize) -> String {
 }
 
 impl Case {
-    /// What the model was answering: the request's last message, or the row where there is none.
+    /// What the model was answering: the last message of the request or the logged one, else the row.
     pub fn input(&self, request: Option<&Request>) -> String {
         let body =
             request.and_then(|request| serde_json::from_str::<Value>(request.body.get()).ok());
-        let last = body
-            .as_ref()
-            .and_then(|body| body["messages"].as_array()?.last());
+        let messages = body.as_ref().unwrap_or(&self.row["request"])["messages"].as_array();
+        let last = messages.and_then(|messages| messages.last());
         last.and_then(message_text)
-            .unwrap_or_else(|| self.row.to_string())
+            .unwrap_or_else(|| row_text(&self.row))
     }
+}
+
+/// A field a line, with its text unquoted.
+fn row_text(row: &Value) -> String {
+    let line = |(name, value): (&String, &Value)| match value {
+        Value::String(text) => format!("{name}: {text}"),
+        other => format!("{name}: {other}"),
+    };
+    let fields = row.as_object().into_iter().flatten();
+    fields.map(line).collect::<Vec<_>>().join("\n")
 }
 
 /// A chat message's content, with a word in place of each attachment.

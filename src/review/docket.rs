@@ -1,11 +1,12 @@
 //! The disagreements to judge, in a shuffled order and each with its sides shuffled.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 use super::question::{Turn, question};
 use crate::assess::TaskOutcomes;
 use crate::config::Config;
+use crate::error::{Error, Result, suggest};
 use crate::records::{Format, Label, Request, Ruling, draw_key};
 use crate::web::Shown;
 
@@ -19,6 +20,7 @@ pub struct Docket {
 pub(super) struct Item {
     pub task: String,
     pub id: String,
+    stratum: String,
     /// The candidates that gave this answer.
     pub arms: Vec<String>,
     pub question: Vec<Turn>,
@@ -51,6 +53,7 @@ impl Docket {
                     let item = items.entry(answers).or_insert_with(|| Item {
                         task: case.task.clone(),
                         id: case.id.clone(),
+                        stratum: case.stratum.clone(),
                         arms: Vec::new(),
                         question: question(config, outcomes.task, case, request.copied()),
                         reference: Shown::of(dispute.reference, LONGEST_ANSWER),
@@ -63,6 +66,25 @@ impl Docket {
         }
         items.sort_by_cached_key(|answers, _| draw_key(config.seed, answers));
         Self { items }
+    }
+
+    /// Keeps these strata alone, or all if there are none. Unlike a choice by the candidate's
+    /// answer, this leaves each stratum's labels a random part of its disagreements.
+    pub fn narrow(&mut self, strata: &[String]) -> Result<()> {
+        let known: IndexSet<&str> = self
+            .items
+            .values()
+            .map(|item| item.stratum.as_str())
+            .collect();
+        if let Some(name) = strata.iter().find(|name| !known.contains(name.as_str())) {
+            let hint = suggest(name, known.iter().copied());
+            return Err(Error::input(format!(
+                "no disagreement is in a stratum `{name}` ({hint})"
+            )));
+        }
+        self.items
+            .retain(|_, item| strata.is_empty() || strata.contains(&item.stratum));
+        Ok(())
     }
 
     /// The fingerprints of the answers.

@@ -228,6 +228,14 @@ fn an_export_comes_back_as_a_spreadsheet_saves_it() {
 }
 
 #[test]
+fn a_review_can_be_narrowed_to_a_stratum() {
+    let project = project();
+    let narrowed = |name| project.run(&["review", "--stratum", name, "--export", "some.csv"]);
+    narrowed("block").exits(0).says("Disagreements: 10,");
+    narrowed("blok").exits(2).complains("`block`");
+}
+
+#[test]
 fn a_faulty_import_names_its_line_and_takes_in_nothing() {
     let project = project();
     let id = &export(&project)[0][1];

@@ -81,12 +81,17 @@ function caseBrowser(book) {
       "",
       element("bdi", "id", entry.id),
       element("span", "move", chip(entry.reference), said.agrees ? "=" : "→", chip(said.answer)),
-      // A prompt's own words are most often at its end.
-      element("bdi", "snippet", entry.input.trim().split("\n").at(-1).slice(0, 240)),
+      element("bdi", "snippet", snippet(entry.input)),
     );
     const details = element("details", "case", summary);
     details.addEventListener("toggle", () => details.append(...body(entry, said)), { once: true });
     return details;
+  }
+
+  /** The last line of some length, since a template most often ends with the case's own words. */
+  function snippet(input) {
+    const lines = input.trim().split("\n");
+    return (lines.findLast((line) => line.length > 30) ?? lines.join(" ")).slice(0, 240);
   }
 
   function body(entry, said) {
