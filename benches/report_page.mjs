@@ -12,7 +12,7 @@ import { pathToFileURL } from "node:url";
 
 import { withPage } from "../tests/extra/pages/browser.mjs";
 
-const ROUNDS = 5;
+const ROUNDS = 3;
 const CONFIG = `
 log = { paths = ["log.jsonl"], id = "row.id" }
 arms.shadow.recorded = "row.shadow"
@@ -31,15 +31,29 @@ function writeReport(binary, folder, cases) {
 }
 
 /** In the page. Reading the height makes the browser lay the result out. */
-function milliseconds() {
-  const time = (name, value) => {
-    const [field, start] = [document.forms.filters.elements[name], performance.now()];
-    field.value = value;
-    field.dispatchEvent(new Event("input", { bubbles: true }));
-    return document.body.offsetHeight && performance.now() - start;
+function setFilter([name, value]) {
+  const field = document.forms.filters.elements[name];
+  field.value = value;
+  field.dispatchEvent(new Event("input", { bubbles: true }));
+  return document.body.offsetHeight;
+}
+
+/** Milliseconds of CPU time on the page's main thread, which other work on the machine affects little. */
+async function milliseconds(page) {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable");
+  const used = async () => (await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "ThreadTime").value;
+  const time = async (step) => {
+    const before = await used();
+    await step();
+    return 1000 * ((await used()) - before);
   };
-  const open = performance.getEntriesByType("navigation")[0].loadEventStart;
-  return { open, filter: time("show", "all"), "first search": time("q", "wörd12"), "next search": time("q", "wörd123") };
+  return {
+    open: await time(() => page.reload()),
+    filter: await time(() => page.evaluate(setFilter, ["show", "all"])),
+    "first search": await time(() => page.evaluate(setFilter, ["q", "wörd12"])),
+    "next search": await time(() => page.evaluate(setFilter, ["q", "wörd123"])),
+  };
 }
 
 const results = {};
@@ -48,7 +62,7 @@ for (const cases of [1000, 10_000]) {
   const report = writeReport(process.argv[2], folder, cases);
   const rounds = [];
   for (let round = 0; round < ROUNDS; round++) {
-    await withPage(pathToFileURL(report).href, async (page) => rounds.push(await page.evaluate(milliseconds)));
+    await withPage(pathToFileURL(report).href, async (page) => rounds.push(await milliseconds(page)));
   }
   const median = (name) => Math.round(rounds.map((times) => times[name]).sort((a, b) => a - b)[ROUNDS >> 1]);
   const medians = Object.keys(rounds[0]).map((name) => [`${name} ms`, median(name)]);
