@@ -103,7 +103,11 @@ impl Pairing<'_> {
     /// The figures that assume a sample size which was fixed beforehand.
     fn add_tests(&self, report: &mut CandidateReport, gates: &[Judged]) -> Result<()> {
         let labels = &report.confusion.labels;
-        report.shares = self.shares(labels);
+        let task = self.outcomes.task;
+        // To a grader, another wording need not be another decision.
+        if task.grader.is_none() || task.stratifies_by_decision() {
+            report.shares = self.shares(labels);
+        }
         report.labels = self.detections(labels);
         report.kappa = self.kappa(&report.agreement);
         report.accuracy = self.accuracy(labels);

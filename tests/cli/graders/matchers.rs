@@ -39,6 +39,7 @@ fn text_sets_both_marks_and_the_gates_see_them() {
     project.run(&["run"]).exits(0);
     let figures = figures(&project);
     assert_eq!(figures["agreement"]["hits"], 39);
+    assert_eq!(figures["shares"], json!({}));
     assert_eq!(figures["accuracy"]["mcnemar"]["fixed"], 1);
     assert_eq!(figures["accuracy"]["reference"]["hits"], 39);
 
