@@ -198,3 +198,15 @@ fn without_reasoning(content: &str) -> &str {
         None => content,
     }
 }
+
+/// What a stratum's `when` sees beside the row.
+pub struct Logged<'a>(pub Option<&'a Assessed>);
+
+impl Names for Logged<'_> {
+    fn get(&self, name: &str) -> Found<'_> {
+        match self.0 {
+            Some(answer) if name == "logged" => Found::Names(answer),
+            _ => Found::Nothing,
+        }
+    }
+}

@@ -8,7 +8,7 @@ mod outcomes;
 mod probability;
 mod reply;
 
-pub use answer::{Assessed, assess};
+pub use answer::{Assessed, Logged, assess};
 pub use control::{control_cases, random_part};
 pub use disputes::Dispute;
 pub use grading::{Grades, Submission, json_in};

@@ -109,6 +109,9 @@ impl<'a> Job<'a> {
     pub fn vet(&self, sample: &Sample) -> Result<()> {
         let logged = self.outcomes(&sample.cases, &[])?;
         logged.iter().try_for_each(|outcomes| {
+            vet::doubts(&self.config, outcomes)
+                .iter()
+                .for_each(crate::console::warn);
             vet::against_sample(&self.config, &sample.manifest, &sample.cases, outcomes)
         })
     }

@@ -69,6 +69,9 @@ impl Gate {
             if let Some(fault) = fault_in(measure, limit.value) {
                 return Err(source.error(limit, fault));
             }
+            if measure == Measure::Change && is_always_met(condition.source(), limit.value) {
+                return Err(source.error(limit, "the reference always agrees with itself, so this change cannot go that way; write `rate = \"not agrees\"` with `at_most`"));
+            }
             if !condition.mentions(CANDIDATE_NAMES) {
                 return Err(condition.error(
                     "this never looks at the candidate's answer, so it cannot judge it; use a name \
@@ -128,4 +131,12 @@ fn fault_in(measure: Measure, limit: Limit) -> Option<&'static str> {
         }
         _ => return None,
     })
+}
+
+fn is_always_met(change: &str, limit: Limit) -> bool {
+    match (&change.split_whitespace().collect::<Vec<_>>()[..], limit) {
+        (["agrees"], Limit::AtMost(most)) => most >= 0.0,
+        (["not", "agrees"], Limit::AtLeast(least)) => least <= 0.0,
+        _ => false,
+    }
 }

@@ -42,6 +42,21 @@ pub(super) fn gate() -> Vec<&'static str> {
 }
 
 pub(super) fn check(expr: &Expr, allowed: &[&str]) -> Result<()> {
+    check_names(expr, allowed)?;
+    let is_label = |path: &&[String]| {
+        let own = usize::from(path[0] == "logged" || path[0] == "reference");
+        matches!(&path[own..], [name] if ["decision", "stratum", "truth", "stage"].contains(&name.as_str()))
+    };
+    match expr.tested_names().into_iter().find(is_label) {
+        Some(path) => Err(expr.error(format!(
+            "`{0}` is text, and even 'false' would count as true; compare it, as in `{0} == 'true'`",
+            path.join(".")
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn check_names(expr: &Expr, allowed: &[&str]) -> Result<()> {
     for read in expr.reads() {
         let steps: Vec<&str> = read.path.iter().map(String::as_str).collect();
         let name = steps[0];

@@ -13,6 +13,7 @@ mod node;
 mod row;
 mod scope;
 mod template;
+mod usage;
 
 pub use expression::{Comparison, Expr, Read};
 pub use json::{embedded_json, label_of, walk};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use minijinja::{Expression, Value};
 
+use super::Cells;
 use super::compare::{Relation, compare, structured, typed};
 use super::environment::cause;
 use super::scope::Lookup;
@@ -42,7 +43,7 @@ impl Node {
             Self::Not(inner) => Value::from(!inner.holds(scope)?),
             Self::And(left, right) | Self::Or(left, right) => {
                 let first = left.evaluate(scope)?;
-                let settled = typed(first.clone(), cells).is_true() == matches!(self, Self::Or(..));
+                let settled = left.truth(first.clone(), cells)? == matches!(self, Self::Or(..));
                 if settled {
                     first
                 } else {
@@ -76,7 +77,25 @@ impl Node {
     }
 
     pub fn holds(&self, scope: &dyn Lookup) -> Result<bool, String> {
-        Ok(typed(self.evaluate(scope)?, scope.cells()).is_true())
+        self.truth(self.evaluate(scope)?, scope.cells())
+    }
+
+    /// A model without a schema may write a boolean as text, which Jinja would take as true.
+    fn truth(&self, value: Value, cells: Cells) -> Result<bool, String> {
+        let value = typed(value, cells);
+        match self {
+            Self::Name(path)
+                if value.as_str().and_then(Cells::boolean) == Some(false)
+                    && path[0] != "row"
+                    && path.iter().any(|step| step == "answer") =>
+            {
+                let name = path.join(".");
+                Err(format!(
+                    "`{name}` is the text \"false\", not a boolean; give the task a `schema`, or compare `{name} | lower` with 'true'"
+                ))
+            }
+            _ => Ok(value.is_true()),
+        }
     }
 
     /// Three-valued logic: none where the truth depends on an unknown name.

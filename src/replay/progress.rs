@@ -30,7 +30,7 @@ pub struct Progress<'a> {
 
 impl Display {
     pub fn new(quiet: bool) -> Self {
-        let bars = MultiProgress::new();
+        let bars = MultiProgress::with_draw_target(console::bar_target());
         if quiet {
             bars.set_draw_target(ProgressDrawTarget::hidden());
         }

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use crate::assess::{Assessed, assess, logged_answer, logged_reply};
+use crate::assess::{Assessed, Logged, assess, logged_answer, logged_reply};
 use crate::config::{Config, Conversation, Reading, Take, Task};
 use crate::error::Result;
-use crate::expr::{Cells, Expr, Found, Names, Row, Scope};
+use crate::expr::{Cells, Expr, Row, Scope};
 use crate::log::prompt_damage;
 use crate::records::Reply;
 
@@ -47,17 +47,6 @@ impl Memo {
     fn remember(&mut self, text: &str, cells: Cells, answer: Assessed) {
         if text.len() <= Self::MAX_BYTES && self.0.len() < Self::MAX_ANSWERS {
             self.0.insert(text.to_owned(), (cells, answer));
-        }
-    }
-}
-
-struct Logged<'a>(Option<&'a Assessed>);
-
-impl Names for Logged<'_> {
-    fn get(&self, name: &str) -> Found<'_> {
-        match self.0 {
-            Some(answer) if name == "logged" => Found::Names(answer),
-            _ => Found::Nothing,
         }
     }
 }

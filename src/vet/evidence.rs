@@ -4,10 +4,10 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::settings::{declared_decisions, one_of};
-use super::uses;
-use crate::assess::{Assessed, TaskOutcomes, assess};
-use crate::config::{Config, Reading};
-use crate::error::{Error, Result, nearest, suggest};
+use super::{spelling, uses};
+use crate::assess::{Assessed, TaskOutcomes};
+use crate::config::Config;
+use crate::error::{Error, Result, suggest};
 use crate::expr::{Expr, Found, Names, walk};
 use crate::records::{Case, INVALID, Manifest};
 
@@ -46,7 +46,8 @@ pub fn against_sample(
             crate::records::clip(&first.shown(), 120)
         )));
     }
-    check_labels(outcomes)?;
+    spelling::check_labels(outcomes)?;
+    spelling::check_truths(outcomes)?;
     check_literals(config, outcomes, false)
 }
 
@@ -61,39 +62,29 @@ pub fn against_answers(config: &Config, outcomes: &TaskOutcomes<'_>) -> Result<(
             }
         }
     }
+    check_candidates_fields(outcomes)?;
+    spelling::check_field_values(config, outcomes)?;
     check_literals(config, outcomes, true)
 }
 
-/// A misspelt label would make a whole class of production's answers invalid, and hide it from gates.
-fn check_labels(outcomes: &TaskOutcomes<'_>) -> Result<()> {
+/// That production's answers have a field is no help to a gate on a candidate whose answers lack it.
+fn check_candidates_fields(outcomes: &TaskOutcomes<'_>) -> Result<()> {
     let task = outcomes.task;
-    let Some(labels) = &task.base.reading.labels else {
-        return Ok(());
-    };
-    let logged = || {
-        outcomes
-            .cases
-            .iter()
-            .zip(&outcomes.logged)
-            .filter_map(|(case, logged)| Some((case, logged.as_ref().ok()?)))
-    };
-    let unused = labels
-        .iter()
-        .filter(|label| !logged().any(|(_, answer)| answer.decision == **label));
-    let unused: Vec<&str> = unused.map(String::as_str).collect();
-    let any_label = Reading {
-        labels: None,
-        ..task.base.reading.clone()
-    };
-    for (case, answer) in logged().filter(|(_, answer)| !answer.is_valid()) {
-        let said = assess(answer.reply.clone(), &any_label, case.row())?;
-        if let Some(label) =
-            nearest(&said.decision, unused.iter().copied()).filter(|_| said.is_valid())
-        {
-            return Err(Error::input(format!(
-                "{}: no logged answer has the label `{label}`, but some say `{}`; mend `labels`, or list both",
-                task.place, said.decision
-            )));
+    for (arm, answers) in &outcomes.candidates {
+        let valid = answers.iter().flatten().filter(|answer| answer.is_valid());
+        let parsed = valid.filter_map(|answer| answer.answer.as_ref());
+        if task.setup(arm).reading.schema.is_some() || parsed.clone().next().is_none() {
+            continue;
+        }
+        for expr in task.gate_expressions() {
+            for read in expr
+                .reads()
+                .iter()
+                .filter(|read| !read.guarded && read.path[0] == "answer")
+            {
+                check_present(&read.path, parsed.clone(), &format!("no answer of `{arm}`"))
+                    .map_err(|cause| expr.error(cause))?;
+            }
         }
     }
     Ok(())
@@ -208,8 +199,9 @@ fn check_literals(config: &Config, outcomes: &TaskOutcomes<'_>, all_answered: bo
             };
             let (reading, path) = usage.resolve(&comparison.path, config, task);
             // A candidate may yet give a decision that the log lacks, but hardly a misspelling of one.
-            let is_near =
-                |known: &[String]| nearest(literal, known.iter().map(String::as_str)).is_some();
+            let is_near = |known: &[String]| {
+                spelling::respelt(literal, &known.iter().map(String::as_str).collect()).is_some()
+            };
             let checked = match path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
                 ["stratum"] => one_of(literal, &strata, "the strata"),
                 ["decision"] if declared_decisions(reading).is_some() => Ok(()),

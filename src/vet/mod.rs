@@ -3,10 +3,13 @@
 //! Each check runs as early as its evidence allows: on the config alone, then on the sample and
 //! its logged answers, and last on the arms' answers.
 
+mod doubts;
 mod evidence;
 mod schema;
 mod settings;
+mod spelling;
 
+pub use doubts::doubts;
 pub use evidence::{against_answers, against_sample};
 pub use settings::against_config;
 

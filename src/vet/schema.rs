@@ -40,7 +40,13 @@ pub(super) fn find<'a, 'p>(
                 .iter()
                 .all(|kind| ["number", "boolean", "null"].contains(kind))
         });
-        if next.is_empty() && (is_scalar || !names.is_empty() && !here.iter().any(takes_any_name)) {
+        let is_listed = !is_index
+            && Field(here.clone())
+                .values()
+                .is_some_and(|all| all.iter().all(|value| !value.is_object()));
+        if next.is_empty()
+            && (is_scalar || is_listed || !names.is_empty() && !here.iter().any(takes_any_name))
+        {
             return Err((step, names));
         }
         here = next;

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::{schema, uses};
-use crate::config::{ArmKind, Config, Reading, Task};
+use crate::config::{ArmKind, Config, Conversation, Prompt, Reading, Task};
 use crate::error::{Error, Result, suggest};
-use crate::expr::{Comparison, Expr, label_of};
+use crate::expr::{Comparison, Expr, Template, label_of};
 use crate::records::{INVALID, Stage};
 
 pub fn against_config(config: &Config) -> Result<()> {
@@ -15,12 +15,14 @@ pub fn against_config(config: &Config) -> Result<()> {
                 let (reading, path) = usage.resolve(&read.path, config, task);
                 check_field(reading, path).map_err(|cause| usage.expr.error(cause))?;
             }
-            for comparison in usage.expr.comparisons() {
+            for comparison in [usage.expr.comparisons(), usage.expr.memberships()].concat() {
                 let (reading, path) = usage.resolve(&comparison.path, config, task);
                 check_comparison(reading, path, &comparison)
                     .map_err(|cause| usage.expr.error(cause))?;
             }
         }
+        check_prompts(config, task)
+            .map_err(|cause| Error::input(format!("{}: {cause}", task.place)))?;
         check_labels(task).map_err(|cause| Error::input(format!("{}: {cause}", task.place)))?;
     }
     for arm in config.arms.values() {
@@ -28,6 +30,29 @@ pub fn against_config(config: &Config) -> Result<()> {
             && let Some(accept) = &cascade.accept
         {
             check_accept(config, &cascade.first, accept)?;
+        }
+    }
+    Ok(())
+}
+
+/// With one request for every case, two endpoints would agree or differ on all of them alike.
+fn check_prompts(config: &Config, task: &Task) -> Result<(), String> {
+    for (arm, _) in config.endpoints_for(task) {
+        let Some(Prompt {
+            system,
+            conversation: Conversation::User(user),
+            ..
+        }) = &task.setup(&arm.name).prompt
+        else {
+            continue;
+        };
+        let is_constant = !system.iter().chain([user]).any(Template::reads_row);
+        if is_constant && (config.compare.reference.is_some() || user.source().contains("row.")) {
+            return Err(format!(
+                "the prompt of `{}` never reads the row, so every case would be the same request; \
+                 a field is written with two braces, as in `{{{{ row.post }}}}`",
+                arm.name
+            ));
         }
     }
     Ok(())

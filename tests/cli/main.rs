@@ -1,7 +1,10 @@
 //! The real binary, run as its users run it. A module per topic.
 
+mod architecture;
 mod capacity;
+mod ci;
 mod demo;
+mod docs;
 mod gates;
 mod graders;
 mod logs;

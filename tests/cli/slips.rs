@@ -152,6 +152,36 @@ fn each_slip_is_refused_with_its_line_and_advice() {
             23,
             "never looks at the candidate",
         ),
+        (
+            "decision == 'escalate'",
+            "logged.decision and not agrees",
+            23,
+            "is text",
+        ),
+        (
+            "decision == 'escalate'",
+            "answer.decision.kind == 'x'",
+            23,
+            "no field `kind`",
+        ),
+        (
+            "{{ row.post }}{% if row.score > 1 %}!{% endif %}",
+            "{row.post}",
+            10,
+            "two braces",
+        ),
+        (
+            "schema = ",
+            "params = { model = 'other' }\nschema = ",
+            10,
+            "belongs to the arm",
+        ),
+        (
+            "count = \"decision == 'escalate'\"\nat_most = 0",
+            "change = \"agrees\"\nat_most = 0.05",
+            24,
+            "cannot go that way",
+        ),
         ("count = ", "rate = ", 24, "allow a margin"),
         (
             "count = \"decision == 'escalate'\"\nat_most = 0",
@@ -186,6 +216,7 @@ fn without_a_schema_the_answers_show_a_slip() {
             "answer.sub_type ==",
             "did you mean `subtype`",
         ),
+        ("== 'odd'", "== 'non'", "did you mean `none`"),
         ("== 'odd'", "> 0.5", "compares the text"),
         (
             "decision == 'escalate'",
@@ -255,4 +286,68 @@ fn a_misspelt_label_is_found_in_the_log() {
         .run(&["run"])
         .exits(2)
         .complains("`escalte`, but some say `escalate`");
+}
+
+#[test]
+fn a_truth_that_no_decision_can_equal_is_refused() {
+    for (truth, complaint) in [
+        ("row.old | upper", "never equals the decision"),
+        ("row.old ~ ' of course'", "is a possible decision"),
+    ] {
+        let task = format!(
+            "truth = \"{truth}\"\n{}",
+            gate("change = 'correct'\nat_least = -0.05")
+        );
+        recorded(&task, &[(100, "a", json!("a")), (100, "b", json!("a"))])
+            .run(&["run"])
+            .exits(2)
+            .complains(complaint);
+    }
+}
+
+#[test]
+fn a_gate_cannot_pass_on_a_field_that_the_candidate_writes_otherwise() {
+    let logged = r#"{"d": "a", "flag": true}"#;
+    for (answer, complaint) in [
+        (json!({"d": "a", "flags": false}), "no answer of `new`"),
+        (json!({"d": "a", "flag": "false"}), "not a boolean"),
+    ] {
+        let task = format!(
+            "decision = 'answer.d'\n{}",
+            gate("count = 'answer.flag and agrees'\nat_most = 0")
+        );
+        recorded(&task, &[(40, logged, answer)])
+            .run(&["run"])
+            .exits(2)
+            .complains(complaint);
+    }
+}
+
+#[test]
+fn what_may_be_a_slip_is_said_with_the_verdict() {
+    let stratum = "[[tasks.t.strata]]\nname = 's'\nwhen = 'row.id < 10'\n";
+    let project = recorded(
+        &(gate("count = 'reference.valid and not agrees'\nat_most = 0") + stratum),
+        &[(40, "a", json!("a"))],
+    );
+    project
+        .run(&["run", "--out", "frozen"])
+        .exits(0)
+        .says("one decision throughout");
+    project
+        .edit("understudy.toml", "row.id < 10", "row.id < 15")
+        .edit("understudy.toml", "'row.new'", "'row.old'");
+    project
+        .run(&["run", "--sample", "frozen/sample.jsonl"])
+        .complains("5 frozen cases")
+        .complains("exactly as the reference");
+    let lenient = gate("count = 'reference.valid and not agrees'\nat_most = 0");
+    let project = recorded(
+        &lenient,
+        &[(40, "a", json!("a")), (10, "```b```", json!("a"))],
+    );
+    project
+        .run(&["run"])
+        .exits(0)
+        .says("own answer is invalid on: 20.0% of t");
 }

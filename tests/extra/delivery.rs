@@ -16,25 +16,40 @@ fn succeeds(command: &mut Command) -> String {
 }
 
 fn only_file(folder: &Path, extension: &str) -> std::path::PathBuf {
-    let mut paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths.find(|path| path.extension().is_some_and(|found| found == extension)).unwrap()
+    let mut paths = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    paths
+        .find(|path| path.extension().is_some_and(|found| found == extension))
+        .unwrap()
 }
 
 /// Debug builds in the tests' own build folder, so that no dependency is compiled again.
 #[test]
 fn every_way_of_installing_gives_a_binary_whose_demo_runs_elsewhere() {
     let place = Project::empty();
-    let metadata = succeeds(Command::new("cargo").args(["metadata", "--no-deps", "--format-version=1"]).current_dir(ROOT));
+    let metadata = succeeds(
+        Command::new("cargo")
+            .args(["metadata", "--no-deps", "--format-version=1"])
+            .current_dir(ROOT),
+    );
     let metadata: Value = serde_json::from_str(&metadata).unwrap();
     let building = |program: &str| {
         let mut command = Command::new(program);
-        command.env("CARGO_BUILD_BUILD_DIR", metadata["build_directory"].as_str().unwrap());
-        command.env("CARGO_TARGET_DIR", place.path("target")).current_dir(ROOT);
+        command.env(
+            "CARGO_BUILD_BUILD_DIR",
+            metadata["build_directory"].as_str().unwrap(),
+        );
+        command
+            .env("CARGO_TARGET_DIR", place.path("target"))
+            .current_dir(ROOT);
         command
     };
     let install = |root: &str| {
         let mut command = building("cargo");
-        command.args(["install", "--debug", "--locked", "--root"]).arg(place.path(root));
+        command
+            .args(["install", "--debug", "--locked", "--root"])
+            .arg(place.path(root));
         command
     };
 
@@ -42,32 +57,70 @@ fn every_way_of_installing_gives_a_binary_whose_demo_runs_elsewhere() {
 
     succeeds(building("cargo").args(["package", "--locked", "--no-verify", "--allow-dirty"]));
     let archive = only_file(&place.path("target/package"), "crate");
-    succeeds(Command::new("tar").arg("-xzf").arg(&archive).current_dir(place.path("")));
-    succeeds(install("crate").arg("--path").arg(place.path("").join(archive.file_stem().unwrap())));
+    succeeds(
+        Command::new("tar")
+            .arg("-xzf")
+            .arg(&archive)
+            .current_dir(place.path("")),
+    );
+    succeeds(
+        install("crate")
+            .arg("--path")
+            .arg(place.path("").join(archive.file_stem().unwrap())),
+    );
 
     let python = variable("DELIVERY_PYTHON");
     let maturin = Path::new(&python).with_file_name("maturin");
-    succeeds(building(maturin.to_str().unwrap()).args(["build", "--locked", "--out"]).arg(place.path("wheels")));
-    succeeds(Command::new(&python).args(["-m", "venv"]).arg(place.path("wheel")));
+    succeeds(
+        building(maturin.to_str().unwrap())
+            .args(["build", "--locked", "--out"])
+            .arg(place.path("wheels")),
+    );
+    succeeds(
+        Command::new(&python)
+            .args(["-m", "venv"])
+            .arg(place.path("wheel")),
+    );
     let wheel = only_file(&place.path("wheels"), "whl");
-    succeeds(Command::new(place.path("wheel/bin/pip")).args(["install", "--no-index"]).arg(wheel));
+    succeeds(
+        Command::new(place.path("wheel/bin/pip"))
+            .args(["install", "--no-index"])
+            .arg(wheel),
+    );
 
     for root in ["git", "crate", "wheel"] {
         let mut demo = Command::new(place.path(root).join("bin/understudy"));
-        Ran::of(demo.arg("demo").current_dir(place.path(root))).exits(0).says("NO-GO").says("61.2%");
+        Ran::of(demo.arg("demo").current_dir(place.path(root)))
+            .exits(0)
+            .says("NO-GO")
+            .says("61.2%");
     }
 }
 
 #[test]
 fn actionlint_passes_the_workflows_and_the_use_of_the_action() {
     let repository = Project::empty();
-    copy_folder(&Path::new(ROOT).join(".github"), &repository.path(".github"));
+    copy_folder(
+        &Path::new(ROOT).join(".github"),
+        &repository.path(".github"),
+    );
     let read = |name: &str| std::fs::read_to_string(Path::new(ROOT).join(name)).unwrap();
     // As a local action, its inputs are checked too.
     repository.write("action.yml", read("action.yml"));
-    repository.write(".github/workflows/example.yml", read("examples/ci/github.yml"));
-    repository.edit(".github/workflows/example.yml", "OWNER/understudy@v0.1.0", "./");
-    succeeds(Command::new("git").args(["init", "-q"]).current_dir(repository.path("")));
+    repository.write(
+        ".github/workflows/example.yml",
+        read("examples/ci/github.yml"),
+    );
+    repository.edit(
+        ".github/workflows/example.yml",
+        "OWNER/understudy@v0.1.0",
+        "./",
+    );
+    succeeds(
+        Command::new("git")
+            .args(["init", "-q"])
+            .current_dir(repository.path("")),
+    );
     let lint = || Ran::of(Command::new(variable("ACTIONLINT")).current_dir(repository.path("")));
     lint().exits(0);
     repository.edit(".github/workflows/example.yml", "sample:", "sampel:");
@@ -93,7 +146,14 @@ fn a_junit_reader_sees_a_test_per_gate() {
     let reader = "import json, sys, junitparser\n\
                   cases = [case for suite in junitparser.JUnitXml.fromfile(sys.argv[1]) for case in suite]\n\
                   print(json.dumps([[case.name, [type(r).__name__ for r in case.result]] for case in cases]))";
-    let seen = succeeds(Command::new(variable("DELIVERY_PYTHON")).args(["-c", reader]).arg(project.path("reports/understudy/junit.xml")));
+    let seen = succeeds(
+        Command::new(variable("DELIVERY_PYTHON"))
+            .args(["-c", reader])
+            .arg(project.path("reports/understudy/junit.xml")),
+    );
     let hostile = "fails <b> & \"]]>\\u{1b}[31m\\u{0}\u{fffd}";
-    assert_eq!(serde_json::from_str::<Value>(&seen).unwrap(), json!([["passes", []], [hostile, ["Failure"]], ["open", ["Error"]]]));
+    assert_eq!(
+        serde_json::from_str::<Value>(&seen).unwrap(),
+        json!([["passes", []], [hostile, ["Failure"]], ["open", ["Error"]]])
+    );
 }

@@ -5,6 +5,7 @@
 #[path = "../cli/support/mod.rs"]
 mod support;
 
+mod delivery;
 mod exports;
 mod graders;
 mod llama;

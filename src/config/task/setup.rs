@@ -23,10 +23,13 @@ pub struct Setup {
 
 impl Setup {
     pub(super) fn of_task(
-        raw: &RawTask,
+        raw: &At<RawTask>,
         prompt: Option<&At<RawPrompt>>,
         source: &Source<'_>,
     ) -> Result<Self> {
+        if raw.params.contains_key("model") {
+            return Err(source.error(raw, "`model` in a task's `params` would send every arm to one model; it belongs to the arm"));
+        }
         Ok(Self::new(
             prompt
                 .map(|prompt| Prompt::check(prompt, source))

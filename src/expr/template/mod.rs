@@ -72,6 +72,11 @@ impl Template {
         &self.source
     }
 
+    pub fn reads_row(&self) -> bool {
+        let template = self.environment.get_template(NAME);
+        template.is_ok_and(|template| template.undeclared_variables(false).contains("row"))
+    }
+
     /// The conditions in it, where a misspelt field would otherwise go unnoticed.
     pub fn conditions(&self) -> &[Expr] {
         &self.conditions

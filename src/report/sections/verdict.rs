@@ -3,7 +3,7 @@
 use super::{Part, capacity, gates, parts, reference_name};
 use crate::records::report::{GateResult, Report, TaskReport, Verdict};
 use crate::report::document::{Document, Line};
-use crate::report::numbers::{counted, percent};
+use crate::report::numbers::{counted, percent, value};
 
 const MOST_REASONS: usize = 8;
 
@@ -170,6 +170,29 @@ fn coverage(report: &Report) -> String {
     list(
         "Traffic left out, since it could not be replayed",
         &left_out,
+    );
+    let unusable = report
+        .tasks
+        .iter()
+        .filter(|(_, task)| task.reference_invalid.hits > 0);
+    let unusable =
+        unusable.map(|(name, task)| format!("{} of {name}", value(&task.reference_invalid)));
+    list(
+        "The reference's own answer is invalid on",
+        &unusable.collect::<Vec<_>>(),
+    );
+    let is_uniform = |part: Part<'_>| {
+        part.task.cases > 1
+            && part.candidate.failed == 0
+            && !part.candidate.stopped_early()
+            && part.candidate.confusion.counts.len() == 1
+    };
+    let uniform = report.tasks.iter().filter(|(name, task)| {
+        super::parts_of(name, task).all(is_uniform) && !task.candidates.is_empty()
+    });
+    list(
+        "The reference has one decision throughout, so check `decision`, on",
+        &uniform.map(|(name, _)| name.clone()).collect::<Vec<_>>(),
     );
     let failed = parts(report).filter(|part| part.candidate.failed > 0);
     list(
