@@ -28,7 +28,6 @@ pub use identity::Identity;
 pub use pace::tokens_in;
 pub use preview::Preview;
 pub use probe::{Probe, Readiness};
-pub use secrets::names_a_credential;
 pub use send::cost_of;
 
 use crate::config::Endpoint;

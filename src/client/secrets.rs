@@ -8,22 +8,6 @@ const HIDDEN: &str = "[key]";
 const SHORTEST_IN_ANSWER: usize = 8;
 const SHORTEST_IN_MESSAGE: usize = 3;
 
-/// Whether a header or query parameter of this name is likely to hold a credential.
-pub fn names_a_credential(name: &str) -> bool {
-    const SIGNS: [&str; 8] = [
-        "key",
-        "auth",
-        "token",
-        "secret",
-        "cookie",
-        "pass",
-        "sig",
-        "credential",
-    ];
-    let name = name.to_lowercase();
-    name == "code" || SIGNS.iter().any(|sign| name.contains(sign))
-}
-
 #[derive(Default)]
 pub struct Secrets(Vec<SecretString>);
 

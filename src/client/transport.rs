@@ -9,13 +9,14 @@ use secrecy::ExposeSecret;
 use super::address::Address;
 use super::fault::{Fault, Kind};
 use super::preview::{Follower, Preview};
-use super::secrets::{Secrets, names_a_credential};
+use super::secrets::Secrets;
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
 use crate::files::repair_surrogates;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const PAGE_TIMEOUT: Duration = Duration::from_secs(20);
+/// Apart from the arm's `timeout`, which may be too short for a page and must not hide one.
+const PAGE_TIMEOUT: Duration = Duration::from_secs(15);
 /// llama.cpp closes a connection after five idle seconds.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const LARGEST_REPLY: usize = 64 << 20;
@@ -82,7 +83,7 @@ impl Transport {
     }
 
     pub async fn get(&self, url: Url) -> Result<Response, Fault> {
-        exchange(self.http.get(url), PAGE_TIMEOUT.min(self.timeout), None).await
+        exchange(self.http.get(url), PAGE_TIMEOUT, None).await
     }
 }
 
@@ -119,7 +120,7 @@ fn secrets_in(url: &Url) -> Secrets {
     let mut secrets = Secrets::default();
     secrets.add(url.password().unwrap_or(url.username()));
     for (name, value) in url.query_pairs() {
-        if names_a_credential(&name) {
+        if Endpoint::names_a_credential(&name) {
             secrets.add(&value);
         }
     }
@@ -150,7 +151,7 @@ fn headers(endpoint: &Endpoint, address: &Address, secrets: &mut Secrets) -> Res
     }
     for (name, value) in &endpoint.headers {
         let value = value.expose_secret();
-        if names_a_credential(name) {
+        if Endpoint::names_a_credential(name) {
             secrets.add(value);
         }
         let parsed = HeaderName::try_from(name)

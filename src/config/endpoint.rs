@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -126,12 +126,42 @@ impl Endpoint {
         })
     }
 
+    /// Whether a header or query parameter of this name is likely to hold a credential.
+    pub fn names_a_credential(name: &str) -> bool {
+        const SIGNS: [&str; 8] = [
+            "key",
+            "auth",
+            "token",
+            "secret",
+            "cookie",
+            "pass",
+            "sig",
+            "credential",
+        ];
+        let name = name.to_lowercase();
+        name == "code" || SIGNS.iter().any(|sign| name.contains(sign))
+    }
+
+    /// The headers by which a gateway may choose the model: all but credentials, in a fixed order.
+    pub fn routing_headers(&self) -> Vec<(String, &str)> {
+        let routing = self
+            .headers
+            .iter()
+            .filter(|(name, _)| !Self::names_a_credential(name));
+        let mut headers: Vec<_> = routing
+            .map(|(name, value)| (name.to_lowercase(), value.expose_secret()))
+            .collect();
+        headers.sort();
+        headers
+    }
+
     pub(super) fn identity(&self) -> Fingerprint {
         Fingerprint::new()
             .with_json(&self.urls)
             .with(&self.model)
             .with_json(&self.revision)
             .with_json(&self.start)
+            .with_json(&self.routing_headers())
     }
 }
 

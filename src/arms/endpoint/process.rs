@@ -45,9 +45,10 @@ impl ServerProcess {
         let began = Instant::now();
         while probe.readiness().await != Readiness::Ready {
             let problem = match server.child.try_wait() {
-                Ok(Some(status)) => format!(
-                    "ended ({status}) before its server was ready; it must stay in the foreground"
-                ),
+                Ok(Some(status)) if status.success() => {
+                    "ended before its server was ready; it must stay in the foreground".to_owned()
+                }
+                Ok(Some(status)) => format!("failed ({status})"),
                 _ if began.elapsed() > LONGEST_START => {
                     format!("gave no healthy server at {probe} in 15 minutes")
                 }

@@ -1,10 +1,8 @@
 //! Which stored answers are an endpoint's own.
 
-use secrecy::ExposeSecret;
-
 use crate::arms::Context;
 use crate::cache::{Shelf, Source};
-use crate::client::{Address, Client, Identity, names_a_credential};
+use crate::client::{Address, Client, Identity};
 use crate::config::Endpoint;
 use crate::error::Result;
 use crate::files::Fingerprint;
@@ -49,22 +47,13 @@ pub fn find_shelf(
     Ok((identity, Some(shelf)))
 }
 
-/// Time-outs, limits and keys are left out, so that tuning a run keeps its answers. Other headers
-/// are in, because a gateway may choose the model by them.
+/// Time-outs, limits and keys are left out, so that tuning a run keeps its answers.
 fn settings_fingerprint(endpoint: &Endpoint, url: &str) -> String {
-    let routing = endpoint
-        .headers
-        .iter()
-        .filter(|(name, _)| !names_a_credential(name));
-    let mut headers: Vec<_> = routing
-        .map(|(name, value)| (name.to_lowercase(), value.expose_secret()))
-        .collect();
-    headers.sort();
     Fingerprint::new()
         .with(url)
         .with(&endpoint.model)
         .with_json(&endpoint.revision)
-        .with_json(&headers)
+        .with_json(&endpoint.routing_headers())
         .with_json(&endpoint.start)
         .hex()
 }

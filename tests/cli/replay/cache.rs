@@ -32,14 +32,15 @@ fn whatever_could_change_an_answer_changes_the_key() {
     let trial = Trial::with_posts(1);
     let changes = [
         "",
+        "headers = { X-Route = \"canary\" }",
         "revision = \"2\"",
         "params = { max_tokens = 32 }",
         "params = { x = { z = 1, a = 2 } }",
         "params = { x = { a = 2, z = 1 } }",
-        "headers = { X-Route = \"canary\" }",
     ];
     for (earlier, keys) in changes.into_iter().enumerate() {
         trial.point_at(&server, keys);
+        trial.run("report").exits(2);
         trial.run("run").exits(0);
         assert_eq!(server.request_count(), earlier + 1, "{keys}");
     }
