@@ -45,8 +45,7 @@ impl Response {
 
 impl Transport {
     pub fn new(endpoint: &Endpoint, address: &Address) -> Result<Self> {
-        // It fails only where a provider is installed already.
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        install_cryptography();
         let mut secrets = secrets_in(address.url());
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("understudy/", env!("CARGO_PKG_VERSION")))
@@ -114,6 +113,15 @@ async fn exchange(
         let message = format!("no reply within {} s", limit.as_secs_f64());
         Err(Fault::new(Kind::TimedOut, message))
     })
+}
+
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but is light to build"
+)]
+fn install_cryptography() {
+    // It fails only where a provider is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 fn secrets_in(url: &Url) -> Secrets {
