@@ -29,9 +29,10 @@ SCHEMA = {
     "required": ["decision"],
     "additionalProperties": False,
 }
+# With its log files on, promptfoo can crash as it closes them.
 QUIET_PEERS = {
     f"PROMPTFOO_DISABLE_{feature}": "1"
-    for feature in ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION")
+    for feature in ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION", "DEBUG_LOG", "ERROR_LOG")
 }
 
 UNDERSTUDY_CONFIG = """
@@ -187,21 +188,25 @@ def medians(runs: dict[str, Callable[[], Cost]], rounds: int) -> dict[str, Cost]
 def compare(bench: Bench) -> None:
     write_log(bench.folder, CASES)
     costs = medians({"understudy": bench.understudy, "hey": bench.hey}, rounds=7)
-    for name, run in (("promptfoo", bench.promptfoo), ("inspect", bench.inspect)):
-        if getattr(bench.tools, name):
-            costs[name] = run()
     ours = costs["understudy"].cpu
-    if large := bench.tools.large:
-        write_log(bench.folder, large)
-        costs[f"understudy, {large:,} cases"] = bench.understudy(large)
+
+    def show(name: str, cost: Cost) -> None:
+        figures = f"{cost.wall:.2f} | {cost.cpu:.2f} | {cost.cpu / ours:.2f} | {cost.megabytes:.0f}"
+        print(f"| {name} | {figures} |", flush=True)
+
     print("| tool | wall s | CPU s | CPU against understudy's | peak MB |\n|---|---|---|---|---|")
     for name, cost in costs.items():
-        ratio = cost.cpu / ours
-        print(f"| {name} | {cost.wall:.2f} | {cost.cpu:.2f} | {ratio:.2f} | {cost.megabytes:.0f} |")
-    print(f"\nunderstudy takes {ours / costs['hey'].cpu:.2f} times hey's CPU")
-    if large:
-        each = costs[f"understudy, {large:,} cases"].cpu / large
-        print(f"CPU per case: {ours / CASES * 1e6:.0f} us, and {each * 1e6:.0f} us at {large:,}")
+        show(name, cost)
+    for name, run in (("promptfoo", bench.promptfoo), ("inspect", bench.inspect)):
+        if getattr(bench.tools, name):
+            show(name, run())
+    if large := bench.tools.large:
+        write_log(bench.folder, large)
+        cost = bench.understudy(large)
+        show(f"understudy, {large:,} cases", cost)
+        each = cost.cpu / large
+        print(f"\nCPU per case: {ours / CASES * 1e6:.0f} us, and {each * 1e6:.0f} us at {large:,}")
+    print(f"understudy takes {ours / costs['hey'].cpu:.2f} times hey's CPU")
     print(f"load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
