@@ -96,12 +96,11 @@ pub fn logged_hop(config: &Config, task: &Task, case: &Case) -> Result<Option<Ho
     let Some(mut reply) = logged else {
         return Ok(None);
     };
-    let cost = || {
-        let production = config.arms.get(&task.control.as_ref()?.arm)?;
+    reply.usage.cost = task.control.as_ref().and_then(|control| {
+        let production = config.arms.get(&control.arm)?;
         let price = production.endpoint()?.price?;
         Some(price.cost(reply.usage.prompt_tokens?, reply.usage.completion_tokens?))
-    };
-    reply.usage.cost = cost();
+    });
     Ok(Some(Hop {
         arm: LOGGED.to_owned(),
         reply,

@@ -10,7 +10,6 @@ mod reply;
 
 pub use answer::{Assessed, Logged, assess};
 pub use control::{control_cases, random_part};
-pub use disputes::Dispute;
 pub use grading::{Grades, Submission, json_in};
 pub use outcomes::{NOT_ASKED, Outcome, TaskOutcomes, at_case};
 pub use reply::{logged_answer, logged_reply, reply_from_value};

@@ -226,8 +226,10 @@ fn read_json(body: &str) -> Result<Completion, Unread<'_>> {
     if !json["error"].is_null() {
         return Err(Unread::Error(body));
     }
-    let mut completion = Completion::default();
-    completion.model = json["model"].as_str().map(str::to_owned);
+    let mut completion = Completion {
+        model: json["model"].as_str().map(str::to_owned),
+        ..Completion::default()
+    };
     completion.reply.text = body.to_owned();
     completion.reply.usage.prompt_tokens = json["usage"]["input_tokens"].as_u64();
     completion.reply.usage.completion_tokens = json["usage"]["output_tokens"].as_u64();

@@ -40,7 +40,7 @@ pub use hardware::{Memory, SpeedSource};
 pub use log::{DateOrder, Log, Preset};
 pub use pipeline::Race;
 pub use prompt::{Conversation, Prompt};
-pub use reading::{Reading, Schema};
+pub use reading::Reading;
 use source::{At, Source};
 pub use task::{Setup, Take, Task};
 pub use vocabulary::{CANDIDATE_NAMES, TOKEN_PROBABILITY};

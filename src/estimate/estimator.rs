@@ -41,7 +41,7 @@ pub struct Measured {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Counts {
+pub struct Counts {
     /// Values of 1 and of -1.
     pub gained: u64,
     pub lost: u64,

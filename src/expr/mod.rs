@@ -15,7 +15,7 @@ mod scope;
 mod template;
 mod usage;
 
-pub use expression::{Comparison, Expr, Read};
+pub use expression::{Comparison, Expr};
 pub use json::{embedded_json, label_of, walk};
 pub use row::{Cells, Row};
 pub use scope::{Found, Names, Scope};

@@ -36,6 +36,10 @@ impl Stage {
 /// Every reply that a pipeline had, so that other settings can be tried with no new request.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a reply holds the whole trace in one box"
+)]
 pub enum Trace {
     /// `then` is none where `first` was accepted.
     Cascade {

@@ -33,7 +33,11 @@ fn two_strata(rows: usize, period: usize) -> Vec<Value> {
         } else {
             "fine"
         };
-        let new = if index % period == 0 { "other" } else { old };
+        let new = if index.is_multiple_of(period) {
+            "other"
+        } else {
+            old
+        };
         json!({"old": old, "new": new})
     };
     (0..rows).map(row).collect()

@@ -183,7 +183,7 @@ fn python(project: &Project, arguments: &[&str]) -> Ran {
         .env("SPARK_LOCAL_IP", "127.0.0.1");
     // These jobs end before an optimising compiler pays off.
     command.env("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
-    command.env("PYSPARK_PYTHON", command.get_program().to_owned());
+    command.env("PYSPARK_PYTHON", crate::variable("SPARK_PYTHON"));
     Ran::of(command.args(arguments).current_dir(project.path("")))
 }
 

@@ -3,10 +3,10 @@
 mod demo;
 mod project;
 mod response;
-mod review;
+pub mod review;
 mod server;
 
 pub use demo::demo;
 pub use project::{Project, Ran, assert_near, copy_folder};
-pub use review::{HOSTILE, Review, SHADOW, hostile_project};
+pub use review::{Review, SHADOW, hostile_project};
 pub use server::{FakeServer, Response, last_message};

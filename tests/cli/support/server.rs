@@ -20,7 +20,6 @@ pub struct Received {
     pub path: String,
     /// By lower-case name.
     pub headers: HashMap<String, String>,
-    pub text: String,
     pub body: Value,
     pub at: Instant,
 }
@@ -237,7 +236,6 @@ fn read_request(reader: &mut BufReader<&TcpStream>) -> io::Result<(String, Recei
         path,
         headers,
         body: serde_json::from_str(&text).unwrap_or_default(),
-        text,
         at: Instant::now(),
     };
     Ok((method, request))

@@ -4,7 +4,8 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{HOSTILE, Project, Ran, Review, SHADOW, demo, hostile_project};
+use crate::support::review::HOSTILE;
+use crate::support::{Project, Ran, Review, SHADOW, demo, hostile_project};
 
 fn check(name: &str, arguments: &[&str]) {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/extra/pages/checks.mjs");
