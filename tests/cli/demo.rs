@@ -1,5 +1,7 @@
 //! The case study, against the figures that the study published.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::support::{Project, assert_near, demo};
@@ -97,19 +99,19 @@ fn the_control_reproduces_273_of_275() {
 /// `UPDATE_REPORTS=1 cargo test the_report_in_the_repository` rewrites it.
 #[test]
 fn the_report_in_the_repository_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/reports/case-study/report.md");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("reports/case-study");
     let made = demo().0.read("report.md");
-    let without_timings = format!(
-        "{}\n",
-        made.split("\n## Usage\n").next().unwrap().trim_end()
-    );
-    if std::env::var_os("UPDATE_REPORTS").is_some() {
-        std::fs::write(path, &without_timings).unwrap();
+    let without_timings = made.split("\n## Usage\n").next().unwrap();
+    let charts = without_timings.split(['(', ')']).filter(|target| target.starts_with("charts/"));
+    let charts = charts.map(|name| (name, demo().0.read(name)));
+    for (name, content) in charts.chain([("report.md", without_timings.to_owned())]) {
+        let path = folder.join(name);
+        if std::env::var_os("UPDATE_REPORTS").is_some() {
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(&path, &content).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == content, "{name} is out of date");
     }
-    assert!(
-        std::fs::read_to_string(path).unwrap() == without_timings,
-        "{path} is out of date"
-    );
     assert!(made.contains("synthetic") && made.contains("about 180 new"));
 }
 
