@@ -344,7 +344,7 @@ fn what_may_be_a_slip_is_said_with_the_verdict() {
     let lenient = gate("count = 'reference.valid and not agrees'\nat_most = 0");
     let project = recorded(
         &lenient,
-        &[(40, "a", json!("a")), (10, "```b```", json!("a"))],
+        &[(40, "a", json!("a")), (10, "cannot say", json!("a"))],
     );
     project
         .run(&["run"])
