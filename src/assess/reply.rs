@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::config::Task;
 use crate::error::Result;
 use crate::expr::{Expr, Row, Scope, embedded_json};
-use crate::records::{Ending, Reply, ToolCall, Usage};
+use crate::records::{Ending, Reply, ToolCall, Usage, content_text};
 
 /// Production's answer with its logged usage, or none where the row has no answer.
 pub fn logged_reply(task: &Task, row: Row<'_>) -> Result<Option<Reply>> {
@@ -83,13 +83,7 @@ fn from_chat(value: &Value) -> Option<Reply> {
     if choice.is_none() && !(message["role"] == "assistant" && has_parts) {
         return None;
     }
-    let text = match &message["content"] {
-        Value::Array(parts) => parts
-            .iter()
-            .filter_map(|part| part["text"].as_str())
-            .collect(),
-        content => as_text(content),
-    };
+    let text = content_text(message);
     let calls = message["tool_calls"].as_array().into_iter().flatten();
     let tool_calls = calls.map(|call| {
         let function = call.get("function").unwrap_or(call);

@@ -8,13 +8,26 @@ use super::{Case, Request};
 
 /// At most about `longest` characters. The middle goes, since a prompt's point is often at its end.
 pub fn clip(text: &str, longest: usize) -> String {
-    let length = text.chars().count();
-    if length <= longest {
+    if text.chars().count() <= longest {
         return text.to_owned();
     }
-    let start: String = text.chars().take(longest / 2).collect();
-    let end: String = text.chars().skip(length - longest / 2).collect();
-    format!("{start} […] {end}")
+    let mut starts = text.char_indices().map(|(at, _)| at);
+    let head = starts.nth(longest / 2).unwrap_or(0);
+    let tail = starts.rev().take(longest / 2).last().unwrap_or(text.len());
+    format!("{} […] {}", &text[..head], &text[tail..])
+}
+
+/// A chat message's text, whether its content is text or a list of parts.
+pub fn content_text(message: &Value) -> String {
+    match &message["content"] {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => parts
+            .iter()
+            .filter_map(|part| part["text"].as_str())
+            .collect(),
+        other => other.to_string(),
+    }
 }
 
 impl Case {
@@ -59,5 +72,16 @@ impl Request {
         earliest_last
             .map(|request| ((request.task.as_str(), request.id.as_str()), request))
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::clip;
+
+    #[test]
+    fn a_long_text_loses_its_middle() {
+        assert_eq!(clip("añoé", 4), "añoé");
+        assert_eq!(clip("añoéü", 4), "añ […] éü");
     }
 }

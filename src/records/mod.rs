@@ -25,7 +25,7 @@ mod version;
 pub use answer::{Answer, Ending, Reply, ToolCall, Usage};
 pub use case::{Case, draw_key};
 pub use cell::{cell_text, text_cell};
-pub use excerpt::{clip, message_text};
+pub use excerpt::{clip, content_text, message_text};
 pub use grade::{Appraisal, Grade, Graded};
 pub use label::{Label, Labels, Ruling};
 pub use manifest::{Manifest, StratumCounts, TaskCounts};

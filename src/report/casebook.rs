@@ -18,6 +18,8 @@ const MOST_CASES: usize = 20_000;
 const MOST_TEXT: usize = 12_000_000;
 /// The lengths that one text may be cut to; the first that keeps within `MOST_TEXT` is taken.
 const CUTS: [usize; 7] = [8000, 4000, 2000, 1000, 500, 250, 120];
+/// The input of a case on which all agree is there to be recognised, not studied.
+const AGREED_INPUT: usize = 1000;
 
 #[derive(Debug, Serialize)]
 pub struct Casebook {
@@ -127,7 +129,14 @@ impl TaskCases {
                 id: case.id.clone(),
                 stratum: label(&case.stratum),
                 weight: case.weight,
-                input: clip(&case.input(request.copied()), CUTS[0]),
+                input: clip(
+                    &case.input(request.copied()),
+                    if all_agree(&index) {
+                        AGREED_INPUT
+                    } else {
+                        CUTS[0]
+                    },
+                ),
                 truth: outcomes.truths[index].as_deref().map(label),
                 reproduced: outcomes.reproduced(index),
                 reference: shown(&outcomes.reference()[index]),

@@ -1,6 +1,7 @@
 //! HTML and SVG as a tree. Names are literals and all else is escaped, so text cannot become markup.
 
 use std::fmt::{self, Display, Write};
+use std::io;
 
 use serde::Serialize;
 
@@ -69,14 +70,6 @@ impl Element {
         self.text(text)
     }
 
-    /// Data for a script. No `<` is left that could end the element.
-    pub fn json(mut self, data: &impl Serialize) -> Self {
-        // Only a map with keys that are not text fails to serialize.
-        let json = serde_json::to_string(data).unwrap_or_default();
-        self.content.push_str(&json.replace('<', "\\u003c"));
-        self.with("type", "application/json")
-    }
-
     /// Our own markup, style sheet or script, as it is.
     pub fn source(mut self, source: &'static str) -> Self {
         self.content.push_str(source);
@@ -92,6 +85,24 @@ impl Display for Element {
             false => write!(out, "{}</{}>", self.content, self.name),
         }
     }
+}
+
+/// Data for a script element. No `<` is left that could end it.
+pub fn write_script_json(out: &mut dyn io::Write, data: &impl Serialize) -> io::Result<()> {
+    struct WithoutTags;
+    impl serde_json::ser::Formatter for WithoutTags {
+        fn write_string_fragment<W: io::Write + ?Sized>(
+            &mut self,
+            out: &mut W,
+            text: &str,
+        ) -> io::Result<()> {
+            out.write_all(text.replace('<', "\\u003c").as_bytes())
+        }
+    }
+    Ok(data.serialize(&mut serde_json::Serializer::with_formatter(
+        out,
+        WithoutTags,
+    ))?)
 }
 
 fn escape(text: &str) -> String {

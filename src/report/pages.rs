@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::document::Document;
 use super::{Casebook, html, markdown};
 use crate::error::{Error, Result};
-use crate::files::write_bytes;
+use crate::files::{write_atomically, write_bytes};
 
 const CHARTS: &str = "charts";
 
@@ -28,7 +28,7 @@ pub fn write_with_cases(
     let markdown = markdown::render(document, &chart_path);
     write_bytes(&folder.join(format!("{stem}.md")), markdown)?;
     let path = folder.join(format!("{stem}.html"));
-    write_bytes(&path, html::render(document, cases))?;
+    write_atomically(&path, |out| html::write(out, document, cases))?;
     Ok(path)
 }
 

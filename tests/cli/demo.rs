@@ -102,7 +102,9 @@ fn the_report_in_the_repository_is_current() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("reports/case-study");
     let made = demo().0.read("report.md");
     let without_timings = made.split("\n## Usage\n").next().unwrap();
-    let charts = without_timings.split(['(', ')']).filter(|target| target.starts_with("charts/"));
+    let charts = without_timings
+        .split(['(', ')'])
+        .filter(|target| target.starts_with("charts/"));
     let charts = charts.map(|name| (name, demo().0.read(name)));
     for (name, content) in charts.chain([("report.md", without_timings.to_owned())]) {
         let path = folder.join(name);
@@ -110,7 +112,10 @@ fn the_report_in_the_repository_is_current() {
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(&path, &content).unwrap();
         }
-        assert!(std::fs::read_to_string(path).unwrap() == content, "{name} is out of date");
+        assert!(
+            std::fs::read_to_string(path).unwrap() == content,
+            "{name} is out of date"
+        );
     }
     assert!(made.contains("synthetic") && made.contains("about 180 new"));
 }

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::damage::{CUT, HOSTED_TOOL, NO_ATTACHMENT, NO_PROMPT};
 use super::values::{as_text, decoded, first, is_set, items};
+use crate::records::content_text;
 
 type Damage = &'static str;
 
@@ -91,13 +92,7 @@ pub fn to_answer(logged: &Value) -> Value {
     let Some(message) = chat.messages.first() else {
         return Value::Null;
     };
-    let text = match &message["content"] {
-        Value::Array(parts) => parts
-            .iter()
-            .filter_map(|part| part["text"].as_str())
-            .collect(),
-        content => as_text(content),
-    };
+    let text = content_text(message);
     let text = Value::from(Some(text).filter(|text| !text.is_empty()));
     let legacy = Some(&message["function_call"]).filter(|call| call.is_object());
     let calls: Vec<Value> = items(&message["tool_calls"])

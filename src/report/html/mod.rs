@@ -2,9 +2,12 @@
 
 mod table;
 
+use std::io::{self, Write};
+
 use super::casebook::Casebook;
 use super::chart::{Chart, Plot};
 use super::document::{Block, CaseFilter, Document, Line};
+use super::markup::write_script_json;
 use super::markup::{Element, tag};
 use super::{chart, sections};
 use crate::records::report::Verdict;
@@ -13,8 +16,23 @@ use crate::web;
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
                       img-src data:; base-uri 'none'; form-action 'none'";
 
+/// The cases go inside this element. They are most of the page, so they are streamed and not copied.
+const CASES_START: &str = r#"<script id="casebook" type="application/json">"#;
+const CASES_END: &str = "</script>";
+
 /// Without `cases` there is no case browser, and nothing links to one.
-pub fn render(document: &Document, cases: Option<&Casebook>) -> String {
+pub fn write(out: &mut dyn Write, document: &Document, cases: Option<&Casebook>) -> io::Result<()> {
+    let page = render(document, cases);
+    // All other text is escaped, so only our own tag can match.
+    let Some((cases, (before, after))) = cases.zip(page.split_once(CASES_START)) else {
+        return out.write_all(page.as_bytes());
+    };
+    write!(out, "{before}{CASES_START}")?;
+    write_script_json(out, cases)?;
+    out.write_all(after.as_bytes())
+}
+
+fn render(document: &Document, cases: Option<&Casebook>) -> String {
     let page = Page {
         has_cases: cases.is_some(),
     };
@@ -50,7 +68,8 @@ pub fn render(document: &Document, cases: Option<&Casebook>) -> String {
         .source(include_str!("browser.js"));
     let body = tag("body")
         .children([header, contents, tag("main").children(body)])
-        .children(cases.map(|cases| tag("script").with("id", "casebook").json(cases)))
+        .source(cases.map_or("", |_| CASES_START))
+        .source(cases.map_or("", |_| CASES_END))
         .child(script);
     let html = tag("html").with("lang", "en").children([head(top), body]);
     format!("<!doctype html>\n{html}\n")
