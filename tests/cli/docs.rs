@@ -123,9 +123,12 @@ fn every_config_block_fits_the_schema_and_every_key_is_documented() {
         for block in blocks(&text, "toml") {
             let config: Value = toml::from_str(&block)
                 .unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-            validator
-                .validate(&config)
-                .unwrap_or_else(|error| panic!("{}: {error}\n{block}", path.display()));
+            // A block may show part of a table, and so lack a required key.
+            let mut faults = validator
+                .iter_errors(&config)
+                .map(|fault| fault.to_string());
+            let fault = faults.find(|fault| !fault.ends_with("is a required property"));
+            assert!(fault.is_none(), "{}: {fault:?}\n{block}", path.display());
         }
     }
     let manual: String = pages().into_iter().map(|(_, text)| text).collect();
