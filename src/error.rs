@@ -83,3 +83,11 @@ pub fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Str
     let more = if known.len() > LISTED { ", ..." } else { "" };
     format!("known: {}{more}", names.join(", "))
 }
+
+/// The advice for text that does not parse and holds a no-break space, as pasted text often does.
+pub fn invisible_space(text: &str) -> &'static str {
+    match text.contains('\u{a0}') {
+        true => "; it holds a no-break space, so type its spaces again",
+        false => "",
+    }
+}

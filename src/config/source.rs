@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer};
 use toml::de::DeTable;
 
 use super::variables;
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result, invisible_space, suggest};
 use crate::expr::Expr;
 
 /// A value and where it stands in the config.
@@ -209,7 +209,7 @@ impl<'a> Source<'a> {
             true => "; this line has curly quotes, and TOML needs straight ones",
             false => "",
         };
-        self.error_at(offset, explained + quotes)
+        self.error_at(offset, explained + quotes + invisible_space(line))
     }
 
     /// `[arms.qwen3.5]` is two nested tables.

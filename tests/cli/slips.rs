@@ -182,6 +182,8 @@ fn each_slip_is_refused_with_its_line_and_advice() {
             24,
             "cannot go that way",
         ),
+        ("at_most = 0", "at_most =\u{a0}0", 24, "no-break space"),
+        ("row.task ==", "row.task\u{a0}==", 11, "no-break space"),
         ("count = ", "rate = ", 24, "allow a margin"),
         (
             "count = \"decision == 'escalate'\"\nat_most = 0",
