@@ -53,7 +53,7 @@ class Models:
             request, pace = json.loads(body), 0.01 if b"quick" in body else 1.0
             writer.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n")
             await (self.judge if "state" in request else self.think)(request, pace, writer)
-        except (ConnectionError, asyncio.IncompleteReadError):
+        except (ConnectionError, asyncio.IncompleteReadError, asyncio.CancelledError):
             pass
         finally:
             writer.close()
