@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use indicatif::ProgressDrawTarget;
 
+use crate::text::printable;
+
 static QUIET: AtomicBool = AtomicBool::new(false);
 static JSON: AtomicBool = AtomicBool::new(false);
 static PRIVATE_LOG: Mutex<Option<PathBuf>> = Mutex::new(None);
@@ -94,20 +96,4 @@ pub fn bar_target() -> ProgressDrawTarget {
 
 fn to_stderr(text: impl Display) {
     let _ = writeln!(std::io::stderr(), "{}", printable(&text.to_string()));
-}
-
-/// Spells out the characters that would steer a terminal or reorder the text around them.
-pub fn printable(text: &str) -> String {
-    let steers = |letter: char| {
-        let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        reorders || letter.is_control() && !matches!(letter, '\n' | '\t')
-    };
-    let mut shown = String::with_capacity(text.len());
-    for letter in text.replace("\r\n", "\n").chars() {
-        match steers(letter) {
-            true => shown.extend(letter.escape_unicode()),
-            false => shown.push(letter),
-        }
-    }
-    shown
 }

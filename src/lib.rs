@@ -32,6 +32,8 @@ mod serve;
 mod simulation;
 mod stats;
 mod store;
+mod system;
+mod text;
 mod tune;
 mod vet;
 mod web;

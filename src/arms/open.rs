@@ -18,7 +18,7 @@ impl Answerer {
             let Some(settings) = leaf.endpoint() else {
                 continue;
             };
-            let opened = EndpointArm::open(&leaf.name, settings, &config.folder, context).await;
+            let opened = EndpointArm::open(&leaf.name, settings, context).await;
             let opened = opened.map_err(|error| match arm.is_pipeline() {
                 true => error.at(format_args!("`{}`", leaf.name)),
                 false => error,

@@ -6,12 +6,13 @@ mod upkeep;
 mod writer;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::error::Result;
 use crate::files::write_bytes;
+use crate::system::lock;
 pub use shelf::{Shelf, Source};
 pub use upkeep::Listed;
 
@@ -61,23 +62,13 @@ impl Cache {
     /// Marks a fresh run as finished, so that the next one starts over.
     pub fn finish_refreshing(&self) -> Result<()> {
         let update = "UPDATE shelves SET fresh_since = NULL WHERE id = ?";
-        for id in self.refreshing().drain(..) {
+        for id in lock(&self.refreshing).drain(..) {
             self.with(|database| database.execute(update, [id]))?;
         }
         Ok(())
     }
 
     fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
-        let connection = self
-            .connection
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        work(&connection).map_err(|error| database::explain(&self.path, &error))
-    }
-
-    fn refreshing(&self) -> MutexGuard<'_, Vec<i64>> {
-        self.refreshing
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        work(&lock(&self.connection)).map_err(|error| database::explain(&self.path, &error))
     }
 }

@@ -10,6 +10,7 @@ use super::{Cache, Key};
 use crate::error::{Error, Result};
 use crate::files::Fingerprint;
 use crate::records::Reply;
+use crate::system::lock;
 
 /// Whose answers a shelf holds.
 pub struct Source {
@@ -88,7 +89,7 @@ impl Shelf {
         })?;
         shelf.fresh_since = since.unwrap_or(0);
         if fresh {
-            cache.refreshing().push(shelf.id);
+            lock(&cache.refreshing).push(shelf.id);
         }
         Ok(shelf)
     }

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result};
 use crate::records::capacity::Speed;
+use crate::text::suggest;
 
 type Fields = Map<String, Value>;
 

@@ -2,8 +2,9 @@
 
 use super::queue::Outcome;
 use crate::config::{Capacity, Task};
-use crate::error::{Result, suggest};
+use crate::error::Result;
 use crate::expr::{Expr, Scope};
+use crate::text::suggest;
 
 /// A longer time is a unit mistaken, such as milliseconds for seconds.
 const LONGEST_SECONDS: f64 = 1e6;

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
 use super::fault::Field;
-use super::locked;
+use crate::system::lock;
 
 /// The fields that this endpoint has refused so far.
 #[derive(Default)]
@@ -30,7 +30,7 @@ pub struct Extras {
 impl Adapter {
     /// Learns of a refusal, and says whether sending again would differ.
     pub fn learn(&self, field: Field, sent: &Outgoing) -> bool {
-        let mut refused = locked(&self.refused);
+        let mut refused = lock(&self.refused);
         if !refused.contains(&field) {
             refused.push(field);
         }
@@ -38,7 +38,7 @@ impl Adapter {
     }
 
     pub fn prepare(&self, body: &str, extras: Extras) -> Outgoing {
-        let heeded = locked(&self.refused).clone();
+        let heeded = lock(&self.refused).clone();
         let mut notes = Vec::new();
         let is_plain = heeded.is_empty() && !extras.stream && !extras.no_prompt_cache;
         let changed = (!is_plain).then(|| change(body, extras, &heeded, &mut notes));

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
-use super::locked;
 use crate::error::{Error, Result};
+use crate::system::lock;
 
 #[derive(Default)]
 pub struct Allowance {
@@ -42,7 +42,7 @@ impl Allowance {
 
     /// Whether a limit has turned a request away.
     pub fn is_used_up(&self) -> bool {
-        locked(&self.spent).is_used_up
+        lock(&self.spent).is_used_up
     }
 
     pub fn is_halted(&self) -> bool {
@@ -60,7 +60,7 @@ impl Allowance {
 
     /// `guess` is what the request may cost, where its endpoint has a price.
     pub(super) fn claim(self: &Arc<Self>, guess: Option<f64>) -> Result<Claim> {
-        let mut spent = locked(&self.spent);
+        let mut spent = lock(&self.spent);
         if let Some(limit) = self.limit_reached(&spent, guess) {
             spent.is_used_up = true;
             return Err(Error::abandoned(format!("stopped at {limit}")));
@@ -88,13 +88,13 @@ impl Allowance {
 
     /// Whether requests must go one at a time, because nothing yet tells what an answer costs.
     pub(super) fn lacks_a_cost(&self) -> bool {
-        self.max_cost.is_some() && locked(&self.spent).priced_answers == 0
+        self.max_cost.is_some() && lock(&self.spent).priced_answers == 0
     }
 }
 
 impl Claim {
     pub fn pay(self, cost: f64) {
-        let mut spent = locked(&self.allowance.spent);
+        let mut spent = lock(&self.allowance.spent);
         spent.cost += cost;
         spent.priced_answers += 1;
     }
@@ -102,6 +102,6 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        locked(&self.allowance.spent).priced_in_flight -= u64::from(self.is_priced);
+        lock(&self.allowance.spent).priced_in_flight -= u64::from(self.is_priced);
     }
 }

@@ -19,7 +19,7 @@ mod slots;
 mod transport;
 mod wire;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 pub use address::Address;
 pub use allowance::Allowance;
@@ -33,6 +33,7 @@ pub use send::cost_of;
 use crate::config::Endpoint;
 use crate::error::Error;
 use crate::records::Reply;
+use crate::system::lock;
 
 /// A connected endpoint. Its limits hold over all who share it.
 pub struct Client {
@@ -106,7 +107,7 @@ impl Client {
 
     /// A stored answer shows that requests like these can succeed.
     pub fn count_cached_answer(&self) {
-        locked(&self.health).answered_from_cache();
+        lock(&self.health).answered_from_cache();
     }
 
     /// Asks every replica anew which model it serves, and says whether all of them replied.
@@ -126,9 +127,4 @@ impl Client {
         }
         Ok(all_replied)
     }
-}
-
-/// No critical section here can leave its data half changed, so a poisoned lock is still good.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -11,10 +11,11 @@ use super::retry::{LONGEST_WAIT, Retries};
 use super::slots::Slot;
 use super::transport::Response;
 use super::wire::{Completion, Unread, read_completion};
-use super::{Answered, Client, Failure, Preview, Route, advice, locked};
+use super::{Answered, Client, Failure, Preview, Route, advice};
 use crate::config::Endpoint;
 use crate::error::Error;
 use crate::records::Reply;
+use crate::system::lock;
 
 impl Client {
     /// Dropping the future cancels the request and frees its slot.
@@ -54,7 +55,7 @@ impl Client {
                         claim.pay(cost);
                     }
                     slot.answered();
-                    locked(&self.health).answered();
+                    lock(&self.health).answered();
                     return Ok(Answered {
                         reply: completion.reply,
                         model: completion.model,
@@ -110,7 +111,7 @@ impl Client {
         match fault.kind {
             Kind::Fatal(_) => return Err(stop()),
             Kind::Rejected | Kind::Refused(_) | Kind::Ended(_) => {
-                let refuses_all = locked(&self.health).rejected();
+                let refuses_all = lock(&self.health).rejected();
                 return Err(if refuses_all { stop() } else { failed() });
             }
             _ if fault.wait > Some(LONGEST_WAIT) => return Err(stop()),
@@ -130,7 +131,7 @@ impl Client {
         if fault.kind == Kind::Loading {
             return delay.ok_or_else(stop);
         }
-        let dead_for = locked(&self.health).failed(fault.kind, last_failure);
+        let dead_for = lock(&self.health).failed(fault.kind, last_failure);
         match (delay, dead_for) {
             (Some(_), Some(time)) if time > retries.patience(fault.kind) => Err(stop()),
             (Some(delay), _) => Ok(delay),

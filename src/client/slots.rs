@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use super::locked;
+use crate::system::lock;
 
 /// Until the first answer, only a few requests go out, so that a wrong key costs only those.
 const OPENING_REQUESTS: usize = 4;
@@ -72,7 +72,7 @@ impl Slots {
     }
 
     pub fn total(&self) -> usize {
-        locked(&self.state).total
+        lock(&self.state).total
     }
 
     pub async fn take(self: &Arc<Self>) -> Slot {
@@ -80,7 +80,7 @@ impl Slots {
         loop {
             let now = Instant::now();
             let next_change = {
-                let mut state = locked(&self.state);
+                let mut state = lock(&self.state);
                 if let Some((replica, ticket)) = state.issue(now) {
                     return Slot {
                         slots: self.clone(),
@@ -134,7 +134,7 @@ impl State {
 
 impl Slot {
     pub fn answered(&self) {
-        let mut state = locked(&self.slots.state);
+        let mut state = lock(&self.slots.state);
         state.opened = true;
         let replica = &mut state.replicas[self.replica];
         replica.answered += 1;
@@ -168,7 +168,7 @@ impl Slot {
     }
 
     fn change(&self, change: impl FnOnce(&mut Replica)) {
-        change(&mut locked(&self.slots.state).replicas[self.replica]);
+        change(&mut lock(&self.slots.state).replicas[self.replica]);
     }
 }
 

@@ -12,8 +12,9 @@ use crate::config::Config;
 use crate::direct::{Choice, Problem, Solution, Solved, read_problems};
 use crate::error::{Error, Result};
 use crate::records::Ending;
-use crate::replay::until_interrupted;
 use crate::store::Store;
+use crate::system::until_interrupted;
+use crate::text::printable;
 use crate::{console, files, vet};
 
 const RESULTS: &str = "results.jsonl";
@@ -58,7 +59,7 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     };
     let as_json = flags.json || args.problems.is_some();
     let mut results = Vec::new();
-    block_on(async {
+    until_interrupted(async {
         let take = |solved: Solved| {
             print(&solved, as_json);
             results.push(solved);
@@ -82,15 +83,6 @@ fn results_file(out: &Path) -> Result<PathBuf> {
     Ok(store.path(RESULTS))
 }
 
-fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
-    let mut builder = tokio::runtime::Builder::new_current_thread();
-    let runtime = builder.enable_all().build();
-    let runtime = runtime.map_err(|error| Error::abandoned(error.to_string()))?;
-    let outcome = until_interrupted(&runtime, work);
-    runtime.shutdown_background();
-    outcome
-}
-
 fn print(solved: &Solved, as_json: bool) {
     if as_json {
         console::print(serde_json::to_string(solved).unwrap_or_default());
@@ -99,7 +91,7 @@ fn print(solved: &Solved, as_json: bool) {
         let calls = calls.map(|call| format!("{}({})", call.name, call.arguments));
         let text = Some(solution.text.clone()).filter(|text| !text.is_empty());
         let lines: Vec<String> = text.into_iter().chain(calls).collect();
-        console::print(console::printable(&lines.join("\n")));
+        console::print(printable(&lines.join("\n")));
         console::note(facts(solution));
     }
 }

@@ -7,7 +7,8 @@ use comfy_table::Table;
 use super::job::Flags;
 use crate::cache::{Cache, Listed};
 use crate::console;
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result};
+use crate::text::{printable, suggest};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -111,7 +112,7 @@ fn table(shelves: &[Listed]) -> String {
             format!("{:.1}", shelf.bytes as f64 / 1e3),
             shelf.last_used.strftime("%Y-%m-%d %H:%M").to_string(),
         ];
-        table.add_row(cells.map(|cell| console::printable(&cell)));
+        table.add_row(cells.map(|cell| printable(&cell)));
     }
     table.trim_fmt()
 }

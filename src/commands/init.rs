@@ -5,6 +5,7 @@ use crate::console;
 use crate::error::{Error, Result};
 use crate::files::write_bytes;
 use crate::init::{self, Candidate};
+use crate::text::printable;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +34,7 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let proposal = init::propose(&args.logs, &candidate, &flags.config)?;
     write_bytes(&flags.config, &proposal.config)?;
     proposal.warnings.iter().for_each(console::warn);
-    console::say(console::printable(proposal.summary.trim_end()));
+    console::say(printable(proposal.summary.trim_end()));
     let flag = match flags.config.as_os_str() == "understudy.toml" {
         true => String::new(),
         false => format!(" --config {path}"),

@@ -5,11 +5,12 @@ use indexmap::IndexSet;
 use super::job::{Flags, Job};
 use crate::config::Config;
 use crate::console;
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result};
 use crate::plan::replay_until_settled;
 use crate::records::{Answer, Case, Request};
 use crate::replay::{Options, Replay};
 use crate::stats::StopFor;
+use crate::text::suggest;
 
 /// The flags that `run` takes too.
 #[derive(Default, clap::Args)]

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::log::{Window, parse_time};
 use crate::records::Split;
 use crate::sample::{self, Partial, Sample};
+use crate::text::printable;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -83,7 +84,7 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
                 "{task}, {name}: {} of {} rows",
                 stratum.sampled, stratum.rows
             );
-            console::say(console::printable(&line));
+            console::say(printable(&line));
         }
     }
     console::result(

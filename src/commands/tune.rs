@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::estimate::estimate;
 use crate::files::write_json;
 use crate::records::tuning::Tuning;
+use crate::text::printable;
 use crate::{console, report, tune, vet};
 
 pub fn main(flags: &Flags) -> Result<u8> {
@@ -50,7 +51,7 @@ pub fn search(flags: &Flags) -> Result<(Tuning, String)> {
                 true => format!(". It is tuned for `--task {}` alone", search.task),
                 false => String::new(),
             };
-            parts.push(console::printable(&format!(
+            parts.push(printable(&format!(
                 "Paste this arm, and add `{}` to `candidates`{scope}:\n\n{}\n",
                 chosen.name, chosen.toml
             )));

@@ -14,9 +14,10 @@ use super::hardware::{Hardware, Memory, RawSpeed};
 use super::pipeline::{self, Cascade, Race, RawCascade, RawRace};
 use super::source::{At, Source};
 use super::vocabulary::ROW;
-use crate::error::{Result, suggest};
+use crate::error::Result;
 use crate::expr::Expr;
 use crate::files::Fingerprint;
+use crate::text::suggest;
 
 /// An endpoint (`url` and `model`), an answer in the row (`recorded`), a file of `answers`, a
 /// `cascade` or a `race`.

@@ -8,9 +8,10 @@ use super::log::{Log, RawLog};
 use super::source::{At, Source};
 use super::vocabulary::ROW;
 use super::{Arm, Config, LOGGED, arm};
-use crate::error::{Result, suggest};
+use crate::error::Result;
 use crate::expr::Expr;
 use crate::records::capacity::Gauge;
+use crate::text::suggest;
 
 pub const MOST_SLOTS: usize = 10_000;
 const DEFAULT_SPEED_MARGIN: f64 = 0.25;

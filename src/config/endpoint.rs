@@ -14,6 +14,7 @@ use super::arm::RawArm;
 use super::source::{At, Source};
 use crate::error::Result;
 use crate::files::Fingerprint;
+use crate::system::Program;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const DEFAULT_RETRIES: u16 = 10;
@@ -65,8 +66,8 @@ pub struct Endpoint {
     pub requests_per_minute: Option<NonZeroU32>,
     pub tokens_per_minute: Option<NonZeroU32>,
     pub ca_file: Option<PathBuf>,
-    /// Empty where the server runs by itself.
-    pub start: Vec<String>,
+    /// None where the server runs by itself.
+    pub start: Option<Program>,
     pub headers: IndexMap<String, SecretString>,
     pub omit: Vec<String>,
     pub params: Map<String, Value>,
@@ -91,12 +92,7 @@ impl Endpoint {
             .model
             .clone()
             .ok_or_else(|| source.error(raw, "an arm with a `url` needs a `model`"))?;
-        let timeout = raw.timeout.as_ref().map(|seconds| {
-            let timeout = Duration::try_from_secs_f64(seconds.value)
-                .ok()
-                .filter(|t| !t.is_zero());
-            timeout.ok_or_else(|| source.error(seconds, "`timeout` is a number of seconds above 0"))
-        });
+
         let headers = raw
             .headers
             .iter()
@@ -114,12 +110,12 @@ impl Endpoint {
             revision: raw.revision.clone(),
             price: raw.price.as_deref().copied(),
             api_key_env: raw.api_key_env.as_deref().cloned(),
-            timeout: timeout.transpose()?.unwrap_or(DEFAULT_TIMEOUT),
+            timeout: source.timeout(&raw.timeout, DEFAULT_TIMEOUT)?,
             retries: raw.retries.unwrap_or(DEFAULT_RETRIES).into(),
             requests_per_minute: raw.requests_per_minute,
             tokens_per_minute: raw.tokens_per_minute,
             ca_file: raw.ca_file.as_ref().map(|file| source.resolve(file)),
-            start: raw.start.as_deref().cloned().unwrap_or_default(),
+            start: source.optional_program(&raw.start)?,
             headers: headers.collect(),
             omit: raw.omit.clone(),
             params: raw.params.clone(),
@@ -155,12 +151,16 @@ impl Endpoint {
         headers
     }
 
+    pub fn start_words(&self) -> &[String] {
+        self.start.as_ref().map_or(&[], Program::words)
+    }
+
     pub(super) fn identity(&self) -> Fingerprint {
         Fingerprint::new()
             .with_json(&self.urls)
             .with(&self.model)
             .with_json(&self.revision)
-            .with_json(&self.start)
+            .with_json(&self.start_words())
             .with_json(&self.routing_headers())
     }
 }
@@ -183,9 +183,7 @@ fn check_values(raw: &At<RawArm>, source: &Source<'_>) -> Result<()> {
             "a `price` is an amount from 0 up, per million tokens",
         ));
     }
-    if let Some(start) = raw.start.as_ref().filter(|start| start.is_empty()) {
-        return Err(source.error(start, "`start` is a program and its arguments, as a list"));
-    }
+
     // The value is not repeated, because this slip puts the key itself there.
     let is_a_name = |name: &str| {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_';

@@ -15,6 +15,7 @@ use super::{Api, Task};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::files::Fingerprint;
+use crate::system::Program;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Changes whenever the judge's instructions do, so that its earlier grades are not taken.
@@ -111,8 +112,7 @@ pub enum ExaminerKind {
 
 #[derive(Debug, Clone)]
 pub struct GradingCommand {
-    pub program: String,
-    pub arguments: Vec<String>,
+    pub program: Program,
     pub timeout: Duration,
     pub concurrency: Option<NonZeroUsize>,
 }
@@ -267,27 +267,16 @@ impl RawGrader {
     }
 
     fn command(&self, words: &At<Vec<String>>, source: &Source<'_>) -> Result<Examiner> {
-        let Some((program, arguments)) = words.split_first() else {
-            return Err(source.error(words, "`command` is a program and its arguments, as a list"));
-        };
-        let timeout = self.timeout.as_ref().map(|seconds| {
-            let timeout = Duration::try_from_secs_f64(seconds.value).ok();
-            timeout
-                .filter(|timeout| !timeout.is_zero())
-                .ok_or_else(|| source.error(seconds, "`timeout` is a number of seconds above 0"))
-        });
+        let program = source.program(words)?;
         // So that grades made before an edit to the script are not taken for current.
         let mut fingerprint = Fingerprint::new().with_json(&words.value);
-        for path in words.iter().map(|word| source.resolve(word)) {
-            if is_script(&path) {
-                fingerprint = fingerprint.with(std::fs::read(path).unwrap_or_default());
-            }
+        for script in program.files().filter(|path| is_script(path)) {
+            fingerprint = fingerprint.with(std::fs::read(script).unwrap_or_default());
         }
         Ok(Examiner {
             kind: ExaminerKind::Command(GradingCommand {
-                program: program.clone(),
-                arguments: arguments.to_vec(),
-                timeout: timeout.transpose()?.unwrap_or(DEFAULT_TIMEOUT),
+                program,
+                timeout: source.timeout(&self.timeout, DEFAULT_TIMEOUT)?,
                 concurrency: self.concurrency.as_deref().copied(),
             }),
             place: source.place(words),
@@ -372,5 +361,5 @@ fn is_script(path: &std::path::Path) -> bool {
             .and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start));
         read.is_ok() && start == *b"#!"
     };
-    path.is_file() && (has_known_ending || names_its_interpreter())
+    has_known_ending || names_its_interpreter()
 }

@@ -7,6 +7,7 @@ use super::source::{At, Source};
 use super::vocabulary::ROW;
 use crate::error::Result;
 use crate::expr::Expr;
+use crate::system::Program;
 
 /// The production log.
 #[derive(Deserialize, JsonSchema)]
@@ -69,7 +70,7 @@ pub struct Log {
     pub place: String,
     /// As written, and so relative to the config's folder.
     pub paths: Vec<String>,
-    pub command: Option<Vec<String>>,
+    pub command: Option<Program>,
     pub preset: Option<Preset>,
     pub id: Option<Expr>,
     pub time: Option<Expr>,
@@ -96,7 +97,7 @@ impl Log {
         };
         Ok(Self {
             preset: raw.preset,
-            command: raw.command.as_ref().map(|command| command.value.clone()),
+            command: source.optional_program(&raw.command)?,
             date_order: raw.date_order,
             place: source.place(&raw),
             paths: raw.paths.clone(),

@@ -25,9 +25,10 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result};
 use crate::expr::Expr;
 use crate::files::Fingerprint;
+use crate::text::suggest;
 pub use arm::{Arm, ArmKind};
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
 pub use compare::{Compare, Control, LOGGED};

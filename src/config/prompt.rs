@@ -8,6 +8,7 @@ use super::vocabulary::ROW;
 use crate::error::Result;
 use crate::expr::{Expr, Template};
 use crate::files::{Fingerprint, read_text};
+use crate::system::Program;
 
 /// One of `user`, `user_text`, `messages`, `request` and `command`, and optionally a system prompt.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -42,7 +43,7 @@ pub enum Conversation {
     User(Template),
     Messages(Expr),
     Request(Expr),
-    Builder { command: Vec<String>, place: String },
+    Builder { program: Program, place: String },
 }
 
 impl RawPrompt {
@@ -73,8 +74,8 @@ impl Prompt {
                 Conversation::Messages(source.expr(messages, ROW)?)
             }
             (None, None, Some(request), None) => Conversation::Request(source.expr(request, ROW)?),
-            (None, None, None, Some(command)) if !command.is_empty() => Conversation::Builder {
-                command: command.value.clone(),
+            (None, None, None, Some(command)) => Conversation::Builder {
+                program: source.program(command)?,
                 place: source.place(command),
             },
             _ => {
@@ -88,13 +89,15 @@ impl Prompt {
             Conversation::User(template) => start.with("user").with(template.source()),
             Conversation::Messages(expr) => start.with("messages").with(expr.source()),
             Conversation::Request(expr) => start.with("request").with(expr.source()),
-            Conversation::Builder { command, .. } => command.iter().fold(start, |all, word| {
-                let file = Some(source.resolve(word)).filter(|path| path.is_file());
-                all.with(word).with(
-                    file.and_then(|path| std::fs::read(path).ok())
-                        .unwrap_or_default(),
+            Conversation::Builder { program, .. } => {
+                let contents = program
+                    .files()
+                    .map(|path| std::fs::read(path).unwrap_or_default());
+                contents.fold(
+                    start.with("command").with_json(&program.words()),
+                    Fingerprint::with,
                 )
-            }),
+            }
         };
         Ok(Self {
             system,

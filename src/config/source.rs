@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
@@ -13,8 +14,10 @@ use serde::{Deserialize, Deserializer};
 use toml::de::DeTable;
 
 use super::variables;
-use crate::error::{Error, Result, invisible_space, suggest};
+use crate::error::{Error, Result};
 use crate::expr::Expr;
+use crate::system::Program;
+use crate::text::{invisible_space, suggest};
 
 /// A value and where it stands in the config.
 #[derive(Debug, Clone)]
@@ -123,6 +126,25 @@ impl<'a> Source<'a> {
 
     pub fn optional_expr(&self, text: &Option<At<String>>, names: &[&str]) -> Result<Option<Expr>> {
         text.as_ref().map(|text| self.expr(text, names)).transpose()
+    }
+
+    pub fn program(&self, words: &At<Vec<String>>) -> Result<Program> {
+        let rule = "a command is a program and its arguments, as a list";
+        Program::new(words, self.folder()).ok_or_else(|| self.error(words, rule))
+    }
+
+    pub fn optional_program(&self, words: &Option<At<Vec<String>>>) -> Result<Option<Program>> {
+        words.as_ref().map(|words| self.program(words)).transpose()
+    }
+
+    pub fn timeout(&self, given: &Option<At<f64>>, default: Duration) -> Result<Duration> {
+        let Some(seconds) = given else {
+            return Ok(default);
+        };
+        let timeout = Duration::try_from_secs_f64(seconds.value).ok();
+        timeout
+            .filter(|timeout| !timeout.is_zero())
+            .ok_or_else(|| self.error(seconds, "`timeout` is a number of seconds above 0"))
     }
 
     /// A share between 0 and 1, or the default.

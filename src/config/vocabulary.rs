@@ -1,7 +1,8 @@
 //! The names that each kind of expression may use.
 
-use crate::error::{Result, suggest};
+use crate::error::Result;
 use crate::expr::Expr;
+use crate::text::suggest;
 
 pub(super) const ROW: &[&str] = &["row"];
 /// In `decision`, `fields` and rules.

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 
+use crate::records::Case;
 use crate::records::report::Estimate;
-use crate::records::{Case, text_cell};
 use crate::stats::{Design, Observation, Scale, StratumFacts, Unit};
 use crate::store::{CaseLine, FinishedRun};
+use crate::text::text_cell;
 
 pub(super) struct Pairs<'a> {
     pub pairs: Vec<Pair<'a>>,

@@ -10,10 +10,11 @@ use serde_json::{Map, Value, json};
 use crate::arms::{Answerer, Bodies, Context, PASSED_OVER, Question};
 use crate::client::{Client, Failure, Preview, Route};
 use crate::config::{Arm, ArmKind, Config, Task};
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result};
 use crate::expr::Cells;
 use crate::prompts;
 use crate::records::{Case, Format, Reply, Request};
+use crate::text::suggest;
 pub use batch::{Solution, Solved};
 pub use problems::{Problem, is_a_conversation, read_problems};
 

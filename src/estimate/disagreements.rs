@@ -5,8 +5,9 @@ use indexmap::IndexMap;
 use super::Pairing;
 use super::gate::Judged;
 use crate::assess::Assessed;
+use crate::records::Request;
 use crate::records::report::{Disagreement, GateResult, Said};
-use crate::records::{Request, clip};
+use crate::text::clip;
 
 const SHOWN: usize = 6;
 const LONGEST_TEXT: usize = 900;

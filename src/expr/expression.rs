@@ -42,7 +42,7 @@ impl Expr {
         let node = lower::parse(source).map_err(|cause| {
             let advice = match source.contains("{{") {
                 true => "; write an expression without `{{ }}`",
-                false => crate::error::invisible_space(source),
+                false => crate::text::invisible_space(source),
             };
             Error::input(format!("{place}: in `{source}`: {cause}{advice}"))
         })?;

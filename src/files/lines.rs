@@ -1,6 +1,8 @@
 //! JSON Lines files that one stage writes and the next reads.
 
 use std::fs::File;
+use std::fs::OpenOptions;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
@@ -46,4 +48,15 @@ pub fn write_json_lines<T: Serialize>(
         }
         Ok(())
     })
+}
+
+/// Opens a file to add lines to. A last line that a crash cut short is ended first.
+pub fn append_to(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
+    let mut file = options.read(true).append(true).create(true).open(path)?;
+    let mut last = [b'\n'];
+    if file.seek(SeekFrom::End(-1)).is_ok() && file.read(&mut last)? == 1 && last != [b'\n'] {
+        file.write_all(b"\n")?;
+    }
+    Ok(file)
 }

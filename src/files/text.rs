@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
+use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
 
@@ -30,6 +31,11 @@ pub fn read_text(path: &Path) -> Result<String> {
             )))
         }
     }
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_str(&read_text(path)?)
+        .map_err(|error| Error::input(error.to_string()).at(path.display()))
 }
 
 /// Replaces each escape for half a surrogate pair in JSON text by U+FFFD's.

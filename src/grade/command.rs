@@ -1,7 +1,6 @@
 //! The user's own grader: a process for each answer, so that none can spoil another's grade.
 
 use std::io;
-use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
 use serde::Deserialize;
@@ -14,6 +13,7 @@ use crate::client::Failure;
 use crate::config::GradingCommand;
 use crate::error::Error;
 use crate::records::Appraisal;
+use crate::system::{Program, group};
 
 /// How much of the end of each output is kept.
 const KEPT_BYTES: usize = 1 << 20;
@@ -24,17 +24,13 @@ struct Output {
     reason: Option<serde_json::Value>,
 }
 
-pub async fn rule(
-    settings: &GradingCommand,
-    folder: &Path,
-    entry: &Entry<'_>,
-) -> Result<Appraisal, Failure> {
+pub async fn rule(settings: &GradingCommand, entry: &Entry<'_>) -> Result<Appraisal, Failure> {
     let answer = &entry.submission.answer;
     let mut input = json!({"row": entry.case.row, "text": answer.text});
     if !answer.reply.tool_calls.is_empty() {
         input["tool_calls"] = json!(answer.reply.tool_calls);
     }
-    let mut process = Process::start(settings, folder, &entry.case.task).map_err(|error| {
+    let mut process = Process::start(&settings.program, &entry.case.task).map_err(|error| {
         let cause = format!("cannot run `{}`: {error}", settings.program);
         match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => {
@@ -89,23 +85,14 @@ struct Process {
 }
 
 impl Process {
-    fn start(settings: &GradingCommand, folder: &Path, task: &str) -> io::Result<Self> {
-        let is_path = Path::new(&settings.program).components().count() > 1;
-        let mut command = match is_path {
-            true => Command::new(std::path::absolute(folder.join(&settings.program))?),
-            false => Command::new(&settings.program),
-        };
-        command
-            .args(&settings.arguments)
-            .current_dir(folder)
+    fn start(program: &Program, task: &str) -> io::Result<Self> {
+        let mut command = program.command()?;
+        group::lead(&mut command)
             .env("UNDERSTUDY_TASK", task)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true);
-        #[cfg(unix)]
-        command.process_group(0);
-        let child = command.spawn()?;
+            .stderr(Stdio::piped());
+        let child = Command::from(command).kill_on_drop(true).spawn()?;
         Ok(Self {
             group: Group(child.id()),
             child,
@@ -151,12 +138,8 @@ struct Group(Option<u32>);
 
 impl Group {
     fn kill(&mut self) {
-        let _leader = self.0.take();
-        #[cfg(unix)]
-        if let Some(leader) =
-            _leader.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?))
-        {
-            let _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
+        if let Some(leader) = self.0.take() {
+            group::kill(leader);
         }
     }
 }

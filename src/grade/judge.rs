@@ -10,7 +10,8 @@ use crate::config::{Against, Config, Endpoint, GradingJudge, Reading};
 use crate::error::Error;
 use crate::expr::Scope;
 use crate::prompts::for_endpoint;
-use crate::records::{Appraisal, GREEDY, clip};
+use crate::records::{Appraisal, GREEDY};
+use crate::text::clip;
 
 const MAX_TOKENS: u64 = 1024;
 
@@ -48,7 +49,7 @@ impl<'a> Judge<'a> {
             .get(&settings.arm)
             .and_then(|arm| arm.endpoint());
         let endpoint = endpoint.ok_or(Failure::Stop(Error::input("the judge has no `url`")))?;
-        let arm = EndpointArm::open(&settings.arm, endpoint, &config.folder, context).await;
+        let arm = EndpointArm::open(&settings.arm, endpoint, context).await;
         Ok(Self {
             settings,
             endpoint,

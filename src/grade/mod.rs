@@ -17,6 +17,7 @@ use crate::config::{Config, Examiner, ExaminerKind, Task};
 use crate::console;
 use crate::error::{Error, Result};
 use crate::records::{Answer, Appraisal, Case, Grade};
+use crate::system::cores;
 use judge::Judge;
 use submissions::Entry;
 
@@ -118,9 +119,8 @@ async fn examine(
 ) -> Result<Vec<Appraisal>> {
     let appraisals = match &examiner.kind {
         ExaminerKind::Command(settings) => {
-            let cores = || std::thread::available_parallelism().ok();
-            let at_once = settings.concurrency.or_else(cores).map_or(1, usize::from);
-            let rule = async |one: &Entry<'_>| command::rule(settings, &config.folder, one).await;
+            let at_once = settings.concurrency.map_or_else(cores, usize::from);
+            let rule = async |one: &Entry<'_>| command::rule(settings, one).await;
             each(open, at_once, context, rule).await
         }
         ExaminerKind::Judge(settings) => {

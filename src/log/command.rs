@@ -1,10 +1,10 @@
 //! A child process as a reader, whose bad exit is an error and never a shorter log.
 
 use std::io::{self, Read};
-use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Stdio};
 
 use crate::error::{Error, Result};
+use crate::system::Program;
 
 pub struct CommandOutput {
     program: String,
@@ -14,32 +14,24 @@ pub struct CommandOutput {
 
 impl CommandOutput {
     /// The child shares our stderr, so its prompts and complaints reach the user as they come.
-    pub fn start(words: &[String], folder: &Path) -> Result<Self> {
-        let Some((program, arguments)) = words.split_first() else {
-            return Err(Error::input("`[log] command` is empty"));
-        };
-        let folder = std::path::absolute(folder.join(".")).unwrap_or_else(|_| folder.to_owned());
-        let mut command = if program.contains(['/', std::path::MAIN_SEPARATOR]) {
-            Command::new(folder.join(program))
-        } else {
-            Command::new(program)
-        };
+    pub fn start(program: &Program) -> Result<Self> {
         let cannot_start = |cause: &dyn std::fmt::Display| {
             Error::input(format!(
                 "cannot start `{program}`: {cause}; `[log] command` is a program and its \
                  arguments, run without a shell"
             ))
         };
-        let mut child = command
-            .args(arguments)
-            .current_dir(&folder)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .spawn()
-            .map_err(|error| cannot_start(&error))?;
+        let start = || {
+            program
+                .command()?
+                .stdin(Stdio::null())
+                .stdout(Stdio::piped())
+                .spawn()
+        };
+        let mut child = start().map_err(|error| cannot_start(&error))?;
         let stdout = child.stdout.take();
         Ok(Self {
-            program: program.clone(),
+            program: program.to_string(),
             stdout: stdout.ok_or_else(|| cannot_start(&"it has no output"))?,
             child,
         })

@@ -8,8 +8,8 @@ use std::sync::Mutex;
 use rusqlite::Connection;
 
 use super::counts::Place;
-use super::threads::lock;
 use crate::error::{Error, Result};
+use crate::system::lock;
 
 pub struct Groups(Mutex<Connection>);
 

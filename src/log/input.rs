@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
+use crate::system::Program;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
@@ -23,17 +24,14 @@ pub struct Input {
 pub enum Origin {
     File(PathBuf),
     Stdin,
-    Command { words: Vec<String>, folder: PathBuf },
+    Command(Program),
 }
 
 impl Input {
-    pub fn command(words: &[String], folder: &Path) -> Self {
+    pub fn command(program: &Program) -> Self {
         Self {
             name: COMMAND_NAME.into(),
-            origin: Origin::Command {
-                words: words.to_vec(),
-                folder: folder.to_owned(),
-            },
+            origin: Origin::Command(program.clone()),
         }
     }
 

@@ -21,7 +21,7 @@ mod selection;
 mod table;
 #[cfg(test)]
 mod tests;
-mod threads;
+
 mod time;
 mod unpack;
 mod worker;
@@ -40,11 +40,12 @@ use self::queue::Queue;
 pub use self::row::{LogRow, StoredRow};
 pub use self::selection::Selection;
 pub use self::table::loose_name;
-pub use self::threads::{default_threads, lock, map_in_parallel};
+
 pub use self::time::parse_time;
 use self::worker::Worker;
 use crate::config::{self, Config, Preset};
 use crate::error::{Error, Result};
+use crate::system::{cores, map_in_parallel};
 
 /// Receives one thread's share of the rows, in no set order.
 pub trait Visitor: Send {
@@ -92,7 +93,7 @@ impl LogReader {
             inputs,
             preset: None,
             field_names: Vec::new(),
-            threads: default_threads(),
+            threads: cores(),
             block_bytes: blocks::BLOCK_BYTES,
             max_records: None,
         }
@@ -112,7 +113,7 @@ impl LogReader {
         let log = settings(config)?;
         let inputs = match (paths, &log.command) {
             ([_, ..], _) => Input::find(paths, Path::new("."))?,
-            ([], Some(words)) => vec![Input::command(words, &config.folder)],
+            ([], Some(program)) => vec![Input::command(program)],
             ([], None) if log.paths.is_empty() => {
                 return Err(Error::input("[log] needs `paths` or `command`").at(&log.place));
             }

@@ -7,7 +7,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use super::blocks::TextStream;
 use super::input::Input;
 use super::parquet::RowGroup;
-use super::threads::lock;
+use crate::system::lock;
 
 pub enum Job {
     Open(Input),

@@ -10,9 +10,9 @@ use super::input::{COMMAND_NAME, STDIN_NAME};
 use super::parquet::RowGroup;
 use super::selection::Selection;
 use super::table::Table;
-use super::threads::{default_threads, map_in_parallel};
 use crate::error::{Error, Result};
 use crate::expr::{Cells, Row};
+use crate::system::{cores, map_in_parallel};
 
 pub struct LogRow<'a> {
     /// At least the wanted fields.
@@ -118,7 +118,7 @@ impl StoredRow {
             }
             Ok(())
         };
-        let results = map_in_parallel(groups.into_values(), default_threads(), fetch);
+        let results = map_in_parallel(groups.into_values(), cores(), fetch);
         results.into_iter().collect()
     }
 }

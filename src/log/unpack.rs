@@ -54,7 +54,7 @@ pub fn open(input: &Input, progress: &ProgressBar) -> Result<Content> {
     let raw: Reader = match &input.origin {
         Origin::File(path) => Box::new(File::open(path).map_err(read_error)?),
         Origin::Stdin => Box::new(io::stdin()),
-        Origin::Command { words, folder } => Box::new(CommandOutput::start(words, folder)?),
+        Origin::Command(program) => Box::new(CommandOutput::start(program)?),
     };
     let (magic, raw) = peek(raw)?;
     if let (true, Origin::File(path), Some(_)) =

@@ -1,41 +1,34 @@
 //! The application's own prompt builder, as a child process.
 
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use serde_json::Value;
 
 use super::draft::Draft;
 use crate::error::{Error, Result};
 use crate::files::repair_surrogates;
-use crate::records::{Case, clip};
+use crate::records::Case;
+use crate::system::Program;
+use crate::text::clip;
 
 /// Starts the builder once, gives it a row a line, and reads a draft a line.
-pub(super) fn run(
-    command: &[String],
-    folder: &Path,
-    task: &str,
-    arm: &str,
-    cases: &[&Case],
-) -> Result<Vec<Draft>> {
-    let [program, arguments @ ..] = command else {
-        return Ok(Vec::new());
-    };
+pub(super) fn run(program: &Program, task: &str, arm: &str, cases: &[&Case]) -> Result<Vec<Draft>> {
     let failure = |cause: String| Error::input(format!("the prompt builder `{program}` {cause}"));
-    let mut child = Command::new(program)
-        .args(arguments)
-        .current_dir(folder)
-        .env("UNDERSTUDY_TASK", task)
-        .env("UNDERSTUDY_ARM", arm)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .map_err(|error| {
-            failure(format!(
-                "did not start: {error}; give the program and each argument as its own list item"
-            ))
-        })?;
+    let start = || {
+        program
+            .command()?
+            .env("UNDERSTUDY_TASK", task)
+            .env("UNDERSTUDY_ARM", arm)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+    };
+    let mut child = start().map_err(|error| {
+        failure(format!(
+            "did not start: {error}; give the program and each argument as its own list item"
+        ))
+    })?;
     let (input, output) = (child.stdin.take(), child.stdout.take());
     // Fed from another thread, since a builder may fill its output before it has read all its input.
     let drafts = std::thread::scope(|threads| {

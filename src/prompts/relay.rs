@@ -57,7 +57,7 @@ pub fn has_own_conversation(task: &Task, arm: &str) -> bool {
     let form = |prompt: &Option<Prompt>| match &prompt.as_ref()?.conversation {
         Conversation::User(template) => Some(template.source().to_owned()),
         Conversation::Messages(expr) | Conversation::Request(expr) => Some(expr.source().into()),
-        Conversation::Builder { command, .. } => Some(command.join("\n")),
+        Conversation::Builder { program, .. } => Some(program.words().join("\n")),
     };
     let usual = form(&task.base.prompt);
     usual.is_some() && usual != form(&task.setup(arm).prompt)

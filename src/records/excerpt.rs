@@ -6,17 +6,6 @@ use serde_json::Value;
 
 use super::{Case, Request};
 
-/// At most about `longest` characters. The middle goes, since a prompt's point is often at its end.
-pub fn clip(text: &str, longest: usize) -> String {
-    if text.chars().count() <= longest {
-        return text.to_owned();
-    }
-    let mut starts = text.char_indices().map(|(at, _)| at);
-    let head = starts.nth(longest / 2).unwrap_or(0);
-    let tail = starts.rev().take(longest / 2).last().unwrap_or(text.len());
-    format!("{} […] {}", &text[..head], &text[tail..])
-}
-
 /// A chat message's text, whether its content is text or a list of parts.
 pub fn content_text(message: &Value) -> String {
     match &message["content"] {
@@ -72,16 +61,5 @@ impl Request {
         earliest_last
             .map(|request| ((request.task.as_str(), request.id.as_str()), request))
             .collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::clip;
-
-    #[test]
-    fn a_long_text_loses_its_middle() {
-        assert_eq!(clip("añoé", 4), "añoé");
-        assert_eq!(clip("añoéü", 4), "añ […] éü");
     }
 }

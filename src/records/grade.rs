@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::clip;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Grade {
     pub of: Graded,
@@ -37,14 +39,14 @@ impl Appraisal {
     pub fn given(passed: bool, reason: &str) -> Self {
         Self {
             passed: Some(passed),
-            reason: super::clip(reason, Self::LONGEST_REASON),
+            reason: clip(reason, Self::LONGEST_REASON),
         }
     }
 
     pub fn broken(cause: &str) -> Self {
         Self {
             passed: None,
-            reason: super::clip(cause, Self::LONGEST_REASON),
+            reason: clip(cause, Self::LONGEST_REASON),
         }
     }
 }

@@ -4,7 +4,7 @@ mod answer;
 pub mod audit;
 pub mod capacity;
 mod case;
-mod cell;
+
 pub mod difference;
 mod excerpt;
 mod grade;
@@ -24,8 +24,8 @@ mod version;
 
 pub use answer::{Answer, Ending, Reply, ToolCall, Usage};
 pub use case::{Case, draw_key};
-pub use cell::{cell_text, text_cell};
-pub use excerpt::{clip, content_text, message_text};
+
+pub use excerpt::{content_text, message_text};
 pub use grade::{Appraisal, Grade, Graded};
 pub use label::{Label, Labels, Ruling};
 pub use manifest::{Manifest, StratumCounts, TaskCounts};

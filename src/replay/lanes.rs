@@ -62,7 +62,7 @@ fn hosts_of(config: &Config, arm: &Arm) -> BTreeSet<String> {
                 .to_owned(),
             );
         }
-        if !endpoint.start.is_empty() {
+        if endpoint.start.is_some() {
             hosts.insert(THIS_MACHINE.to_owned());
         }
     }

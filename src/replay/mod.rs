@@ -1,7 +1,7 @@
 //! Gets every arm's answer for every case, and then the control's reruns.
 
 mod cut;
-mod interrupt;
+
 mod job;
 mod lanes;
 mod order;
@@ -21,7 +21,8 @@ use crate::config::{Arm, Config};
 use crate::error::{Error, Result};
 use crate::grade::Grading;
 use crate::records::{Answer, Case, Request};
-pub use interrupt::{Signals, until_interrupted};
+use crate::system::until_interrupted;
+
 use job::{Job, Shared};
 use progress::Display;
 pub use step::Step;
@@ -104,20 +105,15 @@ impl<'a> Replay<'a> {
 
     /// Asks for the answers that `cases` lack. It may be called again with more cases.
     pub fn run(&mut self, cases: &[Case], requests: &[Request]) -> Result<()> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build();
-        let runtime = runtime.map_err(|error| Error::abandoned(error.to_string()))?;
         let bodies = Bodies::new(requests);
         self.drop_stale_answers(cases);
-        let outcome = until_interrupted(&runtime, async {
+        let outcome = until_interrupted(async {
             self.work(self.first_jobs(cases), &bodies).await?;
             self.grade(cases).await?;
             self.work(self.control_jobs(cases)?, &bodies).await?;
             self.grade(cases).await
         });
-        // A name look-up that hangs would otherwise hold up the exit.
-        runtime.shutdown_background();
+
         self.sort_answers();
         outcome
     }

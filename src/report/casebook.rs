@@ -9,7 +9,8 @@ use super::sections::{reference_name, ruling_words};
 use crate::assess::{Outcome, TaskOutcomes};
 use crate::estimate::OTHER;
 use crate::records::report::{CandidateReport, Report};
-use crate::records::{Labels, Request, clip};
+use crate::records::{Labels, Request};
+use crate::text::clip;
 use crate::web::Shown;
 
 /// Over all tasks. Disagreements are kept first.

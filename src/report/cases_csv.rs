@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::Redactor;
 use crate::assess::{NOT_ASKED, Outcome, TaskOutcomes};
-pub use crate::records::text_cell;
+use crate::text::text_cell;
 
 const HEADER: [&str; 18] = [
     "task",

@@ -5,8 +5,8 @@
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::sections::{Check, checks};
-use crate::console::printable;
 use crate::records::report::{GateResult, Report};
+use crate::text::printable;
 
 pub fn write_junit(out: &mut dyn std::io::Write, report: &Report) -> std::io::Result<()> {
     let mut suites: indexmap::IndexMap<String, TestSuite> = Default::default();

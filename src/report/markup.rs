@@ -5,7 +5,7 @@ use std::io;
 
 use serde::Serialize;
 
-use crate::console::printable;
+use crate::text::printable;
 
 /// The HTML elements in use that take no end tag.
 const VOID: [&str; 2] = ["meta", "link"];

@@ -1,8 +1,8 @@
 //! Figures as people read them.
 
-use crate::records::clip;
 use crate::records::report::Estimate;
 use crate::stats::Bounded;
+use crate::text::clip;
 
 const NO_FIGURE: &str = "n/a";
 

@@ -3,8 +3,8 @@
 use super::document::{Document, Line, Table};
 use super::numbers::{about, counted, label, whole};
 use super::terminal;
-use crate::console::printable;
 use crate::records::plan::{GatePlan, Plan, Proposal, Prospect};
+use crate::text::printable;
 
 const MOST_STRATA: usize = 4;
 

@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, ContentArrangement, presets};
 
 use super::document::{Block, Document, Line, Table};
-use crate::console::printable;
+use crate::text::printable;
 
 const WIDTH: u16 = 120;
 

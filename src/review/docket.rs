@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::question::{Turn, question};
 use crate::assess::TaskOutcomes;
 use crate::config::Config;
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result};
 use crate::records::{Format, Label, Request, Ruling, draw_key};
+use crate::text::suggest;
 use crate::web::Shown;
 
 const LONGEST_ANSWER: usize = 30_000;

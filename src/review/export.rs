@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use super::Docket;
 
-use crate::records::{Label, Labels, text_cell};
+use crate::records::{Label, Labels};
+use crate::text::text_cell;
 
 const HEADER: [&str; 10] = [
     "task",

@@ -7,7 +7,8 @@ use super::Docket;
 use super::docket::Item;
 use crate::error::{Error, Result};
 use crate::files::read_text;
-use crate::records::{Format, Label, Labels, Ruling, cell_text, text_cell};
+use crate::records::{Format, Label, Labels, Ruling};
+use crate::text::{cell_text, text_cell};
 
 /// The labels that are new or changed. Any fault is an error, so that a file goes in whole or not at all.
 pub fn import(path: &Path, docket: &Docket, known: &Labels, labeller: &str) -> Result<Vec<Label>> {

@@ -4,7 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::config::{ArmKind, Config, Task};
-use crate::records::{Case, Request, clip, message_text};
+use crate::records::{Case, Request, message_text};
+use crate::text::clip;
 
 const LONGEST_TURN: usize = 30_000;
 

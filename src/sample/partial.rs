@@ -63,7 +63,7 @@ impl Partial {
         for scanner in scanned.visitors {
             totals.merge(scanner.totals);
             for (shared, local) in plan.strata.iter().zip(scanner.strata) {
-                for (name, draw) in crate::log::lock(shared).iter_mut() {
+                for (name, draw) in crate::system::lock(shared).iter_mut() {
                     draw.tally
                         .merge(local.get(name).map(|own| own.tally).unwrap_or_default());
                 }

@@ -14,8 +14,9 @@ use super::totals::Totals;
 use crate::config::{Config, Log, Task};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Scope, label_of};
-use crate::log::{self, Admission, Admitted, LogRow, ReadCounts, Selection, Visitor, Window, lock};
+use crate::log::{self, Admission, Admitted, LogRow, ReadCounts, Selection, Visitor, Window};
 use crate::records::{Split, draw_key};
+use crate::system::lock;
 
 pub const MAX_STRATA: usize = 1000;
 

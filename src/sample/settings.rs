@@ -4,10 +4,14 @@ use super::sorter::{cases, facts_in_strata, logged_prompt, needs_assessment};
 use crate::config::{Config, Task};
 use crate::expr::Expr;
 use crate::files::Fingerprint;
+use crate::system::Program;
 
 /// Changes when a task's sample would be drawn differently, and not for a new prompt or gate.
 pub fn made_from(config: &Config, task: &Task) -> String {
-    let source = config.log.as_ref().map(|log| (&log.paths, &log.command));
+    let source = config
+        .log
+        .as_ref()
+        .map(|log| (&log.paths, log.command.as_ref().map(Program::words)));
     Fingerprint::new()
         .with_json(&source)
         .with(draw_rules(config, task))

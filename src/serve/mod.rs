@@ -27,7 +27,7 @@ use crate::client::Allowance;
 use crate::console;
 use crate::direct::{Choice, Direct};
 use crate::error::{Error, Result};
-use crate::replay::Signals;
+use crate::system::Signals;
 pub use access::Key;
 use refusal::Refusal;
 use traffic::Traffic;

@@ -1,7 +1,7 @@
 //! The server's log: request and response pairs, as the `openai` preset reads them.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -9,10 +9,11 @@ use serde_json::{Map, Value, json};
 
 use super::completion::Envelope;
 use super::refusal::Refusal;
-use crate::client::locked;
 use crate::console;
 use crate::error::{Error, Result};
+use crate::files::append_to;
 use crate::records::Reply;
+use crate::system::lock;
 
 pub struct Traffic {
     path: PathBuf,
@@ -21,9 +22,8 @@ pub struct Traffic {
 
 impl Traffic {
     pub fn open(path: &Path) -> Result<Self> {
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let opened = std::fs::create_dir_all(folder).and_then(|()| to_append(path));
-        opened.map_err(|error| Error::input(format!("--log {}: {error}", path.display())))?;
+        to_append(path)
+            .map_err(|error| Error::input(format!("--log {}: {error}", path.display())))?;
         Ok(Self {
             path: path.to_owned(),
             writing: Mutex::default(),
@@ -47,7 +47,7 @@ impl Traffic {
             Err(refusal) => line["response"] = refusal.json(),
         }
         let line = format!("{line}\n");
-        let _alone = locked(&self.writing);
+        let _alone = lock(&self.writing);
         let written = to_append(&self.path).and_then(|mut file| file.write_all(line.as_bytes()));
         if let Err(error) = written {
             console::warn(format_args!(
@@ -58,16 +58,11 @@ impl Traffic {
     }
 }
 
-/// It is opened for each line, so that it can be rotated. A line that a crash cut is ended first.
+/// It is opened for each line, so that it can be rotated.
 fn to_append(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     // It holds users' text.
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.read(true).append(true).create(true).open(path)?;
-    let mut last = [b'\n'];
-    if file.seek(SeekFrom::End(-1)).is_ok() && file.read(&mut last)? == 1 && last != [b'\n'] {
-        file.write_all(b"\n")?;
-    }
-    Ok(file)
+    append_to(path, &mut options)
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Store;
 use crate::error::{Error, Result};
-use crate::files::read_text;
+use crate::files::read_json;
 use crate::records::Case;
 use crate::records::report::Report;
 
@@ -29,8 +29,7 @@ pub struct CaseLine {
 impl Store {
     pub fn finished_run(&self) -> Result<FinishedRun> {
         let path = self.left_by("run", "report.json")?;
-        let json: serde_json::Value =
-            serde_json::from_str(&read_text(&path)?).map_err(|error| unreadable(&path, error))?;
+        let json: serde_json::Value = read_json(&path)?;
         if json["redacted"] == true {
             return Err(unreadable(
                 &path,

@@ -1,11 +1,12 @@
 //! The labels of reviews: a file that only grows, kept apart from what a run can make again.
 
 use std::fs::OpenOptions;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::files::append_to;
 use crate::records::{Label, Labels};
 
 pub struct LabelFile {
@@ -60,22 +61,8 @@ impl LabelFile {
     }
 
     fn write(&self, labels: &[Label]) -> io::Result<()> {
-        std::fs::create_dir_all(self.path.parent().unwrap_or(Path::new(".")))?;
-        let mut options = OpenOptions::new();
-        let mut file = options
-            .create(true)
-            .read(true)
-            .append(true)
-            .open(&self.path)?;
-        let mut last = [b'\n'];
-        if file.seek(SeekFrom::End(-1)).is_ok() {
-            file.read_exact(&mut last)?;
-        }
-        let mut lines = if last == [b'\n'] {
-            Vec::new()
-        } else {
-            vec![b'\n']
-        };
+        let mut file = append_to(&self.path, &mut OpenOptions::new())?;
+        let mut lines = Vec::new();
         for label in labels {
             serde_json::to_writer(&mut lines, label)?;
             lines.push(b'\n');

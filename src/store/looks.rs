@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::Store;
 use crate::error::{Error, Result};
-use crate::files::{read_text, write_json};
+use crate::files::{read_json, write_json};
 use crate::records::audit::{EarlyStop, History};
 
 const EARLY_STOP: &str = "early-stop.json";
@@ -47,11 +47,6 @@ impl Store {
         if !path.exists() {
             return Ok(None);
         }
-        serde_json::from_str(&read_text(&path)?).map_err(|error| {
-            Error::input(format!(
-                "{}: {error}; delete it and run again",
-                path.display()
-            ))
-        })
+        read_json(&path).map_err(|error| Error::input(format!("{error}; delete it and run again")))
     }
 }

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use super::Store;
 use crate::config::Config;
-use crate::error::{Error, Result, suggest};
-use crate::files::{read_json_lines, read_text, write_atomically, write_json, write_json_lines};
+use crate::error::{Error, Result};
+use crate::files::{read_json, read_json_lines, write_atomically, write_json, write_json_lines};
 use crate::records::{Case, Manifest};
 use crate::sample::{Sample, made_from};
+use crate::text::suggest;
 
 const CASES: &str = "sample.jsonl";
 const MANIFEST: &str = "manifest.json";
@@ -24,8 +25,7 @@ impl Store {
     /// The cases of the config's tasks, if they were drawn by its present settings.
     pub fn read_sample(&self, config: &Config) -> Result<Sample> {
         let path = self.left_by("sample", MANIFEST)?;
-        let manifest: Manifest = serde_json::from_str(&read_text(&path)?)
-            .map_err(|error| Error::input(format!("{}: {error}", path.display())))?;
+        let manifest: Manifest = read_json(&path)?;
         let mut cases = read_cases(&self.left_by("sample", CASES)?)?;
         for (name, task) in &config.tasks {
             let Some(counts) = manifest.tasks.get(name) else {

@@ -7,9 +7,10 @@ use super::settings::{declared_decisions, one_of};
 use super::{spelling, uses};
 use crate::assess::{Assessed, TaskOutcomes};
 use crate::config::Config;
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result};
 use crate::expr::{Expr, Found, Names, walk};
 use crate::records::{Case, INVALID, Manifest};
+use crate::text::suggest;
 
 /// Before any request: `outcomes` need hold no more than the logged answers.
 pub fn against_sample(
@@ -43,7 +44,7 @@ pub fn against_sample(
             task.place,
             task.name,
             first.invalid.as_deref().unwrap_or_default(),
-            crate::records::clip(&first.shown(), 120)
+            crate::text::clip(&first.shown(), 120)
         )));
     }
     spelling::check_labels(outcomes)?;

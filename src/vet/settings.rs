@@ -4,9 +4,10 @@ use serde_json::Value;
 
 use super::{schema, uses};
 use crate::config::{ArmKind, Config, Conversation, Prompt, Reading, Task};
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result};
 use crate::expr::{Comparison, Expr, Template, label_of};
 use crate::records::{INVALID, Stage};
+use crate::text::suggest;
 
 pub fn against_config(config: &Config) -> Result<()> {
     for task in config.tasks.values() {

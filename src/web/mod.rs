@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::assess::Assessed;
-use crate::records::clip;
+use crate::text::clip;
 
 pub const STYLE: &str = include_str!("base.css");
 pub const SCRIPT: &str = include_str!("answers.js");

@@ -7,7 +7,6 @@ mod source;
 mod watch;
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
@@ -16,10 +15,11 @@ use tokio::sync::OnceCell;
 
 use super::Context;
 use crate::cache::{Key, Shelf};
-use crate::client::{Client, Failure, Identity, Preview, Route, cost_of, locked};
+use crate::client::{Client, Failure, Identity, Preview, Route, cost_of};
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
 use crate::records::{GREEDY, Reply};
+use crate::system::lock;
 use names::{Names, Verdict};
 use notes::Notes;
 use process::ServerProcess;
@@ -55,15 +55,10 @@ pub struct EndpointArm {
 }
 
 impl EndpointArm {
-    pub async fn open(
-        name: &str,
-        endpoint: &Endpoint,
-        folder: &Path,
-        context: &Context,
-    ) -> Result<Self> {
+    pub async fn open(name: &str, endpoint: &Endpoint, context: &Context) -> Result<Self> {
         let (mut server, mut client) = (None, None);
         if !context.offline {
-            server = ServerProcess::start(endpoint, folder).await?;
+            server = ServerProcess::start(endpoint).await?;
             client = Some(
                 Client::connect(endpoint, context.allowance.clone(), context.reproducible).await?,
             );
@@ -197,7 +192,7 @@ impl EndpointArm {
             return Ok(None);
         };
         if self.identity.weights.is_none()
-            && !locked(&self.names).admit_stored(stored.named.as_deref())
+            && !lock(&self.names).admit_stored(stored.named.as_deref())
         {
             return Ok(None);
         }
@@ -243,7 +238,7 @@ impl EndpointArm {
             Some(shelf) => shelf.set_name(name).map_err(Failure::Stop),
             None => Ok(()),
         };
-        let verdict = locked(&self.names).judge(name);
+        let verdict = lock(&self.names).judge(name);
         match verdict {
             Verdict::Same => Ok(()),
             Verdict::First => remember(),
@@ -284,14 +279,14 @@ struct InFlight<'a> {
 
 impl<'a> InFlight<'a> {
     fn join(all: &'a Mutex<HashMap<Key, Shared>>, key: Key) -> Self {
-        let shared = locked(all).entry(key).or_default().clone();
+        let shared = lock(all).entry(key).or_default().clone();
         Self { all, key, shared }
     }
 }
 
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
-        let mut all = locked(self.all);
+        let mut all = lock(self.all);
         // One count is the map's, and one is this entry's.
         if Arc::strong_count(&self.shared) <= 2 {
             all.remove(&self.key);

@@ -2,13 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::client::{Probe, Readiness};
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
+use crate::system::{Program, group};
 
 const LONGEST_START: Duration = Duration::from_secs(15 * 60);
 /// How long the server that had the port before may take to leave it.
@@ -25,8 +25,8 @@ pub struct ServerProcess {
 
 impl ServerProcess {
     /// Runs the endpoint's `start`, if it has one, and waits until the server is healthy.
-    pub async fn start(endpoint: &Endpoint, folder: &Path) -> Result<Option<Self>> {
-        let Some((program, arguments)) = endpoint.start.split_first() else {
+    pub async fn start(endpoint: &Endpoint) -> Result<Option<Self>> {
+        let Some(program) = &endpoint.start else {
             return Ok(None);
         };
         let probe = Probe::new(endpoint)?;
@@ -40,7 +40,7 @@ impl ServerProcess {
             }
             tokio::time::sleep(POLL).await;
         }
-        let mut server = Self::spawn(program, arguments, folder)
+        let mut server = Self::spawn(program)
             .map_err(|error| Error::input(format!("`start` cannot run `{program}`: {error}")))?;
         let began = Instant::now();
         while probe.readiness().await != Readiness::Ready {
@@ -65,17 +65,10 @@ impl ServerProcess {
         Ok(Some(server))
     }
 
-    fn spawn(program: &str, arguments: &[String], folder: &Path) -> io::Result<Self> {
+    fn spawn(program: &Program) -> io::Result<Self> {
         let output = tempfile::tempfile()?;
-        let is_path = Path::new(program).components().count() > 1;
-        let mut command = match is_path {
-            true => Command::new(std::path::absolute(folder.join(program))?),
-            false => Command::new(program),
-        };
-        command
-            .args(arguments)
-            .current_dir(folder)
-            .stdin(Stdio::null());
+        let mut command = program.command()?;
+        command.stdin(Stdio::null());
         command
             .stdout(output.try_clone()?)
             .stderr(output.try_clone()?);
@@ -111,69 +104,4 @@ impl Drop for ServerProcess {
             let _ = child.wait();
         }
     }
-}
-
-#[cfg(unix)]
-mod group {
-    use std::os::unix::process::CommandExt;
-
-    use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
-
-    use super::*;
-
-    const LONGEST_STOP: Duration = Duration::from_secs(10);
-    /// Children whose parent is gone stay listed where no init process collects them.
-    const LONGEST_STRAGGLE: Duration = Duration::from_secs(2);
-
-    pub fn lead(command: &mut Command) -> &mut Command {
-        command.process_group(0)
-    }
-
-    /// A shell that stops the server if this process dies without doing so: its input then closes.
-    pub fn watchdog(server: &Child) -> Option<Child> {
-        let script = r#"read line; kill -s TERM -- "-$0" && sleep 2 && kill -s KILL -- "-$0""#;
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", script, &server.id().to_string()]);
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        lead(&mut command).spawn().ok()
-    }
-
-    pub fn stop(server: &mut Child) {
-        let group = Pid::from_child(server);
-        let _ = kill_process_group(group, Signal::TERM);
-        wait_until(LONGEST_STOP, || !matches!(server.try_wait(), Ok(None)));
-        if !wait_until(LONGEST_STRAGGLE, || test_kill_process_group(group).is_err()) {
-            let _ = kill_process_group(group, Signal::KILL);
-        }
-    }
-
-    fn wait_until(limit: Duration, mut is_done: impl FnMut() -> bool) -> bool {
-        let began = Instant::now();
-        while !is_done() {
-            if began.elapsed() > limit {
-                return false;
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        true
-    }
-}
-
-/// Without process groups, only the command itself is stopped.
-#[cfg(not(unix))]
-mod group {
-    use super::*;
-
-    pub fn lead(command: &mut Command) -> &mut Command {
-        command
-    }
-
-    pub fn watchdog(_: &Child) -> Option<Child> {
-        None
-    }
-
-    pub fn stop(_: &mut Child) {}
 }

@@ -54,6 +54,6 @@ fn settings_fingerprint(endpoint: &Endpoint, url: &str) -> String {
         .with(&endpoint.model)
         .with_json(&endpoint.revision)
         .with_json(&endpoint.routing_headers())
-        .with_json(&endpoint.start)
+        .with_json(&endpoint.start_words())
         .hex()
 }

@@ -7,7 +7,8 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use crate::cache::Key;
-use crate::client::{Client, Failure, locked};
+use crate::client::{Client, Failure};
+use crate::system::lock;
 
 const INTERVAL: Duration = Duration::from_secs(2);
 /// Of those that could not be confirmed because a replica was away, only the latest are kept.
@@ -34,7 +35,7 @@ impl Watch {
 
     /// Notes a stored answer, and says whether the caller should now confirm.
     pub fn is_due_after(&self, stored: Option<Key>) -> bool {
-        let mut state = locked(&self.state);
+        let mut state = lock(&self.state);
         state.unconfirmed.extend(stored);
         let is_due = state.last_check.elapsed() >= INTERVAL;
         if is_due {
@@ -48,12 +49,12 @@ impl Watch {
         let outcome = client.confirm_identity().await;
         if !matches!(outcome, Ok(true)) {
             let kept = covered.len().saturating_sub(MOST_UNCONFIRMED);
-            locked(&self.state).unconfirmed.extend(&covered[kept..]);
+            lock(&self.state).unconfirmed.extend(&covered[kept..]);
         }
         outcome.map(drop)
     }
 
     pub fn take_unconfirmed(&self) -> Vec<Key> {
-        std::mem::take(&mut locked(&self.state).unconfirmed)
+        std::mem::take(&mut lock(&self.state).unconfirmed)
     }
 }

@@ -10,7 +10,8 @@ use minijinja::{Environment, ErrorKind, State, Value};
 
 use super::environment::{self, cause, failure};
 use super::{Expr, Row};
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result};
+use crate::text::suggest;
 use conditions::{CELLS, EVALUATE, Variables};
 
 const NAME: &str = "prompt";

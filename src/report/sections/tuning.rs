@@ -2,11 +2,11 @@
 
 use super::gates;
 use super::ranking::{cost_of_a_thousand, quality_word};
-use crate::records::clip;
 use crate::records::report::{GateResult, Verdict};
 use crate::records::tuning::{Pipeline, Quality, Search, Setting, Standing, Tried, Tuning};
 use crate::report::document::{Document, Line, Table};
 use crate::report::numbers::{counted, percent, rate, seconds, value};
+use crate::text::clip;
 
 const MOST_ROWS: usize = 12;
 const LONGEST_RULE: usize = 70;

@@ -1,23 +1,25 @@
 //! Ctrl-C and SIGTERM.
 //!
 //! A handler cannot be removed once it is installed. So one thread listens for good: it interrupts
-//! the replay while there is one, and otherwise ends the process as the signal would have.
+//! the work while there is any, and otherwise ends the process as the signal would have.
 
 use std::sync::{Mutex, Once};
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Builder;
 use tokio::sync::oneshot;
 
-use crate::client::locked;
+use super::lock;
 use crate::error::{Error, Result};
 
 static LISTENER: Once = Once::new();
-static REPLAY: Mutex<Option<oneshot::Sender<()>>> = Mutex::new(None);
+static WORK: Mutex<Option<oneshot::Sender<()>>> = Mutex::new(None);
 
-/// Runs `work`, and drops it at a signal, which cancels its requests and stops its servers.
-pub fn until_interrupted(runtime: &Runtime, work: impl Future<Output = Result<()>>) -> Result<()> {
+/// Runs `work` on this thread, and drops it at a signal, which cancels its requests and stops its servers.
+pub fn until_interrupted(work: impl Future<Output = Result<()>>) -> Result<()> {
+    let runtime = Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| Error::abandoned(error.to_string()))?;
     let (interrupt, interrupted) = oneshot::channel();
-    *locked(&REPLAY) = Some(interrupt);
+    *lock(&WORK) = Some(interrupt);
     // Without a listener a signal ends the process, which loses no stored answer either.
     LISTENER.call_once(|| drop(listen()));
     let outcome = runtime.block_on(async {
@@ -27,7 +29,9 @@ pub fn until_interrupted(runtime: &Runtime, work: impl Future<Output = Result<()
             outcome = work => outcome,
         }
     });
-    locked(&REPLAY).take();
+    lock(&WORK).take();
+    // A name look-up that hangs would otherwise hold up the exit.
+    runtime.shutdown_background();
     outcome
 }
 
@@ -37,7 +41,7 @@ fn listen() -> std::io::Result<()> {
     std::thread::spawn(move || {
         loop {
             runtime.block_on(signals.next());
-            match locked(&REPLAY).take() {
+            match lock(&WORK).take() {
                 Some(interrupt) => drop(interrupt.send(())),
                 None => std::process::exit(Error::Interrupted.exit_code().into()),
             }

@@ -1,7 +1,6 @@
 //! Text as a cell of a CSV file that we write.
 
-use super::clip;
-use crate::console::printable;
+use super::{clip, printable};
 
 /// Below a spreadsheet's limit for a cell. `answers.jsonl` has the whole text.
 const LONGEST_CELL: usize = 30_000;

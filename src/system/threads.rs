@@ -4,11 +4,11 @@ use std::num::NonZero;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-pub fn default_threads() -> usize {
+pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
 }
 
-/// A thread's panic is passed on when it is joined, so a poisoned lock needs no report of its own.
+/// A thread's panic is reported by itself, and no critical section here leaves its data half changed.
 pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,0 +1,45 @@
+//! Users' text on its way out: kept as text, and cut to size.
+
+mod cell;
+mod hints;
+
+pub use cell::{cell_text, text_cell};
+pub use hints::{invisible_space, nearest, suggest};
+
+/// Spells out the characters that would steer a terminal or reorder the text around them.
+pub fn printable(text: &str) -> String {
+    let steers = |letter: char| {
+        let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        reorders || letter.is_control() && !matches!(letter, '\n' | '\t')
+    };
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.replace("\r\n", "\n").chars() {
+        match steers(letter) {
+            true => shown.extend(letter.escape_unicode()),
+            false => shown.push(letter),
+        }
+    }
+    shown
+}
+
+/// At most about `longest` characters. The middle goes, since a prompt's point is often at its end.
+pub fn clip(text: &str, longest: usize) -> String {
+    if text.chars().count() <= longest {
+        return text.to_owned();
+    }
+    let mut starts = text.char_indices().map(|(at, _)| at);
+    let head = starts.nth(longest / 2).unwrap_or(0);
+    let tail = starts.rev().take(longest / 2).last().unwrap_or(text.len());
+    format!("{} […] {}", &text[..head], &text[tail..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::clip;
+
+    #[test]
+    fn a_long_text_loses_its_middle() {
+        assert_eq!(clip("añoé", 4), "añoé");
+        assert_eq!(clip("añoéü", 4), "añ […] éü");
+    }
+}
