@@ -20,6 +20,7 @@ mod files;
 mod grade;
 mod init;
 mod log;
+mod matchers;
 mod plan;
 mod prompts;
 mod records;

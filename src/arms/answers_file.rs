@@ -5,7 +5,6 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::assess::reply_from_value;
 use crate::error::Result;
 use crate::files::read_json_lines;
 use crate::records::{Case, Reply};
@@ -55,7 +54,7 @@ impl AnswersFile {
         match find(Some(case.task.clone())).or_else(|| find(None)) {
             None | Some(Value::Null) => Err(format!("{} has no answer with this id", self.name)),
             // Here, unlike in a table, empty text is an answer.
-            Some(text) => Ok(reply_from_value(text).unwrap_or_default()),
+            Some(text) => Ok(Reply::from_value(text).unwrap_or_default()),
         }
     }
 }

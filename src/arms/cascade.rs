@@ -3,10 +3,10 @@
 use super::{Answerer, Question};
 use crate::assess::{assess, at_case, logged_reply};
 use crate::client::Failure;
-use crate::config::{Config, LOGGED, Reading, Task};
+use crate::config::{Config, Reading, Task};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Scope};
-use crate::records::{Case, Hop, Reply, Usage};
+use crate::records::{Case, Hop, LOGGED, Reply, Usage};
 
 pub struct Cascade {
     pub first: Stage,
@@ -99,7 +99,8 @@ pub fn logged_hop(config: &Config, task: &Task, case: &Case) -> Result<Option<Ho
     reply.usage.cost = task.control.as_ref().and_then(|control| {
         let production = config.arms.get(&control.arm)?;
         let price = production.endpoint()?.price?;
-        Some(price.cost(reply.usage.prompt_tokens?, reply.usage.completion_tokens?))
+        let (input, output) = (reply.usage.prompt_tokens?, reply.usage.completion_tokens?);
+        Some(price.cost(input as f64, output as f64))
     });
     Ok(Some(Hop {
         arm: LOGGED.to_owned(),

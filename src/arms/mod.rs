@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use crate::assess::{at_case, reply_from_value};
+use crate::assess::at_case;
 use crate::cache::Cache;
 use crate::client::{Allowance, Failure, Preview, Route};
 use crate::config::Config;
@@ -135,7 +135,7 @@ fn recorded(expr: &Expr, case: &Case) -> Result<Reply, Failure> {
     let value = expr.value(&Scope::of_row(case.row()));
     let value = value.map_err(|error| Failure::Stop(at_case(error, case)))?;
     let missing = || Failure::Case(format!("the row has no answer in `{}`", expr.source()));
-    reply_from_value(&value).ok_or_else(missing)
+    Reply::from_value(&value).ok_or_else(missing)
 }
 
 /// Names the arm inside a pipeline that failed.

@@ -7,8 +7,9 @@ use super::answers_file::AnswersFile;
 use super::cascade::{Cascade, Stage};
 use super::race::Race;
 use super::{Answerer, Context, EndpointArm};
-use crate::config::{Arm, ArmKind, Config, LOGGED};
+use crate::config::{Arm, ArmKind, Config};
 use crate::error::{Error, Result};
+use crate::records::LOGGED;
 
 impl Answerer {
     /// Starts and reaches the arm's servers, or reads its file.

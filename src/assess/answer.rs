@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::flaws;
 use super::probability::WithProbability;
 use crate::config::Reading;
 use crate::error::Result;
@@ -28,21 +29,7 @@ pub struct Assessed {
 }
 
 pub fn assess(reply: Reply, reading: &Reading, row: Row<'_>) -> Result<Assessed> {
-    let text = without_reasoning(&reply.text).to_owned();
-    let json = reply
-        .tool_calls
-        .first()
-        .map_or(text.as_str(), |call| &call.arguments);
-    let mut assessed = Assessed {
-        answer: serde_json::from_str(&repair_surrogates(json)).ok(),
-        text,
-        decision: INVALID.to_owned(),
-        invalid: None,
-        confidence: reply.confidence,
-        correct: None,
-        agrees: None,
-        reply,
-    };
+    let mut assessed = Assessed::undecided(reply);
     match assessed.decide(reading, row)? {
         Ok(decision) => assessed.decision = decision,
         Err(reason) => assessed.invalid = Some(reason.to_owned()),
@@ -60,19 +47,44 @@ pub fn assess(reply: Reply, reading: &Reading, row: Row<'_>) -> Result<Assessed>
 }
 
 impl Assessed {
+    fn undecided(reply: Reply) -> Self {
+        let text = without_reasoning(&reply.text).to_owned();
+        let json = reply
+            .tool_calls
+            .first()
+            .map_or(text.as_str(), |call| &call.arguments);
+        Self {
+            answer: serde_json::from_str(&repair_surrogates(json)).ok(),
+            text,
+            decision: INVALID.to_owned(),
+            invalid: None,
+            confidence: reply.confidence,
+            correct: None,
+            agrees: None,
+            reply,
+        }
+    }
+
+    /// By no task's settings: it is valid if it is whole, and says anything.
+    pub fn plainly(reply: Reply) -> Self {
+        let mut answer = Self::undecided(reply);
+        match (
+            answer.malformed(&Reading::default()),
+            answer.default_decision(),
+        ) {
+            (None, Some(decision)) => answer.decision = decision,
+            (flaw, _) => answer.invalid = Some(flaw.unwrap_or(flaws::NO_DECISION).to_owned()),
+        }
+        answer
+    }
+
     pub fn is_valid(&self) -> bool {
         self.invalid.is_none()
     }
 
     /// The text, or the tool calls where it made any.
     pub fn shown(&self) -> String {
-        let calls = self
-            .reply
-            .tool_calls
-            .iter()
-            .map(|call| format!("{}({})", call.name, call.arguments));
-        let text = Some(self.text.clone()).filter(|text| !text.is_empty());
-        text.into_iter().chain(calls).collect::<Vec<_>>().join("\n")
+        ToolCall::after(&self.text, &self.reply.tool_calls)
     }
 
     /// The decision or the reason that there is none. The outer error is a fault in the config.
@@ -86,7 +98,7 @@ impl Assessed {
             None => self.default_decision(),
         };
         let Some(decision) = decision.filter(|decision| decision != INVALID) else {
-            return Ok(Err("no decision"));
+            return Ok(Err(flaws::NO_DECISION));
         };
         for rule in &reading.rules {
             if rule.reject.holds(&scope)? {
@@ -94,7 +106,7 @@ impl Assessed {
             }
         }
         match &reading.labels {
-            Some(labels) if !labels.contains(&decision) => Ok(Err("unknown label")),
+            Some(labels) if !labels.contains(&decision) => Ok(Err(flaws::UNKNOWN_LABEL)),
             _ => Ok(Ok(decision)),
         }
     }
@@ -104,7 +116,7 @@ impl Assessed {
         // The schema is for the content: a tool call follows its tool's own.
         let schema = reading.schema.as_ref().filter(|_| calls.is_empty());
         let fits = |answer| schema.is_none_or(|schema| schema.validator.is_valid(answer));
-        let calls_parse = calls.iter().all(|call| arguments(call).is_some());
+        let calls_parse = calls.iter().all(|call| call.parsed_arguments().is_some());
         // A bare number or word that parses may still have lost its end.
         let whole = |answer: &Value| answer.is_object() || answer.is_array() || answer.is_string();
         let complete = calls_parse
@@ -116,15 +128,15 @@ impl Assessed {
             self.reply.reasoning.is_some() || self.text.len() < self.reply.text.trim().len();
         let only_reasoning = reasoned && calls.is_empty() && self.text.trim().is_empty();
         match self.reply.ending {
-            Ending::Declined => Some("declined"),
-            Ending::TooLong => Some("too long for the context"),
-            Ending::CutOff if only_reasoning => Some("cut off while reasoning"),
-            Ending::CutOff if !complete => Some("cut off"),
-            _ if only_reasoning => Some("only reasoning"),
-            _ if !calls_parse => Some("not JSON"),
+            Ending::Declined => Some(flaws::DECLINED),
+            Ending::TooLong => Some(flaws::TOO_LONG),
+            Ending::CutOff if only_reasoning => Some(flaws::CUT_OFF_REASONING),
+            Ending::CutOff if !complete => Some(flaws::CUT_OFF),
+            _ if only_reasoning => Some(flaws::ONLY_REASONING),
+            _ if !calls_parse => Some(flaws::NOT_JSON),
             _ => match &self.answer {
-                None if reading.needs_json && calls.is_empty() => Some("not JSON"),
-                Some(answer) if !fits(answer) => Some("against the schema"),
+                None if reading.needs_json && calls.is_empty() => Some(flaws::NOT_JSON),
+                Some(answer) if !fits(answer) => Some(flaws::AGAINST_SCHEMA),
                 _ => None,
             },
         }
@@ -134,8 +146,13 @@ impl Assessed {
     fn default_decision(&self) -> Option<String> {
         let calls = &self.reply.tool_calls;
         if !calls.is_empty() {
-            let call =
-                |call: &ToolCall| Some(format!("{}({})", call.name, label_of(&arguments(call)?)?));
+            let call = |call: &ToolCall| {
+                Some(format!(
+                    "{}({})",
+                    call.name,
+                    label_of(&call.parsed_arguments()?)?
+                ))
+            };
             return Some(
                 calls
                     .iter()
@@ -170,14 +187,6 @@ impl Names for Assessed {
             "stage" => Found::Made(self.reply.stage.unwrap_or(Stage::First).name().into()),
             _ => Found::Nothing,
         }
-    }
-}
-
-/// A call's arguments. Some servers send none as empty text.
-fn arguments(call: &ToolCall) -> Option<Value> {
-    match call.arguments.trim() {
-        "" => Some(Value::Object(Default::default())),
-        text => serde_json::from_str(&repair_surrogates(text)).ok(),
     }
 }
 

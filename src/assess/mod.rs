@@ -3,16 +3,17 @@
 mod answer;
 mod control;
 mod disputes;
+pub mod flaws;
 mod grading;
+mod logged;
 mod outcomes;
 mod probability;
-mod reply;
 
 pub use answer::{Assessed, Logged, assess};
 pub use control::{control_cases, random_part};
-pub use grading::{Grades, Submission, json_in};
-pub use outcomes::{NOT_ASKED, Outcome, TaskOutcomes, at_case};
-pub use reply::{logged_answer, logged_reply, reply_from_value};
+pub use grading::{Grades, Submission};
+pub use logged::{logged_answer, logged_reply};
+pub use outcomes::{NOT_ASKED, Outcome, TaskOutcomes, assess_for, at_case};
 
 #[cfg(test)]
 mod tests;

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::{Assessed, assess, logged_reply};
-use crate::config::{Config, Reading, Task};
+use crate::config::{Config, Task};
 use crate::error::{Error, Result};
 use crate::expr::Scope;
-use crate::records::{Answer, Case, Reply};
+use crate::records::{Answer, Case, LOGGED, Reply};
 
 /// An assessed answer, valid or not, or why no answer was had.
 pub type Outcome = Result<Assessed, String>;
@@ -46,8 +46,7 @@ impl<'a> TaskOutcomes<'a> {
             let Some(&result) = by_key.get(&(arm, case.id.as_str(), control)) else {
                 return Ok(None);
             };
-            let author = result.as_ref().map_or(arm, |reply| reply.author(arm));
-            outcome(result.clone(), &task.setup(author).reading, case).map(Some)
+            outcome(task, arm, result.clone(), case).map(Some)
         };
         let answers_of = |arm: &str| -> Result<Vec<Outcome>> {
             let or_failed =
@@ -59,11 +58,8 @@ impl<'a> TaskOutcomes<'a> {
         };
         let logged = |case: &&Case| {
             let reply = logged_reply(task, case.row()).map_err(|error| at_case(error, case))?;
-            outcome(
-                reply.ok_or_else(|| "the row has no logged answer".to_owned()),
-                &task.base.reading,
-                case,
-            )
+            let reply = reply.ok_or_else(|| "the row has no logged answer".to_owned());
+            outcome(task, LOGGED, reply, case)
         };
         let truth = |case: &&Case| match &task.truth {
             Some(truth) => truth
@@ -165,11 +161,15 @@ impl<'a> TaskOutcomes<'a> {
     }
 }
 
-fn outcome(result: Result<Reply, String>, reading: &Reading, case: &Case) -> Result<Outcome> {
+/// Reads the reply that `arm` gave by the settings of the arm that wrote it, which a pipeline names.
+pub fn assess_for(task: &Task, arm: &str, reply: Reply, case: &Case) -> Result<Assessed> {
+    let reading = &task.setup(reply.author(arm)).reading;
+    assess(reply, reading, case.row()).map_err(|error| at_case(error, case))
+}
+
+fn outcome(task: &Task, arm: &str, result: Result<Reply, String>, case: &Case) -> Result<Outcome> {
     match result {
-        Ok(reply) => assess(reply, reading, case.row())
-            .map(Ok)
-            .map_err(|error| at_case(error, case)),
+        Ok(reply) => assess_for(task, arm, reply, case).map(Ok),
         Err(cause) => Ok(Err(cause)),
     }
 }

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{assess, reply_from_value};
+use super::assess;
 use crate::config::Config;
 use crate::expr::{Cells, Row};
 use crate::records::{Ending, Reply};
@@ -70,7 +70,7 @@ fn each_reply_gets_its_decision_or_its_reason() {
 
 #[test]
 fn the_default_decision_compares_json_and_tool_calls_by_value() {
-    let decision = |logged: Value| read("", reply_from_value(&logged).unwrap());
+    let decision = |logged: Value| read("", Reply::from_value(&logged).unwrap());
     assert_eq!(decision(json!(" yes\n")), "yes");
     assert_eq!(
         decision(json!("{\"b\": 1.0, \"a\": 2}")),

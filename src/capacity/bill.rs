@@ -7,9 +7,10 @@ use super::request::Tokens;
 use super::spread::Spread;
 use super::traffic::Traffic;
 use crate::assess::{self, Assessed, at_case};
-use crate::config::{Arm, Capacity, Config, LOGGED};
+use crate::config::{Arm, Capacity, Config};
 use crate::error::Result;
 use crate::expr::Scope;
+use crate::records::LOGGED;
 use crate::records::capacity::{HostedCalls, TaskCalls};
 
 /// What one served request brings on, on average.
@@ -161,10 +162,7 @@ fn plain_rates(history: &History, arm: Option<&Arm>) -> Rates {
 
 fn cost(arm: &Arm, tokens: Tokens) -> Option<f64> {
     let price = arm.endpoint()?.price?;
-    Some(
-        (f64::from(tokens.prompt) * price.input + f64::from(tokens.completion) * price.output)
-            / 1e6,
-    )
+    Some(price.cost(tokens.prompt.into(), tokens.completion.into()))
 }
 
 fn replayed_rates(

@@ -6,8 +6,9 @@ use super::history::History;
 use super::request::Tokens;
 use super::speed;
 use super::spread::Spread;
-use crate::config::{Arm, Capacity, Config, LOGGED};
+use crate::config::{Arm, Capacity, Config};
 use crate::error::{Error, Result};
+use crate::records::LOGGED;
 use crate::records::capacity::Speed;
 
 /// What production's model made of the same request.

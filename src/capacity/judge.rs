@@ -10,8 +10,9 @@ use super::tally::HOUR;
 use super::trial::{Scenario, Trial};
 use super::workload::{Clocks, Workload};
 use super::{gates, memory};
-use crate::config::{Capacity, CapacityGate, Config, LOGGED, Log};
+use crate::config::{Capacity, CapacityGate, Config, Log};
 use crate::error::Result;
+use crate::records::LOGGED;
 use crate::records::capacity::{ArmForecast, Forecast, Gauge, Ranges};
 
 /// A shorter log says too little about a whole day.

@@ -1,6 +1,7 @@
 //! Whether an arm's models fit in GPU memory, from the sizes that the config gives.
 
-use crate::config::{Capacity, Config, LOGGED, MOST_SLOTS, Memory};
+use crate::config::{Capacity, Config, MOST_SLOTS, Memory};
+use crate::records::LOGGED;
 use crate::records::capacity::MemoryUse;
 
 /// With every model that the arm may call loaded. None unless each has its `memory`.

@@ -33,8 +33,9 @@ mod tests;
 use indexmap::IndexSet;
 
 use crate::assess::TaskOutcomes;
-use crate::config::{Capacity, Config, LOGGED};
+use crate::config::{Capacity, Config};
 use crate::error::{Error, Result};
+use crate::records::LOGGED;
 use crate::records::capacity::{Demand, Forecast, PastFit, Queueing};
 pub use gates::{add_to, without_arrivals};
 use history::History;

@@ -9,10 +9,8 @@ use super::request::{Columns, Request, read_outcome};
 use crate::config::{Capacity, Config, Log, Task};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Scope};
-use crate::log::{
-    self, Admission, Admitted, LogReader, LogRow, Place, ReadCounts, Selection, Visitor, Window,
-};
-use crate::sample::{Evidence, Required};
+use crate::log::{LogRow, Place, ReadCounts, Selection, Visitor};
+use crate::sample::{self, Admission, Admitted, Evidence, Required, Window};
 
 /// Each takes about 100 bytes.
 pub const MOST_REQUESTS: f64 = 5e7;
@@ -63,7 +61,7 @@ pub fn read(
         log: capacity.log.clone().or(config.log.clone()),
         ..config.clone()
     };
-    let log = log::settings(config)?;
+    let log = sample::log_of(config)?;
     if log.time.is_none() {
         let message = "[capacity] needs each request's `time`, such as `time = \"row.ts\"`";
         return Err(Error::input(message).at(&log.place));
@@ -91,7 +89,7 @@ pub fn read(
     };
     let required = Required::read_by(needed());
     let paths = if capacity.log.is_some() { &[] } else { paths };
-    let scanned = LogReader::of(config, paths)?.scan(|| Collector {
+    let scanned = sample::reader(config, paths)?.scan(|| Collector {
         plan: &plan,
         unseen: required.clone(),
         fields: Evidence::default(),

@@ -6,11 +6,11 @@ use super::ladder::Sampled;
 use super::request::{Columns, Tokens};
 use super::speed;
 use crate::assess::{Outcome, TaskOutcomes, at_case};
-use crate::config::{Capacity, Config, LOGGED};
+use crate::config::{Capacity, Config};
 use crate::error::Result;
 use crate::estimate::Estimator;
 use crate::expr::Scope;
-use crate::records::{Reply, Usage};
+use crate::records::{LOGGED, Reply, Usage};
 
 /// The log's requests are ranked by size against this many of them.
 const YARDSTICKS: usize = 4096;

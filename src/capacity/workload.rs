@@ -17,8 +17,7 @@ use super::replayed::{Replayed, calls, tokens_of};
 use super::spread::{Outlook, Spread};
 use super::traffic::Traffic;
 use crate::assess::Outcome;
-use crate::config::LOGGED;
-use crate::records::Reply;
+use crate::records::{LOGGED, Reply};
 
 pub type Clocks<'a> = HashMap<&'a str, Clock>;
 

@@ -26,7 +26,7 @@ impl Client {
         preview: Option<&Preview>,
     ) -> Result<Answered, Failure> {
         let price = self.endpoint.price.as_ref();
-        let guess = price.map(|price| price.cost(tokens_in(body.len()), 0));
+        let guess = price.map(|price| price.cost(tokens_in(body.len()) as f64, 0.0));
         let extras = Extras {
             stream: route == Route::Stream,
             no_prompt_cache: self.reproducible && !matches!(route, Route::Other(_)),
@@ -159,7 +159,7 @@ pub fn cost_of(endpoint: &Endpoint, body: &str, reply: &Reply) -> Option<f64> {
         .usage
         .completion_tokens
         .unwrap_or(tokens_in(reply.text.len()));
-    Some(price.cost(input, output))
+    Some(price.cost(input as f64, output as f64))
 }
 
 async fn attempt(

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::records::{Ending, Reply, ToolCall};
+use crate::records::{Ending, Reply, ToolCall, as_text, text_parts};
 
 /// A reply, and the name that the server gave its model in it.
 #[derive(Debug, Default, PartialEq)]
@@ -203,25 +203,13 @@ fn is_a_block(finish_reason: &str) -> bool {
     signs.iter().any(|sign| finish_reason.contains(sign))
 }
 
-/// Text, or the text parts of a list.
 fn text_of(content: Option<Value>) -> String {
-    match content {
-        Some(Value::String(text)) => text,
-        Some(Value::Array(parts)) => parts
-            .iter()
-            .filter_map(|part| part["text"].as_str())
-            .collect(),
-        _ => String::new(),
-    }
+    content.iter().flat_map(text_parts).collect()
 }
 
 fn add_tool_call(calls: &mut Vec<ToolCall>, call: &Value, is_delta: bool) {
     let name = call["function"]["name"].as_str().unwrap_or_default();
-    let arguments = match &call["function"]["arguments"] {
-        Value::String(text) => text.clone(),
-        Value::Null => String::new(),
-        parsed => parsed.to_string(),
-    };
+    let arguments = as_text(&call["function"]["arguments"]);
     let index = match call["index"].as_u64() {
         Some(index) if is_delta => index as usize,
         None if is_delta && name.is_empty() => calls.len().saturating_sub(1),

@@ -11,7 +11,7 @@ use crate::client::Allowance;
 use crate::config::Config;
 use crate::direct::{Choice, Problem, Solution, Solved, read_problems};
 use crate::error::{Error, Result};
-use crate::records::Ending;
+use crate::records::{Ending, ToolCall};
 use crate::store::Store;
 use crate::system::until_interrupted;
 use crate::text::printable;
@@ -87,11 +87,10 @@ fn print(solved: &Solved, as_json: bool) {
     if as_json {
         console::print(serde_json::to_string(solved).unwrap_or_default());
     } else if let Some(solution) = &solved.solution {
-        let calls = solution.tool_calls.iter();
-        let calls = calls.map(|call| format!("{}({})", call.name, call.arguments));
-        let text = Some(solution.text.clone()).filter(|text| !text.is_empty());
-        let lines: Vec<String> = text.into_iter().chain(calls).collect();
-        console::print(printable(&lines.join("\n")));
+        console::print(printable(&ToolCall::after(
+            &solution.text,
+            &solution.tool_calls,
+        )));
         console::note(facts(solution));
     }
 }

@@ -5,9 +5,10 @@ use crate::assess::TaskOutcomes;
 use crate::config::{Capacity, Config, WhatIf};
 use crate::error::{Error, Result};
 use crate::files::write_json;
-use crate::log::{STDIN, Window};
+use crate::log::STDIN;
 use crate::records::report::{Report, Verdict};
 use crate::records::{Answer, Case, Manifest};
+use crate::sample::Window;
 use crate::{capacity, console, report, vet};
 
 const FORECAST: &str = "capacity.json";

@@ -6,9 +6,9 @@ use super::job::{Flags, Job};
 use crate::config::Config;
 use crate::console;
 use crate::error::{Error, Result};
-use crate::log::{Window, parse_time};
+use crate::log::parse_time;
 use crate::records::Split;
-use crate::sample::{self, Partial, Sample};
+use crate::sample::{self, Partial, Sample, Window};
 use crate::text::printable;
 
 #[derive(clap::Args)]

@@ -8,7 +8,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::LOGGED;
 use super::endpoint::{Api, Endpoint, Price, Urls};
 use super::hardware::{Hardware, Memory, RawSpeed};
 use super::pipeline::{self, Cascade, Race, RawCascade, RawRace};
@@ -17,6 +16,7 @@ use super::vocabulary::ROW;
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::files::Fingerprint;
+use crate::records::LOGGED;
 use crate::text::suggest;
 
 /// An endpoint (`url` and `model`), an answer in the row (`recorded`), a file of `answers`, a

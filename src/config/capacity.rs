@@ -7,9 +7,10 @@ use serde::Deserialize;
 use super::log::{Log, RawLog};
 use super::source::{At, Source};
 use super::vocabulary::ROW;
-use super::{Arm, Config, LOGGED, arm};
+use super::{Arm, Config, arm};
 use crate::error::Result;
 use crate::expr::Expr;
+use crate::records::LOGGED;
 use crate::records::capacity::Gauge;
 use crate::text::suggest;
 

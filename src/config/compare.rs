@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::arm::{self, Arm};
 use super::source::{At, Source};
 use crate::error::Result;
-pub use crate::records::LOGGED;
+use crate::records::LOGGED;
 
 /// What is compared with what.
 #[derive(Default, Deserialize, JsonSchema)]

@@ -47,8 +47,8 @@ pub struct Price {
 }
 
 impl Price {
-    pub fn cost(&self, input_tokens: u64, output_tokens: u64) -> f64 {
-        (self.input * input_tokens as f64 + self.output * output_tokens as f64) / 1e6
+    pub fn cost(&self, input_tokens: f64, output_tokens: f64) -> f64 {
+        (self.input * input_tokens + self.output * output_tokens) / 1e6
     }
 }
 

@@ -15,6 +15,7 @@ use super::{Api, Task};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::files::Fingerprint;
+use crate::matchers::{Likeness, Matcher};
 use crate::system::Program;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -54,21 +55,6 @@ pub(super) struct RawGrader {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Likeness {
-    /// The same words, whatever their case, spacing and the punctuation around them.
-    Text,
-    /// The same last number.
-    Number,
-    /// The same JSON value, in any key order.
-    Json,
-    /// The same tools with the same arguments, in any order.
-    ToolCalls,
-    /// The same tools, whatever their arguments.
-    ToolNames,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
 pub enum Against {
     /// Sets `correct`.
     Truth,
@@ -86,20 +72,12 @@ pub struct Grader {
     pub examiner: Option<Examiner>,
 }
 
-#[derive(Debug, Clone)]
-pub struct Matcher {
-    pub likeness: Likeness,
-    /// Its group picks the part of a decision that is compared.
-    pub extract: Option<Regex>,
-    pub tolerance: f64,
-    pub relative_tolerance: f64,
-    pub ignore: Vec<String>,
-}
-
 /// A grader outside this process. It runs in the replay stage, and its grades are stored.
 #[derive(Debug, Clone)]
 pub struct Examiner {
     pub kind: ExaminerKind,
+    /// What it holds an answer against. With none, it tells right from wrong by itself.
+    pub against: Option<Against>,
     pub place: String,
     pub fingerprint: String,
 }
@@ -188,42 +166,35 @@ impl Task {
             .grader
             .as_ref()
             .is_some_and(|grader| grader.required.is_some());
-        let has_command = self.examiner().is_some() && self.judge().is_none();
-        self.truth.is_none() && (has_pattern || has_command)
+        let needs_nothing = self
+            .examiner()
+            .is_some_and(|examiner| examiner.against.is_none());
+        self.truth.is_none() && (has_pattern || needs_nothing)
     }
 }
 
 impl Examiner {
     /// Otherwise it sets `agrees`.
     pub fn sets_correct(&self) -> bool {
-        match &self.kind {
-            ExaminerKind::Command(_) => true,
-            ExaminerKind::Judge(judge) => judge.against == Against::Truth,
-        }
+        self.against != Some(Against::Reference)
     }
 }
 
 impl RawGrader {
     /// A key that did nothing would leave the grader laxer or stricter than its author believes.
     fn check_keys_have_a_use(&self, likeness: Option<Likeness>, source: &Source<'_>) -> Result<()> {
-        use Likeness::{Json, Number, ToolCalls, ToolNames};
         fn offset<T>(key: &Option<At<T>>) -> Option<usize> {
             key.as_ref().map(|key| key.offset)
         }
-        let numeric = (
-            matches!(likeness, Some(Number | Json | ToolCalls)),
-            "`match` to be \"number\", \"json\" or \"tool_calls\"",
-        );
-        let keyed = (
-            matches!(likeness, Some(Json | ToolCalls)),
-            "`match` to be \"json\" or \"tool_calls\"",
-        );
-        let textual = (
-            !matches!(likeness, Some(ToolCalls | ToolNames)),
-            "`match` to be \"text\", \"number\" or \"json\"",
-        );
-        let command = (self.command.is_some(), "a `command`");
-        let judge = (self.judge.is_some(), "a `judge`");
+        let matching = |test: fn(Likeness) -> bool, unset: bool| {
+            let need = format!("`match` to be {}", Likeness::those_that(test));
+            (likeness.map_or(unset, test), need)
+        };
+        let textual = &matching(Likeness::takes_a_pattern, true);
+        let numeric = &matching(Likeness::takes_a_tolerance, false);
+        let keyed = &matching(Likeness::can_ignore_keys, false);
+        let command = &(self.command.is_some(), "a `command`".to_owned());
+        let judge = &(self.judge.is_some(), "a `judge`".to_owned());
         let keys = [
             ("pattern", offset(&self.pattern), textual),
             ("tolerance", offset(&self.tolerance), numeric),
@@ -279,6 +250,7 @@ impl RawGrader {
                 timeout: source.timeout(&self.timeout, DEFAULT_TIMEOUT)?,
                 concurrency: self.concurrency.as_deref().copied(),
             }),
+            against: None,
             place: source.place(words),
             fingerprint: fingerprint.hex(),
         })
@@ -329,6 +301,7 @@ impl RawGrader {
                 question: source.optional_expr(&self.question, ROW)?,
                 criteria: self.criteria.as_deref().cloned(),
             }),
+            against: Some(against),
             place: source.place(name),
             fingerprint: fingerprint.hex(),
         })

@@ -1,12 +1,13 @@
 //! `[log]`: where the production log is, and how to read its rows.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::source::{At, Source};
 use super::vocabulary::ROW;
 use crate::error::Result;
 use crate::expr::Expr;
+use crate::log::{DateOrder, Preset};
 use crate::system::Program;
 
 /// The production log.
@@ -37,32 +38,6 @@ pub(super) struct RawLog {
     max_unreadable: Option<At<f64>>,
     /// The share of a task's traffic that may be left out before GO is withheld.
     max_left_out: Option<At<f64>>,
-}
-
-/// A layout that a well-known logger writes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Preset {
-    Openai,
-    Litellm,
-    Otel,
-    Langfuse,
-    Langsmith,
-    Llm,
-}
-
-impl std::fmt::Display for Preset {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(out)
-    }
-}
-
-/// Which of day and month comes first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum DateOrder {
-    Dmy,
-    Mdy,
 }
 
 #[derive(Debug, Clone)]

@@ -15,6 +15,7 @@ mod pipeline;
 mod prompt;
 mod reading;
 mod source;
+pub mod spelling;
 mod task;
 mod variables;
 mod vocabulary;
@@ -31,14 +32,12 @@ use crate::files::Fingerprint;
 use crate::text::suggest;
 pub use arm::{Arm, ArmKind};
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
-pub use compare::{Compare, Control, LOGGED};
+pub use compare::{Compare, Control};
 pub use endpoint::{Api, Endpoint};
 pub use gate::Gate;
-pub use grader::{
-    Against, Examiner, ExaminerKind, GradingCommand, GradingJudge, Likeness, Matcher,
-};
+pub use grader::{Against, Examiner, ExaminerKind, GradingCommand, GradingJudge};
 pub use hardware::{Memory, SpeedSource};
-pub use log::{DateOrder, Log, Preset};
+pub use log::Log;
 pub use pipeline::Race;
 pub use prompt::{Conversation, Prompt};
 pub use reading::Reading;

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use super::arm::{self, RawArm};
 use super::source::{At, Source};
 use super::vocabulary::ACCEPT;
-use super::{Api, Arm, ArmKind, Config, LOGGED, Reading, Task};
+use super::{Api, Arm, ArmKind, Config, Reading, Task};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::files::Fingerprint;
-use crate::records::RaceRule;
+use crate::records::{LOGGED, RaceRule};
 
 const MOST_PATHS: usize = 256;
 const MOST_NESTING: usize = 16;

@@ -4,11 +4,9 @@ use futures_util::{StreamExt, stream};
 use serde::Serialize;
 
 use super::{Direct, Problem};
-use crate::assess::assess;
+use crate::assess::Assessed;
 use crate::client::Failure;
-use crate::config::Reading;
 use crate::error::Result;
-use crate::expr::{Cells, Row};
 use crate::records::{Ending, Format, Reply, Stage, ToolCall, Usage};
 
 /// Problems under way beyond those in flight, so that a slow one holds up no slot.
@@ -42,13 +40,8 @@ pub struct Solution {
 
 impl From<Reply> for Solution {
     fn from(reply: Reply) -> Self {
-        let row = Row {
-            fields: &serde_json::Value::Null,
-            cells: Cells::Typed,
-        };
-        let read = assess(reply.clone(), &Reading::default(), row);
         Self {
-            text: read.map(|answer| answer.text).unwrap_or_default(),
+            text: Assessed::plainly(reply.clone()).text,
             warnings: super::warnings(&reply).cloned().collect(),
             tool_calls: reply.tool_calls,
             ending: reply.ending,

@@ -16,7 +16,7 @@ use crate::prompts;
 use crate::records::{Case, Format, Reply, Request};
 use crate::text::suggest;
 pub use batch::{Solution, Solved};
-pub use problems::{Problem, is_a_conversation, read_problems};
+pub use problems::{Problem, read_problems};
 
 /// An arm, and the task by whose settings it is asked and read.
 pub struct Choice {

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::request_of;
 use crate::error::{Error, Result};
 use crate::files::{read_text, repair_surrogates};
+use crate::records::is_a_conversation;
 
 /// The keys under which a line may give its text, in order of preference.
 const TEXT_KEYS: [&str; 3] = ["problem", "prompt", "question"];
@@ -87,10 +88,4 @@ impl Problem {
             fields,
         })
     }
-}
-
-pub fn is_a_conversation(messages: &Value) -> bool {
-    let has_a_role = |message: &Value| message["role"].is_string();
-    let list = messages.as_array();
-    list.is_some_and(|list| !list.is_empty() && list.iter().all(has_a_role))
 }

@@ -4,8 +4,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::assess::{Outcome, TaskOutcomes};
 use crate::config::Config;
-use crate::records::Case;
 use crate::records::report::{Estimate, StratumSize};
+use crate::records::{Case, decision_of_stratum};
 use crate::stats::{
     Design, Fit, Levels, Look, Observation, Reach, Scale, StopFor, StratumFacts, Unit,
 };
@@ -294,9 +294,6 @@ fn is_pinned(outcomes: &TaskOutcomes<'_>, stratum: &str, decision: &str) -> bool
             .when
             .confines(&["logged", "decision"])
             .is_some_and(|values| values == [decision]),
-        None => {
-            task.stratifies_by_decision()
-                && stratum.strip_suffix(" (other)").unwrap_or(stratum) == decision
-        }
+        None => task.stratifies_by_decision() && decision_of_stratum(stratum) == decision,
     }
 }

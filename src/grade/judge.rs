@@ -4,11 +4,12 @@ use serde_json::{Map, Value, json};
 
 use super::Entry;
 use crate::arms::{Call, Context, EndpointArm};
-use crate::assess::{assess, at_case, json_in};
+use crate::assess::{Assessed, at_case};
 use crate::client::{Failure, Route};
-use crate::config::{Against, Config, Endpoint, GradingJudge, Reading};
+use crate::config::{Against, Config, Endpoint, GradingJudge};
 use crate::error::Error;
 use crate::expr::Scope;
+use crate::matchers::json_in;
 use crate::prompts::for_endpoint;
 use crate::records::{Appraisal, GREEDY};
 use crate::text::clip;
@@ -117,7 +118,7 @@ impl<'a> Judge<'a> {
             Failure::Case(cause) => Failure::Case(format!("the judge gave no reply: {cause}")),
             other => other,
         })?;
-        let reply = assess(reply, &Reading::default(), case.row()).map_err(stop)?;
+        let reply = Assessed::plainly(reply);
         if let Some(fault) = reply.invalid {
             return Err(Failure::Case(format!(
                 "the judge's reply is unusable: {fault}"

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::assess::{Submission, TaskOutcomes, assess, at_case};
+use crate::assess::{Submission, TaskOutcomes, assess_for};
 use crate::config::{Config, Task};
 use crate::error::Result;
 use crate::records::{Answer, Case, Graded, Reply};
@@ -35,10 +35,7 @@ pub fn of<'a>(
             true => outcomes.standard(index).for_control(),
             false => outcomes.standard(index),
         };
-        let read = |arm: &str, reply: &Reply| {
-            let reading = &task.setup(reply.author(arm)).reading;
-            assess(reply.clone(), reading, case.row()).map_err(|error| at_case(error, case))
-        };
+        let read = |arm: &str, reply: &Reply| assess_for(task, arm, reply.clone(), case);
         let mut subjects = Vec::new();
         if let Ok(reply) = &answer.result {
             subjects.push((Graded::Answer, read(&answer.arm, reply)?));

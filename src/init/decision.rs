@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::spelling;
 use super::survey::{Answer, Seen};
+use crate::config::spelling;
 use crate::expr::label_of;
 use crate::log::loose_name;
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::spelling;
+use crate::config::spelling;
 use crate::expr::{embedded_json, label_of, walk};
 use crate::log::loose_name;
 

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::fields::{Field, Fields};
-use super::spelling::glimpse;
-use crate::config::{DateOrder, Preset};
+use super::naming::glimpse;
 use crate::error::{Error, Result};
 use crate::expr::Cells;
-use crate::log::{self, Input, LogReader, LogRow, ReadCounts, Selection, Visitor, parse_time};
+use crate::log::{
+    self, DateOrder, Input, LogReader, LogRow, Preset, ReadCounts, Selection, Visitor, parse_time,
+};
 
 const FIRST_ROWS: usize = 1000;
 const FIRST_BYTES: usize = 8 << 20;

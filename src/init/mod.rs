@@ -6,8 +6,8 @@
 mod decision;
 mod fields;
 mod layout;
+mod naming;
 mod render;
-mod spelling;
 mod survey;
 mod tasks;
 

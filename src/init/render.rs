@@ -5,10 +5,11 @@ use indexmap::IndexMap;
 use super::Candidate;
 use super::decision::Decision;
 use super::layout::{Layout, PromptForm, Time};
-use super::spelling::{glimpse, literal, quoted, quoted_list, slug};
+use super::naming::{glimpse, slug};
 use super::survey::Survey;
 use super::tasks::Task;
-use crate::config::DateOrder;
+use crate::config::spelling::{literal, quoted, quoted_list, toml_string};
+use crate::log::DateOrder;
 
 const CASES_PER_TASK: usize = 600;
 const LISTED: usize = 8;
@@ -173,10 +174,7 @@ fn arms_section(toml: &mut Toml, candidate: &Candidate) {
     let name = slug(&candidate.model, "candidate").replace("logged", "candidate");
     toml.line(format!("\n[arms.{name}]"));
     // A `${VAR}` that the user typed is meant.
-    toml.line(format!(
-        "url = {}",
-        serde_json::Value::from(candidate.url.as_str())
-    ));
+    toml.line(format!("url = {}", toml_string(&candidate.url)));
     toml.set("model", &candidate.model);
     toml.comment(
         "api_key_env = \"API_KEY\"  # the variable that holds the key, if the server wants one",

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::layout::{Layout, PromptForm};
-use super::spelling::glimpse;
-use crate::assess::reply_from_value;
+use super::naming::glimpse;
 use crate::error::Result;
 use crate::expr::{Expr, Scope, embedded_json};
 use crate::log::{Input, LogReader, LogRow, ReadCounts, Selection, Visitor, prompt_damage};
+use crate::records::Reply;
 
 const MAX_RECORDS: u64 = 100_000;
 /// Of a system prompt, enough to tell it from another; of an answer, enough to see that it is prose.
@@ -210,7 +210,7 @@ impl Surveyor<'_> {
     }
 
     fn answer(&mut self, logged: &Value) -> Option<Answer> {
-        let reply = reply_from_value(logged)?;
+        let reply = Reply::from_value(logged)?;
         if let Some(call) = reply.tool_calls.first() {
             return Some(Answer::Tool(self.text(&call.name)));
         }

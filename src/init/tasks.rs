@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::decision::Decision;
 use super::layout::{Layout, PromptForm};
-use super::spelling::{literal, slug};
+use super::naming::slug;
 use super::survey::{KEPT_LETTERS, Probes, Seen, Survey};
+use crate::config::spelling::literal;
 
 const MAX_TASKS: usize = 12;
 /// A way of dividing the calls is no use if its largest groups leave out more than this share.

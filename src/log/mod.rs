@@ -3,7 +3,6 @@
 //! `input` finds the files, `unpack` opens them, `blocks` cuts text into records, and `json`,
 //! `table` and `parquet` read those. A preset turns a known layout's records into standard rows.
 
-mod admission;
 mod blocks;
 mod charset;
 mod command;
@@ -11,7 +10,7 @@ mod counts;
 mod groups;
 mod input;
 mod json;
-mod names;
+
 mod parquet;
 mod presets;
 mod queue;
@@ -21,30 +20,26 @@ mod selection;
 mod table;
 #[cfg(test)]
 mod tests;
-
 mod time;
 mod unpack;
 mod worker;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-pub use self::admission::{Admission, Admitted, Window};
 pub use self::counts::{Place, ReadCounts};
 use self::groups::Groups;
 pub use self::input::{Input, STDIN};
-pub use self::presets::{prompt_damage, recognise};
+pub use self::presets::{Preset, prompt_damage, recognise};
 use self::queue::Queue;
 pub use self::row::{LogRow, StoredRow};
 pub use self::selection::Selection;
 pub use self::table::loose_name;
-
-pub use self::time::parse_time;
+pub use self::time::{DateOrder, from_epoch, parse_time};
 use self::worker::Worker;
-use crate::config::{self, Config, Preset};
-use crate::error::{Error, Result};
+
+use crate::error::Result;
 use crate::system::{cores, map_in_parallel};
 
 /// Receives one thread's share of the rows, in no set order.
@@ -77,16 +72,6 @@ pub struct Scanned<V> {
     pub stopped_early: bool,
 }
 
-/// The config's `[log]`, for a command that cannot do without it.
-pub fn settings(config: &Config) -> Result<&config::Log> {
-    config.log.as_ref().ok_or_else(|| {
-        Error::input(format!(
-            "{} has no [log]; add one with `paths`, or name a frozen sample with --sample",
-            config.path.display()
-        ))
-    })
-}
-
 impl LogReader {
     pub fn new(inputs: Vec<Input>) -> Self {
         Self {
@@ -106,29 +91,6 @@ impl LogReader {
             max_records: Some(max_records),
             ..Self::new(inputs.to_vec())
         }
-    }
-
-    /// The config's log, or else `paths` from the command line, read in the config's way.
-    pub fn of(config: &Config, paths: &[String]) -> Result<Self> {
-        let log = settings(config)?;
-        let inputs = match (paths, &log.command) {
-            ([_, ..], _) => Input::find(paths, Path::new("."))?,
-            ([], Some(program)) => vec![Input::command(program)],
-            ([], None) if log.paths.is_empty() => {
-                return Err(Error::input("[log] needs `paths` or `command`").at(&log.place));
-            }
-            ([], None) => {
-                Input::find(&log.paths, &config.folder).map_err(|error| error.at(&log.place))?
-            }
-        };
-        Ok(Self {
-            preset: log.preset,
-            field_names: match log.preset {
-                Some(_) => Vec::new(),
-                None => names::top_level_fields(config),
-            },
-            ..Self::new(inputs)
-        })
     }
 
     /// Shows every row to one of the visitors that `new_visitor` makes.

@@ -1,5 +1,8 @@
 //! Times as logs spell them, read as seconds since 1970. A time without a zone is in UTC.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
@@ -7,7 +10,13 @@ use jiff::civil::{Date, Time};
 use jiff::fmt::rfc2822;
 use regex::{Captures, Regex};
 
-use crate::config::DateOrder;
+/// Which of day and month comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DateOrder {
+    Dmy,
+    Mdy,
+}
 
 const MONTHS: [&str; 12] = [
     "january",

@@ -18,8 +18,7 @@ use super::queue::{Job, Queue};
 use super::row::{LogRow, Whole};
 use super::selection::Selection;
 use super::unpack::{self, Content};
-use super::{LogReader, Visitor, json};
-use crate::config::Preset;
+use super::{LogReader, Preset, Visitor, json};
 use crate::error::Result;
 use crate::expr::Cells;
 

@@ -168,8 +168,7 @@ fn one_request(
         prompt_tokens,
         completion_tokens,
         seconds: latency.map(|latency| (latency / concurrency).max(slowest_limit)),
-        cost: (endpoint.price)
-            .map(|price| (price.input * prompt_tokens + price.output * completion_tokens) / 1e6),
+        cost: (endpoint.price).map(|price| price.cost(prompt_tokens, completion_tokens)),
     }
 }
 

@@ -3,6 +3,8 @@
 use indexmap::IndexMap;
 
 use crate::config::Task;
+use crate::config::spelling::{key, literal, quoted};
+use crate::records::REST;
 
 /// A named stratum gets a new `take`. An automatic one has none of its own, so it is declared,
 /// under its present name and after the others, which keeps its rows and its answers.
@@ -19,7 +21,7 @@ pub fn as_toml(task: &Task, takes: &IndexMap<&str, u64>) -> String {
         } else if task.strata.is_empty() && !task.stratifies_by_decision() {
             edits.push(format!("# In [{table}]:\ntake = {take}"));
         } else {
-            let decision = stratum.strip_suffix(" (other)").filter(|it| is_named(it));
+            let decision = stratum.strip_suffix(REST).filter(|it| is_named(it));
             let when = match task.stratifies_by_decision() {
                 true => format!(
                     "logged.decision == {}",
@@ -38,24 +40,4 @@ pub fn as_toml(task: &Task, takes: &IndexMap<&str, u64>) -> String {
     }
     edits.append(&mut additions);
     edits.join("\n\n")
-}
-
-/// On one line. TOML's and Jinja's escapes both include JSON's.
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
-}
-
-fn literal(text: &str) -> String {
-    match text.contains(|c: char| c == '\'' || c == '\\' || c.is_control()) {
-        true => quoted(text),
-        false => format!("'{text}'"),
-    }
-}
-
-fn key(name: &str) -> String {
-    let is_bare = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    match !name.is_empty() && name.chars().all(is_bare) {
-        true => name.to_owned(),
-        false => quoted(name),
-    }
 }

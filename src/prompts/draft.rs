@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::expr::embedded_json;
+use crate::records::is_a_conversation;
 
 pub(super) struct Draft {
     pub messages: Vec<Value>,
@@ -18,14 +19,13 @@ impl Draft {
     }
 
     pub fn of_messages(value: Value) -> Result<Self, String> {
-        let is_message = |message: &Value| message["role"].is_string();
-        match decoded(value) {
-            Value::Array(messages) if !messages.is_empty() && messages.iter().all(is_message) => {
-                Ok(Self {
-                    messages,
-                    parameters: Map::new(),
-                })
-            }
+        let value = decoded(value);
+        let is_conversation = is_a_conversation(&value);
+        match value {
+            Value::Array(messages) if is_conversation => Ok(Self {
+                messages,
+                parameters: Map::new(),
+            }),
             Value::Object(fields) if fields.contains_key("messages") => Err(
                 "this is a whole request; write `request =` in place of `messages =`".to_owned(),
             ),

@@ -1,8 +1,10 @@
 //! A line of `answers.jsonl`.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Format, Stage, Step, Trace};
+use crate::files::repair_surrogates;
 
 /// What one arm said for one case, or why nothing was had.
 #[derive(Debug, Clone, PartialEq)]
@@ -66,6 +68,32 @@ pub struct ToolCall {
     pub name: String,
     /// JSON text, which may be cut short.
     pub arguments: String,
+}
+
+impl std::fmt::Display for ToolCall {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}({})", self.name, self.arguments)
+    }
+}
+
+impl ToolCall {
+    /// None where they are no JSON. Some servers send no arguments as empty text.
+    pub fn parsed_arguments(&self) -> Option<Value> {
+        match self.arguments.trim() {
+            "" => Some(Value::Object(Default::default())),
+            text => serde_json::from_str(&repair_surrogates(text)).ok(),
+        }
+    }
+
+    /// Some text, and then each call on a line.
+    pub fn after(text: &str, calls: &[Self]) -> String {
+        let text = Some(text.to_owned()).filter(|text| !text.is_empty());
+        let lines: Vec<String> = text
+            .into_iter()
+            .chain(calls.iter().map(Self::to_string))
+            .collect();
+        lines.join("\n")
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

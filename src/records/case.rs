@@ -49,3 +49,11 @@ impl Case {
 pub fn draw_key(seed: u64, id: &str) -> [u8; 32] {
     Sha256::digest(format!("{seed}:{id}")).into()
 }
+
+/// Ends the name of a decision's own stratum where a named stratum has that name already.
+pub const REST: &str = " (other)";
+
+/// The decision that a stratum is named after, if it is one of those.
+pub fn decision_of_stratum(name: &str) -> &str {
+    name.strip_suffix(REST).unwrap_or(name)
+}

@@ -4,10 +4,11 @@ mod answer;
 pub mod audit;
 pub mod capacity;
 mod case;
+mod chat;
 
 pub mod difference;
-mod excerpt;
 mod grade;
+mod input;
 mod label;
 mod manifest;
 mod pipeline;
@@ -23,9 +24,9 @@ pub mod tuning;
 mod version;
 
 pub use answer::{Answer, Ending, Reply, ToolCall, Usage};
-pub use case::{Case, draw_key};
+pub use case::{Case, REST, decision_of_stratum, draw_key};
 
-pub use excerpt::{content_text, message_text};
+pub use chat::{as_text, content_text, is_a_conversation, message_text, text_parts};
 pub use grade::{Appraisal, Grade, Graded};
 pub use label::{Label, Labels, Ruling};
 pub use manifest::{Manifest, StratumCounts, TaskCounts};

@@ -11,7 +11,7 @@ use crate::assess::at_case;
 use crate::config::Task;
 use crate::error::Result;
 use crate::expr::Scope;
-use crate::records::{Case, Ending, Reply, Trace};
+use crate::records::{Case, Ending, Reply, Trace, text_parts};
 
 /// No server's context is smaller.
 const SMALLEST_CEILING: u64 = 250;
@@ -199,16 +199,7 @@ impl Text {
             .unwrap_or_default()
             .messages
         {
-            let content = &message["content"];
-            let parts = content
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|part| &part["text"]);
-            parts
-                .chain([content])
-                .filter_map(|part| part.as_str())
-                .for_each(|part| text.add(part));
+            text_parts(&message["content"]).for_each(|part| text.add(part));
         }
         text
     }

@@ -12,12 +12,13 @@ use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{Deserializer, IntoDeserializer, Visitor};
 use serde_json::Value;
 
-use crate::config::{Config, LOGGED};
+use crate::assess::flaws;
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::estimate::OTHER;
 use crate::files::read_text;
-use crate::records::INVALID;
 use crate::records::report::Report;
+use crate::records::{INVALID, LOGGED, decision_of_stratum};
 
 /// The fields that hold only our own words, the config's and the reviewers' names.
 const OWN_WORDS: [&str; 12] = [
@@ -38,19 +39,6 @@ const OWN_WORDS: [&str; 12] = [
 /// What the figures call a case that has no text of its own there.
 const PLACEHOLDERS: [&str; 7] = [INVALID, OTHER, LOGGED, "(none)", "all", "true", "false"];
 
-/// Why an answer is invalid, where no rule of the config is the reason.
-const INVALID_REASONS: [&str; 9] = [
-    "no decision",
-    "unknown label",
-    "declined",
-    "too long for the context",
-    "cut off",
-    "cut off while reasoning",
-    "only reasoning",
-    "not JSON",
-    "against the schema",
-];
-
 pub struct Redactor {
     public: HashSet<String>,
     /// A text keeps its number in every file of a run, so that tables still line up.
@@ -60,7 +48,7 @@ pub struct Redactor {
 impl Redactor {
     /// Leaves the config's keys and whole strings, and its schemas' enumerated values.
     pub fn new(config: &Config) -> Result<Self> {
-        let fixed = PLACEHOLDERS.into_iter().chain(INVALID_REASONS);
+        let fixed = PLACEHOLDERS.into_iter().chain(flaws::ALL);
         let mut public: HashSet<String> = fixed.map(str::to_owned).collect();
         let settings: Value = toml::from_str(&read_text(&config.path)?).map_err(failure)?;
         add_texts(&settings, &mut public);
@@ -80,7 +68,7 @@ impl Redactor {
     }
 
     pub fn text(&self, text: &str) -> String {
-        let name = text.strip_suffix(" (other)").unwrap_or(text);
+        let name = decision_of_stratum(text);
         if text.is_empty() || self.public.contains(name) {
             return text.to_owned();
         }

@@ -22,8 +22,7 @@ pub(super) fn question(
     case: &Case,
     request: Option<&Request>,
 ) -> Vec<Turn> {
-    let body = request.and_then(|request| serde_json::from_str::<Value>(request.body.get()).ok());
-    let messages = body.as_ref().unwrap_or(&case.row["request"])["messages"].as_array();
+    let messages = case.messages(request);
     let turn = |role: &str, text: String| Turn {
         role: role.to_owned(),
         text: clip(&text, LONGEST_TURN),
@@ -32,9 +31,9 @@ pub(super) fn question(
         let text = message_text(message).unwrap_or_else(|| format!("{message:#}"));
         turn(message["role"].as_str().unwrap_or("message"), text)
     };
-    match messages.filter(|messages| !messages.is_empty()) {
-        Some(messages) => messages.iter().map(message).collect(),
-        None => vec![turn(
+    match messages.is_empty() {
+        false => messages.iter().map(message).collect(),
+        true => vec![turn(
             "log row",
             format!("{:#}", without_answers(config, task, case)),
         )],

@@ -10,7 +10,6 @@ use super::totals::{Totals, Traffic};
 use super::{Partial, Sample, made_from};
 use crate::config::{Config, Task};
 use crate::error::{Error, Result};
-use crate::log;
 use crate::records::{Case, Format, INVALID, Manifest, StratumCounts, TaskCounts};
 
 /// From this many strata up, it is worth a warning when most have a single row.
@@ -22,7 +21,7 @@ const SPREADSHEET_DAYS: std::ops::Range<f64> = 42_005.0..54_789.0;
 impl Partial {
     pub fn finish(self, config: &Config) -> Result<Sample> {
         let totals = &self.totals;
-        let log = log::settings(config)?;
+        let log = super::log_of(config)?;
         totals.counts.check_unreadable(log.max_unreadable)?;
         if totals.counts.read == totals.counts.unreadable {
             return Err(Error::input(no_rows(totals)).at(&log.place));

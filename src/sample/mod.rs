@@ -3,6 +3,7 @@
 //! A scan gives a [`Partial`]: counts, and each stratum's smallest keys. Partials merge exactly, and
 //! the last one becomes the [`Sample`].
 
+mod admission;
 mod candidate;
 mod draw;
 mod fields;
@@ -11,17 +12,20 @@ mod partial;
 mod scanner;
 mod settings;
 mod sorter;
+mod source;
 mod totals;
 
+pub use admission::{Admission, Admitted, Window};
 #[cfg(test)]
 pub use draw::{Draw, Key};
+pub use fields::{Evidence, Required};
 pub use partial::Partial;
 pub use settings::made_from;
+pub use source::{log_of, reader};
 
-pub use self::fields::{Evidence, Required};
 use crate::config::Config;
 use crate::error::Result;
-use crate::log::{LogReader, Window};
+
 use crate::records::{Case, Manifest};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -48,8 +52,7 @@ pub fn draw(config: &Config, options: &Options) -> Result<Sample> {
 
 /// The same, up to where it can be merged with the draws from other parts of a log.
 pub fn draw_part(config: &Config, options: &Options) -> Result<Partial> {
-    let reader = LogReader::of(config, &options.paths)?;
-    Partial::scan(config, &reader, options.window)
+    Partial::scan(config, &reader(config, &options.paths)?, options.window)
 }
 
 #[cfg(test)]

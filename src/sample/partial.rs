@@ -7,6 +7,7 @@ use std::sync::PoisonError;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::Window;
 use super::candidate::{Candidate, Copies};
 use super::draw::{Draw, Kept, Tally};
 use super::scanner::{Plan, Scanner, Strata, draw_for};
@@ -15,7 +16,7 @@ use super::totals::Totals;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::expr::Cells;
-use crate::log::{Input, LogReader, StoredRow, Window};
+use crate::log::{Input, LogReader, StoredRow};
 use crate::records::{Format, draw_key};
 
 #[derive(Debug, Clone)]

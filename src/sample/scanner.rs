@@ -11,10 +11,11 @@ use super::draw::{Draw, Key, Tally};
 use super::fields::Required;
 use super::sorter::{Memo, Sorted, Sorter, take_of};
 use super::totals::Totals;
+use super::{Admission, Admitted, Window};
 use crate::config::{Config, Log, Task};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Scope, label_of};
-use crate::log::{self, Admission, Admitted, LogRow, ReadCounts, Selection, Visitor, Window};
+use crate::log::{LogRow, ReadCounts, Selection, Visitor};
 use crate::records::{Split, draw_key};
 use crate::system::lock;
 
@@ -55,7 +56,7 @@ pub struct LocalStratum {
 
 impl<'a> Plan<'a> {
     pub fn new(config: &'a Config, window: Window) -> Result<Self> {
-        let log = log::settings(config)?;
+        let log = super::log_of(config)?;
         if config.tasks.is_empty() {
             let message = "there is no task to sample; add one under [tasks.NAME]";
             return Err(Error::input(message).at(config.path.display()));

@@ -8,7 +8,7 @@ use crate::config::{Config, Conversation, Reading, Take, Task};
 use crate::error::Result;
 use crate::expr::{Cells, Expr, Row, Scope};
 use crate::log::prompt_damage;
-use crate::records::Reply;
+use crate::records::{REST, Reply};
 
 /// The one stratum of a task that is not divided by decision.
 const ALL: &str = "all";
@@ -126,7 +126,7 @@ impl<'a> Sorter<'a> {
         };
         let is_taken = self.task.strata.iter().any(|named| named.name == name);
         Ok(Sorted::Stratum(match is_taken {
-            true => Cow::Owned(format!("{name} (other)")),
+            true => Cow::Owned(format!("{name}{REST}")),
             false => name,
         }))
     }

@@ -7,8 +7,8 @@ use futures_util::StreamExt;
 use serde_json::{Map, Value};
 
 use super::refusal::Refusal;
-use crate::direct::is_a_conversation;
 use crate::files::repair_surrogates;
+use crate::records::is_a_conversation;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const DISCARD_TIMEOUT: Duration = Duration::from_secs(2);

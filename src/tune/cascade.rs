@@ -4,14 +4,15 @@ use std::cell::Cell;
 
 use indexmap::IndexSet;
 
-use super::{Sequence, Stored, Sweep, THRESHOLDS, calibration, labels, quoted};
+use super::{Sequence, Stored, Sweep, THRESHOLDS, calibration, labels};
 use crate::arms::logged_hop;
-use crate::assess::{Assessed, NOT_ASKED, Outcome, assess, at_case};
-use crate::config::{Arm, ArmKind, LOGGED};
+use crate::assess::{Assessed, NOT_ASKED, Outcome, assess_for};
+use crate::config::spelling::quoted;
+use crate::config::{Arm, ArmKind};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Scope};
 use crate::records::tuning::{Calibration, Pipeline, Setting};
-use crate::records::{Hop, Reply, Trace};
+use crate::records::{Hop, LOGGED, Reply, Trace};
 use crate::stats::Observation;
 
 pub struct CascadeSweep<'a> {
@@ -80,10 +81,8 @@ impl<'a> CascadeSweep<'a> {
             self.stored
                 .outcome(self.first, index, Reply::of_cascade(first.clone(), then))
         };
-        let reading = &task.setup(first.reply.author(self.first)).reading;
         Ok(Fork {
-            first: assess(first.reply.clone(), reading, case.row())
-                .map_err(|error| at_case(error, case))?,
+            first: assess_for(task, self.first, first.reply.clone(), case)?,
             kept: outcome(None)?,
             passed_on: match then {
                 Some(Ok(then)) => Some(outcome(Some(then))?),

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
+use crate::config::spelling::literal;
 use crate::records::{Case, draw_key};
 
 /// Up to this many decisions, every set of them is tried. Beyond it the sets are too many to share
@@ -71,16 +72,5 @@ pub fn condition(labels: &[&str]) -> String {
     match &literals[..] {
         [only] => format!("decision == {only}"),
         _ => format!("decision in [{}]", literals.join(", ")),
-    }
-}
-
-fn literal(label: &str) -> String {
-    let is_plain = |letter: char| !letter.is_control() && !"'\\$".contains(letter);
-    match label.chars().all(is_plain) {
-        true => format!("'{label}'"),
-        // In a config, `${` would start a variable.
-        false => serde_json::Value::from(label)
-            .to_string()
-            .replace('$', "\\u0024"),
     }
 }

@@ -8,7 +8,8 @@ mod sequence;
 
 use std::collections::HashMap;
 
-use crate::assess::{Grades, NOT_ASKED, Outcome, TaskOutcomes, assess, at_case};
+use crate::assess::{Grades, NOT_ASKED, Outcome, TaskOutcomes, assess_for};
+use crate::config::spelling::key;
 use crate::config::{Arm, ArmKind, Config};
 use crate::error::{Error, Result};
 use crate::estimate::Trial;
@@ -185,22 +186,6 @@ fn unused_name(config: &Config, arm: &str) -> String {
     name
 }
 
-fn key(name: &str) -> String {
-    let is_bare = name
-        .chars()
-        .all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter));
-    if is_bare {
-        name.to_owned()
-    } else {
-        quoted(name)
-    }
-}
-
-/// As a TOML string on one line, whose escapes include JSON's.
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
-}
-
 impl<'a> Stored<'a> {
     fn new(config: &'a Config, outcomes: &'a TaskOutcomes<'a>, answers: &'a [Answer]) -> Self {
         let task = outcomes.task;
@@ -246,9 +231,7 @@ impl<'a> Stored<'a> {
         let outcomes = self.trial.outcomes;
         // No gate reads these, and they would be copied for every setting.
         (reply.trace, reply.steps, reply.logprobs) = (None, Vec::new(), Vec::new());
-        let reading = &outcomes.task.setup(reply.author(arm)).reading;
-        let answer = assess(reply, reading, outcomes.cases[case].row());
-        let mut outcome = Ok(answer.map_err(|error| at_case(error, outcomes.cases[case]))?);
+        let mut outcome = Ok(assess_for(outcomes.task, arm, reply, outcomes.cases[case])?);
         outcomes.standard(case).mark(&mut outcome, &self.grades);
         Ok(outcome)
     }

@@ -1,7 +1,8 @@
 //! A race's settings: numbers of paths, each from never stopping down to a low bar.
 
-use super::{Sequence, Stored, Sweep, THRESHOLDS, calibration, quoted};
+use super::{Sequence, Stored, Sweep, THRESHOLDS, calibration};
 use crate::assess::Outcome;
+use crate::config::spelling::quoted;
 use crate::config::{self, Arm};
 use crate::error::{Error, Result};
 use crate::records::tuning::{Calibration, Pipeline, Setting};

@@ -5,11 +5,10 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::arms::Question;
-use crate::assess::assess;
-use crate::config::{Endpoint, Reading};
+use crate::assess::Assessed;
+use crate::config::Endpoint;
 use crate::error::{Error, Result};
-use crate::expr::Row;
-use crate::records::{Ending, GREEDY, Reply};
+use crate::records::{Ending, GREEDY, Reply, text_parts};
 
 /// More than a race has paths, so that no two seeds share one.
 const SEEDS_PER_RACE: u64 = 1000;
@@ -26,7 +25,6 @@ pub struct Brief<'a> {
     omit: &'a [String],
     seed: u64,
     token_limit: Option<u64>,
-    row: Row<'a>,
 }
 
 impl<'a> Brief<'a> {
@@ -42,7 +40,7 @@ impl<'a> Brief<'a> {
             omit: &thinker.omit,
             seed: number("seed").unwrap_or(question.config.seed),
             token_limit: number("max_completion_tokens").or(number("max_tokens")),
-            row: question.case.row(),
+
             fields,
         })
     }
@@ -70,8 +68,7 @@ impl<'a> Brief<'a> {
     pub fn is_finished(&self, reply: &Reply) -> bool {
         let counts = reply.usage.completion_tokens.zip(self.token_limit);
         let is_at_limit = counts.is_some_and(|(written, limit)| written >= limit);
-        let has_an_answer = assess(reply.clone(), &Reading::default(), self.row)
-            .is_ok_and(|answer| answer.is_valid());
+        let has_an_answer = Assessed::plainly(reply.clone()).is_valid();
         reply.ending == Ending::Finished && !is_at_limit && has_an_answer
     }
 }
@@ -89,12 +86,9 @@ fn problem(messages: &[Value]) -> String {
 }
 
 fn text_of(message: &Value) -> String {
-    let content = &message["content"];
-    let parts = content.as_array().into_iter().flatten();
-    let texts = parts.map(|part| &part["text"]).chain([content]);
     let calls = message["tool_calls"].as_array().into_iter().flatten();
-    let lines: Vec<String> = texts
-        .filter_map(|text| text.as_str().map(str::to_owned))
+    let lines: Vec<String> = text_parts(&message["content"])
+        .map(str::to_owned)
         .chain(calls.map(|call| call["function"].to_string()))
         .collect();
     lines.join("\n")

@@ -104,7 +104,7 @@ fn shown(reply: &Reply) -> String {
         None => reply.text.clone(),
     };
     for call in &reply.tool_calls {
-        path += &format!("\n{}({})", call.name, call.arguments);
+        path += &format!("\n{call}");
     }
     match path.char_indices().nth_back(LONGEST_PATH - 1) {
         Some((start, _)) if start > 0 => format!("…{}", &path[start..]),

@@ -15,11 +15,30 @@ mod otel;
 mod parameters;
 mod values;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::call::Call;
 pub use self::damage::prompt_damage;
-use crate::config::Preset;
+
+/// A layout that a well-known logger writes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Preset {
+    Openai,
+    Litellm,
+    Otel,
+    Langfuse,
+    Langsmith,
+    Llm,
+}
+
+impl std::fmt::Display for Preset {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(out)
+    }
+}
 
 pub enum Piece {
     Call(Box<Call>),

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::expr::{embedded_json, label_of};
 use crate::log::json::parse_whole;
 use crate::log::time::{from_epoch, parse_time};
+pub use crate::records::as_text;
 
 /// The list or object that text holds, even if it was encoded twice; any other value is itself.
 pub fn decoded(value: &Value) -> Cow<'_, Value> {
@@ -51,15 +52,6 @@ pub fn take(object: &mut Value, key: &str) -> Value {
 /// An id or a name.
 pub fn label(value: &Value) -> Option<String> {
     label_of(value).filter(|label| !label.is_empty())
-}
-
-/// Text as it is, and JSON that a logger parsed as text again.
-pub fn as_text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
 }
 
 pub fn number(value: &Value) -> Option<f64> {

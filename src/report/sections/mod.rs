@@ -69,7 +69,7 @@ impl Part<'_> {
 /// What the candidates are compared with, in a sentence.
 pub fn reference_name(report: &Report) -> &str {
     match report.reference.as_str() {
-        crate::config::LOGGED => "production",
+        crate::records::LOGGED => "production",
         arm => arm,
     }
 }

@@ -1,7 +1,7 @@
 //! Strata, weights, and where every row goes.
 
 use super::*;
-use crate::log::Window;
+use crate::sample::Window;
 
 #[test]
 fn each_stratum_keeps_its_smallest_keys() {

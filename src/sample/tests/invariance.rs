@@ -10,8 +10,8 @@ use proptest::test_runner::RngSeed;
 
 use super::formats::gzip;
 use super::*;
-use crate::log::{LogReader, Window};
-use crate::sample::Partial;
+use crate::log::LogReader;
+use crate::sample::{Partial, Window};
 
 const LOG: &str = "id = 'row.id'\nprobability = 'row.p'\nwhere = 'row.id != 3'";
 
@@ -130,7 +130,7 @@ proptest! {
             split = split.with(&index.to_string(), in_format(rows, format + index));
         }
         let config = split.config();
-        let reader = LogReader { threads, block_bytes: 16, ..LogReader::of(&config, &[]).unwrap() };
+        let reader = LogReader { threads, block_bytes: 16, ..crate::sample::reader(&config, &[]).unwrap() };
         let scan = |reader: &LogReader| Partial::scan(&config, reader, Window::default()).unwrap();
         prop_assert_eq!(&essence(scan(&reader).finish(&config)), &expected);
 
@@ -160,7 +160,7 @@ fn a_larger_take_keeps_every_case() {
 #[test]
 fn a_part_drawn_with_other_rules_is_refused() {
     let (ours, theirs) = (fixture(5).config(), fixture(6).with("a", ""));
-    let reader = LogReader::of(&theirs.config(), &[]).unwrap();
+    let reader = crate::sample::reader(&theirs.config(), &[]).unwrap();
     let part = Partial::scan(&theirs.config(), &reader, Window::default()).unwrap();
     let line = part.into_line(&theirs.config()).unwrap();
     let error = Partial::from_line(&line, &ours).unwrap_err();

@@ -5,7 +5,7 @@ mod figures;
 mod gates;
 mod what_ifs;
 
-use crate::config::LOGGED;
+use crate::records::LOGGED;
 use crate::records::capacity::{ArmForecast, Forecast, Gauge};
 use crate::report::chart::GateRow;
 use crate::report::document::{Document, Line, Table};

@@ -3,19 +3,13 @@
 //! Matchers are applied here. A command or a judge has run in the replay stage, and its grades are
 //! only looked up.
 
-mod matching;
-mod number;
-mod structure;
-mod text;
-
 use std::collections::HashMap;
 
 use super::{Assessed, Outcome, TaskOutcomes};
-use crate::config::{Against, Examiner, ExaminerKind, Task};
+use crate::config::{Against, Examiner, Task};
 use crate::files::Fingerprint;
+use crate::matchers::{self, Expected, Said};
 use crate::records::{Answer, Appraisal, Case};
-use matching::Expected;
-pub use structure::json_in;
 
 /// The stored appraisals, by the fingerprint of what they were made from.
 #[derive(Default, Clone)]
@@ -162,8 +156,9 @@ impl<'a> Standard<'a> {
         let grader = self.task.grader.as_ref();
         let matcher = grader.and_then(|grader| grader.matcher.as_ref());
         let agrees = self.reference.map(|reference| {
-            let is_alike =
-                |matcher| matching::is_alike(matcher, answer, Expected::Answer(reference));
+            let is_alike = |matcher| {
+                matchers::is_alike(matcher, said(answer), Expected::Answer(said(reference)))
+            };
             reference.is_valid()
                 && (reference.decision == answer.decision
                     || matcher.is_some_and(|matcher| is_alike(matcher) == Ok(true)))
@@ -173,7 +168,7 @@ impl<'a> Standard<'a> {
         let correct = match (required, matcher.filter(|_| !is_examined), self.truth) {
             (Some(pattern), ..) => Ok(Some(pattern.is_match(&answer.decision))),
             (_, Some(matcher), Some(truth)) => {
-                matching::is_alike(matcher, answer, Expected::Truth(truth)).map(Some)
+                matchers::is_alike(matcher, said(answer), Expected::Truth(truth)).map(Some)
             }
             (_, _, truth) => Ok(truth.map(|truth| truth == answer.decision)),
         };
@@ -190,12 +185,12 @@ impl<'a> Standard<'a> {
         let fingerprint = Fingerprint::new()
             .with(&examiner.fingerprint)
             .with(&self.task.name);
-        let fingerprint = match &examiner.kind {
-            ExaminerKind::Command(_) if self.can_be_correct => fingerprint
+        let fingerprint = match examiner.against {
+            None if self.can_be_correct => fingerprint
                 .with(&answer.text)
                 .with_json(&answer.reply.tool_calls),
-            ExaminerKind::Command(_) => return None,
-            ExaminerKind::Judge(_) => {
+            None => return None,
+            Some(_) => {
                 // The very same words need no judge.
                 let expected = self
                     .expected_by(examiner)
@@ -207,15 +202,19 @@ impl<'a> Standard<'a> {
     }
 
     fn expected_by(&self, examiner: &Examiner) -> Option<&'a str> {
-        let ExaminerKind::Judge(judge) = &examiner.kind else {
-            return None;
-        };
-        match judge.against {
+        match examiner.against? {
             Against::Truth => self.truth,
             Against::Reference => self
                 .reference
                 .filter(|reference| reference.is_valid())
                 .map(|reference| reference.decision.as_str()),
         }
+    }
+}
+
+fn said(answer: &Assessed) -> Said<'_> {
+    Said {
+        decision: &answer.decision,
+        tool_calls: &answer.reply.tool_calls,
     }
 }

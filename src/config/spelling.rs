@@ -1,9 +1,12 @@
-//! Text from a log, written into a config so that it stays text.
+//! Writing text into a config so that it stays text, for `init`, `plan` and `tune`.
 
 /// A TOML string that variable expansion leaves as it is.
 pub fn quoted(text: &str) -> String {
-    let text = text.replace("${", "$${");
-    // A JSON string is a TOML one on a single line, once DEL is escaped too.
+    toml_string(&text.replace("${", "$${"))
+}
+
+/// On one line. A JSON string is a TOML one, once DEL is escaped too.
+pub fn toml_string(text: &str) -> String {
     serde_json::Value::from(text)
         .to_string()
         .replace('\u{7f}', "\\u007f")
@@ -12,6 +15,15 @@ pub fn quoted(text: &str) -> String {
 pub fn quoted_list<'a>(texts: impl IntoIterator<Item = &'a String>) -> String {
     let items: Vec<String> = texts.into_iter().map(|text| quoted(text)).collect();
     format!("[{}]", items.join(", "))
+}
+
+/// The name of a table, in quotes only where it needs them.
+pub fn key(name: &str) -> String {
+    let is_bare = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-');
+    match !name.is_empty() && name.chars().all(is_bare) {
+        true => name.to_owned(),
+        false => toml_string(name),
+    }
 }
 
 /// A string in an expression.
@@ -39,30 +51,6 @@ pub fn field(root: &str, path: &[String]) -> String {
         }
     };
     root.to_owned() + &path.iter().map(step).collect::<String>()
-}
-
-/// The start of some text, fit for a comment or a terminal.
-pub fn glimpse(text: &str) -> String {
-    const LETTERS: usize = 60;
-    let plain = |letter: char| if letter.is_control() { ' ' } else { letter };
-    let start: String = text.chars().take(LETTERS).map(plain).collect();
-    let more = if text.chars().nth(LETTERS).is_some() {
-        "..."
-    } else {
-        ""
-    };
-    start + more
-}
-
-/// A bare TOML key made of the first words, or `fallback`.
-pub fn slug(text: &str, fallback: &str) -> String {
-    const WORDS: usize = 5;
-    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
-    let words: Vec<&str> = words.filter(|word| !word.is_empty()).take(WORDS).collect();
-    match words.join("-").to_ascii_lowercase() {
-        slug if slug.is_empty() => fallback.to_owned(),
-        slug => slug.chars().take(40).collect(),
-    }
 }
 
 #[cfg(test)]

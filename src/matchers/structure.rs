@@ -3,10 +3,9 @@
 use serde_json::{Value, json};
 
 use super::number::Number;
-use crate::assess::reply_from_value;
-use crate::config::{Likeness, Matcher};
+use super::{Likeness, Matcher};
 use crate::expr::embedded_json;
-use crate::records::Reply;
+use crate::records::{Reply, ToolCall};
 
 /// A tool's name and its arguments.
 type Call = (String, Value);
@@ -45,9 +44,9 @@ pub fn is_same(given: &Value, wanted: &Value, matcher: &Matcher) -> bool {
     }
 }
 
-pub fn calls_of(reply: &Reply) -> Vec<Call> {
-    let calls = reply.tool_calls.iter();
+pub fn calls_of(calls: &[ToolCall]) -> Vec<Call> {
     calls
+        .iter()
         .map(|call| {
             (
                 call.name.clone(),
@@ -62,7 +61,7 @@ pub fn calls_in(truth: &str) -> Option<Vec<Call>> {
     match embedded_json(truth) {
         Some(Value::Array(calls)) => calls.iter().map(call).collect(),
         Some(message) if message["role"] == "assistant" || message["choices"].is_array() => {
-            Some(calls_of(&reply_from_value(&message)?))
+            Some(calls_of(&Reply::from_value(&message)?.tool_calls))
         }
         Some(one) => Some(vec![call(&one)?]),
         None => Some(vec![call(&truth.into())?]),

@@ -3,11 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::time::{from_epoch, parse_time};
-use super::{LogRow, ReadCounts};
 use crate::config::Log;
 use crate::error::{Error, Result};
 use crate::expr::Scope;
+use crate::log::{LogRow, ReadCounts, from_epoch, parse_time};
 use crate::records::Split;
 
 /// Seconds since 1970: from `since`, and before `until`.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::config::Matcher;
+use super::Matcher;
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x)
@@ -65,7 +65,7 @@ impl Number {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Likeness;
+    use crate::matchers::Likeness;
 
     #[test]
     fn the_last_number_is_read_as_people_write_it() {
