@@ -2,42 +2,48 @@
 //!
 //! The interface is the `understudy` command and its files; [`main_with`] runs it in process.
 
-mod arms;
-mod assess;
-mod cache;
-mod capacity;
-mod client;
-mod commands;
+// What every stage stands on.
 mod config;
 mod console;
-mod demo;
-mod diff;
-mod direct;
 mod error;
-mod estimate;
 mod expr;
 mod files;
-mod grade;
-mod init;
-mod log;
-mod matchers;
-mod plan;
-mod prompts;
 mod records;
-mod replay;
-mod report;
-mod review;
-mod sample;
-mod serve;
-#[cfg(test)]
-mod simulation;
 mod stats;
 mod store;
 mod system;
 mod text;
-mod tune;
+
+// From the log to cases, and from those to requests.
+mod log;
+mod prompts;
+mod sample;
+
+// From requests to answers.
+mod arms;
+mod cache;
+mod client;
+mod grade;
+mod replay;
+
+// From answers to a verdict and its reports.
+mod assess;
+mod capacity;
+mod estimate;
+mod matchers;
+mod report;
 mod vet;
-mod web;
+
+// The command line, and the work of the commands that are no stage.
+mod ask;
+mod commands;
+mod demo;
+mod diff;
+mod init;
+mod plan;
+mod review;
+mod serve;
+mod tune;
 
 /// Runs a command line, whose first item is the program's name, and returns its exit code.
 pub fn main_with(arguments: impl IntoIterator<Item = impl Into<std::ffi::OsString>>) -> u8 {

@@ -40,6 +40,20 @@ pub struct Context {
     pub live: bool,
 }
 
+impl Context {
+    /// For a client that waits: no cache, and no limit on spending.
+    pub fn live() -> Self {
+        Self {
+            cache: None,
+            allowance: Allowance::new(None, None),
+            fresh: false,
+            offline: false,
+            reproducible: false,
+            live: true,
+        }
+    }
+}
+
 /// Each endpoint's request for each case.
 pub struct Bodies<'a>(HashMap<(&'a str, &'a str, &'a str), &'a str>);
 

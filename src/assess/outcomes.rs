@@ -100,6 +100,17 @@ impl<'a> TaskOutcomes<'a> {
         Ok(outcomes)
     }
 
+    pub fn of_every_task(
+        config: &'a Config,
+        cases: &'a [Case],
+        answers: &[Answer],
+    ) -> Result<Vec<Self>> {
+        let tasks = config.tasks.values();
+        tasks
+            .map(|task| Self::assess(config, task, cases, answers))
+            .collect()
+    }
+
     pub fn reference(&self) -> &[Outcome] {
         self.reference.as_deref().unwrap_or(&self.logged)
     }

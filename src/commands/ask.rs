@@ -6,16 +6,14 @@ use indexmap::IndexSet;
 
 use super::job::Flags;
 use crate::arms::Context;
+use crate::ask::{Choice, Problem, Solved, read_problems};
 use crate::cache::Cache;
-use crate::client::Allowance;
-use crate::config::Config;
-use crate::direct::{Choice, Problem, Solution, Solved, read_problems};
 use crate::error::{Error, Result};
-use crate::records::{Ending, ToolCall};
+use crate::records::ToolCall;
 use crate::store::Store;
 use crate::system::until_interrupted;
 use crate::text::printable;
-use crate::{console, files, vet};
+use crate::{console, files};
 
 const RESULTS: &str = "results.jsonl";
 
@@ -37,25 +35,21 @@ pub struct Args {
 }
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    let config = Config::load(&flags.config)?;
-    vet::against_config(&config)?;
+    let config = flags.load_config()?;
     let problems = match (&args.problems, &args.problem) {
         (Some(file), _) => read_problems(file)?,
         (None, text) => vec![Problem::of_text(text.as_deref().unwrap_or_default())],
     };
     let fields = problems.iter().flat_map(|problem| problem.fields.keys());
     let fields = Vec::from_iter(fields.map(String::as_str).collect::<IndexSet<_>>());
-    let default_cache = Cache::default_path(&config.folder);
+
     let choice = Choice::new(config, &args.name, &flags.tasks, &fields)?;
     let file = flags.out.as_deref().map(results_file).transpose()?;
-    let cache = Cache::open(flags.cache.as_ref().unwrap_or(&default_cache))?;
+    let cache = Cache::open(&flags.cache())?;
     let context = Context {
         cache: Some(cache.clone()),
-        allowance: Allowance::new(None, None),
         fresh: args.fresh,
-        offline: false,
-        reproducible: false,
-        live: true,
+        ..Context::live()
     };
     let as_json = flags.json || args.problems.is_some();
     let mut results = Vec::new();
@@ -91,27 +85,8 @@ fn print(solved: &Solved, as_json: bool) {
             &solution.text,
             &solution.tool_calls,
         )));
-        console::note(facts(solution));
+        console::note(solution.facts());
     }
-}
-
-fn facts(solution: &Solution) -> String {
-    let usage = &solution.usage;
-    let ending = match solution.ending {
-        Ending::Finished => None,
-        Ending::CutOff => Some("cut off"),
-        Ending::Declined => Some("declined"),
-        Ending::TooLong => Some("too long for the context"),
-    };
-    let facts = [
-        ending.map(str::to_owned),
-        solution.confidence.map(|c| format!("confidence {c:.2}")),
-        solution.stage.map(|s| format!("stage `{}`", s.name())),
-        Some(format!("calls {} ({} cached)", usage.calls, usage.cached)),
-        usage.completion_tokens.map(|n| format!("{n} tokens")),
-        usage.latency.map(|seconds| format!("{seconds:.2} s")),
-    ];
-    facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 fn conclude(results: &[Solved]) -> Result<u8> {

@@ -49,8 +49,7 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
             "say what to prune: --older-than DAYS, --arm NAME or --all",
         ));
     }
-    let beside_config = || Cache::default_path(flags.config.parent().unwrap_or("".as_ref()));
-    let path = flags.cache.clone().unwrap_or_else(beside_config);
+    let path = flags.cache();
     if !path.exists() {
         console::say(format_args!(
             "There are no stored answers: {} does not exist",

@@ -9,7 +9,7 @@ use crate::log::STDIN;
 use crate::records::report::{Report, Verdict};
 use crate::records::{Answer, Case, Manifest};
 use crate::sample::Window;
-use crate::{capacity, console, report, vet};
+use crate::{capacity, console, report};
 
 const FORECAST: &str = "capacity.json";
 
@@ -43,8 +43,7 @@ pub struct Args {
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     // Unlike the stages, this needs no task.
-    let mut config = Config::load(&flags.config)?;
-    vet::against_config(&config)?;
+    let mut config = flags.load_config()?;
     config.select(&flags.tasks, &flags.arms)?;
     let settings = args.applied_to(&config)?;
     let job = Job {
@@ -58,11 +57,9 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let outcomes = if cases.is_empty() {
         Vec::new()
     } else {
-        job.outcomes(&cases, &answers)?
+        job.vetted_outcomes(&cases, &answers)?
     };
-    outcomes
-        .iter()
-        .try_for_each(|task| vet::against_answers(&job.config, task))?;
+
     let arrivals = capacity::read(&job.config, &settings, &[], window(args.since, args.until))?;
     let forecast = capacity::forecast(&job.config, &settings, arrivals, &outcomes)?;
     write_json(&job.store.path(FORECAST), &forecast)?;
@@ -164,7 +161,9 @@ impl Args {
 }
 
 fn window(since: Option<f64>, until: Option<f64>) -> Window {
-    let mut window = Window::default();
-    (window.since, window.until) = (since, until);
-    window
+    Window {
+        since,
+        until,
+        split: None,
+    }
 }

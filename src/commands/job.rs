@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::assess::TaskOutcomes;
+use crate::cache::Cache;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::records::{Answer, Case};
@@ -46,6 +47,20 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// The config, once it has been checked for conditions that could never fire.
+    pub fn load_config(&self) -> Result<Config> {
+        let config = Config::load(&self.config)?;
+        vet::against_config(&config)?;
+        Ok(config)
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        let folder = self.config.parent().unwrap_or(Path::new(""));
+        self.cache
+            .clone()
+            .unwrap_or_else(|| Cache::default_path(folder))
+    }
+
     pub fn store(&self) -> Store {
         let default = || Path::new("reports").join(self.config.file_stem().unwrap_or_default());
         Store::at(self.out.clone().unwrap_or_else(default))
@@ -66,14 +81,13 @@ impl<'a> Job<'a> {
 
     /// With these candidates alone, or all if there are none.
     pub fn open_for(flags: &'a Flags, candidates: &[String]) -> Result<Self> {
-        let mut config = Config::load(&flags.config)?;
+        let mut config = flags.load_config()?;
         if config.tasks.is_empty() {
             return Err(Error::input(format!(
                 "{} has no task; add a `[tasks.NAME]` table",
                 config.path.display()
             )));
         }
-        vet::against_config(&config)?;
         config.select(&flags.tasks, candidates)?;
         let store = flags.store();
         store.prepare()?;
@@ -116,14 +130,24 @@ impl<'a> Job<'a> {
         })
     }
 
+    /// Also finds the slips that only the arms' answers show.
+    pub fn vetted_outcomes<'c>(
+        &'c self,
+        cases: &'c [Case],
+        answers: &[Answer],
+    ) -> Result<Vec<TaskOutcomes<'c>>> {
+        let outcomes = self.outcomes(cases, answers)?;
+        for task in &outcomes {
+            vet::against_answers(&self.config, task)?;
+        }
+        Ok(outcomes)
+    }
+
     pub fn outcomes<'c>(
         &'c self,
         cases: &'c [Case],
         answers: &[Answer],
     ) -> Result<Vec<TaskOutcomes<'c>>> {
-        let tasks = self.config.tasks.values();
-        tasks
-            .map(|task| TaskOutcomes::assess(&self.config, task, cases, answers))
-            .collect()
+        TaskOutcomes::of_every_task(&self.config, cases, answers)
     }
 }

@@ -27,7 +27,7 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let requests = prompts::build(config, &sample.cases)?;
 
     let options = Options {
-        cache: flags.cache.clone(),
+        cache: flags.cache(),
         offline: true,
         quiet: true,
         ..Options::default()

@@ -36,7 +36,7 @@ pub struct Args {
 impl Args {
     fn options(&self, job: &Job<'_>, only: &[String]) -> Options {
         Options {
-            cache: job.flags.cache.clone(),
+            cache: job.flags.cache(),
             only: only.to_vec(),
             fresh: self.fresh,
             offline: self.offline,
@@ -77,10 +77,11 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
 }
 
 fn check_in_play(config: &Config, names: &[String]) -> Result<()> {
-    let arms = config.tasks.values().flat_map(|task| config.arms_for(task));
-    let mut in_play: IndexSet<&str> = arms.map(|arm| arm.name.as_str()).collect();
-    let judges = config.tasks.values().filter_map(|task| task.judge());
-    in_play.extend(judges.map(|judge| judge.arm.as_str()));
+    let arms = config
+        .tasks
+        .values()
+        .flat_map(|task| config.asked_for(task));
+    let in_play: IndexSet<&str> = arms.map(|arm| arm.name.as_str()).collect();
     match names.iter().find(|name| !in_play.contains(name.as_str())) {
         Some(name) => Err(Error::input(format!(
             "--arm: no reference, candidate or control is called `{name}`; {}",
@@ -125,7 +126,8 @@ pub fn ask_until_settled(
     cases: &[Case],
     requests: &[Request],
 ) -> Result<Vec<Answer>> {
-    let mut replay = Replay::new(&job.config, &args.options(job, &[]), Vec::new())?;
+    let options = args.options(job, &[]);
+    let mut replay = Replay::new(&job.config, &options, Vec::new())?;
     let stop = replay_until_settled(&job.config, &mut replay, cases, requests, stop_for)?;
     let answers = replay.finish()?;
     job.store.write_answers(&answers)?;

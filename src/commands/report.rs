@@ -2,13 +2,12 @@
 
 use super::job::{Flags, Job};
 use crate::error::Result;
-use crate::estimate::{add_reviews, estimate, second_looks};
-use crate::files::{write_atomically, write_json};
+use crate::estimate::{add_reviews, estimate, rank, second_looks};
 use crate::records::{Answer, Request};
-use crate::report::{Casebook, Redactor};
+use crate::report::{Evidence, Redactor};
 use crate::sample::Sample;
 use crate::store::LabelFile;
-use crate::{console, report, vet};
+use crate::{console, report};
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -47,10 +46,7 @@ pub fn write(
     requests: &[Request],
     answers: &[Answer],
 ) -> Result<u8> {
-    let outcomes = job.outcomes(&sample.cases, answers)?;
-    outcomes
-        .iter()
-        .try_for_each(|task| vet::against_answers(&job.config, task))?;
+    let outcomes = job.vetted_outcomes(&sample.cases, answers)?;
     let (config, store) = (&job.config, &job.store);
     let early_stop = store.early_stop()?;
     let mut figures = estimate(
@@ -61,7 +57,7 @@ pub fn write(
         early_stop.as_ref(),
     )?;
     super::capacity::add_to_report(job, &sample.manifest, &outcomes, &mut figures)?;
-    figures.ranking = crate::estimate::rank(config, &figures, &outcomes, early_stop.as_ref())?;
+    figures.ranking = rank(config, &figures, &outcomes, early_stop.as_ref())?;
     let mut history = store.history()?;
     figures.run.second_looks = second_looks(config, &outcomes, &figures, &mut history);
     store.write_history(&history)?;
@@ -69,22 +65,12 @@ pub fn write(
     add_reviews(&mut figures, config, &outcomes, &labels);
 
     let redactor = args.redact.then(|| Redactor::new(config)).transpose()?;
-    let (figures, cases) = match &redactor {
-        Some(redactor) => (redactor.report(figures)?, None),
-        None => {
-            let cases = Casebook::new(&figures, &outcomes, requests, &labels);
-            (figures, Some(cases))
-        }
+    let evidence = Evidence {
+        outcomes: &outcomes,
+        requests,
+        labels: &labels,
     };
-    write_atomically(&store.path("cases.csv"), |out| {
-        report::write_cases(out, &figures.reference, &outcomes, redactor.as_ref())
-    })?;
-    write_json(&store.path("report.json"), &figures)?;
-    let page = report::write_pages(&figures, cases.as_ref(), store.folder())?;
-    write_atomically(&store.path("junit.xml"), |out| {
-        report::write_junit(out, &figures)
-    })?;
-    report::write_brief(&figures, store.folder())?;
+    let (figures, page) = report::write_all(figures, &evidence, redactor.as_ref(), store.folder())?;
     console::result(
         &figures,
         format_args!(

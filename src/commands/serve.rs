@@ -4,11 +4,9 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use super::job::Flags;
-use crate::config::Config;
-use crate::direct::Choice;
+use crate::ask::Choice;
 use crate::error::Result;
 use crate::serve::{self, Key, Options};
-use crate::vet;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,8 +42,7 @@ fn address(text: &str) -> Result<IpAddr, &'static str> {
 }
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    let config = Config::load(&flags.config)?;
-    vet::against_config(&config)?;
+    let config = flags.load_config()?;
     let choice = Choice::new(config, &args.name, &flags.tasks, &[])?;
     let options = Options {
         address: SocketAddr::new(args.host, args.port),

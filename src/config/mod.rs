@@ -182,7 +182,14 @@ impl Config {
             .collect()
     }
 
-    /// Those arms and the arms inside them, once each, apart from judges.
+    /// Those arms, and the judge that grades their answers.
+    pub fn asked_for(&self, task: &Task) -> Vec<&Arm> {
+        let mut arms = self.arms_for(task);
+        arms.extend(task.judge().and_then(|judge| self.arms.get(&judge.arm)));
+        arms
+    }
+
+    /// The arms that answer and the arms inside them, once each, apart from judges.
     pub fn answering_for(&self, task: &Task) -> Vec<&Arm> {
         let outer = self.arms_for(task).into_iter();
         let mut arms: Vec<&Arm> = outer.flat_map(|arm| self.answering_within(arm)).collect();

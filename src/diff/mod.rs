@@ -7,8 +7,8 @@ use indexmap::IndexSet;
 use crate::error::{Error, Result};
 use crate::records::Format;
 use crate::records::difference::{Comparison, Difference, GateChange, Moved};
-use crate::records::report::{AccuracyTest, CandidateReport, TaskReport};
-use crate::stats::{Scale, mcnemar_p};
+use crate::records::report::{CandidateReport, TaskReport};
+use crate::stats::Observation;
 use crate::store::FinishedRun;
 use pairs::{Pair, Pairs};
 
@@ -85,7 +85,6 @@ fn compare(
     pairs: &Pairs<'_>,
     level: f64,
 ) -> Comparison {
-    let gain = |pair: &Pair<'_>| Some(i8::from(pair.good[1]?) - i8::from(pair.good[0]?));
     let moved = |direction| {
         let describe = |pair: &Pair<'_>| Moved {
             id: pair.case.id.clone(),
@@ -96,20 +95,15 @@ fn compare(
         let mut moved: Vec<Moved> = pairs
             .pairs
             .iter()
-            .filter(|pair| gain(pair) == Some(direction))
+            .filter(|pair| pair.gain() == Observation::Value(direction))
             .map(describe)
             .collect();
         moved.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         moved
     };
-    let (fixed, broke) = (moved(1), moved(-1));
-    let (fixes, breaks) = (fixed.len() as u64, broke.len() as u64);
-    let rate = |run: usize| {
-        pairs
-            .estimate(Scale::Rate, level, |pair| pair.good[run].map(i8::from))
-            .0
-    };
-    let (change, weighted_p) = pairs.estimate(Scale::Change, level, gain);
+    let estimator = pairs.estimator(level);
+    let rate = |run: usize| estimator.rate(|case| pairs.pairs[case].is_good(run));
+    let change = estimator.change(|case| pairs.pairs[case].gain());
     Comparison {
         task: task.to_owned(),
         arm_before: arms[0].to_owned(),
@@ -118,15 +112,10 @@ fn compare(
         unpaired: pairs.unpaired,
         before: rate(0),
         after: rate(1),
-        change,
-        mcnemar: AccuracyTest {
-            fixed: fixes,
-            broke: breaks,
-            p: mcnemar_p(fixes, breaks),
-            weighted_p,
-        },
-        fixed,
-        broke,
+        change: estimator.estimate(&change),
+        mcnemar: change.test(),
+        fixed: moved(1),
+        broke: moved(-1),
         gates: changed_gates(old, new),
     }
 }

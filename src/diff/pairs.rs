@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
+use crate::estimate::{Estimator, difference, observed};
 use crate::records::Case;
-use crate::records::report::Estimate;
-use crate::stats::{Design, Observation, Scale, StratumFacts, Unit};
+use crate::stats::Observation;
 use crate::store::{CaseLine, FinishedRun};
 use crate::text::text_cell;
 
@@ -14,8 +14,6 @@ pub(super) struct Pairs<'a> {
     pub pairs: Vec<Pair<'a>>,
     pub unpaired: u64,
     pub by_truth: bool,
-    design: Design,
-    strata: usize,
 }
 
 /// Each array holds the earlier run's value, then the later one's.
@@ -24,7 +22,7 @@ pub(super) struct Pair<'a> {
     pub weight: f64,
     pub decisions: [&'a str; 2],
     /// Correct, or agreeing. None where the answer is missing.
-    pub good: [Option<bool>; 2],
+    good: [Option<bool>; 2],
     /// False for a case without a known truth, where others have one.
     counts: bool,
 }
@@ -44,7 +42,7 @@ impl<'a> Pairs<'a> {
             .any(|(_, lines)| lines.iter().all(|line| line.correct.is_some()));
         let drawn = sizes(runs[1].cases.iter().filter(|case| case.task == task));
         let kept = sizes(shared.iter().map(|(case, _)| *case));
-        let scale = |case: &Case| drawn[case.stratum.as_str()].0 / kept[case.stratum.as_str()].0;
+        let scale = |case: &Case| drawn[case.stratum.as_str()] / kept[case.stratum.as_str()];
 
         let pair = |&(case, lines): &(&'a Case, [&'a CaseLine; 2])| Pair {
             case,
@@ -57,59 +55,20 @@ impl<'a> Pairs<'a> {
                     .any(|line| line.correct.is_some() || line.decision.is_empty()),
         };
         let pairs: Vec<Pair<'a>> = shared.iter().map(pair).collect();
-        let mut clusters = IndexSet::new();
-        let mut unit = |pair: &Pair<'a>| Unit {
-            stratum: kept
-                .get_index_of(pair.case.stratum.as_str())
-                .unwrap_or_default(),
-            weight: pair.weight,
-            cluster: pair
-                .case
-                .cluster
-                .as_deref()
-                .map(|cluster| clusters.insert_full(cluster).0),
-        };
-        let units: Vec<Unit> = pairs.iter().map(&mut unit).collect();
-        let facts = |(_, first): &(f64, &Case)| StratumFacts {
-            rows: first.stratum_rows,
-            max_weight: first.max_weight * scale(first),
-        };
+
         Self {
             unpaired: (old.len() + new.len() - 2 * pairs.len()) as u64,
             by_truth,
-            design: Design::new(&units, &kept.values().map(facts).collect::<Vec<_>>()),
-            strata: kept.len(),
+
             pairs,
         }
     }
 
-    /// The estimate, and its p-value against zero.
-    pub fn estimate(
-        &self,
-        scale: Scale,
-        level: f64,
-        value: impl Fn(&Pair<'_>) -> Option<i8>,
-    ) -> (Estimate, f64) {
-        let observe = |pair: &Pair<'_>| match pair.counts {
-            true => value(pair).map_or(Observation::Missing, Observation::Value),
-            false => Observation::Outside,
-        };
-        let observations: Vec<Observation> = self.pairs.iter().map(observe).collect();
-        let fit = self
-            .design
-            .fit(scale, &observations, &vec![scale.anything(); self.strata]);
-        let values = || self.pairs.iter().filter(|pair| pair.counts).map(&value);
-        let (low, high) = fit.bounds((1.0 + level) / 2.0);
-        let estimate = Estimate {
-            value: fit.value(),
-            low,
-            high,
-            hits: values().flatten().map(i64::from).sum(),
-            cases: values().flatten().count() as u64,
-            missing: values().filter(Option::is_none).count() as u64,
-            standard_error: fit.standard_error(),
-        };
-        (estimate, fit.weighted_p())
+    pub fn estimator(&self, level: f64) -> Estimator<'a> {
+        Estimator::over(
+            self.pairs.iter().map(|pair| (pair.case, pair.weight)),
+            level,
+        )
     }
 }
 
@@ -131,11 +90,25 @@ fn answered<'a>(
         .collect()
 }
 
-/// Each stratum's number of cases, and its first.
-fn sizes<'a>(cases: impl Iterator<Item = &'a Case>) -> IndexMap<&'a str, (f64, &'a Case)> {
-    let mut sizes = IndexMap::new();
+/// Each stratum's number of cases.
+fn sizes<'a>(cases: impl Iterator<Item = &'a Case>) -> HashMap<&'a str, f64> {
+    let mut sizes = HashMap::new();
     for case in cases {
-        sizes.entry(case.stratum.as_str()).or_insert((0.0, case)).0 += 1.0;
+        *sizes.entry(case.stratum.as_str()).or_default() += 1.0;
     }
     sizes
+}
+
+impl Pair<'_> {
+    /// Whether the answer was good in the earlier run (0) or the later one (1).
+    pub fn is_good(&self, run: usize) -> Observation {
+        match self.counts {
+            true => observed(self.good[run]),
+            false => Observation::Outside,
+        }
+    }
+
+    pub fn gain(&self) -> Observation {
+        difference(self.is_good(1), self.is_good(0))
+    }
 }

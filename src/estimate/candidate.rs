@@ -10,8 +10,9 @@ use crate::assess::{Assessed, NOT_ASKED, Outcome, TaskOutcomes, at_case};
 use crate::config::Config;
 use crate::error::Result;
 use crate::expr::Scope;
-use crate::records::audit::LookReport;
-use crate::records::report::{CandidateReport, Confusion, FieldReport, StratumReport, TaskReport};
+use crate::records::report::{
+    CandidateReport, Confusion, FieldReport, LookReport, StratumReport, TaskReport,
+};
 use crate::records::{INVALID, Request};
 use crate::stats::{Observation, Scale};
 

@@ -3,8 +3,9 @@
 use super::Pairing;
 use super::estimator::observed;
 use super::gate::Judged;
-use crate::records::audit::{ConfidenceAudit, GateRescue, ThresholdRow};
-use crate::records::report::{Estimate, GateResult, Limit, Measure};
+use crate::records::report::{
+    ConfidenceAudit, Estimate, GateRescue, GateResult, Limit, Measure, ThresholdRow,
+};
 use crate::stats::{Observation, Scale, Scored, auroc};
 
 /// Fixed beforehand and tried in this order, so that the search for one keeps its guarantee.

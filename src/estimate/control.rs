@@ -6,11 +6,9 @@ use super::gate::Judged;
 use super::paired::difference;
 use crate::assess::{Outcome, TaskOutcomes, control_cases, random_part};
 use crate::config::Control;
-use crate::records::audit::NoiseFloor;
 use crate::records::report::{
-    ControlReport, Estimate, GateResult, Limit, Measure, Noise, PromptTokenCheck,
+    ControlReport, Estimate, GateResult, Limit, Measure, Noise, NoiseFloor, PromptTokenCheck,
 };
-use crate::stats::Scale;
 
 pub(super) fn report(
     estimator: &Estimator<'_>,
@@ -78,7 +76,7 @@ impl Pairing<'_> {
         let floor = random.rate(control_differs);
         floor.value?;
         let excess = |case| difference(differs(case), control_differs(case));
-        let excess = random.measure(Scale::Change, excess, |_| Scale::Change.anything());
+        let excess = random.change(excess);
 
         let mut limits_within_noise = Vec::new();
         for (gate, Judged { report, .. }) in self.outcomes.task.gates.iter().zip(gates) {

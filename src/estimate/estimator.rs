@@ -4,10 +4,10 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::assess::{Outcome, TaskOutcomes};
 use crate::config::Config;
-use crate::records::report::{Estimate, StratumSize};
+use crate::records::report::{AccuracyTest, Estimate, StratumSize};
 use crate::records::{Case, decision_of_stratum};
 use crate::stats::{
-    Design, Fit, Levels, Look, Observation, Reach, Scale, StopFor, StratumFacts, Unit,
+    Design, Fit, Levels, Look, Observation, Reach, Scale, StopFor, StratumFacts, Unit, mcnemar_p,
 };
 
 #[derive(Clone)]
@@ -76,7 +76,9 @@ pub fn observed(holds: Option<bool>) -> Observation {
 
 impl<'a> Estimator<'a> {
     pub fn new(config: &Config, outcomes: &'a TaskOutcomes<'_>) -> Self {
-        let mut estimator = Self::over(config, &outcomes.cases);
+        let cases = outcomes.cases.iter().map(|case| (*case, case.weight));
+        let mut estimator = Self::over(cases, config.compare.level);
+        estimator.reference_is_logged = config.compare.reference.is_none();
         for stratum in &mut estimator.strata {
             let first = outcomes
                 .logged
@@ -96,12 +98,12 @@ impl<'a> Estimator<'a> {
         estimator
     }
 
-    fn over(config: &Config, cases: &[&'a Case]) -> Self {
+    /// Over any cases, each with the weight that it has among them.
+    pub fn over(cases: impl Iterator<Item = (&'a Case, f64)>, level: f64) -> Self {
         let mut strata: IndexMap<&str, (Stratum<'a>, StratumFacts)> = IndexMap::new();
         let mut clusters = IndexSet::new();
         let mut units = Vec::new();
-        for (index, case) in cases.iter().enumerate() {
-            let weight = case.weight;
+        for (index, (case, weight)) in cases.enumerate() {
             let entry = strata.entry(&case.stratum);
             let cluster = case
                 .cluster
@@ -112,7 +114,7 @@ impl<'a> Estimator<'a> {
                 weight,
                 cluster,
             });
-            let (stratum, _) = entry.or_insert_with(|| {
+            let (stratum, facts) = entry.or_insert_with(|| {
                 let size = StratumSize {
                     rows: case.stratum_rows.round() as u64,
                     ..StratumSize::default()
@@ -126,10 +128,13 @@ impl<'a> Estimator<'a> {
                     },
                     StratumFacts {
                         rows: case.stratum_rows,
-                        max_weight: case.max_weight,
+                        max_weight: 0.0,
                     },
                 )
             });
+            facts.max_weight = facts
+                .max_weight
+                .max(case.max_weight * (weight / case.weight));
             stratum.size.sampled += 1;
             stratum.size.population += weight;
         }
@@ -138,10 +143,10 @@ impl<'a> Estimator<'a> {
             design: Design::new(&units, &facts),
             strata,
             stratum_of: units.iter().map(|unit| unit.stratum).collect(),
-            level: config.compare.level,
-            gate_levels: Levels::single_look(config.compare.level),
+            level,
+            gate_levels: Levels::single_look(level),
             look: None,
-            reference_is_logged: config.compare.reference.is_none(),
+            reference_is_logged: false,
         }
     }
 
@@ -233,6 +238,11 @@ impl<'a> Estimator<'a> {
         self.estimate(&self.measure(Scale::Rate, observe, |_| Scale::Rate.anything()))
     }
 
+    /// A paired change, which may go either way in any stratum.
+    pub fn change(&self, observe: impl Fn(usize) -> Observation) -> Measured {
+        self.measure(Scale::Change, observe, |_| Scale::Change.anything())
+    }
+
     pub fn within(&self, stratum: usize, observe: impl Fn(usize) -> Observation) -> Measured {
         let inside = |case| {
             if self.stratum_of[case] == stratum {
@@ -273,6 +283,17 @@ impl<'a> Estimator<'a> {
 }
 
 impl Measured {
+    /// McNemar's test of a change, exact on the drawn cases and weighted.
+    pub fn test(&self) -> AccuracyTest {
+        let Counts { gained, lost, .. } = self.counts;
+        AccuracyTest {
+            fixed: gained,
+            broke: lost,
+            p: mcnemar_p(gained, lost),
+            weighted_p: self.fit.weighted_p(),
+        }
+    }
+
     pub fn with_bounds(&self, (low, high): (f64, f64)) -> Estimate {
         Estimate {
             value: self.fit.value(),

@@ -3,8 +3,8 @@
 use crate::assess::TaskOutcomes;
 use crate::config::Config;
 use crate::files::Fingerprint;
-use crate::records::audit::{History, SecondLook, Trial};
-use crate::records::report::{Measure, Report, Verdict};
+use crate::records::report::{Measure, Report, SecondLook, Verdict};
+use crate::records::{History, Trial};
 
 /// Older trials are forgotten, so that a folder which a job reuses for years stays small.
 const MOST_TRIALS: usize = 1000;

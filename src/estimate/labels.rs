@@ -6,8 +6,7 @@ use super::Pairing;
 use super::confusion::OTHER;
 use super::estimator::observed;
 use crate::records::INVALID;
-use crate::records::audit::Detection;
-use crate::records::report::Estimate;
+use crate::records::report::{Detection, Estimate};
 use crate::stats::{Bounded, Labelled, Observation, Reach, Scale, kappa};
 
 /// What is expected of a case.

@@ -6,11 +6,11 @@ use super::Pairing;
 use super::confusion::OTHER;
 use super::estimator::{Measured, observed};
 use crate::assess::Outcome;
-use crate::records::report::{Accuracy, AccuracyTest, Share, ShiftTest};
-use crate::stats::{Observation, Reach, Scale, holm, mcnemar_p};
+use crate::records::report::{Accuracy, Share, ShiftTest};
+use crate::stats::{Observation, Reach, Scale, holm};
 
 /// A change's observation from the candidate's and the reference's.
-pub(super) fn difference(candidate: Observation, reference: Observation) -> Observation {
+pub fn difference(candidate: Observation, reference: Observation) -> Observation {
     match (candidate, reference) {
         (Observation::Outside, _) | (_, Observation::Outside) => Observation::Outside,
         (Observation::Value(after), Observation::Value(before)) => {
@@ -89,38 +89,25 @@ impl Pairing<'_> {
         (0..self.candidate.len()).find(|case| self.outcomes.can_be_correct(*case))?;
         let observe =
             |case| difference(correct(self.candidate, case), correct(self.reference, case));
-        let change = estimator.measure(Scale::Change, observe, |_| Scale::Change.anything());
-        let ShiftTest {
-            gained,
-            lost,
-            p,
-            weighted_p,
-            ..
-        } = shift_test(&change);
+        let change = estimator.change(observe);
         Some(Accuracy {
             reference: estimator.rate(|case| correct(self.reference, case)),
             candidate: estimator.rate(|case| correct(self.candidate, case)),
             change: estimator.estimate(&change),
             labels: self.detections_of_truth(labels),
-            mcnemar: AccuracyTest {
-                fixed: gained,
-                broke: lost,
-                p,
-                weighted_p,
-            },
+            mcnemar: change.test(),
         })
     }
 }
 
 /// As the only test of its family.
 fn shift_test(change: &Measured) -> ShiftTest {
-    let (gained, lost) = (change.counts.gained, change.counts.lost);
-    let weighted_p = change.fit.weighted_p();
+    let test = change.test();
     ShiftTest {
-        gained,
-        lost,
-        p: mcnemar_p(gained, lost),
-        weighted_p,
-        holm_p: weighted_p,
+        gained: test.fixed,
+        lost: test.broke,
+        p: test.p,
+        weighted_p: test.weighted_p,
+        holm_p: test.weighted_p,
     }
 }

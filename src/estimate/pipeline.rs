@@ -7,8 +7,7 @@ use super::confusion::OTHER;
 use super::estimator::observed;
 use crate::assess::Assessed;
 use crate::config::ArmKind;
-use crate::records::pipeline_report::{PerRequest, PipelineReport};
-use crate::records::report::{Estimate, TaskReport, Verdict};
+use crate::records::report::{Estimate, PerRequest, PipelineReport, TaskReport, Verdict};
 use crate::records::{GREEDY, LOGGED, Race, Stage, Trace};
 use crate::stats::{Observation, Reach, Scale};
 

@@ -10,11 +10,12 @@ use super::paired::difference;
 use crate::assess::{Outcome, TaskOutcomes};
 use crate::config::Config;
 use crate::error::Result;
-use crate::records::audit::EarlyStop;
-use crate::records::ranking::{Lead, Place, Ranking, TaskRanking};
-use crate::records::report::{CandidateReport, GateResult, Report, TaskReport, Verdict};
+use crate::records::EarlyStop;
+use crate::records::report::{
+    CandidateReport, GateResult, Lead, Place, Ranking, Report, TaskRanking, TaskReport, Verdict,
+};
 use crate::records::tuning::MeanUsage;
-use crate::stats::{Scale, holm, mcnemar_p};
+use crate::stats::holm;
 
 /// What a candidate is ranked by, in order. Less is better, and an unknown figure is the worst.
 struct Standing<'a> {
@@ -132,21 +133,18 @@ fn rank_task(trial: &Trial<'_>, order: &[Standing<'_>]) -> TaskRanking {
 fn lead(trial: &Trial<'_>, upper: &str, lower: &str) -> Lead {
     let is_good =
         |arm: &str, case: usize| trial.is_good(case, &trial.outcomes.candidates[arm][case]);
-    let change = trial.estimator.measure(
-        Scale::Change,
-        |case| difference(is_good(upper, case), is_good(lower, case)),
-        |_| Scale::Change.anything(),
-    );
-    let (gained, lost) = (change.counts.gained, change.counts.lost);
-    let weighted_p = change.fit.weighted_p();
+    let change = trial
+        .estimator
+        .change(|case| difference(is_good(upper, case), is_good(lower, case)));
+    let test = change.test();
     Lead {
         over: lower.to_owned(),
         change: trial.estimator.estimate(&change),
-        gained,
-        lost,
-        p: mcnemar_p(gained, lost),
-        weighted_p,
-        adjusted_p: weighted_p,
+        gained: test.fixed,
+        lost: test.broke,
+        p: test.p,
+        weighted_p: test.weighted_p,
+        adjusted_p: test.weighted_p,
     }
 }
 

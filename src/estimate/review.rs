@@ -5,15 +5,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
-use super::estimator::{Counts, Measured};
+use super::Estimator;
 use crate::assess::TaskOutcomes;
 use crate::config::Config;
-use crate::records::report::Report;
-use crate::records::review::Review;
+use crate::records::report::{Report, Review};
 use crate::records::{Case, Label, Labels, Ruling};
-use crate::stats::{Design, Observation, Scale, StratumFacts, Unit};
+use crate::stats::Observation;
 
 /// A case of the smaller sample.
 struct Member<'a> {
@@ -67,20 +66,16 @@ fn review(
     }
 
     let members = smaller_sample(&outcomes.cases, &standings);
-    let (design, strata) = design(&members);
-    let estimate = |scale: Scale, score: &dyn Fn(Ruling) -> i8| {
-        let observe = |member: &Member<'_>| match member.standing {
-            Standing::Undisputed => Observation::Outside,
-            Standing::Unlabelled => Observation::Missing,
-            Standing::Ruled(ruling) => Observation::Value(score(ruling)),
-        };
-        let observations: Vec<Observation> = members.iter().map(observe).collect();
-        let fit = design.fit(scale, &observations, &vec![scale.anything(); strata]);
-        let bounds = fit.bounds((1.0 + config.compare.level) / 2.0);
-        let counts = Counts::of(&observations);
-        Measured { fit, counts }.with_bounds(bounds)
+    let weighted = members.iter().map(|member| (member.case, member.weight));
+    let estimator = Estimator::over(weighted, config.compare.level);
+    let observe = |case: usize, score: &dyn Fn(Ruling) -> i8| match members[case].standing {
+        Standing::Undisputed => Observation::Outside,
+        Standing::Unlabelled => Observation::Missing,
+        Standing::Ruled(ruling) => Observation::Value(score(ruling)),
     };
-    let share = |wanted| estimate(Scale::Rate, &|ruling| (ruling == wanted).into());
+    let share = |wanted| estimator.rate(|case| observe(case, &|ruling| (ruling == wanted).into()));
+    let lead =
+        |ruling| i8::from(ruling == Ruling::Candidate) - i8::from(ruling == Ruling::Reference);
     let requests = |counts: fn(Standing) -> bool| {
         let counted = members.iter().filter(|each| counts(each.standing));
         counted.fold(0.0, |sum, each| sum + each.weight)
@@ -97,9 +92,7 @@ fn review(
         candidate: share(Ruling::Candidate),
         both: share(Ruling::Both),
         neither: share(Ruling::Neither),
-        lead: estimate(Scale::Change, &|ruling| {
-            i8::from(ruling == Ruling::Candidate) - i8::from(ruling == Ruling::Reference)
-        }),
+        lead: estimator.estimate(&estimator.change(|case| observe(case, &lead))),
     })
 }
 
@@ -160,27 +153,4 @@ fn shrink<'a>(members: &mut Vec<Member<'a>>, drop_some: impl FnOnce(&mut Vec<Mem
     drop_some(members);
     let factor = before / total(members);
     members.iter_mut().for_each(|each| each.weight *= factor);
-}
-
-/// With its number of strata.
-fn design(members: &[Member<'_>]) -> (Design, usize) {
-    let mut strata: IndexMap<&str, StratumFacts> = IndexMap::new();
-    let mut clusters = IndexSet::new();
-    let mut units = Vec::new();
-    for &Member { case, weight, .. } in members {
-        let entry = strata.entry(&case.stratum);
-        let cluster = case.cluster.as_deref();
-        units.push(Unit {
-            stratum: entry.index(),
-            weight,
-            cluster: cluster.map(|cluster| clusters.insert_full(cluster).0),
-        });
-        let facts = entry.or_insert(StratumFacts {
-            rows: case.stratum_rows,
-            max_weight: 0.0,
-        });
-        facts.max_weight = facts.max_weight.max(case.max_weight * weight / case.weight);
-    }
-    let facts: Vec<StratumFacts> = strata.into_values().collect();
-    (Design::new(&units, &facts), facts.len())
 }

@@ -8,8 +8,7 @@ use super::gate::Facts;
 use crate::assess::at_case;
 use crate::error::Result;
 use crate::expr::Expr;
-use crate::records::audit::{Drift, SliceValue};
-use crate::records::report::Estimate;
+use crate::records::report::{Drift, Estimate, SliceValue};
 use crate::stats::{Bounded, Observation, Scale};
 
 /// Values beyond the most frequent are pooled.

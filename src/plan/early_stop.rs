@@ -6,9 +6,8 @@ use crate::assess::{TaskOutcomes, random_part};
 use crate::config::Config;
 use crate::error::Result;
 use crate::estimate::{self, Order};
-use crate::records::audit::EarlyStop;
 use crate::records::report::Verdict;
-use crate::records::{Answer, Case, Format, Request};
+use crate::records::{Answer, Case, EarlyStop, Format, Request};
 use crate::replay::{Replay, Step};
 use crate::stats::{Look, StopFor};
 
@@ -29,10 +28,7 @@ pub fn replay_until_settled(
     requests: &[Request],
     stop_for: StopFor,
 ) -> Result<EarlyStop> {
-    let assess = |answers: &[Answer]| -> Result<Vec<TaskOutcomes<'_>>> {
-        let of_task = |task| TaskOutcomes::assess(config, task, cases, answers);
-        config.tasks.values().map(of_task).collect()
-    };
+    let assess = |answers: &[Answer]| TaskOutcomes::of_every_task(config, cases, answers);
     let unasked = assess(&[])?;
     let schedule = Schedule::new(config, &unasked)?;
     let mut open: Vec<&str> = config

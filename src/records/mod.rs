@@ -1,7 +1,7 @@
 //! What the stages store, and so where they meet. Each format carries a version.
 
 mod answer;
-pub mod audit;
+
 pub mod capacity;
 mod case;
 mod chat;
@@ -10,15 +10,16 @@ pub mod difference;
 mod grade;
 mod input;
 mod label;
+mod looks;
 mod manifest;
 mod pipeline;
-pub mod pipeline_report;
+
 pub mod plan;
 mod race;
-pub mod ranking;
+
 pub mod report;
 mod request;
-pub mod review;
+
 mod split;
 pub mod tuning;
 mod version;
@@ -29,6 +30,7 @@ pub use case::{Case, REST, decision_of_stratum, draw_key};
 pub use chat::{as_text, content_text, is_a_conversation, message_text, text_parts};
 pub use grade::{Appraisal, Grade, Graded};
 pub use label::{Label, Labels, Ruling};
+pub use looks::{EarlyStop, History, Trial};
 pub use manifest::{Manifest, StratumCounts, TaskCounts};
 pub use pipeline::{Hop, LOGGED, Stage, Step, Trace};
 pub use race::{GREEDY, Judged, Path, Race, RaceRule};

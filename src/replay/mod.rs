@@ -4,12 +4,12 @@ mod cut;
 
 mod job;
 mod lanes;
+mod options;
 mod order;
 mod progress;
 mod step;
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 
 use futures_util::future::join_all;
 
@@ -24,28 +24,13 @@ use crate::records::{Answer, Case, Request};
 use crate::system::until_interrupted;
 
 use job::{Job, Shared};
+pub use options::Options;
 use progress::Display;
 pub use step::Step;
 
-#[derive(Debug, Clone, Default)]
-pub struct Options {
-    /// In place of the one beside the config.
-    pub cache: Option<PathBuf>,
-    /// The only arms to ask. Empty means all.
-    pub only: Vec<String>,
-    pub fresh: bool,
-    pub offline: bool,
-    pub reproducible: bool,
-    /// For a look at what is stored: no progress is shown, and finding nothing is no error.
-    pub quiet: bool,
-    pub max_requests: Option<u64>,
-    pub max_cost: Option<f64>,
-}
-
 pub struct Replay<'a> {
     config: &'a Config,
-    only: Vec<String>,
-    quiet: bool,
+    options: &'a Options,
     step: Option<Step>,
     context: Context,
     answers: Vec<Answer>,
@@ -57,39 +42,19 @@ pub struct Replay<'a> {
 impl<'a> Replay<'a> {
     /// Of `earlier`, an arm's answers stay until it has been asked anew. They are never taken in
     /// place of asking: only the cache knows which model gave them.
-    pub fn new(config: &'a Config, options: &Options, earlier: Vec<Answer>) -> Result<Self> {
-        let tasks = config.tasks.values();
-        let endpoints: Vec<_> = tasks.flat_map(|task| config.endpoints_for(task)).collect();
-        let is_asked = |arm: &&Arm| options.only.is_empty() || options.only.contains(&arm.name);
-        let arms = config.tasks.values().flat_map(|task| config.arms_for(task));
-        let judges = (config.tasks.values()).filter_map(|task| config.arms.get(&task.judge()?.arm));
-        let unpriced = arms
-            .chain(judges.clone())
-            .filter(is_asked)
-            .flat_map(|arm| config.leaves(arm))
-            .find(|arm| {
-                arm.endpoint()
-                    .is_some_and(|endpoint| endpoint.price.is_none())
-            });
-        if let Some(arm) = unpriced.filter(|_| options.max_cost.is_some()) {
-            return Err(Error::input(format!(
-                "{}: --max-cost needs a `price` on the arm `{}`; for a free one write \
-                 `price = {{ input = 0, output = 0 }}`",
-                arm.place, arm.name
-            )));
-        }
-        let path = options
-            .cache
-            .clone()
-            .unwrap_or_else(|| Cache::default_path(&config.folder));
+    pub fn new(config: &'a Config, options: &'a Options, earlier: Vec<Answer>) -> Result<Self> {
+        options.check_prices(config)?;
+        let calls_a_server =
+            |task| !config.endpoints_for(task).is_empty() || task.judge().is_some();
+        let needs_a_cache = config.tasks.values().any(calls_a_server);
+
         Ok(Self {
             config,
-            only: options.only.clone(),
-            quiet: options.quiet,
+            options,
             step: None,
             context: Context {
-                cache: (!endpoints.is_empty() || judges.clone().next().is_some())
-                    .then(|| Cache::open(&path))
+                cache: needs_a_cache
+                    .then(|| Cache::open(&options.cache))
                     .transpose()?,
                 allowance: Allowance::new(options.max_requests, options.max_cost),
                 fresh: options.fresh,
@@ -134,10 +99,6 @@ impl<'a> Replay<'a> {
             cache.finish_refreshing()?;
         }
         Ok(self.answers)
-    }
-
-    fn is_asked(&self, arm: &str) -> bool {
-        self.only.is_empty() || self.only.iter().any(|name| name == arm)
     }
 
     /// The control's choice of cases must not rest on answers to another prompt or sample.
@@ -201,7 +162,7 @@ impl<'a> Replay<'a> {
             let Some(control) = task
                 .control
                 .as_ref()
-                .filter(|control| self.is_asked(&control.arm))
+                .filter(|control| self.options.asks(&control.arm))
             else {
                 continue;
             };
@@ -230,7 +191,7 @@ impl<'a> Replay<'a> {
         mut cases: Vec<&'c Case>,
     ) -> Option<Job<'a, 'c>> {
         cases.retain(|case| self.is_due(&arm.name, control, case));
-        let is_first = !self.quiet && !self.renewed.contains(&(&arm.name, control));
+        let is_first = !self.options.quiet && !self.renewed.contains(&(&arm.name, control));
         if !is_first {
             let own = self
                 .answers
@@ -245,7 +206,7 @@ impl<'a> Replay<'a> {
             cases,
             is_first,
         };
-        self.is_asked(&arm.name).then_some(job)
+        self.options.asks(&arm.name).then_some(job)
     }
 
     async fn work(&mut self, jobs: Vec<Job<'a, '_>>, bodies: &Bodies<'_>) -> Result<()> {
@@ -253,7 +214,7 @@ impl<'a> Replay<'a> {
             config: self.config,
             context: &self.context,
             bodies,
-            display: Display::new(self.quiet),
+            display: Display::new(self.options.quiet),
         };
         let lanes = lanes::split(self.config, jobs)
             .into_iter()
@@ -278,7 +239,7 @@ impl<'a> Replay<'a> {
     }
 
     async fn grade(&mut self, cases: &[Case]) -> Result<()> {
-        let is_asked = |arm: &str| self.only.is_empty() || self.only.iter().any(|name| name == arm);
+        let is_asked = |arm: &str| self.options.asks(arm);
         let (config, context) = (self.config, &self.context);
         (self.grading)
             .run(config, context, is_asked, cases, &mut self.answers)

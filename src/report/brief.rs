@@ -13,7 +13,7 @@ use crate::records::report::Report;
 const MOST_BYTES: usize = 60_000;
 
 /// Also appends it to GitHub's step summary, where there is one.
-pub fn write_brief(report: &Report, folder: &Path) -> Result<()> {
+pub fn write(report: &Report, folder: &Path) -> Result<()> {
     let mut text = markdown::render(&sections::summary(report), &|_| String::new());
     if text.len() > MOST_BYTES {
         text.truncate(text.floor_char_boundary(MOST_BYTES));

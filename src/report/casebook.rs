@@ -4,14 +4,15 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use super::Evidence;
 use super::numbers::label;
 use super::sections::{reference_name, ruling_words};
 use crate::assess::{Outcome, TaskOutcomes};
 use crate::estimate::OTHER;
 use crate::records::report::{CandidateReport, Report};
 use crate::records::{Labels, Request};
+use crate::report::web::Shown;
 use crate::text::clip;
-use crate::web::Shown;
 
 /// Over all tasks. Disagreements are kept first.
 const MOST_CASES: usize = 20_000;
@@ -76,13 +77,12 @@ struct Compared {
 type Requests<'a> = HashMap<(&'a str, &'a str), &'a Request>;
 
 impl Casebook {
-    /// `outcomes` are those that `report` was estimated from.
-    pub fn new(
-        report: &Report,
-        outcomes: &[TaskOutcomes<'_>],
-        requests: &[Request],
-        labels: &Labels,
-    ) -> Self {
+    pub fn new(report: &Report, evidence: &Evidence<'_>) -> Self {
+        let &Evidence {
+            outcomes,
+            requests,
+            labels,
+        } = evidence;
         let requests = Request::by_case(requests);
         let room = MOST_CASES / outcomes.len().max(1);
         let task = |outcomes| TaskCases::new(report, outcomes, room, &requests, labels);

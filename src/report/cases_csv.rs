@@ -27,7 +27,7 @@ const HEADER: [&str; 18] = [
     "text",
 ];
 
-pub fn write_cases(
+pub fn write(
     out: &mut dyn Write,
     reference: &str,
     tasks: &[TaskOutcomes<'_>],

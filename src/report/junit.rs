@@ -8,7 +8,7 @@ use super::sections::{Check, checks};
 use crate::records::report::{GateResult, Report};
 use crate::text::printable;
 
-pub fn write_junit(out: &mut dyn std::io::Write, report: &Report) -> std::io::Result<()> {
+pub fn write(out: &mut dyn std::io::Write, report: &Report) -> std::io::Result<()> {
     let mut suites: indexmap::IndexMap<String, TestSuite> = Default::default();
     for Check {
         group,

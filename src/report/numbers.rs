@@ -4,7 +4,7 @@ use crate::records::report::Estimate;
 use crate::stats::Bounded;
 use crate::text::clip;
 
-const NO_FIGURE: &str = "n/a";
+pub const NO_FIGURE: &str = "n/a";
 
 /// One decimal, and more where that would round a figure to none or all.
 fn hundredths(fraction: f64) -> String {
@@ -117,6 +117,21 @@ pub fn seconds(seconds: Option<f64>) -> String {
 /// A decision, which may be free text, short enough for a cell.
 pub fn label(text: &str) -> String {
     clip(text, 60)
+}
+
+/// In the currency of the config's prices.
+pub fn money(amount: f64) -> String {
+    match amount {
+        1000.0.. => whole(amount),
+        1.0.. | 0.0 => format!("{amount:.2}"),
+        0.01.. => format!("{amount:.3}"),
+        _ => format!("{amount:.5}"),
+    }
+}
+
+/// From the cost of one request.
+pub fn cost_of_a_thousand(cost: Option<f64>) -> String {
+    cost.map_or(NO_FIGURE.to_owned(), |cost| money(1000.0 * cost))
 }
 
 #[cfg(test)]

@@ -10,11 +10,7 @@ use crate::files::{write_atomically, write_bytes};
 const CHARTS: &str = "charts";
 
 /// Writes `STEM.html`, `STEM.md` and `charts/STEM-N.svg`, and gives the path of the first.
-pub fn write(document: &Document, folder: &Path, stem: &str) -> Result<PathBuf> {
-    write_with_cases(document, None, folder, stem)
-}
-
-pub fn write_with_cases(
+pub fn write(
     document: &Document,
     cases: Option<&Casebook>,
     folder: &Path,

@@ -4,6 +4,7 @@ use super::document::{Document, Line, Table};
 use super::numbers::{about, counted, label, whole};
 use super::terminal;
 use crate::records::plan::{GatePlan, Plan, Proposal, Prospect};
+use crate::report::numbers::money;
 use crate::text::printable;
 
 const MOST_STRATA: usize = 4;
@@ -164,10 +165,4 @@ fn duration(seconds: f64) -> String {
         _ if seconds < 5400.0 => format!("{:.0} min", seconds / 60.0),
         _ => format!("{:.1} h", seconds / 3600.0),
     }
-}
-
-/// In the currency of the arm's `price`.
-fn money(amount: f64) -> String {
-    let decimals = if amount > 0.0 && amount < 0.1 { 4 } else { 2 };
-    format!("{amount:.decimals$}")
 }

@@ -8,8 +8,8 @@ use crate::assess::TaskOutcomes;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::records::{Format, Label, Request, Ruling, draw_key};
+use crate::report::web::Shown;
 use crate::text::suggest;
-use crate::web::Shown;
 
 const LONGEST_ANSWER: usize = 30_000;
 

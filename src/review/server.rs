@@ -18,8 +18,8 @@ use serde_json::{Value, json};
 use super::Docket;
 use super::docket::{Choice, Item};
 use crate::error::{Error, Result};
+use crate::report::web;
 use crate::store::LabelFile;
-use crate::web;
 
 const LONGEST_NOTE: usize = 10_000;
 

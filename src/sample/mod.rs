@@ -16,8 +16,7 @@ mod source;
 mod totals;
 
 pub use admission::{Admission, Admitted, Window};
-#[cfg(test)]
-pub use draw::{Draw, Key};
+
 pub use fields::{Evidence, Required};
 pub use partial::Partial;
 pub use settings::made_from;

@@ -13,9 +13,9 @@ use super::completion::Envelope;
 use super::refusal::Refusal;
 use super::request::{ChatRequest, discard};
 use super::{Server, stream};
+use crate::ask::{Problem, warnings};
 use crate::client::Preview;
 use crate::console;
-use crate::direct::{Problem, warnings};
 use crate::records::{Ending, Reply};
 
 /// What the work on a request tells the connection.

@@ -23,9 +23,8 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::arms::Context;
-use crate::client::Allowance;
+use crate::ask::{Choice, Direct};
 use crate::console;
-use crate::direct::{Choice, Direct};
 use crate::error::{Error, Result};
 use crate::system::Signals;
 pub use access::Key;
@@ -69,14 +68,7 @@ pub fn run(choice: Choice, options: Options) -> Result<()> {
         // Slips come to light before a model is loaded.
         let socket = bind(options.address)?;
         let traffic = options.log.as_deref().map(Traffic::open).transpose()?;
-        let context = Context {
-            cache: None,
-            allowance: Allowance::new(None, None),
-            fresh: false,
-            offline: false,
-            reproducible: false,
-            live: true,
-        };
+        let context = Context::live();
         let arm = tokio::select! {
             arm = choice.open(&context) => arm?,
             () = signals.next() => return Ok(()),

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use super::Store;
 use crate::error::{Error, Result};
 use crate::files::{read_json, write_json};
-use crate::records::audit::{EarlyStop, History};
+use crate::records::{EarlyStop, History};
 
 const EARLY_STOP: &str = "early-stop.json";
 const HISTORY: &str = "history.json";

@@ -68,7 +68,7 @@ fn before_a_run_the_plan_prices_it_and_asks_nothing() {
     // 40 requests of 6 s, two at a time; 80,000 tokens at 2 and 4,000 at 10 a million.
     assert_eq!(
         cells,
-        ["new", "0", "40", "80,000", "4,000", "2", "min", "0.20"]
+        ["new", "0", "40", "80,000", "4,000", "2", "min", "0.200"]
     );
     // No fault in 58 cases still allows more than 5%.
     let take: u64 = ran.stdout.split("take = ").nth(1).unwrap()[..2]

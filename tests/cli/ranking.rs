@@ -118,6 +118,6 @@ fn of_equals_the_faster_comes_first_and_costs_are_shown() {
         arm("fast")
     );
     let project = Project::new(&config, [json!({"old": "yes"})]);
-    project.run(&["run"]).exits(0).says("2.0000");
+    project.run(&["run"]).exits(0).says("2.00");
     assert_eq!(order(&project.report()["ranking"]), ["fast", "slow"]);
 }

@@ -2,9 +2,10 @@
 
 use super::axis::{Axis, Unit};
 use super::{Drawing, Link, across, dot, shortened, stroke, text};
-use crate::records::report::{GateResult, Limit};
+use crate::records::report::{GateResult, Limit, Verdict};
 use crate::report::document::{CaseFilter, Table};
 use crate::report::markup::{Element, tag};
+use crate::report::results::{result_word, tone};
 
 const BAR_HEIGHT: f64 = 50.0;
 const FILE_ROW: f64 = 66.0;
@@ -46,21 +47,11 @@ impl GateRow {
     }
 
     fn word(&self) -> &'static str {
-        match self.result {
-            Some(GateResult::Pass) => "pass",
-            Some(GateResult::Fail) => "FAIL",
-            Some(GateResult::Inconclusive) => "inconclusive",
-            None => "reported",
-        }
+        self.result.map_or("reported", result_word)
     }
 
     fn tone(&self) -> &'static str {
-        match self.result {
-            Some(GateResult::Pass) => "good",
-            Some(GateResult::Fail) => "bad",
-            Some(GateResult::Inconclusive) => "open",
-            None => "plain",
-        }
+        tone(self.result.map(Verdict::from).unwrap_or_default())
     }
 
     fn context(&self) -> String {

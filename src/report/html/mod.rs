@@ -5,12 +5,12 @@ mod table;
 use std::io::{self, Write};
 
 use super::casebook::Casebook;
+use super::chart;
 use super::chart::{Chart, Plot};
 use super::document::{Block, CaseFilter, Document, Line};
 use super::markup::{Element, tag, write_script_json};
-use super::{chart, sections};
-use crate::records::report::Verdict;
-use crate::web;
+use super::results::{is_verdict_word, tone};
+use crate::report::web;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
                       img-src data:; base-uri 'none'; form-action 'none'";
@@ -99,15 +99,6 @@ fn entry(level: usize, title: &str, id: &str) -> Element {
     link.with("href", format_args!("#{id}")).text(title)
 }
 
-fn tone(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Go => "good",
-        Verdict::NoGo => "bad",
-        Verdict::Inconclusive => "open",
-        Verdict::None => "plain",
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Page {
     has_cases: bool,
@@ -165,7 +156,7 @@ impl Page {
 /// The verdict's word stands apart from the rest.
 fn headline(title: &str) -> Element {
     let parts = title.split_once(": ");
-    match parts.filter(|(word, _)| sections::is_verdict_word(word)) {
+    match parts.filter(|(word, _)| is_verdict_word(word)) {
         Some((word, rest)) => tag("h1")
             .child(tag("span").class("verdict").text(word))
             .text(" ")

@@ -2,8 +2,7 @@
 
 use super::{Part, parts};
 use crate::records::Split;
-use crate::records::audit::SecondLook;
-use crate::records::report::{Report, Verdict};
+use crate::records::report::{Report, SecondLook, Verdict};
 use crate::report::document::{Document, Line};
 use crate::report::numbers::{counted, label, percent, rate, value, whole};
 use crate::stats::Look;

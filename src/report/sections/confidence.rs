@@ -1,7 +1,7 @@
 //! Whether the candidate's own confidence could catch its errors.
 
 use super::Part;
-use crate::records::audit::{ConfidenceAudit, GateRescue};
+use crate::records::report::{ConfidenceAudit, GateRescue};
 use crate::report::document::{Document, Table};
 use crate::report::numbers::{bounded, counted, percent, rate, value};
 

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use crate::records::report::{ControlReport, Report, TaskReport};
+use crate::records::report::{ControlReport, Noise, Report, TaskReport};
 use crate::report::document::{Document, Line, Table};
 use crate::report::numbers::{change, counted, hits, label, percent, rate};
 
@@ -30,26 +30,37 @@ pub fn write(document: &mut Document, task: &TaskReport) {
     }
     document.paragraph(Line::led("Control:", text));
     write_floor(document, task);
-    let noises = task
-        .candidates
-        .iter()
-        .filter_map(|(arm, candidate)| Some((arm, candidate.noise.as_ref()?)));
-    document.bullets(noises.filter(|(_, noise)| noise.disagreements > 0).map(|(arm, noise)| {
-        let mut text = format!(
-            "Of the {} of {arm}, {} held up: the control gave the reference's decision again.",
-            counted(noise.disagreements, "disagreement"),
-            noise.confirmed
+    let candidates = task.candidates.iter();
+    document.bullets(candidates.filter_map(|(arm, it)| noise_among(arm, it.noise.as_ref()?)));
+}
+
+fn noise_among(arm: &str, noise: &Noise) -> Option<String> {
+    let mut text = format!(
+        "Of the {} of {arm}, {} held up: the control gave the reference's decision again.",
+        counted(noise.disagreements, "disagreement"),
+        noise.confirmed
+    );
+    let noisy = noise.noise.len();
+    if noisy > 0 {
+        let mut ids: Vec<String> = noise
+            .noise
+            .iter()
+            .take(MOST_IDS)
+            .map(|id| label(id))
+            .collect();
+        ids.extend((noisy > MOST_IDS).then(|| "…".to_owned()));
+        text += &format!(
+            " Noise, since the control differed too: {noisy} ({}).",
+            ids.join(", ")
         );
-        if !noise.noise.is_empty() {
-            let ids: Vec<String> = noise.noise.iter().take(MOST_IDS).map(|id| label(id)).collect();
-            let more = if noise.noise.len() > MOST_IDS { ", …" } else { "" };
-            text += &format!(" Noise, since the control differed too: {} ({}{more}).", noise.noise.len(), ids.join(", "));
-        }
-        match noise.disagreements.saturating_sub(noise.confirmed + noise.noise.len() as u64) {
-            0 => text,
-            unchecked => format!("{text} Not rerun: {unchecked}."),
-        }
-    }));
+    }
+    let unchecked = noise
+        .disagreements
+        .saturating_sub(noise.confirmed + noisy as u64);
+    if unchecked > 0 {
+        text += &format!(" Not rerun: {unchecked}.");
+    }
+    (noise.disagreements > 0).then_some(text)
 }
 
 fn write_floor(document: &mut Document, task: &TaskReport) {

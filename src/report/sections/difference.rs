@@ -1,10 +1,10 @@
 //! Two runs side by side.
 
-use super::verdict::word;
 use crate::records::difference::{Comparison, Difference, Moved};
 use crate::records::report::GateResult;
 use crate::report::document::{Document, Line, Table};
 use crate::report::numbers::{change, counted, label, p_value, rate, whole};
+use crate::report::results::{result_word, verdict_word};
 
 const MOST_CASES: usize = 10;
 
@@ -12,7 +12,11 @@ pub fn document(difference: &Difference) -> Document {
     let mut document = Document::default();
     document.heading(
         1,
-        format!("{} → {}", word(difference.before), word(difference.after)),
+        format!(
+            "{} → {}",
+            verdict_word(difference.before),
+            verdict_word(difference.after)
+        ),
     );
     for comparison in &difference.comparisons {
         write(&mut document, comparison);
@@ -54,12 +58,7 @@ fn write(document: &mut Document, comparison: &Comparison) {
         );
     }
     document.paragraph(Line::led(lead, text));
-    let result = |result| match result {
-        Some(GateResult::Pass) => "pass",
-        Some(GateResult::Fail) => "FAIL",
-        Some(GateResult::Inconclusive) => "inconclusive",
-        None => "absent",
-    };
+    let result = |result: Option<GateResult>| result.map_or("absent", result_word);
     let gates = comparison.gates.iter();
     document.bullets(gates.map(|gate| {
         format!(

@@ -4,8 +4,7 @@ use indexmap::IndexMap;
 
 use super::figures::write_capped;
 use super::{Part, reference_name};
-use crate::records::audit::Detection;
-use crate::records::report::Report;
+use crate::records::report::{Detection, Report};
 use crate::report::document::{Document, Table};
 use crate::report::numbers::{bounded, label, rate};
 

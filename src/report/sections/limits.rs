@@ -1,5 +1,6 @@
 //! What this sample cannot show.
 
+use super::coverage::tasks_where;
 use super::{Part, parts, reference_name};
 use crate::records::report::{GateResult, Measure, Report};
 use crate::report::document::Document;
@@ -8,72 +9,82 @@ use crate::report::numbers::{counted, label, percent};
 /// A stratum with fewer cases says little by itself.
 const FEW_CASES: u64 = 20;
 const MOST_STRATA: usize = 8;
+const EXACT_P: &str = "An exact p is McNemar's test on the drawn cases, and misleads where weights \
+    differ. The weighted p is about the traffic.";
 
 pub fn write(document: &mut Document, report: &Report) {
-    document.heading(2, "What this sample cannot show");
     let mut limits = Vec::new();
     for part in parts(report).filter(|part| !part.candidate.stopped_early()) {
         limits.extend(uncertainty(part));
-        let thin = part
-            .candidate
-            .strata
-            .iter()
-            .filter(|(_, stratum)| (1..FEW_CASES).contains(&stratum.agreement.cases));
-        limits.extend(thin.take(MOST_STRATA).map(|(name, stratum)| {
-            let agreement = &stratum.agreement;
-            format!(
-                "{}: the stratum \"{}\" has only {}, too few to judge. {} of {} differ: the rate may be as high as {}.",
-                part.title(),
-                label(name),
-                counted(agreement.cases, "case"),
-                agreement.cases - agreement.hits as u64,
-                agreement.cases,
-                percent(stratum.most_disagreement)
-            )
-        }));
-        let clean = part.candidate.gates.iter().filter(|gate| {
-            gate.measure == Measure::Count && gate.rate.hits == 0 && gate.rate.cases > 0
-        });
-        limits.extend(clean.map(|gate| {
-            format!(
-                "{}: \"{}\" never fired in {}, but its rate in production may still be as high as {}.",
-                part.title(),
-                gate.name,
-                counted(gate.rate.cases, "case"),
-                percent(gate.rate.high)
-            )
-        }));
+        limits.extend(thin_strata(part));
+        limits.extend(clean_counts(part));
     }
-    let without = |lacks: &dyn Fn(&crate::records::report::TaskReport) -> bool| {
-        let names: Vec<&str> = report
-            .tasks
-            .iter()
-            .filter(|(_, task)| lacks(task))
-            .map(|(name, _)| name.as_str())
-            .collect();
-        (!names.is_empty()).then(|| names.join(", "))
-    };
-    limits.extend(without(&|task| task.candidates.values().all(|candidate| candidate.accuracy.is_none())).map(|tasks| {
-        format!("Who is right on {tasks}. There is no known truth, and agreement with {} is not correctness.", reference_name(report))
-    }));
-    limits.extend(without(&|task| task.control.is_none()).map(|tasks| {
-        format!("Whether the replay of {tasks} is faithful, and how much of the disagreement is noise. No control ran.")
-    }));
-    limits.extend(
-        report
-            .warnings
-            .iter()
-            .map(|warning| format!("From reading the log: {warning}")),
-    );
+    limits.extend(without_truth(report));
+    limits.extend(without_control(report));
+    let warnings = report.warnings.iter();
+    limits.extend(warnings.map(|warning| format!("From reading the log: {warning}")));
     limits.push(format!(
-        "Traffic unlike the log's. Intervals in brackets are {} intervals for future traffic like it.",
+        "Traffic unlike the log's. Intervals in brackets are {} intervals for future traffic \
+         like it.",
         percent(report.level)
     ));
-    limits.push(
-        "An exact p is McNemar's test on the drawn cases, and misleads where weights differ. The weighted p is about the traffic."
-            .to_owned(),
-    );
+    limits.push(EXACT_P.to_owned());
+    document.heading(2, "What this sample cannot show");
     document.bullets(limits);
+}
+
+fn thin_strata(part: Part<'_>) -> impl Iterator<Item = String> {
+    let strata = part.candidate.strata.iter();
+    let thin = strata.filter(|(_, stratum)| (1..FEW_CASES).contains(&stratum.agreement.cases));
+    thin.take(MOST_STRATA).map(move |(name, stratum)| {
+        let agreement = &stratum.agreement;
+        format!(
+            "{}: the stratum \"{}\" has only {}, too few to judge. {} of {} differ: the rate may \
+             be as high as {}.",
+            part.title(),
+            label(name),
+            counted(agreement.cases, "case"),
+            agreement.cases - agreement.hits as u64,
+            agreement.cases,
+            percent(stratum.most_disagreement)
+        )
+    })
+}
+
+fn clean_counts(part: Part<'_>) -> impl Iterator<Item = String> {
+    let counts = part
+        .candidate
+        .gates
+        .iter()
+        .filter(|gate| gate.measure == Measure::Count);
+    let clean = counts.filter(|gate| gate.rate.hits == 0 && gate.rate.cases > 0);
+    clean.map(move |gate| {
+        format!(
+            "{}: \"{}\" never fired in {}, but its rate in production may still be as high as {}.",
+            part.title(),
+            gate.name,
+            counted(gate.rate.cases, "case"),
+            percent(gate.rate.high)
+        )
+    })
+}
+
+fn without_truth(report: &Report) -> Option<String> {
+    let tasks = tasks_where(report, |task| {
+        task.candidates.values().all(|it| it.accuracy.is_none())
+    });
+    (!tasks.is_empty()).then(|| format!("Who is right on {}. There is no known truth, and agreement with {} is not correctness.", tasks.join(", "), reference_name(report)))
+}
+
+fn without_control(report: &Report) -> Option<String> {
+    let tasks = tasks_where(report, |task| task.control.is_none());
+    (!tasks.is_empty()).then(|| {
+        format!(
+            "Whether the replay of {} is faithful, and how much of the disagreement is noise. No \
+             control ran.",
+            tasks.join(", ")
+        )
+    })
 }
 
 /// Where more cases would help: for each open gate, or else for the agreement.

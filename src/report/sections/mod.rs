@@ -7,6 +7,7 @@ mod checks;
 mod confidence;
 mod confusion;
 mod control;
+mod coverage;
 pub mod difference;
 mod disagreements;
 mod figures;
@@ -22,7 +23,7 @@ mod usage;
 mod verdict;
 
 use super::document::{CaseFilter, Document, Line};
-use crate::records::report::{CandidateReport, Report, TaskReport, Verdict};
+use crate::records::report::{CandidateReport, Report, TaskReport};
 pub use checks::{Check, checks};
 pub use review::ruling_words;
 
@@ -72,16 +73,6 @@ pub fn reference_name(report: &Report) -> &str {
         crate::records::LOGGED => "production",
         arm => arm,
     }
-}
-
-pub fn is_verdict_word(text: &str) -> bool {
-    let verdicts = [
-        Verdict::Go,
-        Verdict::NoGo,
-        Verdict::Inconclusive,
-        Verdict::None,
-    ];
-    verdicts.map(verdict::word).contains(&text)
 }
 
 const REDACTED: &str =

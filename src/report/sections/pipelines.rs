@@ -2,10 +2,9 @@
 
 use super::{Part, parts, reference_name};
 use crate::records::LOGGED;
-use crate::records::pipeline_report::PerRequest;
-use crate::records::report::Report;
+use crate::records::report::{PerRequest, Report};
 use crate::report::document::{Document, Line, Table};
-use crate::report::numbers::{hits, label, rate, seconds, value, whole};
+use crate::report::numbers::{cost_of_a_thousand, hits, label, rate, seconds, value, whole};
 
 /// What the verdict must own up to.
 pub fn what_ifs(report: &Report) -> Vec<String> {
@@ -109,7 +108,6 @@ fn cells(mean: &PerRequest) -> [String; 5] {
         seconds(mean.seconds),
         mean.prompt_tokens.map_or(String::new(), whole),
         mean.completion_tokens.map_or(String::new(), whole),
-        mean.cost
-            .map_or(String::new(), |cost| format!("{:.4}", 1000.0 * cost)),
+        cost_of_a_thousand(mean.cost),
     ]
 }

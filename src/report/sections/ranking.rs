@@ -1,11 +1,10 @@
 //! Several candidates in one table, and which of them to pick.
 
-use super::verdict::word;
-use crate::records::ranking::{Lead, Ranking, TaskRanking};
-use crate::records::report::{Report, TaskReport, Verdict};
+use crate::records::report::{Lead, Ranking, Report, TaskRanking, TaskReport, Verdict};
 use crate::records::tuning::Quality;
 use crate::report::document::{Document, Line, Table};
-use crate::report::numbers::{change, p_value, percent, rate, seconds, value};
+use crate::report::numbers::{change, cost_of_a_thousand, p_value, percent, rate, seconds, value};
+use crate::report::results::verdict_word;
 
 pub fn write(document: &mut Document, report: &Report) {
     let Some(ranking) = &report.ranking else {
@@ -78,7 +77,7 @@ fn table(name: &str, task: &TaskReport, order: &TaskRanking) -> Table {
         let cells = [
             Some(format!("{rank}")),
             Some(place.arm.clone()),
-            Some(word(figures.verdict).to_owned()),
+            Some(verdict_word(figures.verdict).to_owned()),
             has_accuracy.then(|| rate(&accuracy.unwrap_or_default())),
             Some(rate(&figures.agreement)),
             Some(value(&figures.invalid)),
@@ -133,9 +132,4 @@ pub fn quality_word(quality: Quality) -> &'static str {
         Quality::Agreement => "agreement",
         Quality::Accuracy => "accuracy",
     }
-}
-
-/// From the cost of one request.
-pub fn cost_of_a_thousand(cost: Option<f64>) -> String {
-    cost.map_or("n/a".to_owned(), |cost| format!("{:.4}", 1000.0 * cost))
 }

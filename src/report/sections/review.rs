@@ -2,8 +2,7 @@
 
 use super::{Part, reference_name};
 use crate::records::Ruling;
-use crate::records::report::Report;
-use crate::records::review::Review;
+use crate::records::report::{Report, Review};
 use crate::report::document::{Document, Table};
 use crate::report::numbers::{change, counted, hits, percent, rate};
 

@@ -1,12 +1,12 @@
 //! What `tune` found: quality against cost, the setting that it names, and the calibration.
 
 use super::gates;
-use super::ranking::{cost_of_a_thousand, quality_word};
+use super::ranking::quality_word;
 use crate::records::report::{GateResult, Verdict};
-use crate::records::tuning::{Pipeline, Quality, Search, Setting, Standing, Tried, Tuning};
+use crate::records::tuning::{Chosen, Pipeline, Quality, Search, Setting, Standing, Tried, Tuning};
 use crate::report::document::{Document, Line, Table};
-use crate::report::numbers::{counted, percent, rate, seconds, value};
-use crate::text::clip;
+use crate::report::numbers::{cost_of_a_thousand, counted, percent, rate, seconds, value};
+use crate::text::{clip, printable};
 
 const MOST_ROWS: usize = 12;
 const LONGEST_RULE: usize = 70;
@@ -33,6 +33,17 @@ pub fn summary(tuning: &Tuning, search: &Search) -> Document {
     document.table(table(search, &frontier(search)));
     write_calibration(&mut document, search);
     document
+}
+
+pub fn arm_to_paste(search: &Search, has_other_tasks: bool) -> Option<String> {
+    let Chosen { name, toml, .. } = search.chosen.as_ref()?;
+    let scope = match has_other_tasks {
+        true => format!(". It is tuned for `--task {}` alone", search.task),
+        false => String::new(),
+    };
+    Some(printable(&format!(
+        "Paste this arm, and add `{name}` to `candidates`{scope}:\n\n{toml}\n"
+    )))
 }
 
 fn write_finding(document: &mut Document, tuning: &Tuning, search: &Search) {

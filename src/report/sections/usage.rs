@@ -3,75 +3,77 @@
 use super::{parts, parts_of, reference_name};
 use crate::records::report::{Report, UsageSummary};
 use crate::report::document::{Document, Table};
-use crate::report::numbers::{counted, seconds, whole};
+use crate::report::numbers::{NO_FIGURE, counted, seconds, whole};
+
+const TOTALS: &str = "Tokens are totals over the drawn cases. Logged and replayed times may come \
+    from different machines and loads.";
+const SPEEDS: &str = "These speeds are by the server's own clock, for one request while the others \
+    ran beside it.";
 
 pub fn write(document: &mut Document, report: &Report) {
-    let mut table = Table::new(
-        2,
-        [
-            "task",
-            "arm",
-            "median",
-            "p95",
-            "speed-up",
-            "prompt tokens",
-            "completion tokens",
-        ],
-    );
-    for (name, task) in &report.tasks {
-        let candidates = parts_of(name, task).map(|part| (part.arm, &part.candidate.usage));
-        for (arm, usage) in [(reference_name(report), &task.reference_usage)]
-            .into_iter()
-            .chain(candidates)
-        {
-            if usage.p50.is_some() || usage.prompt_tokens > 0 {
-                let tokens = [usage.prompt_tokens, usage.completion_tokens]
-                    .map(|tokens| whole(tokens as f64));
-                table.row(
-                    [
-                        name.clone(),
-                        arm.to_owned(),
-                        seconds(usage.p50),
-                        seconds(usage.p95),
-                        usage
-                            .speed_up
-                            .map_or(String::new(), |factor| format!("{factor:.1}×")),
-                    ]
-                    .into_iter()
-                    .chain(tokens),
-                );
-            }
-        }
+    let header = [
+        "task",
+        "arm",
+        "median",
+        "p95",
+        "speed-up",
+        "prompt tokens",
+        "completion tokens",
+    ];
+    let mut table = Table::new(2, header);
+    for (names, usage) in arms(report).filter(|(_, it)| it.p50.is_some() || it.prompt_tokens > 0) {
+        let figures = [
+            seconds(usage.p50),
+            seconds(usage.p95),
+            usage
+                .speed_up
+                .map_or(String::new(), |factor| format!("{factor:.1}×")),
+            tokens(usage.prompt_tokens),
+            tokens(usage.completion_tokens),
+        ];
+        table.row(names.into_iter().chain(figures));
     }
     if table.rows.is_empty() {
         return;
     }
     document.heading(2, "Usage");
     document.table(table);
-    document.paragraph("Tokens are totals over the drawn cases. Logged and replayed times may come from different machines and loads.");
+    document.paragraph(TOTALS);
     super::pipelines::write_usage(document, report);
     write_speeds(document, report);
     write_calls(document, report);
 }
 
+/// Each task's reference and then its candidates, with the names of the task and the arm.
+fn arms(report: &Report) -> impl Iterator<Item = ([String; 2], &UsageSummary)> {
+    report.tasks.iter().flat_map(move |(name, task)| {
+        let candidates = parts_of(name, task).map(|part| (part.arm, &part.candidate.usage));
+        let arms =
+            std::iter::once((reference_name(report), &task.reference_usage)).chain(candidates);
+        arms.map(|(arm, usage)| ([name.clone(), arm.to_owned()], usage))
+    })
+}
+
+/// A total of zero means that nobody counted.
+fn tokens(total: u64) -> String {
+    match total {
+        0 => NO_FIGURE.to_owned(),
+        total => whole(total as f64),
+    }
+}
+
 fn write_speeds(document: &mut Document, report: &Report) {
     let mut table = Table::new(2, ["task", "arm", "prefill tokens/s", "decode tokens/s"]);
-    for (name, task) in &report.tasks {
-        let candidates = parts_of(name, task).map(|part| (part.arm, &part.candidate.usage));
-        for (arm, usage) in [(reference_name(report), &task.reference_usage)]
-            .into_iter()
-            .chain(candidates)
-        {
-            let speeds = [usage.prefill_speed, usage.decode_speed];
-            if speeds.iter().any(Option::is_some) {
-                let speeds = speeds.map(|speed| speed.map_or(String::new(), whole));
-                table.row([name.clone(), arm.to_owned()].into_iter().chain(speeds));
-            }
+    for (names, usage) in arms(report) {
+        let speeds = [usage.prefill_speed, usage.decode_speed];
+        if speeds.iter().any(Option::is_some) {
+            let speeds = speeds.map(|speed| speed.map_or(String::new(), whole));
+            table.row(names.into_iter().chain(speeds));
         }
     }
     if !table.rows.is_empty() {
         document.table(table);
-        document.paragraph("These speeds are by the server's own clock, for one request while the others ran beside it.");
+        document.paragraph(SPEEDS);
     }
 }
 

@@ -1,23 +1,17 @@
 //! The verdict, what decided it, and what it covers.
 
 use super::{Part, capacity, gates, parts, reference_name};
-use crate::records::report::{GateResult, Report, TaskReport, Verdict};
+use crate::records::report::{GateResult, Report, Verdict};
 use crate::report::document::{Document, Line};
-use crate::report::numbers::{counted, percent, value};
+use crate::report::results::{deciding, verdict_word};
 
 const MOST_REASONS: usize = 8;
 
-pub fn word(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Go => "GO",
-        Verdict::NoGo => "NO-GO",
-        Verdict::Inconclusive => "INCONCLUSIVE",
-        Verdict::None => "No verdict",
-    }
-}
-
 pub fn write(document: &mut Document, report: &Report) {
-    document.heading(1, format!("{}: {}", word(report.verdict), headline(report)));
+    document.heading(
+        1,
+        format!("{}: {}", verdict_word(report.verdict), headline(report)),
+    );
     if let Some(forecast) = &report.capacity {
         capacity::write_poor_fit(document, forecast);
     }
@@ -33,7 +27,7 @@ pub fn write(document: &mut Document, report: &Report) {
         let each: Vec<String> = report
             .candidates
             .iter()
-            .map(|(arm, verdict)| format!("{arm}: {}", word(*verdict)))
+            .map(|(arm, verdict)| format!("{arm}: {}", verdict_word(*verdict)))
             .collect();
         document.paragraph(Line::led("Each candidate:", each.join("; ") + "."));
     }
@@ -58,7 +52,7 @@ pub fn write(document: &mut Document, report: &Report) {
         reasons.push("`understudy plan` says what would settle it.".into());
     }
     document.bullets(reasons);
-    document.paragraph(coverage(report));
+    document.paragraph(super::coverage::sentences(report));
     if let Some(note) = &report.note {
         document.paragraph(Line::led("Note:", note));
     }
@@ -94,10 +88,7 @@ pub fn headline(report: &Report) -> String {
 
 /// The gates that gave a candidate its verdict, and whatever else stands against GO.
 fn reasons(report: &Report, part: Part<'_>) -> Vec<Line> {
-    let (deciding, word) = match report.candidates.get(part.arm) {
-        Some(Verdict::NoGo) => (GateResult::Fail, "failed"),
-        _ => (GateResult::Inconclusive, "is open"),
-    };
+    let (deciding, word) = deciding(report.candidates[part.arm]);
     let whose = if report.candidates.len() > 1 {
         part.title()
     } else {
@@ -132,75 +123,4 @@ fn reasons(report: &Report, part: Part<'_>) -> Vec<Line> {
             .map(|reason| Line::led(format!("GO is ruled out ({whose}):"), format!("{reason}."))),
     );
     lines
-}
-
-fn coverage(report: &Report) -> String {
-    let cases = report.tasks.values().map(TaskReport::asked).sum();
-    let names: Vec<&str> = report.tasks.keys().map(String::as_str).collect();
-    let mut sentences = vec![format!(
-        "This covers {} of {}.",
-        counted(cases, "case"),
-        names.join(", ")
-    )];
-    let mut list = |title: &str, items: &[String]| {
-        sentences.extend((!items.is_empty()).then(|| format!("{title}: {}.", items.join(", "))));
-    };
-    let is_gated = |part: Part<'_>| {
-        part.candidate
-            .gates
-            .iter()
-            .any(|gate| gate.result.is_some())
-    };
-    let ungated = report
-        .tasks
-        .iter()
-        .filter(|(name, task)| !super::parts_of(name, task).any(is_gated));
-    if report.verdict != Verdict::None {
-        list(
-            "Without a gate, and so not judged",
-            &ungated.map(|(name, _)| name.clone()).collect::<Vec<_>>(),
-        );
-    }
-    list("Tasks skipped", &report.skipped_tasks);
-    list("Candidates skipped", &report.skipped_candidates);
-    let left_out = report.tasks.iter().filter(|(_, task)| task.left_out > 0.0);
-    let left_out: Vec<String> = left_out
-        .map(|(name, task)| format!("{} of {name}", percent(task.left_out)))
-        .collect();
-    list(
-        "Traffic left out, since it could not be replayed",
-        &left_out,
-    );
-    let unusable = report
-        .tasks
-        .iter()
-        .filter(|(_, task)| task.reference_invalid.hits > 0);
-    let unusable =
-        unusable.map(|(name, task)| format!("{} of {name}", value(&task.reference_invalid)));
-    list(
-        "The reference's own answer is invalid on",
-        &unusable.collect::<Vec<_>>(),
-    );
-    let is_uniform = |part: Part<'_>| {
-        part.task.cases > 1
-            && part.candidate.failed == 0
-            && !part.candidate.stopped_early()
-            && part.candidate.confusion.counts.len() == 1
-    };
-    let uniform = report.tasks.iter().filter(|(name, task)| {
-        super::parts_of(name, task).all(is_uniform) && !task.candidates.is_empty()
-    });
-    list(
-        "The reference has one decision throughout, so check `decision`, on",
-        &uniform.map(|(name, _)| name.clone()).collect::<Vec<_>>(),
-    );
-    let failed = parts(report).filter(|part| part.candidate.failed > 0);
-    list(
-        "Answers missing",
-        &failed
-            .map(|part| format!("{} from {}", part.candidate.failed, part.title()))
-            .collect::<Vec<_>>(),
-    );
-    sentences.extend(super::pipelines::what_ifs(report));
-    sentences.join(" ")
 }

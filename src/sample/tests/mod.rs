@@ -3,6 +3,7 @@
 mod counting;
 mod formats;
 mod invariance;
+mod simulation;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;

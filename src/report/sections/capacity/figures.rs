@@ -3,7 +3,7 @@
 use super::gauge_name;
 use crate::records::capacity::{ArmForecast, Forecast, Gauge, Range};
 use crate::report::document::Table;
-use crate::report::numbers::{percent, seconds, whole};
+use crate::report::numbers::{money, percent, seconds, whole};
 
 pub fn table(forecast: &Forecast) -> Table {
     let title = |(name, arm): (&String, &ArmForecast)| match arm.estimate {
@@ -115,13 +115,4 @@ fn with_range(number: fn(f64) -> String, unit: &str, value: f64, range: Range) -
         .high
         .map_or("or more".to_owned(), |high| format!("to {}", number(high)));
     format!("{}{unit} ({} {high})", number(value), number(range.low))
-}
-
-fn money(amount: f64) -> String {
-    match amount {
-        1000.0.. => whole(amount),
-        1.0.. | 0.0 => format!("{amount:.2}"),
-        0.01.. => format!("{amount:.3}"),
-        _ => format!("{amount:.5}"),
-    }
 }

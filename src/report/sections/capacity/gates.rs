@@ -3,9 +3,10 @@
 use super::figures::{plain, ranged};
 use super::gauge_name;
 use crate::records::capacity::{Forecast, GateFinding, Gauge, Range};
-use crate::records::report::{GateResult, Limit, Verdict};
+use crate::records::report::{Limit, Verdict};
 use crate::report::chart::{GateRow, Interval, Unit};
 use crate::report::document::Line;
+use crate::report::results::deciding;
 
 pub fn rows(forecast: &Forecast) -> Vec<GateRow> {
     let row = |arm: &str, gate: &GateFinding| GateRow {
@@ -38,10 +39,7 @@ fn interval(gate: &GateFinding) -> Option<Interval> {
 
 /// Those that gave a candidate its verdict.
 pub fn reasons(forecast: &Forecast, arm: &str, verdict: Verdict) -> Vec<Line> {
-    let (deciding, word) = match verdict {
-        Verdict::NoGo => (GateResult::Fail, "failed"),
-        _ => (GateResult::Inconclusive, "is open"),
-    };
+    let (deciding, word) = deciding(verdict);
     let gates = forecast.gates.get(arm).into_iter().flatten();
     let reason = |gate: &GateFinding| {
         Line::led(

@@ -1,10 +1,8 @@
 //! The parts of `report.json` that say how far its figures can be trusted.
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Format;
-use super::report::{Estimate, Verdict};
+use super::Estimate;
 use crate::stats::{Bounded, Look, StopFor};
 
 /// How well the candidate finds one label.
@@ -96,17 +94,6 @@ pub struct Drift {
     pub drifts: bool,
 }
 
-/// `early-stop.json`: how far a replay with `--early-stop` went.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct EarlyStop {
-    pub format: Format<1>,
-    pub stop_for: StopFor,
-    /// The last look that each candidate completed.
-    pub looks: IndexMap<String, Option<Look>>,
-    /// The control is spared only when every candidate was stopped for NO-GO.
-    pub with_control: bool,
-}
-
 /// The look that a candidate's figures come from, under `--early-stop`.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct LookReport {
@@ -123,25 +110,6 @@ impl LookReport {
     pub fn stopped_early(&self) -> bool {
         self.look != Some(Look::Whole)
     }
-}
-
-/// `history.json`: the verdicts that were reported in this folder, oldest first.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct History {
-    pub format: Format<1>,
-    pub trials: Vec<Trial>,
-}
-
-/// One candidate judged on one task's sample.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Trial {
-    pub task: String,
-    pub arm: String,
-    /// Fingerprints of the candidate's settings and of the cases' ids.
-    pub candidate: String,
-    pub sample: String,
-    pub cases: u64,
-    pub verdict: Verdict,
 }
 
 /// A verdict that follows others on the same question, and so has a weaker guarantee.

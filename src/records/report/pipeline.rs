@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::report::Estimate;
+use super::Estimate;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PipelineReport {

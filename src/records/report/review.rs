@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::report::Estimate;
+use super::Estimate;
 
 /// Who is right where one candidate and the reference differ. Shares are of that traffic.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -15,7 +15,7 @@ use crate::expr::Cells;
 use crate::prompts;
 use crate::records::{Case, Format, Reply, Request};
 use crate::text::suggest;
-pub use batch::{Solution, Solved};
+pub use batch::Solved;
 pub use problems::{Problem, read_problems};
 
 /// An arm, and the task by whose settings it is asked and read.

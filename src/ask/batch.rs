@@ -78,3 +78,25 @@ impl Direct {
         self.confirm().await.map_err(explain)
     }
 }
+
+impl Solution {
+    /// How it came about, in a line.
+    pub fn facts(&self) -> String {
+        let usage = &self.usage;
+        let ending = match self.ending {
+            Ending::Finished => None,
+            Ending::CutOff => Some("cut off"),
+            Ending::Declined => Some("declined"),
+            Ending::TooLong => Some("too long for the context"),
+        };
+        let facts = [
+            ending.map(str::to_owned),
+            self.confidence.map(|c| format!("confidence {c:.2}")),
+            self.stage.map(|s| format!("stage `{}`", s.name())),
+            Some(format!("calls {} ({} cached)", usage.calls, usage.cached)),
+            usage.completion_tokens.map(|n| format!("{n} tokens")),
+            usage.latency.map(|seconds| format!("{seconds:.2} s")),
+        ];
+        facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}

@@ -5,7 +5,7 @@ use rand::distr::{Distribution, weighted::WeightedIndex};
 use rand_chacha::ChaCha8Rng;
 
 use crate::records::draw_key;
-use crate::sample::{Draw, Key};
+use crate::sample::draw::{Draw, Key};
 use crate::stats::{Design, Fit, Look, Observation, Scale, StratumFacts, Unit};
 
 /// Requests that behave alike.

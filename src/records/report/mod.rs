@@ -1,15 +1,26 @@
 //! `report.json`: every figure of the report, unrounded. All other reports are rendered from it.
 
+mod audit;
+mod gate;
+mod pipeline;
+mod ranking;
+mod review;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::audit::{
-    ConfidenceAudit, Detection, Drift, LookReport, NoiseFloor, SecondLook, SliceValue,
-};
-use super::pipeline_report::PipelineReport;
-use super::review::Review;
+use super::capacity::Forecast;
 use super::{Format, Split};
 use crate::stats::Bounded;
+
+pub use audit::{
+    ConfidenceAudit, Detection, Drift, GateRescue, LookReport, NoiseFloor, SecondLook, SliceValue,
+    ThresholdRow,
+};
+pub use gate::{GateReport, GateResult, Limit, Measure};
+pub use pipeline::{PerRequest, PipelineReport};
+pub use ranking::{Lead, Place, Ranking, TaskRanking};
+pub use review::Review;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
@@ -29,7 +40,7 @@ pub struct Report {
     pub split: Option<Split>,
     /// Present where there are several candidates.
     #[serde(default)]
-    pub ranking: Option<super::ranking::Ranking>,
+    pub ranking: Option<Ranking>,
     pub skipped_tasks: Vec<String>,
     pub skipped_candidates: Vec<String>,
     /// What the sample stage had to say about the log.
@@ -37,7 +48,7 @@ pub struct Report {
     pub tasks: IndexMap<String, TaskReport>,
     /// The same as `capacity.json`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub capacity: Option<super::capacity::Forecast>,
+    pub capacity: Option<Forecast>,
     pub run: Run,
 }
 
@@ -290,66 +301,6 @@ pub struct UsageSummary {
     pub calls: u64,
     pub cached: u64,
     pub cost: Option<f64>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct GateReport {
-    pub name: String,
-    /// None for a gate without a limit, which is only a reported figure.
-    pub result: Option<GateResult>,
-    pub measure: Measure,
-    pub condition: String,
-    pub among: Option<String>,
-    pub limit: Option<Limit>,
-    /// The count, rate or change.
-    pub value: Option<f64>,
-    /// The one-sided bounds that decided it. For a count: without and with the missing answers.
-    pub low: f64,
-    pub high: f64,
-    /// The answered cases that decided it.
-    pub cases: u64,
-    /// The weighted rate or change over the gate's cases, with one-sided bounds.
-    pub rate: Estimate,
-    /// Each stratum's share of that rate's variance, greatest first.
-    pub uncertainty: IndexMap<String, f64>,
-    /// Why it is inconclusive.
-    pub reason: Option<String>,
-    /// For each case, whether it counts against the gate. Only the case browser has this.
-    #[serde(skip)]
-    pub against: Vec<bool>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum GateResult {
-    Pass,
-    Fail,
-    Inconclusive,
-}
-
-impl From<GateResult> for Verdict {
-    fn from(result: GateResult) -> Self {
-        match result {
-            GateResult::Pass => Self::Go,
-            GateResult::Fail => Self::NoGo,
-            GateResult::Inconclusive => Self::Inconclusive,
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Measure {
-    Count,
-    Rate,
-    Change,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Limit {
-    AtMost(f64),
-    AtLeast(f64),
 }
 
 /// A case on which the candidate and the reference differ. Its texts are clipped.

@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::report::Estimate;
-use super::tuning::{MeanUsage, Quality};
+use super::Estimate;
+use crate::records::tuning::{MeanUsage, Quality};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Ranking {

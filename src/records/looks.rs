@@ -1,0 +1,38 @@
+//! `early-stop.json` and `history.json`: the looks that were taken at the answers.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::Format;
+use super::report::Verdict;
+use crate::stats::{Look, StopFor};
+
+/// `early-stop.json`: how far a replay with `--early-stop` went.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EarlyStop {
+    pub format: Format<1>,
+    pub stop_for: StopFor,
+    /// The last look that each candidate completed.
+    pub looks: IndexMap<String, Option<Look>>,
+    /// The control is spared only when every candidate was stopped for NO-GO.
+    pub with_control: bool,
+}
+
+/// `history.json`: the verdicts that were reported in this folder, oldest first.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct History {
+    pub format: Format<1>,
+    pub trials: Vec<Trial>,
+}
+
+/// One candidate judged on one task's sample.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub task: String,
+    pub arm: String,
+    /// Fingerprints of the candidate's settings and of the cases' ids.
+    pub candidate: String,
+    pub sample: String,
+    pub cases: u64,
+    pub verdict: Verdict,
+}
