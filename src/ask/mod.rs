@@ -88,6 +88,7 @@ impl Choice {
             cluster: None,
             time: None,
             left_out: 0.0,
+            task_cases: None,
             cells: Cells::Typed,
             row: row.into(),
         }

@@ -25,7 +25,7 @@ pub use address::Address;
 pub use allowance::Allowance;
 pub use connect::DEFAULT_CONCURRENCY;
 pub use identity::Identity;
-pub use pace::tokens_in;
+pub use pace::{token_limit, tokens_in};
 pub use preview::Preview;
 pub use probe::{Probe, Readiness};
 pub use send::cost_of;

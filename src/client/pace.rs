@@ -35,16 +35,20 @@ pub fn tokens_in(bytes: usize) -> u64 {
     bytes.div_ceil(4) as u64
 }
 
-/// Providers count the whole output limit in advance.
-fn tokens_reserved_for(body: &str) -> u32 {
-    #[derive(Default, serde::Deserialize)]
+/// The most tokens that a request lets the model write.
+pub fn token_limit(body: &str) -> Option<u64> {
+    #[derive(serde::Deserialize)]
     struct Limits {
         max_tokens: Option<u64>,
         max_completion_tokens: Option<u64>,
     }
-    let limits: Limits = serde_json::from_str(body).unwrap_or_default();
-    let output = limits.max_completion_tokens.or(limits.max_tokens);
-    let tokens = tokens_in(body.len()).saturating_add(output.unwrap_or(0));
+    let limits: Limits = serde_json::from_str(body).ok()?;
+    limits.max_completion_tokens.or(limits.max_tokens)
+}
+
+/// Providers count the whole output limit in advance.
+fn tokens_reserved_for(body: &str) -> u32 {
+    let tokens = tokens_in(body.len()).saturating_add(token_limit(body).unwrap_or(0));
     u32::try_from(tokens).unwrap_or(u32::MAX)
 }
 

@@ -35,7 +35,7 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let mut replay = Replay::new(config, &options, Vec::new())?;
     replay.run(&sample.cases, &requests)?;
     let outcomes = job.outcomes(&sample.cases, replay.answers())?;
-    let plan = plan::plan(config, &outcomes, &requests)?;
+    let plan = plan::plan(config, &sample.manifest, &outcomes, &requests)?;
     console::result(&plan, report::plan_to_terminal(&plan));
     Ok(0)
 }

@@ -40,6 +40,7 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let labels = file.read()?;
     let labeller = args.labeller.clone().unwrap_or_else(user_name);
     if let Some(path) = &args.export {
+        review::check_replaceable(path, &docket, &labels)?;
         write_atomically(path, |out| review::export(out, &docket, &labels))?;
         Progress::of(&docket, &labels).tell(None, &format!("They are in {}", path.display()));
     } else if let Some(path) = &args.import {

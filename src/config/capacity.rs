@@ -288,7 +288,7 @@ fn reviews(
             let hint = suggest(task, config.tasks.keys().map(String::as_str));
             return Err(source.error(condition, format!("there is no task `{task}`; {hint}")));
         }
-        Ok((task.clone(), source.expr(condition, REVIEW)?))
+        Ok((task.clone(), source.condition(condition, REVIEW)?))
     };
     raw.review.iter().map(check).collect()
 }

@@ -6,10 +6,12 @@ use serde::Deserialize;
 use super::source::{At, Source};
 use super::vocabulary::{self, AMONG, CANDIDATE_NAMES};
 use crate::error::Result;
-use crate::expr::Expr;
+use crate::expr::{Expr, Found, Names, Row, Scope};
 use crate::records::report::{Limit, Measure};
 
 const DEFAULT_MIN_CASES: u64 = 30;
+const BACKWARDS: &str = "the worse a candidate is, the more easily it meets this limit; a good thing \
+    takes `at_least` (`-0.02` for a change of at most 2 points down), and a bad one `at_most`";
 
 /// A condition for GO: one measure, and `at_most` or `at_least`. Without a limit it is only reported.
 #[derive(Deserialize, JsonSchema)]
@@ -64,13 +66,13 @@ impl Gate {
                 ));
             }
         };
-        let condition = source.expr(condition, &vocabulary::gate())?;
+        let condition = source.condition(condition, &vocabulary::gate())?;
         if let Some(limit) = &limit {
             if let Some(fault) = fault_in(measure, limit.value) {
                 return Err(source.error(limit, fault));
             }
-            if measure == Measure::Change && is_always_met(condition.source(), limit.value) {
-                return Err(source.error(limit, "the reference always agrees with itself, so this change cannot go that way; write `rate = \"not agrees\"` with `at_most`"));
+            if is_backwards(&condition, limit.value) {
+                return Err(source.error(limit, BACKWARDS));
             }
             if !condition.mentions(CANDIDATE_NAMES) {
                 return Err(condition.error(
@@ -87,7 +89,7 @@ impl Gate {
         }
         Ok(Self {
             name: raw.name.clone(),
-            among: source.optional_expr(&raw.among, AMONG)?,
+            among: source.optional_condition(&raw.among, AMONG)?,
             measure,
             condition,
             limit: limit.map(|limit| limit.value),
@@ -133,10 +135,20 @@ fn fault_in(measure: Measure, limit: Limit) -> Option<&'static str> {
     })
 }
 
-fn is_always_met(change: &str, limit: Limit) -> bool {
-    match (&change.split_whitespace().collect::<Vec<_>>()[..], limit) {
-        (["agrees"], Limit::AtMost(most)) => most >= 0.0,
-        (["not", "agrees"], Limit::AtLeast(least)) => least <= 0.0,
-        _ => false,
+/// Whether a condition on the marks alone counts good answers against the gate, and not bad ones.
+fn is_backwards(condition: &Expr, limit: Limit) -> bool {
+    struct Marks(bool);
+    impl Names for Marks {
+        fn get(&self, _: &str) -> Found<'_> {
+            Found::Made(self.0.into())
+        }
     }
+
+    let is_no_mark = |path: &[String]| !["agrees", "correct", "valid"].contains(&path[0].as_str());
+    if condition.reads().iter().any(|read| is_no_mark(&read.path)) {
+        return false;
+    }
+    let holds = |good: bool| condition.holds(&Scope::new(Row::EMPTY, &Marks(good))).ok();
+    let is_adverse = matches!(limit, Limit::AtMost(_));
+    (holds(true), holds(false)) == (Some(is_adverse), Some(!is_adverse))
 }

@@ -78,7 +78,7 @@ impl Log {
             paths: raw.paths.clone(),
             id: or_standard(&raw.id, "row.id")?,
             time: or_standard(&raw.time, "row.time")?,
-            filter: source.optional_expr(&raw.filter, ROW)?,
+            filter: source.optional_condition(&raw.filter, ROW)?,
             probability: source.optional_expr(&raw.probability, ROW)?,
             cluster: source.optional_expr(&raw.cluster, ROW)?,
             max_unreadable: source.share(&raw.max_unreadable, 0.001)?,

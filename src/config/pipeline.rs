@@ -78,7 +78,7 @@ impl Cascade {
         }
         Ok(Self {
             first: raw.first.value.clone(),
-            accept: source.optional_expr(&raw.accept, ACCEPT)?,
+            accept: source.optional_condition(&raw.accept, ACCEPT)?,
             then: raw.then.value.clone(),
         })
     }

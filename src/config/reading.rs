@@ -89,7 +89,7 @@ impl Reading {
             let rule = |raw: &RawRule| {
                 Ok(Rule {
                     name: raw.name.clone(),
-                    reject: source.expr(&raw.reject, REPLY)?,
+                    reject: source.condition(&raw.reject, REPLY)?,
                 })
             };
             reading.rules = rules.iter().map(rule).collect::<Result<_>>()?;

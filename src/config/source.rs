@@ -119,8 +119,27 @@ impl<'a> Source<'a> {
 
     /// Compiles an expression that may use only the given names.
     pub fn expr(&self, text: &At<String>, names: &[&str]) -> Result<Expr> {
+        self.compile(text, names, false)
+    }
+
+    /// The same for one that is taken as true or false.
+    pub fn condition(&self, text: &At<String>, names: &[&str]) -> Result<Expr> {
+        self.compile(text, names, true)
+    }
+
+    pub fn optional_condition(
+        &self,
+        text: &Option<At<String>>,
+        names: &[&str],
+    ) -> Result<Option<Expr>> {
+        text.as_ref()
+            .map(|text| self.condition(text, names))
+            .transpose()
+    }
+
+    fn compile(&self, text: &At<String>, names: &[&str], is_condition: bool) -> Result<Expr> {
         let expr = Expr::compile(text, &self.place(text))?;
-        super::vocabulary::check(&expr, names)?;
+        super::vocabulary::check(&expr, names, is_condition)?;
         Ok(expr)
     }
 

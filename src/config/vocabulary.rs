@@ -1,7 +1,7 @@
 //! The names that each kind of expression may use.
 
 use crate::error::Result;
-use crate::expr::Expr;
+use crate::expr::{Expr, Tested};
 use crate::text::suggest;
 
 pub(super) const ROW: &[&str] = &["row"];
@@ -42,19 +42,22 @@ pub(super) fn gate() -> Vec<&'static str> {
     [AMONG, CANDIDATE_NAMES].concat()
 }
 
-pub(super) fn check(expr: &Expr, allowed: &[&str]) -> Result<()> {
+pub(super) fn check(expr: &Expr, allowed: &[&str], is_condition: bool) -> Result<()> {
     check_names(expr, allowed)?;
-    let is_label = |path: &&[String]| {
-        let own = usize::from(path[0] == "logged" || path[0] == "reference");
-        matches!(&path[own..], [name] if ["decision", "stratum", "truth", "stage"].contains(&name.as_str()))
-    };
-    match expr.tested_names().into_iter().find(is_label) {
-        Some(path) => Err(expr.error(format!(
-            "`{0}` is text, and even 'false' would count as true; compare it, as in `{0} == 'true'`",
-            path.join(".")
-        ))),
-        None => Ok(()),
+    for tested in expr.tested(is_condition) {
+        match tested {
+Tested::Name(path) if is_text(path) => return Err(expr.error(format!("`{0}` is text, and even 'false' would count as true; compare it, as in `{0} == 'true'`", path.join(".")))),
+Tested::Constant(constant) if !constant.is_boolean() => return Err(expr.error(format!("{constant} stands alone as a condition, so it is the same for every case; to allow \
+                     several values, write `x in ['a', 'b']`"))),
+_ => {} }
     }
+    Ok(())
+}
+
+fn is_text(path: &[String]) -> bool {
+    let own = usize::from(path[0] == "logged" || path[0] == "reference");
+    let texts = ["decision", "stratum", "truth", "stage"];
+    matches!(&path[own..], [name] if texts.contains(&name.as_str()))
 }
 
 fn check_names(expr: &Expr, allowed: &[&str]) -> Result<()> {

@@ -110,6 +110,8 @@ fn compare(
         arm_after: arms[1].to_owned(),
         by_truth: pairs.by_truth,
         unpaired: pairs.unpaired,
+        other_reference: pairs.other_reference,
+        stopped_early: old.stopped_early() || new.stopped_early(),
         before: rate(0),
         after: rate(1),
         change: estimator.estimate(&change),

@@ -13,6 +13,7 @@ use crate::text::text_cell;
 pub(super) struct Pairs<'a> {
     pub pairs: Vec<Pair<'a>>,
     pub unpaired: u64,
+    pub other_reference: u64,
     pub by_truth: bool,
 }
 
@@ -56,7 +57,12 @@ impl<'a> Pairs<'a> {
         };
         let pairs: Vec<Pair<'a>> = shared.iter().map(pair).collect();
 
+        let has_other_reference = |(_, lines): &&(&Case, [&CaseLine; 2])| {
+            let [before, after] = lines.map(|line| &line.reference_decision);
+            before != after && !before.is_empty() && !after.is_empty()
+        };
         Self {
+            other_reference: shared.iter().filter(has_other_reference).count() as u64,
             unpaired: (old.len() + new.len() - 2 * pairs.len()) as u64,
             by_truth,
 
@@ -100,10 +106,11 @@ fn sizes<'a>(cases: impl Iterator<Item = &'a Case>) -> HashMap<&'a str, f64> {
 }
 
 impl Pair<'_> {
-    /// Whether the answer was good in the earlier run (0) or the later one (1).
+    /// Whether the answer was good in the earlier run (0) or the later one (1). It is missing
+    /// from both where one lacks it, so that both rates and the change rest on the same cases.
     pub fn is_good(&self, run: usize) -> Observation {
         match self.counts {
-            true => observed(self.good[run]),
+            true => observed(self.good[run].filter(|_| self.good[1 - run].is_some())),
             false => Observation::Outside,
         }
     }

@@ -88,7 +88,10 @@ impl Pairing<'_> {
         }
         let mut cases: Vec<usize> = strata.iter().map(|it| it.size.sampled as usize).collect();
         let mut expected = found.iter().sum::<usize>() as f64;
-        let needed = gate.min_cases as f64;
+        let needed = match gate.limit {
+            Some(Limit::AtMost(most)) => (most + 1.0).max(gate.min_cases as f64),
+            _ => gate.min_cases as f64,
+        };
         // Where only some of a stratum's cases count, chance decides how many: aim a deviation over.
         let is_certain = (found.iter().zip(&cases).zip(&judged.reach))
             .all(|((found, cases), reach)| *reach == Reach::Never || found == cases);

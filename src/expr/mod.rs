@@ -20,6 +20,7 @@ pub use json::{embedded_json, label_of, walk};
 pub use row::{Cells, Row};
 pub use scope::{Found, Names, Scope};
 pub use template::Template;
+pub use usage::Tested;
 
 #[cfg(test)]
 mod tests;

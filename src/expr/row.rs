@@ -54,3 +54,10 @@ fn may_group_thousands(text: &str) -> bool {
     let parts = text.trim_start_matches('-').split_once('.');
     parts.is_some_and(|(first, rest)| first.len() <= 3 && first != "0" && rest.len() == 3)
 }
+
+impl Row<'_> {
+    pub const EMPTY: Self = Self {
+        fields: &Value::Null,
+        cells: Cells::Typed,
+    };
+}

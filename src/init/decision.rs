@@ -73,8 +73,10 @@ impl Decision {
         let mut fields: IndexMap<&str, Tally> = IndexMap::new();
         let mut objects = 0;
         for call in calls {
+            call.called
+                .iter()
+                .for_each(|name| tools.add(name.to_string()));
             match &call.answer {
-                Answer::Tool(name) => tools.add(name.to_string()),
                 Answer::Text(text) => texts.add(text.to_string()),
                 Answer::Object(parts) => {
                     objects += 1;
@@ -89,12 +91,14 @@ impl Decision {
                 }
             }
         }
-        if tools.total() > 0 {
+        // Where one tool is always called, the decision is among its arguments.
+        let has_one_tool = tools.counts.len() == 1 && tools.total() == calls.len();
+        if tools.total() > 0 && !has_one_tool {
             Self::of_tools(tools, calls.len())
         } else if 2 * objects > calls.len() {
             fields.retain(|_, tally| 2 * tally.total() > objects);
             Self::of_fields(&fields, calls)
-        } else if texts.looks_like_labels() {
+        } else if !has_one_tool && texts.looks_like_labels() {
             Self {
                 expression: Some("text | trim".to_owned()),
                 why: "the answers are short labels",
@@ -138,19 +142,23 @@ impl Decision {
             .filter(|(key, tally)| fits(key, tally))
             .collect();
         labelled.sort_by_key(|(key, tally)| {
-            let rank = LIKELY_NAMES
-                .iter()
-                .position(|name| loose_name(key).ends_with(name));
             (
-                rank.unwrap_or(usize::MAX),
+                likely_rank(key).unwrap_or(usize::MAX),
                 enumerated(calls, key).is_none(),
                 tally.counts.len() == 1,
             )
         });
-        let Some(((key, tally), others)) = labelled.split_first() else {
+        // Any candidate would agree on a field that never varies, such as a language.
+        let is_decision = |(key, tally): &(&str, &Tally)| {
+            tally.counts.len() > 1
+                || likely_rank(key).is_some()
+                || enumerated(calls, key).is_some_and(|values| values.len() > 1)
+        };
+        let Some(place) = labelled.iter().position(is_decision) else {
             return Self::default();
         };
-        let others = others.iter().take(MAX_FURTHER_FIELDS);
+        let (key, tally) = labelled.remove(place);
+        let others = labelled.iter().take(MAX_FURTHER_FIELDS);
         Self {
             expression: Some(expression(key)),
             why: "a field of the JSON answers with few values",
@@ -165,6 +173,12 @@ impl Decision {
             counts: tally.commonest_first(),
         }
     }
+}
+
+fn likely_rank(key: &str) -> Option<usize> {
+    LIKELY_NAMES
+        .iter()
+        .position(|name| loose_name(key).ends_with(name))
 }
 
 /// The `enum` of a field, if every call's schema has the same one.

@@ -5,11 +5,13 @@
 
 mod decision;
 mod fields;
+mod gates;
 mod layout;
 mod naming;
 mod render;
 mod survey;
 mod tasks;
+mod toml;
 
 use std::path::Path;
 

@@ -2,43 +2,20 @@
 
 use indexmap::IndexMap;
 
-use super::Candidate;
 use super::decision::Decision;
 use super::layout::{Layout, PromptForm, Time};
 use super::naming::{glimpse, slug};
 use super::survey::Survey;
 use super::tasks::Task;
-use crate::config::spelling::{literal, quoted, quoted_list, toml_string};
+use super::toml::Toml;
+use super::{Candidate, gates};
+use crate::config::spelling::{quoted, quoted_list, toml_string};
 use crate::log::DateOrder;
 
 const CASES_PER_TASK: usize = 600;
 const LISTED: usize = 8;
 /// Fewer threads than this are too few to estimate from.
 const MIN_THREADS: usize = 20;
-
-#[derive(Default)]
-struct Toml(String);
-
-impl Toml {
-    fn line(&mut self, line: impl AsRef<str>) {
-        self.0.push_str(line.as_ref());
-        self.0.push('\n');
-    }
-
-    fn comment(&mut self, text: impl AsRef<str>) {
-        text.as_ref()
-            .lines()
-            .for_each(|line| self.line(format!("# {line}")));
-    }
-
-    fn set(&mut self, key: &str, text: &str) {
-        self.line(format!("{key} = {}", quoted(text)));
-    }
-
-    fn guess(&mut self, key: &str, text: &str, why: &str) {
-        self.line(format!("{key} = {}  # guess: {why}", quoted(text)));
-    }
-}
 
 pub fn config(
     paths: &[String],
@@ -56,7 +33,7 @@ pub fn config(
     arms_section(&mut toml, candidate);
     for task in tasks {
         task_section(&mut toml, task, layout, survey);
-        gates_section(&mut toml, task);
+        gates::write(&mut toml, task);
     }
     toml.0
 }
@@ -217,7 +194,22 @@ fn task_section(toml: &mut Toml, task: &Task, layout: &Layout, survey: &Survey) 
         }
         prompt_lines(toml, &layout.prompt, survey);
     }
+    token_limit_line(toml, task);
     decision_lines(toml, &task.decision);
+}
+
+/// Without a limit, a small model may write until its context is full.
+fn token_limit_line(toml: &mut Toml, task: &Task) {
+    const LEAST_LIMIT: usize = 512;
+    if task.calls.iter().any(|call| call.has_token_limit) {
+        return;
+    }
+    // A token is at least a byte, so every logged answer fits.
+    let longest = task.calls.iter().map(|call| call.answer_bytes).max();
+    let limit = longest.unwrap_or(0).max(LEAST_LIMIT).next_power_of_two();
+    toml.line(format!(
+        "max_tokens = {limit}  # guess: the log has no limit; raise it for a model that reasons"
+    ));
 }
 
 fn prompt_lines(toml: &mut Toml, prompt: &PromptForm, survey: &Survey) {
@@ -310,46 +302,4 @@ fn decision_lines(toml: &mut Toml, decision: &Decision) {
     ));
     let take = (CASES_PER_TASK / decision.counts.len().max(1)).clamp(10, 200);
     toml.line(format!("take = {take}  # cases from each"));
-}
-
-fn gates_section(toml: &mut Toml, task: &Task) {
-    const MIN_RARE_CALLS: usize = 30;
-    if task.decision.expression.is_none() {
-        return;
-    }
-    let mut gate = |name: &str, among: Option<String>, rate: &str, limit: &str| {
-        toml.line(format!("\n[[tasks.{}.gates]]", task.name));
-        toml.set("name", name);
-        among.inspect(|among| toml.set("among", among));
-        toml.set("rate", rate);
-        toml.line(format!("{limit}  # guess: what the application can bear"));
-    };
-    gate("agrees with production", None, "agrees", "at_least = 0.95");
-    gate(
-        "few new invalid answers",
-        None,
-        "reference.valid and not valid",
-        "at_most = 0.02",
-    );
-    let is_rare = |count: usize| count >= MIN_RARE_CALLS && 10 * count <= task.calls.len();
-    let is_known = |label: &String| {
-        task.decision
-            .labels
-            .as_ref()
-            .is_none_or(|all| all.contains(label))
-    };
-    let counts = &task.decision.counts;
-    // Among many labels, each is rare and none stands out.
-    let rarest = counts
-        .iter()
-        .rfind(|(label, count)| is_rare(*count) && is_known(label));
-    if let Some((label, _)) = rarest.filter(|_| counts.len() <= LISTED) {
-        let among = format!("logged.decision == {}", literal(label));
-        gate(
-            &format!("keeps the rare decision {label}"),
-            Some(among),
-            "agrees",
-            "at_least = 0.9",
-        );
-    }
 }

@@ -10,7 +10,7 @@ use super::naming::glimpse;
 use crate::error::Result;
 use crate::expr::{Expr, Scope, embedded_json};
 use crate::log::{Input, LogReader, LogRow, ReadCounts, Selection, Visitor, prompt_damage};
-use crate::records::Reply;
+use crate::records::{Reply, ToolCall};
 
 const MAX_RECORDS: u64 = 100_000;
 /// Of a system prompt, enough to tell it from another; of an answer, enough to see that it is prose.
@@ -25,11 +25,14 @@ pub struct Seen {
     /// The `properties` of its schema.
     pub properties: Option<Arc<Value>>,
     pub model: Option<Arc<str>>,
+    /// The tool that it called first. Its `answer` is then the arguments.
+    pub called: Option<Arc<str>>,
     pub answer: Answer,
+    pub answer_bytes: usize,
+    pub has_token_limit: bool,
 }
 
 pub enum Answer {
-    Tool(Arc<str>),
     /// The top-level fields of a JSON object.
     Object(Vec<(Arc<str>, Arc<Value>)>),
     Text(Arc<str>),
@@ -41,6 +44,7 @@ pub struct Probes {
     pub system: Option<String>,
     pub first_tool: Option<String>,
     pub schema: Option<String>,
+    token_limit: Option<String>,
 }
 
 #[derive(Default)]
@@ -57,32 +61,32 @@ pub struct Survey {
 
 impl Probes {
     pub fn of(prompt: &PromptForm) -> Self {
-        let of_chat = |messages: &str, tools: Option<String>, format: Option<String>| Self {
+        let of_chat = |messages: &str, part: &dyn Fn(&str) -> Option<String>| Self {
             role: Some(format!("{messages}[0].role")),
             system: Some(format!("({messages}[0].content | string)")),
-            first_tool: tools.map(|tools| format!("{tools}[0].function.name")),
-            schema: format.map(|format| format!("{format}.json_schema")),
+            first_tool: part("tools").map(|tools| format!("{tools}[0].function.name")),
+            schema: part("response_format").map(|format| format!("{format}.json_schema")),
+            token_limit: ["max_tokens", "max_completion_tokens"]
+                .into_iter()
+                .filter_map(part)
+                .reduce(|one, other| format!("{one} or {other}")),
         };
         match prompt {
             PromptForm::Request(request) => {
-                let part = |name| Some(format!("{request}.{name}"));
-                of_chat(
-                    &format!("{request}.messages"),
-                    part("tools"),
-                    part("response_format"),
-                )
+                let part = |name: &str| Some(format!("{request}.{name}"));
+                of_chat(&format!("{request}.messages"), &part)
             }
             PromptForm::Messages {
                 messages,
                 parameters,
             } => {
-                let part = |name| {
+                let part = |name: &str| {
                     parameters
                         .iter()
                         .find(|part| part.0 == name)
                         .map(|part| part.1.clone())
                 };
-                of_chat(messages, part("tools"), part("response_format"))
+                of_chat(messages, &part)
             }
             PromptForm::Text { system, .. } => Self {
                 role: None,
@@ -91,6 +95,7 @@ impl Probes {
                     .map(|system| format!("({system} | default('') | string)")),
                 first_tool: None,
                 schema: None,
+                token_limit: None,
             },
         }
     }
@@ -102,6 +107,7 @@ struct Compiled {
     system: Option<Expr>,
     first_tool: Option<Expr>,
     schema: Option<Expr>,
+    token_limit: Option<Expr>,
     kind: Option<Expr>,
     model: Option<Expr>,
     thread: Option<Expr>,
@@ -135,6 +141,7 @@ impl Survey {
             system: compile(probes.system.as_ref())?,
             first_tool: compile(probes.first_tool.as_ref())?,
             schema: compile(probes.schema.as_ref())?,
+            token_limit: compile(probes.token_limit.as_ref())?,
             kind: compile(layout.kind.as_ref())?,
             model: compile(layout.model.as_ref())?,
             thread: compile(layout.thread.as_ref())?,
@@ -209,13 +216,13 @@ impl Surveyor<'_> {
         shared
     }
 
-    fn answer(&mut self, logged: &Value) -> Option<Answer> {
-        let reply = Reply::from_value(logged)?;
-        if let Some(call) = reply.tool_calls.first() {
-            return Some(Answer::Tool(self.text(&call.name)));
-        }
-        let Ok(Value::Object(fields)) = serde_json::from_str(&reply.text) else {
-            return Some(Answer::Text(self.text(reply.text.trim())));
+    fn answer(&mut self, reply: &Reply) -> Answer {
+        let text = reply
+            .tool_calls
+            .first()
+            .map_or(&reply.text, |call| &call.arguments);
+        let Ok(Value::Object(fields)) = serde_json::from_str(text) else {
+            return Answer::Text(self.text(text.trim()));
         };
         let brief = |field: Value| match field {
             Value::String(text) => glimpse(&text).into(),
@@ -225,7 +232,7 @@ impl Surveyor<'_> {
         let fields = fields
             .into_iter()
             .map(|(key, field)| (self.text(&key), self.value(brief(field))));
-        Some(Answer::Object(fields.collect()))
+        Answer::Object(fields.collect())
     }
 }
 
@@ -245,9 +252,9 @@ impl Visitor for Surveyor<'_> {
             return Ok(());
         }
         let prompt = || prompt_damage(&*probes.logged_prompt.as_ref()?.value(&scope).ok()?);
-        let answer = get(&probes.logged).and_then(|logged| self.answer(&logged));
+        let reply = get(&probes.logged).and_then(|logged| Reply::from_value(&logged));
         let damage = row.left_out.or_else(prompt);
-        let (None, Some(answer)) = (damage, answer) else {
+        let (None, Some(reply)) = (damage, reply) else {
             *self
                 .survey
                 .left_out
@@ -268,7 +275,10 @@ impl Visitor for Surveyor<'_> {
             model: text(get(&probes.model)),
             properties: properties.map(|properties| self.value(properties)),
             kind: get(&probes.kind).map(|kind| self.value(kind)),
-            answer,
+            called: reply.tool_calls.first().map(|call| self.text(&call.name)),
+            answer: self.answer(&reply),
+            answer_bytes: ToolCall::after(&reply.text, &reply.tool_calls).len(),
+            has_token_limit: get(&probes.token_limit).is_some(),
         };
         self.survey.without_system += u64::from(seen.system.is_none());
         self.survey

@@ -11,13 +11,19 @@ use indexmap::IndexMap;
 use crate::assess::TaskOutcomes;
 use crate::config::Config;
 use crate::error::Result;
-use crate::estimate::prospects;
-use crate::records::plan::{GatePlan, Plan, Proposal, Prospect};
-use crate::records::{Case, Format, Request};
+use crate::estimate::{estimate, prospects};
+use crate::records::plan::{GatePlan, Obstacle, Plan, Proposal, Prospect};
+use crate::records::report::Report;
+use crate::records::{Case, Format, Manifest, Request};
 pub use early_stop::replay_until_settled;
 
 /// `outcomes` hold the answers that can be had without asking any server.
-pub fn plan(config: &Config, outcomes: &[TaskOutcomes<'_>], requests: &[Request]) -> Result<Plan> {
+pub fn plan(
+    config: &Config,
+    manifest: &Manifest,
+    outcomes: &[TaskOutcomes<'_>],
+    requests: &[Request],
+) -> Result<Plan> {
     let mut gates = Vec::new();
     for outcomes in outcomes {
         gates.extend(prospects(config, outcomes)?);
@@ -30,13 +36,36 @@ pub fn plan(config: &Config, outcomes: &[TaskOutcomes<'_>], requests: &[Request]
         }
     }
     let proposal = |outcomes| propose(config, outcomes, requests, &gates);
+    let costs = cost::of_run(config, outcomes, requests);
+    let obstacles = match costs.iter().all(|cost| cost.to_ask.requests == 0) {
+        true => obstacles(estimate(config, manifest, outcomes, requests, None)?),
+        false => Vec::new(),
+    };
     Ok(Plan {
         format: Format,
-        costs: cost::of_run(config, outcomes, requests),
+        costs,
+        obstacles,
         proposals: outcomes.iter().filter_map(proposal).collect(),
         is_top_up: gates.iter().any(|gate| !gate.assumes_no_fault),
         gates,
     })
+}
+
+fn obstacles(report: Report) -> Vec<Obstacle> {
+    let mut obstacles = Vec::new();
+    for (task, figures) in report.tasks {
+        for (arm, candidate) in figures.candidates {
+            if !candidate.withheld.is_empty() || candidate.failed > 0 {
+                obstacles.push(Obstacle {
+                    task: task.clone(),
+                    arm,
+                    withheld: candidate.withheld,
+                    missing: candidate.failures,
+                });
+            }
+        }
+    }
+    obstacles
 }
 
 /// Each stratum gets the most that any of the task's gates asks for.

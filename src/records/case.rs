@@ -31,6 +31,9 @@ pub struct Case {
     /// frozen sample is enough on its own.
     #[serde(default)]
     pub left_out: f64,
+    /// How many cases the task drew, by which a frozen sample that lost some is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task_cases: Option<u64>,
     #[serde(default, skip_serializing_if = "Cells::is_typed")]
     pub cells: Cells,
     pub row: Value,

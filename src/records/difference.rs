@@ -25,6 +25,10 @@ pub struct Comparison {
     pub by_truth: bool,
     /// Cases of either run that the other lacks.
     pub unpaired: u64,
+    /// Paired cases whose reference decision differs between the runs, so that like is not compared with like.
+    pub other_reference: u64,
+    /// Whether either run stopped before it had asked all its cases.
+    pub stopped_early: bool,
     pub before: Estimate,
     pub after: Estimate,
     pub change: Estimate,

@@ -60,3 +60,9 @@ pub struct StratumCounts {
     /// Requests in production: the sum of the cases' weights.
     pub population: f64,
 }
+
+impl TaskCounts {
+    pub fn sampled(&self) -> u64 {
+        self.strata.values().map(|stratum| stratum.sampled).sum()
+    }
+}

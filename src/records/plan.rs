@@ -10,6 +10,8 @@ pub struct Plan {
     pub format: Format<1>,
     pub costs: Vec<ArmCost>,
     pub gates: Vec<GatePlan>,
+    /// What no larger sample would mend. It is known once no request is left to send.
+    pub obstacles: Vec<Obstacle>,
     /// One for each task that needs more cases.
     pub proposals: Vec<Proposal>,
     /// Whether there are answers already, so that more cases would be a second look.
@@ -102,4 +104,14 @@ pub struct Proposal {
     pub effort: Effort,
     /// Lines for the config.
     pub toml: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Obstacle {
+    pub task: String,
+    pub arm: String,
+    /// Reasons that rule out GO whatever the gates say.
+    pub withheld: Vec<String>,
+    /// Answers that no run would bring, by cause.
+    pub missing: IndexMap<String, u64>,
 }

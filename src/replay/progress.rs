@@ -6,10 +6,15 @@ use indexmap::IndexMap;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::job::Had;
+use crate::arms::EndpointArm;
+use crate::client::token_limit;
 use crate::console;
 
 const LINE_INTERVAL: Duration = Duration::from_secs(20);
+const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const CAUSES_SHOWN: usize = 3;
+const NO_TOKEN_LIMIT: &str = "answers are slow to come, and the requests have no token limit, so the \
+    model may be writing until its context is full; set the task's `max_tokens`";
 
 pub struct Display {
     bars: MultiProgress,
@@ -25,7 +30,11 @@ pub struct Progress<'a> {
     cached: usize,
     failed: usize,
     began: Instant,
-    last_line: Instant,
+    interval: Duration,
+    next_line: Instant,
+    done_at_line: usize,
+    /// Given once, when a whole interval brings no answer.
+    advice: Option<&'static str>,
 }
 
 impl Display {
@@ -64,7 +73,10 @@ impl Display {
             cached: 0,
             failed: 0,
             began: Instant::now(),
-            last_line: Instant::now(),
+            interval: LINE_INTERVAL,
+            next_line: Instant::now() + LINE_INTERVAL,
+            done_at_line: 0,
+            advice: None,
         }
     }
 }
@@ -81,9 +93,41 @@ impl Progress<'_> {
             Ok(_) => {}
             Err(_) => self.failed += 1,
         }
-        if self.last_line.elapsed() > LINE_INTERVAL && self.display.bars.is_hidden() {
-            self.last_line = Instant::now();
+    }
+
+    /// Sets the pace of the lines so that one comes before a request times out. `body` is any request.
+    pub fn watch(&mut self, endpoints: &[&EndpointArm], body: Option<&str>) {
+        let timeouts = endpoints.iter().map(|it| it.settings().timeout / 2);
+        self.interval = timeouts
+            .fold(LINE_INTERVAL, Duration::min)
+            .max(SHORTEST_INTERVAL);
+        self.next_line = Instant::now() + self.interval;
+        self.advice = body
+            .filter(|body| token_limit(body).is_none())
+            .map(|_| NO_TOKEN_LIMIT);
+    }
+
+    /// Waits for `work`, and writes the lines that fall due meanwhile.
+    pub async fn during<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        loop {
+            if Instant::now() >= self.next_line {
+                self.write_line();
+            }
+            if let Ok(done) = tokio::time::timeout_at(self.next_line.into(), &mut work).await {
+                return done;
+            }
+        }
+    }
+
+    fn write_line(&mut self) {
+        self.next_line = Instant::now() + self.interval;
+        if self.display.bars.is_hidden() {
             self.say_counts();
+        }
+        let is_stalled = std::mem::replace(&mut self.done_at_line, self.done) == self.done;
+        if let Some(advice) = self.advice.take_if(|_| is_stalled) {
+            self.warn(advice);
         }
     }
 

@@ -3,15 +3,17 @@
 use super::document::{Document, Line, Table};
 use super::numbers::{about, counted, label, whole};
 use super::terminal;
-use crate::records::plan::{GatePlan, Plan, Proposal, Prospect};
+use crate::records::plan::{GatePlan, Obstacle, Plan, Proposal, Prospect};
 use crate::report::numbers::money;
 use crate::text::printable;
 
 const MOST_STRATA: usize = 4;
+const MOST_CAUSES: usize = 3;
 
 pub fn to_terminal(plan: &Plan) -> String {
     let mut document = Document::default();
     write_costs(&mut document, plan);
+    document.bullets(plan.obstacles.iter().flat_map(obstacle));
     document.bullets(plan.gates.iter().filter_map(gate));
     let mut text = terminal::render(&document);
     for proposal in &plan.proposals {
@@ -31,7 +33,7 @@ pub fn to_terminal(plan: &Plan) -> String {
 
 fn write_costs(document: &mut Document, plan: &Plan) {
     if plan.costs.iter().all(|cost| cost.to_ask.requests == 0) {
-        return document.paragraph("A run would send no request: every answer is at hand.");
+        return document.paragraph("A run would send no request.");
     }
     let header = [
         "arm",
@@ -71,6 +73,22 @@ fn write_costs(document: &mut Document, plan: &Plan) {
             "* A pipeline's arm is counted once a case; the answers decide how often it is called.",
         );
     }
+}
+
+fn obstacle(obstacle: &Obstacle) -> Vec<Line> {
+    let whose = format!("{} on {}", obstacle.arm, obstacle.task);
+    let ruled_out = |reason| Line::led(format!("GO is ruled out ({whose}):"), format!("{reason}."));
+    let missing = |(cause, cases): (&String, &u64)| {
+        let lead = format!("No answer in {} ({whose}):", counted(*cases, "case"));
+        Line::led(
+            lead,
+            format!("{cause}. What follows assumes that you supply them."),
+        )
+    };
+    let withheld = obstacle.withheld.iter().map(ruled_out);
+    withheld
+        .chain(obstacle.missing.iter().take(MOST_CAUSES).map(missing))
+        .collect()
 }
 
 fn gate(plan: &GatePlan) -> Option<Line> {

@@ -1,8 +1,10 @@
 //! The disagreements and their labels as CSV.
 
 use std::io::{self, Write};
+use std::path::Path;
 
-use super::Docket;
+use super::{Docket, import};
+use crate::error::{Error, Result};
 
 use crate::records::{Label, Labels};
 use crate::text::text_cell;
@@ -19,6 +21,28 @@ const HEADER: [&str; 10] = [
     "candidate",
     "answers",
 ];
+
+/// A file that is there already must be an export whose labels have all been taken in.
+pub fn check_replaceable(path: &Path, docket: &Docket, labels: &Labels) -> Result<()> {
+    if !path
+        .metadata()
+        .is_ok_and(|file| file.is_file() && file.len() > 0)
+    {
+        return Ok(());
+    }
+    let problem = match import(path, docket, labels, "") {
+        Ok(new) if new.is_empty() => return Ok(()),
+        Ok(new) => format!(
+            "has labels or notes that differ from those saved ({}); take them in with --import, or",
+            new.len()
+        ),
+        Err(_) => "is there, and is not an export that can be read;".to_owned(),
+    };
+    Err(Error::input(format!(
+        "{} {problem} delete it, or name another file",
+        path.display()
+    )))
+}
 
 /// Every disagreement, labelled or not, and then the labels that were made for other answers.
 pub fn export(out: &mut dyn Write, docket: &Docket, labels: &Labels) -> io::Result<()> {

@@ -7,6 +7,6 @@ mod question;
 mod server;
 
 pub use docket::Docket;
-pub use export::export;
+pub use export::{check_replaceable, export};
 pub use import::import;
 pub use server::serve;

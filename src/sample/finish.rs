@@ -18,6 +18,13 @@ const SUSPECT_STRATA: usize = 30;
 /// The years 2015 to 2049, as a spreadsheet counts days.
 const SPREADSHEET_DAYS: std::ops::Range<f64> = 42_005.0..54_789.0;
 
+/// What each case says of its whole task.
+#[derive(Clone, Copy)]
+struct Whole {
+    left_out: f64,
+    cases: u64,
+}
+
 impl Partial {
     pub fn finish(self, config: &Config) -> Result<Sample> {
         let totals = &self.totals;
@@ -51,9 +58,12 @@ impl Partial {
                 left_out: traffic.left_out.clone().into_iter().collect(),
                 ..TaskCounts::default()
             };
-            let left_out = share_left_out(task, traffic, totals);
+            let whole = Whole {
+                left_out: share_left_out(task, traffic, totals),
+                cases: strata.values().map(|draw| draw.weights().sampled).sum(),
+            };
             for (name, draw) in in_table_order(task, strata) {
-                let stratum = add_cases(task, &name, draw, left_out, &mut sample.cases)?;
+                let stratum = add_cases(task, &name, draw, whole, &mut sample.cases)?;
                 counts.strata.insert(name, stratum);
             }
             sample.manifest.tasks.insert(task.name.clone(), counts);
@@ -215,7 +225,7 @@ fn add_cases(
     task: &Task,
     stratum: &str,
     draw: Draw<Copies>,
-    left_out: f64,
+    whole: Whole,
     cases: &mut Vec<Case>,
 ) -> Result<StratumCounts> {
     let weights = draw.weights();
@@ -247,7 +257,8 @@ fn add_cases(
             max_weight: weights.max_weight,
             cluster: best.cluster,
             time: best.time,
-            left_out,
+            left_out: whole.left_out,
+            task_cases: Some(whole.cases),
             cells: best.cells,
         });
     }

@@ -22,6 +22,7 @@ pub struct CaseLine {
     pub arm: String,
     pub role: String,
     pub decision: String,
+    pub reference_decision: String,
     pub agrees: Option<bool>,
     pub correct: Option<bool>,
 }

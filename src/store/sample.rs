@@ -1,6 +1,6 @@
 //! `sample.jsonl` and `manifest.json`, and frozen samples.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::Store;
@@ -42,7 +42,7 @@ impl Store {
                     "sample",
                 ));
             }
-            let drawn: u64 = counts.strata.values().map(|stratum| stratum.sampled).sum();
+            let drawn = counts.sampled();
             if cases.iter().filter(|case| case.task == *name).count() as u64 != drawn {
                 return Err(self.outdated(
                     CASES,
@@ -70,6 +70,7 @@ impl Store {
             )));
         }
         cases.retain(|case| config.tasks.contains_key(&case.task));
+        check_whole(&cases, &manifest).map_err(|cause| Error::input(cause).at(frozen.display()))?;
         Ok(Sample { cases, manifest })
     }
 
@@ -109,6 +110,25 @@ pub(super) fn read_cases(path: &Path) -> Result<Vec<Case>> {
     })
 }
 
+/// A file that was cut short loses its last strata, which are often the rare ones that matter most.
+fn check_whole(cases: &[Case], manifest: &Manifest) -> Result<(), String> {
+    let held = manifest
+        .tasks
+        .iter()
+        .map(|(task, counts)| (task, counts.sampled()));
+    let held: HashMap<&String, u64> = held.collect();
+    for case in cases {
+        let (task, held) = (&case.task, held[&case.task]);
+        if let Some(drawn) = case.task_cases.filter(|drawn| *drawn != held) {
+            return Err(format!(
+                "it holds {held} cases of the task `{task}`, but {drawn} were drawn, so its weights \
+                 are wrong; restore the file, or draw again with a `where` that drops unwanted rows"
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// What the cases alone tell of their draw.
 fn manifest_of(cases: &[Case]) -> Manifest {
     let mut manifest = Manifest::default();
@@ -126,9 +146,12 @@ fn manifest_of(cases: &[Case]) -> Manifest {
             .strata
             .iter()
             .filter(|(_, stratum)| stratum.population < stratum.rows as f64 - 0.51);
-        manifest.warnings.extend(short.map(|(name, _)| {
-            format!("cases are missing from the frozen sample's stratum \"{name}\" of {task}, so it weighs too little")
-        }));
+        for (name, _) in short {
+            manifest.warnings.push(format!(
+                "cases are missing from the frozen sample's stratum \"{name}\" of {task}, so it \
+                 weighs too little"
+            ));
+        }
     }
     manifest
 }

@@ -60,6 +60,7 @@ pub fn tune(
     are_named: bool,
 ) -> Result<Tuning> {
     let arms = arms_to_tune(config, are_named)?;
+    check_complete(report, &arms)?;
     let mut searches = Vec::new();
     let mut verdict = Verdict::None;
     for outcomes in outcomes {
@@ -83,6 +84,22 @@ pub fn tune(
         level: config.compare.level,
         searches,
     })
+}
+
+fn check_complete(report: &Report, arms: &[&Arm]) -> Result<()> {
+    let stopped = |arm: &&&Arm| {
+        report
+            .tasks
+            .values()
+            .any(|task| task.candidates[&arm.name].stopped_early())
+    };
+    match arms.iter().find(stopped) {
+        Some(arm) => Err(Error::input(format!(
+            "`{}` was stopped early, and `tune` needs all its answers; run without --early-stop",
+            arm.name
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn arms_to_tune(config: &Config, are_named: bool) -> Result<Vec<&Arm>> {
@@ -146,11 +163,21 @@ fn search(stored: &Stored<'_>, arm: &Arm, rivals: usize, withheld: &[String]) ->
         corrected_level: plan.level,
         sequences: sequences.len() * rivals,
         withheld: withheld.to_vec(),
-        notes: sweep.notes(),
+        notes: sweep
+            .notes()
+            .into_iter()
+            .chain(untried_gates(stored.config))
+            .collect(),
         chosen,
         settings,
         calibration: sweep.calibration()?,
     })
+}
+
+fn untried_gates(config: &Config) -> Option<String> {
+    let capacity = config.capacity.as_ref()?;
+    let note = "The gates under [capacity] were not tried; a run with the chosen arm decides them.";
+    (!capacity.gates.is_empty()).then(|| note.to_owned())
 }
 
 /// By money where every setting has a price, and then by the work done. Ties keep their order.

@@ -1,30 +1,45 @@
 //! What is probably a slip, but may be meant: these only warn.
 
 use crate::assess::{Assessed, Logged, TaskOutcomes};
-use crate::config::{ArmKind, Config};
+use crate::config::{ArmKind, Config, Task};
 use crate::expr::Scope;
 
 pub fn doubts(config: &Config, outcomes: &TaskOutcomes<'_>) -> Vec<String> {
-    let task = outcomes.task;
-    let twins = config
-        .compare
-        .candidates
-        .iter()
-        .filter(|arm| is_the_reference(config, outcomes, arm));
-    let mut doubts: Vec<String> = twins
-        .map(|arm| format!("on the task `{}`, `{arm}` is set up exactly as the reference is, so it will always agree", task.name))
-        .collect();
+    let task = &outcomes.task.name;
+    let mut doubts = Vec::new();
+    for arm in &config.compare.candidates {
+        if is_the_reference(config, outcomes, arm) {
+            doubts.push(format!(
+                "on the task `{task}`, `{arm}` is set up exactly as the reference is, so it will \
+                 always agree"
+            ));
+        }
+    }
     let moved = (0..outcomes.cases.len())
         .filter(|case| is_in_another_stratum(outcomes, *case))
         .count();
     if moved > 0 {
+        doubts.push(format!("{moved} frozen cases of the task `{task}` would fall in other strata under the present \
+             config; gates see the frozen ones, so draw the sample again"));
+    }
+    if reads_stage_in_vain(config, outcomes.task) {
         doubts.push(format!(
-            "{moved} frozen cases of the task `{}` would fall in other strata under the present config; \
-             gates see the frozen ones, so draw the sample again",
-            task.name
+            "a gate of the task `{task}` reads `stage`, but no candidate is a cascade, so it is \
+             always 'first'"
         ));
     }
     doubts
+}
+
+fn reads_stage_in_vain(config: &Config, task: &Task) -> bool {
+    let mut candidates = config
+        .compare
+        .candidates
+        .iter()
+        .chain(&config.skipped_candidates);
+    task.gate_expressions()
+        .any(|expr| expr.mentions(&["stage"]))
+        && !candidates.any(|arm| matches!(config.arms[arm].kind, ArmKind::Cascade(_)))
 }
 
 fn is_the_reference(config: &Config, outcomes: &TaskOutcomes<'_>, candidate: &str) -> bool {

@@ -218,6 +218,7 @@ fn check_literals(config: &Config, outcomes: &TaskOutcomes<'_>, all_answered: bo
             };
             checked.map_err(|cause| usage.expr.error(cause))?;
         }
+        spelling::check_filtered_decisions(config, task, &usage, &decisions)?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{schema, uses};
+use super::{Use, schema, uses};
 use crate::config::{ArmKind, Config, Conversation, Prompt, Reading, Task};
 use crate::error::{Error, Result};
 use crate::expr::{Comparison, Expr, Template, label_of};
@@ -21,6 +21,7 @@ pub fn against_config(config: &Config) -> Result<()> {
                 check_comparison(reading, path, &comparison)
                     .map_err(|cause| usage.expr.error(cause))?;
             }
+            check_indirect_comparisons(config, task, &usage)?;
         }
         check_prompts(config, task)
             .map_err(|cause| Error::input(format!("{}: {cause}", task.place)))?;
@@ -34,6 +35,38 @@ pub fn against_config(config: &Config) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A filter on a value with few possibilities gives few results, and the literal must be one.
+fn check_indirect_comparisons<'a>(config: &Config, task: &'a Task, usage: &Use<'a>) -> Result<()> {
+    for comparison in usage.expr.indirect_comparisons() {
+        let (reading, path) = usage.resolve(comparison.path, config, task);
+        if let Some(operands) =
+            known_values(reading, path).and_then(|values| comparison.operands(&values))
+        {
+            one_of(
+                &comparison.literal,
+                &operands,
+                "the values that it is compared with",
+            )
+            .map_err(|cause| usage.expr.error(cause))?;
+        }
+    }
+    Ok(())
+}
+
+/// Every value that a part of an answer can have, if the config lists them.
+fn known_values(reading: &Reading, path: &[String]) -> Option<Vec<String>> {
+    let (root, steps) = path.split_first()?;
+    match root.as_str() {
+        "decision" => Some([declared_decisions(reading)?, vec![INVALID.to_owned()]].concat()),
+        "stage" => Some(Stage::NAMES.map(str::to_owned).to_vec()),
+        "answer" => {
+            let field = schema::find(&reading.schema.as_ref()?.json, steps).ok()?;
+            Some(field.values()?.iter().filter_map(label_of).collect())
+        }
+        _ => None,
+    }
 }
 
 /// With one request for every case, two endpoints would agree or differ on all of them alike.
@@ -125,40 +158,21 @@ fn check_comparison(
     let Some((root, steps)) = path.split_first() else {
         return Ok(());
     };
-    let (types, values) = match root.as_str() {
+    let types = match root.as_str() {
         "decision" if literal.is_null() => {
             return Err(
                 "a decision is never none; an answer without one is `not valid`".to_owned(),
             );
         }
-        "decision" => {
-            let known =
-                declared_decisions(reading).map(|known| [known, vec![INVALID.to_owned()]].concat());
-            (Some(vec!["string"]), known)
+        "decision" | "stage" => Some(vec!["string"]),
+        "stratum" | "truth" | "text" | "tool" if steps.is_empty() => Some(vec!["string"]),
+        "valid" | "agrees" | "correct" => Some(vec!["boolean"]),
+        "confidence" | "latency" | "prompt_tokens" | "completion_tokens" => Some(vec!["number"]),
+        "answer" => {
+            let schema = reading.schema.as_ref();
+            schema.and_then(|schema| schema::find(&schema.json, steps).ok()?.types())
         }
-        "stage" => (
-            Some(vec!["string"]),
-            Some(Stage::NAMES.map(str::to_owned).to_vec()),
-        ),
-        "stratum" | "truth" | "text" | "tool" if steps.is_empty() => (Some(vec!["string"]), None),
-        "valid" | "agrees" | "correct" => (Some(vec!["boolean"]), None),
-        "confidence" | "latency" | "prompt_tokens" | "completion_tokens" => {
-            (Some(vec!["number"]), None)
-        }
-        "answer" => match reading
-            .schema
-            .as_ref()
-            .and_then(|schema| schema::find(&schema.json, steps).ok())
-        {
-            Some(field) => (
-                field.types(),
-                field
-                    .values()
-                    .map(|all| all.iter().filter_map(label_of).collect()),
-            ),
-            None => return Ok(()),
-        },
-        _ => return Ok(()),
+        _ => None,
     };
     let name = comparison.path.join(".");
     let Some(label) = label_of(literal) else {
@@ -176,7 +190,7 @@ fn check_comparison(
             type_of(literal)
         ));
     }
-    match values.filter(|_| comparison.equality) {
+    match known_values(reading, path).filter(|_| comparison.equality) {
         Some(values) => one_of(&label, &values, &format!("the values of `{name}`")),
         None => Ok(()),
     }

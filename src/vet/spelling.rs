@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 
 use super::settings::declared_decisions;
-use super::uses;
+use super::{Use, uses};
 use crate::assess::{Assessed, TaskOutcomes, assess};
-use crate::config::{Config, Reading};
+use crate::config::{Config, Reading, Task};
 use crate::error::{Error, Result};
 use crate::expr::walk;
 
@@ -136,6 +136,27 @@ pub(super) fn check_field_values(config: &Config, outcomes: &TaskOutcomes<'_>) -
                     "no answer has `{literal}` there; did you mean `{seen}`? If not, list both in a `schema`"
                 )));
             }
+        }
+    }
+    Ok(())
+}
+
+/// The same for a filter on a decision whose values the config does not list.
+pub(super) fn check_filtered_decisions<'a>(
+    config: &Config,
+    task: &'a Task,
+    usage: &Use<'a>,
+    seen: &[String],
+) -> Result<()> {
+    for comparison in usage.expr.indirect_comparisons() {
+        let (_, path) = usage.resolve(comparison.path, config, task);
+        let operands = (path == ["decision"])
+            .then(|| comparison.operands(seen))
+            .flatten()
+            .unwrap_or_default();
+        let literal = &comparison.literal;
+        if let Some(meant) = respelt(literal, &operands.iter().map(String::as_str).collect()) {
+            return Err(usage.expr.error(format!("no decision gives `{literal}` there; did you mean `{meant}`? If not, list both in `labels`")));
         }
     }
     Ok(())

@@ -164,3 +164,29 @@ fn the_generated_files_describe_the_commands_and_the_config() {
     assert!(fits(config));
     assert!(!fits(&config.replace("at_least", "atleast")));
 }
+
+#[test]
+fn diff_says_when_it_does_not_compare_like_with_like() {
+    let project = recorded(
+        &gate("rate = 'agrees'\nat_least = 0.95"),
+        &[(160, "a", json!("a")), (40, "b", json!("a"))],
+    );
+    let diff_after = |old: &str, new: &str, flags: &[&str]| {
+        let changed = project.copy();
+        changed.run(&["run", "--out", "before"]).exits(1);
+        changed
+            .edit("understudy.toml", old, new)
+            .run(&[&["run", "--out", "after"], flags].concat());
+        changed.run(&["diff", "before", "after"])
+    };
+    diff_after("'row.new'", "\"row.new if row.id < 160\"", &[])
+        .says("lack the answer: 40 cases")
+        .says("goes from 100%");
+    diff_after(
+        "take =",
+        "decision = \"text | replace('b', 'a')\"\ntake =",
+        &[],
+    )
+    .says("decision differs in: 40 cases");
+    diff_after("take =", "take =", &["--early-stop"]).says("A run stopped early");
+}

@@ -200,3 +200,45 @@ fn init_tells_tasks_apart_and_does_not_gate_free_text() {
         [60, 20]
     );
 }
+
+/// Runs the config that `init` writes for these logged answers, on a candidate that always says `reply`.
+fn init_and_run(answers: impl Iterator<Item = Value>, reply: fn() -> Response) -> (String, Ran) {
+    let server = FakeServer::start(move |_| reply());
+    let project = Project::empty();
+    let row = |(id, answer)| json!({"id": id, "messages": [{"role": "user", "content": format!("post {id}")}], "response": answer});
+    project.write_lines("calls.jsonl", answers.enumerate().map(row));
+    let config = init(&project, "calls.jsonl", &server);
+    let ran = project.run(&["run"]);
+    assert!(
+        server
+            .requests()
+            .iter()
+            .all(|sent| sent["max_tokens"] == 512)
+    );
+    (config, ran)
+}
+
+#[test]
+fn init_guards_a_decision_that_is_too_rare_for_a_rate() {
+    let answers = (0..1000).map(|id| json!(if id < 8 { "block" } else { "allow" }));
+    let (_, ran) = init_and_run(answers, || Response::text("allow"));
+    ran.exits(1)
+        .says("\"keeps the rare decision block\" failed");
+}
+
+#[test]
+fn init_takes_nothing_constant_for_the_decision() {
+    let call = |id| {
+        let arguments = json!({"kind": if id % 5 == 0 { "block" } else { "allow" }}).to_string();
+        json!({"role": "assistant", "tool_calls": [{"function": {"name": "classify", "arguments": arguments}}]})
+    };
+    let (config, ran) = init_and_run((0..200).map(call), || {
+        Response::tool_call("classify", r#"{"kind": "allow"}"#)
+    });
+    assert!(config.contains("decision = \"answer.kind\""), "{config}");
+    ran.exits(1);
+
+    let prose = |id| json!({"lang": "en", "summary": format!("a long account of case {id}")});
+    let (_, ran) = init_and_run((0..200).map(prose), || Response::text(r#"{"lang": "en"}"#));
+    ran.exits(0).says("No verdict");
+}

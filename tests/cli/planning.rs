@@ -287,3 +287,55 @@ fn the_case_study_is_no_go_within_thirty_requests() {
         .says("\"no missed confirmed escalation\" failed")
         .says("Stopped early");
 }
+
+#[test]
+fn the_plan_names_what_more_cases_would_not_mend() {
+    let runs = [
+        (100, "a", json!("a")),
+        (20, "a", json!(null)),
+        (80, "", json!("a")),
+    ];
+    let project = crate::gates::recorded(
+        &crate::gates::gate("rate = 'agrees'\nat_least = 0.9"),
+        &runs,
+    );
+    project
+        .run(&["plan"])
+        .exits(0)
+        .says("No answer in 20 cases")
+        .says("above `max_left_out`");
+}
+
+#[test]
+fn the_lines_to_paste_keep_a_decision_as_text() {
+    let runs = [
+        (970, "${HOME}", json!("${HOME}")),
+        (30, "${HOME}", json!("b")),
+        (1000, "b", json!("b")),
+    ];
+    let task =
+        "decision = 'text'\n[[tasks.t.gates]]\nname = 'g'\nrate = 'agrees'\nat_least = 0.9\n";
+    let project = crate::gates::recorded(task, &runs);
+    project.edit("understudy.toml", "'all'", "8");
+    let plan: Value = serde_json::from_str(&project.run(&["plan", "--json"]).stdout).unwrap();
+    let lines = plan["proposals"][0]["toml"].as_str().unwrap();
+    project
+        .write("understudy.toml", project.read("understudy.toml") + lines)
+        .run(&["sample"])
+        .exits(0);
+    let strata = &project.output_json("manifest.json")["tasks"]["t"]["strata"];
+    assert!(strata["${HOME}"]["sampled"].as_u64() > Some(8), "{strata}");
+}
+
+#[test]
+fn tune_refuses_a_run_that_stopped_early() {
+    let project = crate::gates::recorded(
+        &crate::gates::gate("rate = 'agrees'\nat_least = 0.95"),
+        &[(200, "a", json!("a")), (200, "b", json!("a"))],
+    );
+    project.run(&["run", "--early-stop"]).exits(1);
+    project
+        .run(&["tune"])
+        .exits(2)
+        .complains("run without --early-stop");
+}

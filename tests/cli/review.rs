@@ -301,3 +301,26 @@ fn other_pages_can_neither_read_nor_post() {
         204
     );
 }
+
+#[test]
+fn an_export_replaces_no_file_that_holds_work() {
+    let project = project();
+    let id = &export(&project)[0][1];
+    let filled = format!("id,label\n{id},both\n");
+    project.write("labels.csv", &filled);
+    let log = project.read("log.jsonl");
+    project
+        .run(&["review", "--export", "labels.csv"])
+        .exits(2)
+        .complains("--import");
+    project
+        .run(&["review", "--export", "log.jsonl"])
+        .exits(2)
+        .complains("name another file");
+    assert_eq!(
+        [project.read("labels.csv"), project.read("log.jsonl")],
+        [filled, log]
+    );
+    project.run(&["review", "--import", "labels.csv"]).exits(0);
+    assert_eq!(export(&project)[0][3], "both");
+}

@@ -180,7 +180,7 @@ fn each_slip_is_refused_with_its_line_and_advice() {
             "count = \"decision == 'escalate'\"\nat_most = 0",
             "change = \"agrees\"\nat_most = 0.05",
             24,
-            "cannot go that way",
+            "the worse a candidate is",
         ),
         ("at_most = 0", "at_most =\u{a0}0", 24, "no-break space"),
         ("row.task ==", "row.task\u{a0}==", 11, "no-break space"),
@@ -352,4 +352,130 @@ fn what_may_be_a_slip_is_said_with_the_verdict() {
         .run(&["run"])
         .exits(0)
         .says("own answer is invalid on: 20.0% of t");
+}
+
+#[test]
+fn a_condition_that_only_looks_right_is_refused() {
+    let runs = [
+        (200, "allow", json!("allow")),
+        (40, "block", json!("allow")),
+    ];
+    let labelled = "labels = ['allow', 'block']";
+    for (settings, gate, complaint) in [
+        (
+            labelled,
+            "rate = \"decision == 'block' or 'allow'\"\nat_least = 0.9",
+            "stands alone",
+        ),
+        (
+            labelled,
+            "count = \"not agrees and (row.id == 1 or 2)\"\nat_most = 0",
+            "stands alone",
+        ),
+        (
+            labelled,
+            "count = \"decision | lower == 'alow'\"\nat_most = 0",
+            "did you mean `allow`",
+        ),
+        (
+            labelled,
+            "count = \"decision | upper in ['allow']\"\nat_most = 0",
+            "did you mean `ALLOW`",
+        ),
+        (
+            "decision = 'text'",
+            "count = \"'alow' == decision | trim\"\nat_most = 0",
+            "did you mean `allow`",
+        ),
+        (
+            labelled,
+            "rate = 'agrees'\nat_most = 0.95",
+            "the worse a candidate is",
+        ),
+        (
+            labelled,
+            "rate = 'not (valid and agrees)'\nat_least = 0.05",
+            "the worse a candidate is",
+        ),
+        (
+            "truth = 'row.old'",
+            "change = 'correct'\nat_most = 0.02",
+            "the worse a candidate is",
+        ),
+    ] {
+        let task = format!("{settings}\n[[tasks.t.gates]]\nname = 'g'\n{gate}");
+        recorded(&task, &runs)
+            .run(&["run"])
+            .exits(2)
+            .complains(complaint);
+    }
+}
+
+#[test]
+fn conditions_and_values_that_resemble_those_slips_are_taken() {
+    let runs = [(100, "a", json!("a")), (40, "b", json!("b"))];
+    let slices = "slices = { was = 'logged.decision', kind = \"stratum or 'none'\" }\n";
+    for body in [
+        "count = \"decision | upper == 'B' and not agrees\"\nat_most = 0",
+        "count = \"(answer.x | default('') or 'y') == 'z'\"\nat_most = 0",
+        "rate = 'valid and not agrees'\nat_most = 0.1",
+    ] {
+        recorded(&(slices.to_owned() + &gate(body)), &runs)
+            .run(&["run"])
+            .exits(0);
+    }
+}
+
+#[test]
+fn a_count_that_all_its_cases_could_not_break_stays_open() {
+    let runs = [(40, "a", json!("b"))];
+    recorded(&gate("count = 'not agrees'\nat_most = 40"), &runs)
+        .run(&["run"])
+        .exits(3)
+        .says("even if all 40");
+    recorded(&gate("count = 'not agrees'\nat_most = 39"), &runs)
+        .run(&["run"])
+        .exits(1);
+}
+
+#[test]
+fn a_gate_on_the_stage_of_a_plain_arm_is_doubted() {
+    let project = recorded(
+        &gate("count = \"stage == 'then'\"\nat_most = 0"),
+        &[(40, "a", json!("a"))],
+    );
+    project.run(&["run"]).complains("no candidate is a cascade");
+}
+
+#[test]
+fn a_frozen_sample_that_lost_a_stratum_is_refused() {
+    let runs = [(200, "a", json!("a")), (60, "b", json!("a"))];
+    let project = recorded(&gate("rate = 'agrees'\nat_least = 0.95"), &runs);
+    project.run(&["sample", "--out", "gate"]).exits(0);
+    let frozen = ["run", "--sample", "gate/sample.jsonl"];
+    project.run(&frozen).exits(1);
+    let whole = project.read("gate/sample.jsonl");
+    project.write(
+        "gate/sample.jsonl",
+        whole.split_inclusive('\n').take(200).collect::<String>(),
+    );
+    project
+        .run(&frozen)
+        .exits(2)
+        .complains("holds 200 cases of the task `t`, but 260 were drawn");
+}
+
+#[test]
+fn a_go_says_which_rare_decision_was_lost() {
+    let runs = [(1000, "a", json!("a")), (12, "b", json!("a"))];
+    let project = recorded(&gate("rate = 'agrees'\nat_least = 0.95"), &runs);
+    project
+        .run(&["run"])
+        .exits(0)
+        .says("keeps only \"b\" in 0 of 12 cases");
+    assert!(
+        project
+            .output("summary.md")
+            .contains("A decision is mostly lost")
+    );
 }

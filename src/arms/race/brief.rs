@@ -6,6 +6,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::arms::Question;
 use crate::assess::Assessed;
+use crate::client::token_limit;
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
 use crate::records::{Ending, GREEDY, Reply, text_parts};
@@ -39,7 +40,7 @@ impl<'a> Brief<'a> {
             problem: problem(&serde_json::from_str::<Vec<Value>>(messages).unwrap_or_default()),
             omit: &thinker.omit,
             seed: number("seed").unwrap_or(question.config.seed),
-            token_limit: number("max_completion_tokens").or(number("max_tokens")),
+            token_limit: token_limit(body),
 
             fields,
         })

@@ -108,7 +108,7 @@ impl Task {
         let task = Self {
             name: name.to_owned(),
             place: source.place(&raw),
-            filter: source.optional_expr(&raw.filter, ROW)?,
+            filter: source.optional_condition(&raw.filter, ROW)?,
             logged: source.optional_expr(&raw.logged, ROW)?,
             finish_reason: source.optional_expr(&finish_reason, ROW)?,
             prompt_tokens: source.optional_expr(&raw.prompt_tokens, ROW)?,
@@ -234,7 +234,7 @@ impl Task {
 fn strata(raw: &RawTask, default_take: Take, source: &Source<'_>) -> Result<Vec<Stratum>> {
     check_unique(&raw.strata, |stratum| &stratum.name, source)?;
     let check = |stratum: &At<raw::RawStratum>| {
-        let when = source.expr(&stratum.when, STRATUM)?;
+        let when = source.condition(&stratum.when, STRATUM)?;
         Ok(Stratum {
             name: stratum.name.clone(),
             when,

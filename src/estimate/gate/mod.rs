@@ -127,7 +127,8 @@ fn threshold(limit: Limit) -> Threshold {
 
 /// Decided only if it comes out the same whatever the missing answers are.
 fn decide_count(counts: Counts, limit: Limit, min_cases: u64) -> Decision {
-    if counts.answered + counts.missing == 0 {
+    let cases = counts.answered + counts.missing;
+    if cases == 0 {
         return Err(why_open(counts));
     }
     let holds = |hits: u64| match limit {
@@ -136,6 +137,9 @@ fn decide_count(counts: Counts, limit: Limit, min_cases: u64) -> Decision {
     };
     match (holds(counts.gained), holds(counts.gained + counts.missing)) {
         (false, false) => Ok(false),
+        (true, true) if holds(0) && holds(cases) => Err(format!(
+            "it would pass even if all {cases} of its cases fired it; draw more, or lower the limit"
+        )),
         (true, true) if counts.answered >= min_cases => Ok(true),
         (true, true) => Err(format!(
             "only {} of the {min_cases} cases that it needs could have fired it; draw more, or lower `min_cases`",

@@ -4,8 +4,10 @@ use super::{Part, parts};
 use crate::records::Split;
 use crate::records::report::{Report, SecondLook, Verdict};
 use crate::report::document::{Document, Line};
-use crate::report::numbers::{counted, label, percent, rate, value, whole};
+use crate::report::numbers::{counted, hits, label, percent, rate, value, whole};
 use crate::stats::Look;
+
+const MOST_NAMED: usize = 4;
 
 pub fn write(document: &mut Document, report: &Report) {
     let mut lines = Vec::from_iter(report.split.map(half));
@@ -19,6 +21,7 @@ pub fn write(document: &mut Document, report: &Report) {
         lines.extend(second_look(report, look));
     }
     for part in parts(report) {
+        lines.extend(lost_decisions(report, part));
         lines.extend(drift(part));
         lines.extend(worse_slices(part));
     }
@@ -96,6 +99,23 @@ fn second_look(report: &Report, look: &SecondLook) -> Vec<Line> {
     lines
 }
 
+/// A rare decision weighs too little to fail a gate on the whole traffic.
+fn lost_decisions(report: &Report, part: Part<'_>) -> Option<Line> {
+    let labels = part.candidate.labels.iter();
+    let lost = labels.filter(|(_, found)| found.recall.cases > 0 && found.recall.high < 0.5);
+    let named: Vec<String> = lost
+        .take(MOST_NAMED)
+        .map(|(name, found)| format!("\"{}\" in {} cases", label(name), hits(&found.recall)))
+        .collect();
+    let text = format!(
+        "{} keeps only {}. No gate rules that out; add one with `among`.",
+        part.title(),
+        named.join(", ")
+    );
+    let is_go = report.candidates[part.arm] == Verdict::Go;
+    (is_go && !named.is_empty()).then(|| Line::led("A decision is mostly lost.", text))
+}
+
 fn drift(part: Part<'_>) -> Option<Line> {
     let drift = part.candidate.drift.as_ref().filter(|drift| drift.drifts)?;
     let text = format!(
@@ -109,7 +129,6 @@ fn drift(part: Part<'_>) -> Option<Line> {
 }
 
 fn worse_slices(part: Part<'_>) -> Option<Line> {
-    const MOST_NAMED: usize = 4;
     let mut named = Vec::new();
     for (name, values) in &part.candidate.slices {
         for slice in values.iter().filter(|slice| slice.worse) {

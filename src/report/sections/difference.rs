@@ -38,7 +38,7 @@ fn write(document: &mut Document, comparison: &Comparison) {
         "{arm} on {}: {} fixed, {} broke.",
         comparison.task, test.fixed, test.broke
     );
-    let mut text = format!(
+    let text = format!(
         "{} goes from {} to {}, a change of {}; weighted p = {}, exact McNemar p = {}.",
         if comparison.by_truth {
             "Accuracy"
@@ -51,13 +51,8 @@ fn write(document: &mut Document, comparison: &Comparison) {
         p_value(test.weighted_p),
         p_value(test.p)
     );
-    if comparison.unpaired > 0 {
-        text += &format!(
-            " Left out, since only one run has them: {}.",
-            counted(comparison.unpaired, "case")
-        );
-    }
     document.paragraph(Line::led(lead, text));
+    document.bullets(cautions(comparison));
     let result = |result: Option<GateResult>| result.map_or("absent", result_word);
     let gates = comparison.gates.iter();
     document.bullets(gates.map(|gate| {
@@ -90,4 +85,24 @@ fn write(document: &mut Document, comparison: &Comparison) {
     if comparison.broke.len().max(comparison.fixed.len()) > MOST_CASES {
         document.paragraph("These are the heaviest; --json lists them all.");
     }
+}
+
+fn cautions(comparison: &Comparison) -> impl Iterator<Item = String> {
+    let counts = [
+        ("Left out, since only one run has them", comparison.unpaired),
+        (
+            "Left out, since one run or both lack the answer",
+            comparison.change.missing,
+        ),
+        (
+            "The runs differ in their reference or their `decision`, which may be all that changed. The \
+             reference's own decision differs in",
+            comparison.other_reference,
+        ),
+    ];
+    let counts = counts.into_iter().filter(|(_, cases)| *cases > 0);
+    let stopped = "A run stopped early, so these rates need not stand for the traffic.";
+    counts
+        .map(|(what, cases)| format!("{what}: {}.", counted(cases, "case")))
+        .chain(comparison.stopped_early.then(|| stopped.to_owned()))
 }

@@ -3,7 +3,7 @@
 use super::parts;
 use crate::records::report::{GateReport, Limit, Measure, Report};
 use crate::report::chart::{GateRow, Interval, Plot, Unit};
-use crate::report::document::{CaseFilter, Document, Table};
+use crate::report::document::{CaseFilter, Document};
 use crate::report::numbers::{change, hits, percent, rate, signed, whole};
 
 pub fn write(document: &mut Document, report: &Report) {
@@ -24,8 +24,13 @@ pub fn write(document: &mut Document, report: &Report) {
     ));
 }
 
-pub fn table(report: &Report) -> Table {
-    GateRow::table(&rows(report))
+pub fn write_table(document: &mut Document, report: &Report) {
+    document.table(GateRow::table(&rows(report)));
+    let mut gates = parts(report).flat_map(|part| &part.candidate.gates);
+    if gates.any(|gate| gate.measure != Measure::Count) {
+        document
+            .paragraph("A gate's bounds are one-sided, and so closer than the intervals above.");
+    }
 }
 
 fn rows(report: &Report) -> Vec<GateRow> {

@@ -120,7 +120,7 @@ pub fn summary(report: &Report) -> Document {
         Some(_) => ranking::write_order(&mut document, report),
         None => document.table(figures::overview(report)),
     }
-    document.table(gates::table(report));
+    gates::write_table(&mut document, report);
     document.bullets(report.capacity.iter().flat_map(capacity::comparisons));
     document.bullets(pipelines::summaries(report));
     document.bullets(control::summaries(report));

@@ -250,3 +250,17 @@ fn a_cost_limit_needs_a_price() {
         .complains("`price`");
     assert_eq!(server.request_count(), 0);
 }
+
+#[test]
+fn a_wait_for_a_request_without_a_token_limit_is_explained() {
+    let server = FakeServer::start(|_| Response::text("allow").after_ms(60_000));
+    let trial = Trial::against(&server, 1, "timeout = 3\nretries = 0");
+    let limited = trial.run("run");
+    limited.exits(4).complains("0 of 1 answered");
+    assert!(!limited.stderr.contains("max_tokens"), "{}", limited.stderr);
+    trial.edit("understudy.toml", "max_tokens = 16", "");
+    trial
+        .run("run")
+        .exits(4)
+        .complains("set the task's `max_tokens`");
+}
