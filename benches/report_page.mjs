@@ -1,6 +1,6 @@
 // How long report.html takes to open, filter and search in Chromium, at 1,000 and 10,000 cases.
 //
-//   source .ci/setup.d/browser.sh && node benches/report_page.mjs target/release/understudy
+//   source .ci/tools.sh && source .ci/setup.d/browser.sh source .ci/setup.d/browser.sh &&source .ci/setup.d/browser.sh && node benches/report_page.mjs target/release/understudy
 //
 // The cases are synthetic: inputs of about 900 characters, and answers of about 200.
 

@@ -1,15 +1,7 @@
 # shellcheck shell=bash
 # Chromium and Playwright, which the extra suite opens the report and the review with.
-browser_needs=()
-command -v chromium >/dev/null || browser_needs+=(chromium)
-command -v npm >/dev/null || browser_needs+=(npm)
-if [ ${#browser_needs[@]} -gt 0 ]; then
-    as_root=()
-    [ "$(id -u)" = 0 ] || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${browser_needs[@]}" >/dev/null
-fi
+command -v chromium >/dev/null || apt_install chromium
+command -v npm >/dev/null || apt_install npm
 CHROMIUM=$(command -v chromium)
 
 PLAYWRIGHT=$TOOLS/browser/node_modules/playwright-core

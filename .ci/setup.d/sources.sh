@@ -1,15 +1,7 @@
 # shellcheck shell=bash
 # PostgreSQL and Spark, which the extra suite draws samples through. The tests start them.
-sources_needs=()
-compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || sources_needs+=(postgresql)
-command -v java >/dev/null || sources_needs+=(default-jre-headless)
-if [ ${#sources_needs[@]} -gt 0 ]; then
-    as_root=()
-    [ "$(id -u)" = 0 ] || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${sources_needs[@]}" >/dev/null
-fi
+compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || apt_install postgresql
+command -v java >/dev/null || apt_install default-jre-headless
 POSTGRES_BIN=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 
 SPARK_PYTHON=$TOOLS/spark/bin/python

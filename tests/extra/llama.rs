@@ -8,51 +8,47 @@ use std::time::{Duration, Instant};
 use crate::variable;
 
 /// Killed when dropped.
+pub struct Process(pub Child);
+
 pub struct Llama {
-    process: Child,
+    _process: Process,
     port: u16,
 }
 
 impl Llama {
     /// Serves the model whose path is in the variable `model`, and returns once it is loaded.
     pub fn start(model: &str, options: &str) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap()
-            .port();
-        let process = Command::new(variable("LLAMA_SERVER"))
-            .args([
-                "-m",
-                &variable(model),
-                "--host",
-                "127.0.0.1",
-                "--port",
-                &port.to_string(),
-                "-t",
-                "1",
-            ])
-            .args(options.split_whitespace())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn();
-        let server = Self {
-            process: process.unwrap(),
-            port,
-        };
-        let began = Instant::now();
-        while !server.is_healthy().unwrap_or(false) {
-            assert!(
-                began.elapsed() < Duration::from_secs(120),
-                "{model} did not load"
-            );
-            std::thread::sleep(Duration::from_millis(100));
-        }
+        let server = Self::loading(model, free_port(), options);
+        wait_until(|| server.is_healthy().unwrap_or(false));
         server
     }
 
+    /// Returns once it listens, which is before its model is loaded.
+    pub fn loading(model: &str, port: u16, options: &str) -> Self {
+        let words = Self::command(model, port, options);
+        let mut command = Command::new(&words[0]);
+        command
+            .args(&words[1..])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let server = Self {
+            _process: Process(command.spawn().unwrap()),
+            port,
+        };
+        wait_until(|| TcpStream::connect(("127.0.0.1", port)).is_ok());
+        server
+    }
+
+    pub fn command(model: &str, port: u16, options: &str) -> Vec<String> {
+        let options = format!("--host 127.0.0.1 --port {port} -t 1 {options}");
+        let head = [variable("LLAMA_SERVER"), "-m".to_owned(), variable(model)];
+        head.into_iter()
+            .chain(options.split_whitespace().map(str::to_owned))
+            .collect()
+    }
+
     pub fn url(&self) -> String {
-        format!("http://127.0.0.1:{}/v1", self.port)
+        local(self.port)
     }
 
     fn is_healthy(&self) -> std::io::Result<bool> {
@@ -65,9 +61,32 @@ impl Llama {
     }
 }
 
-impl Drop for Llama {
+impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub fn local(port: u16) -> String {
+    format!("http://127.0.0.1:{port}/v1")
+}
+
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
+}
+
+pub fn wait_until(mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(
+            began.elapsed() < Duration::from_secs(120),
+            "it never happened"
+        );
+        std::thread::sleep(Duration::from_millis(20));
     }
 }

@@ -7,6 +7,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::llama::{Llama, Process, free_port, local, wait_until};
+use crate::support::Project;
+
 const TASK: &str = r#"
 [log]
 paths = ["log.jsonl"]
@@ -20,132 +23,52 @@ max_tokens = 3
 [compare]
 "#;
 
-fn variable(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("the extra suite needs {name}"))
+/// Two slots of 256 tokens, always under one alias.
+const OPTIONS: &str = "--alias prod -np 2 -c 512";
+
+fn serve(model: &str, port: u16) -> Llama {
+    Llama::loading(model, port, OPTIONS)
 }
 
-fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .port()
+fn with_posts(posts: &[String]) -> Project {
+    let row = |(id, post)| json!({"id": id, "post": post, "response": "Yes"});
+    Project::new("", posts.iter().enumerate().map(row))
 }
 
-/// The command for a server with two slots of 256 tokens, always under one alias.
-fn llama(model: &str, port: u16) -> Vec<String> {
-    let options = format!("--host 127.0.0.1 --port {port} --alias prod -t 1 -np 2 -c 512");
-    let head = [variable("LLAMA_SERVER"), "-m".to_owned(), variable(model)];
-    head.into_iter()
-        .chain(options.split(' ').map(str::to_owned))
-        .collect()
+/// Each arm is a name, a URL and further keys.
+fn configure(project: &Project, arms: &[(&str, String, String)]) {
+    let names: Vec<&str> = arms.iter().map(|arm| arm.0).collect();
+    let mut config = format!("{TASK}candidates = {names:?}\n");
+    for (name, url, keys) in arms {
+        config += &format!("[arms.{name}]\nurl = \"{url}\"\nmodel = \"prod\"\n{keys}\n");
+    }
+    project.write("understudy.toml", config);
 }
 
-/// Killed when dropped.
-struct Process(Child);
-
-impl Process {
-    /// Returns once it listens, which is before its model is loaded.
-    fn llama(model: &str, port: u16) -> Self {
-        let words = llama(model, port);
-        let mut command = Command::new(&words[0]);
-        command
-            .args(&words[1..])
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        let server = Self(command.spawn().unwrap());
-        wait_until(|| std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
-        server
-    }
+fn at_port(posts: &[String], port: u16) -> Project {
+    let project = with_posts(posts);
+    configure(&project, &[("small", local(port), String::new())]);
+    project
 }
 
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
+/// Runs to the end, and gives the answers, none of which may have failed.
+fn answers(project: &Project, flags: &[&str]) -> Vec<Value> {
+    project.run(&[&["run"], flags].concat()).exits(0);
+    let answers = project.output_lines("answers.jsonl");
+    assert!(
+        answers.iter().all(|answer| answer["error"].is_null()),
+        "{answers:?}"
+    );
+    answers
 }
 
-fn wait_until(mut holds: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(
-            began.elapsed() < Duration::from_secs(120),
-            "it never happened"
-        );
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
-struct Project(tempfile::TempDir);
-
-impl Project {
-    fn new(posts: &[String]) -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
-        let row = |(id, post)| format!("{}\n", json!({"id": id, "post": post, "response": "Yes"}));
-        let log: String = posts.iter().enumerate().map(row).collect();
-        std::fs::write(project.0.path().join("log.jsonl"), log).unwrap();
-        project
-    }
-
-    /// Each arm is a name, a URL and further keys.
-    fn configure(&self, arms: &[(&str, String, String)]) {
-        let names: Vec<&str> = arms.iter().map(|arm| arm.0).collect();
-        let mut config = format!("{TASK}candidates = {names:?}\n");
-        for (name, url, keys) in arms {
-            config += &format!("[arms.{name}]\nurl = \"{url}\"\nmodel = \"prod\"\n{keys}\n");
-        }
-        std::fs::write(self.0.path().join("understudy.toml"), config).unwrap();
-    }
-
-    fn at_port(posts: &[String], port: u16) -> Self {
-        let project = Self::new(posts);
-        project.configure(&[("small", local(port), String::new())]);
-        project
-    }
-
-    fn output(&self, flags: &[&str]) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_understudy"));
-        command.args(["run", "--out", "out"]).args(flags);
-        command.current_dir(self.0.path()).output().unwrap()
-    }
-
-    /// Runs to the end, and gives the answers, none of which may have failed.
-    fn run(&self, flags: &[&str]) -> Vec<Value> {
-        let output = self.output(flags);
-        assert_eq!(
-            output.status.code(),
-            Some(0),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        let text = std::fs::read_to_string(self.0.path().join("out/answers.jsonl")).unwrap();
-        let answers: Vec<Value> = text
-            .lines()
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect();
-        assert!(
-            answers.iter().all(|answer| answer["error"].is_null()),
-            "{answers:?}"
-        );
-        answers
-    }
-
-    fn stored(&self) -> i64 {
-        let flags = rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY;
-        let cache = rusqlite::Connection::open_with_flags(
-            self.0.path().join(".understudy/cache.sqlite"),
-            flags,
-        );
-        let count = cache.and_then(|cache| {
-            cache.query_row("SELECT count(*) FROM answers", [], |row| row.get(0))
-        });
-        count.unwrap_or(0)
-    }
-}
-
-fn local(port: u16) -> String {
-    format!("http://127.0.0.1:{port}/v1")
+fn stored(project: &Project) -> i64 {
+    let flags = rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY;
+    let cache =
+        rusqlite::Connection::open_with_flags(project.path(".understudy/cache.sqlite"), flags);
+    let count = cache
+        .and_then(|cache| cache.query_row("SELECT count(*) FROM answers", [], |row| row.get(0)));
+    count.unwrap_or(0)
 }
 
 fn questions(count: usize) -> Vec<String> {
@@ -164,14 +87,14 @@ fn cached(answers: &[Value]) -> usize {
 #[test]
 fn a_server_killed_and_restarted_in_mid_run_lets_the_run_complete() {
     let port = free_port();
-    let server = Process::llama("MODEL_135M_Q8_0", port);
-    let project = Project::at_port(&questions(12), port);
+    let server = serve("MODEL_135M_Q8_0", port);
+    let project = at_port(&questions(12), port);
     std::thread::scope(|scope| {
-        let run = scope.spawn(|| project.run(&[]));
-        wait_until(|| project.stored() >= 2);
+        let run = scope.spawn(|| answers(&project, &[]));
+        wait_until(|| stored(&project) >= 2);
         drop(server);
-        assert!(project.stored() < 12, "the kill came too late");
-        let _server = Process::llama("MODEL_135M_Q8_0", port);
+        assert!(stored(&project) < 12, "the kill came too late");
+        let _server = serve("MODEL_135M_Q8_0", port);
         assert_eq!(run.join().unwrap().len(), 12);
     });
 }
@@ -179,10 +102,10 @@ fn a_server_killed_and_restarted_in_mid_run_lets_the_run_complete() {
 #[test]
 fn another_model_behind_the_same_port_and_alias_gets_nothing_stale() {
     let port = free_port();
-    let project = Project::at_port(&questions(2), port);
+    let project = at_port(&questions(2), port);
     for (model, from_cache) in [("Q8_0", 0), ("Q4_0", 0), ("Q8_0", 2)] {
-        let _server = Process::llama(&format!("MODEL_135M_{model}"), port);
-        let answers = project.run(&[]);
+        let _server = serve(&format!("MODEL_135M_{model}"), port);
+        let answers = answers(&project, &[]);
         assert_eq!(cached(&answers), from_cache);
         assert!(
             answers
@@ -195,27 +118,24 @@ fn another_model_behind_the_same_port_and_alias_gets_nothing_stale() {
 #[test]
 fn a_swap_in_mid_run_ends_the_run() {
     let port = free_port();
-    let server = Process::llama("MODEL_135M_Q8_0", port);
-    let project = Project::at_port(&questions(100), port);
+    let server = serve("MODEL_135M_Q8_0", port);
+    let project = at_port(&questions(100), port);
     std::thread::scope(|scope| {
-        let run = scope.spawn(|| project.output(&[]));
-        wait_until(|| project.stored() >= 1);
+        let run = scope.spawn(|| project.run(&["run"]));
+        wait_until(|| stored(&project) >= 1);
         drop(server);
-        let _server = Process::llama("MODEL_135M_Q4_0", port);
-        let output = run.join().unwrap();
-        assert_eq!(output.status.code(), Some(4));
-        assert!(String::from_utf8_lossy(&output.stderr).contains("changed its model"));
+        let _server = serve("MODEL_135M_Q4_0", port);
+        run.join().unwrap().exits(4).complains("changed its model");
     });
 }
 
 #[test]
 fn a_prompt_that_overflows_the_context_is_invalid() {
     let port = free_port();
-    let _server = Process::llama("MODEL_135M_Q8_0", port);
-    let project = Project::at_port(&["Hi".to_owned(), "one two ".repeat(300)], port);
-    project.run(&[]);
-    let report = std::fs::read_to_string(project.0.path().join("out/report.json")).unwrap();
-    let report: Value = serde_json::from_str(&report).unwrap();
+    let _server = serve("MODEL_135M_Q8_0", port);
+    let project = at_port(&["Hi".to_owned(), "one two ".repeat(300)], port);
+    answers(&project, &[]);
+    let report = project.report();
     let reasons = &report["tasks"]["reply"]["candidates"]["small"]["invalid_reasons"];
     assert_eq!(reasons["too long for the context"], 1);
 }
@@ -223,15 +143,18 @@ fn a_prompt_that_overflows_the_context_is_invalid() {
 #[test]
 fn two_fresh_reproducible_runs_agree_on_every_answer() {
     let port = free_port();
-    let _server = Process::llama("MODEL_135M_Q8_0", port);
-    let project = Project::new(&questions(6));
+    let _server = serve("MODEL_135M_Q8_0", port);
+    let project = with_posts(&questions(6));
     // Log-probabilities move long before the text does.
-    project.configure(&[(
-        "small",
-        local(port),
-        "params = { logprobs = true }".to_owned(),
-    )]);
-    let [first, second] = [(); 2].map(|()| project.run(&["--fresh", "--reproducible"]));
+    configure(
+        &project,
+        &[(
+            "small",
+            local(port),
+            "params = { logprobs = true }".to_owned(),
+        )],
+    );
+    let [first, second] = [(); 2].map(|()| answers(&project, &["--fresh", "--reproducible"]));
     assert_eq!(cached(&second), 0);
     for (first, second) in first.iter().zip(&second) {
         assert!(first["logprobs"].is_array());
@@ -249,16 +172,19 @@ fn two_fresh_reproducible_runs_agree_on_every_answer() {
 #[test]
 fn start_runs_two_quantizations_on_one_port() {
     let port = free_port();
-    let project = Project::new(&questions(2));
+    let project = with_posts(&questions(2));
     let arm = |name| {
         (
             name,
             local(port),
-            format!("start = {:?}", llama(&format!("MODEL_135M_{name}"), port)),
+            format!(
+                "start = {:?}",
+                Llama::command(&format!("MODEL_135M_{name}"), port, OPTIONS)
+            ),
         )
     };
-    project.configure(&[arm("Q8_0"), arm("Q4_0")]);
-    let answers = project.run(&[]);
+    configure(&project, &[arm("Q8_0"), arm("Q4_0")]);
+    let answers = answers(&project, &[]);
     assert_eq!(answers.len(), 4);
     for answer in answers {
         assert!(
@@ -297,8 +223,8 @@ server.serve_forever()
 
 #[test]
 fn a_private_authority_is_trusted_only_when_it_is_named() {
-    let project = Project::new(&questions(1));
-    let folder = project.0.path();
+    let project = with_posts(&questions(1));
+    let folder = &project.path("");
     let made = Command::new("sh")
         .args(["-c", CERTIFICATES])
         .current_dir(folder)
@@ -321,10 +247,11 @@ fn a_private_authority_is_trusted_only_when_it_is_named() {
         .unwrap();
     let url = format!("https://127.0.0.1:{port}/v1");
 
-    project.configure(&[("small", url.clone(), String::new())]);
-    let refused = project.output(&[]);
-    assert_eq!(refused.status.code(), Some(4));
-    assert!(String::from_utf8_lossy(&refused.stderr).contains("`ca_file`"));
-    project.configure(&[("small", url, "ca_file = \"ca.pem\"".to_owned())]);
-    assert_eq!(project.run(&[])[0]["text"], "Yes");
+    configure(&project, &[("small", url.clone(), String::new())]);
+    project.run(&["run"]).exits(4).complains("`ca_file`");
+    configure(
+        &project,
+        &[("small", url, "ca_file = \"ca.pem\"".to_owned())],
+    );
+    assert_eq!(answers(&project, &[])[0]["text"], "Yes");
 }

@@ -1,13 +1,24 @@
 //! The manual's links, configs and commands, as its readers would use them.
 
+mod commands;
+mod configs;
+
 use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
-use serde_json::{Value, json};
 
-use crate::support::{FakeServer, Project, Ran, Response, copy_folder};
+use crate::support::{Project, copy_folder};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+/// The config that a page's snippets and commands take for granted.
+const BACKDROP: &str = include_str!("backdrop.toml");
+
+/// A folder with the case study's prompts, which the pages name.
+fn project() -> Project {
+    let project = Project::empty();
+    copy_folder(&Path::new(ROOT).join("prompts"), &project.path("prompts"));
+    project
+}
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = std::fs::read_dir(Path::new(ROOT).join("docs"))
@@ -20,10 +31,6 @@ fn pages() -> Vec<(PathBuf, String)> {
     paths
         .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
         .collect()
-}
-
-fn page(name: &str) -> String {
-    std::fs::read_to_string(Path::new(ROOT).join(name)).unwrap()
 }
 
 /// The text inside each element that `opens` picks.
@@ -49,30 +56,6 @@ fn blocks(markdown: &str, language: &str) -> Vec<String> {
     texts(
         markdown,
         |tag| matches!(tag, Tag::CodeBlock(CodeBlockKind::Fenced(found)) if &**found == language),
-    )
-}
-
-/// The lines of a page's shell blocks that call the binary.
-fn commands(markdown: &str) -> Vec<String> {
-    let script = blocks(markdown, "sh").concat().replace("\\\n", " ");
-    script
-        .lines()
-        .filter(|line| line.starts_with("understudy "))
-        .map(str::to_owned)
-        .collect()
-}
-
-/// Runs a line in the project, with `understudy` standing for the given shell words.
-fn shell(project: &Project, understudy: &str, line: &str) -> Ran {
-    let mut shell = std::process::Command::new("sh");
-    shell
-        .arg("-c")
-        .arg(format!("understudy() {{ {understudy}; }}\n{line}"))
-        .current_dir(project.path(""));
-    Ran::of(
-        shell
-            .env("BINARY", env!("CARGO_BIN_EXE_understudy"))
-            .env_remove("GITHUB_STEP_SUMMARY"),
     )
 }
 
@@ -112,106 +95,4 @@ fn every_link_leads_to_a_file_and_a_heading() {
         }
     }
     assert!(broken.is_empty(), "{broken:#?}");
-}
-
-#[test]
-fn every_config_block_fits_the_schema_and_every_key_is_documented() {
-    let schema: Value =
-        serde_json::from_str(&Project::empty().run(&["generate", "schema"]).stdout).unwrap();
-    let validator = jsonschema::validator_for(&schema).unwrap();
-    for (path, text) in pages() {
-        for block in blocks(&text, "toml") {
-            let config: Value = toml::from_str(&block)
-                .unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-            // A block may show part of a table, and so lack a required key.
-            let mut faults = validator
-                .iter_errors(&config)
-                .map(|fault| fault.to_string());
-            let fault = faults.find(|fault| !fault.ends_with("is a required property"));
-            assert!(fault.is_none(), "{}: {fault:?}\n{block}", path.display());
-        }
-    }
-    let manual: String = pages().into_iter().map(|(_, text)| text).collect();
-    let tables = schema["definitions"]
-        .as_object()
-        .unwrap()
-        .values()
-        .chain([&schema]);
-    let keys = tables
-        .filter_map(|table| table["properties"].as_object())
-        .flat_map(|keys| keys.keys());
-    let is_named = |key: &String| {
-        [format!("`{key}`"), format!("{key} = "), format!("{key}]")]
-            .iter()
-            .any(|form| manual.contains(form))
-    };
-    let unnamed: Vec<&String> = keys.filter(|key| !is_named(key)).collect();
-    assert!(unnamed.is_empty(), "{unnamed:?}");
-}
-
-#[test]
-fn every_command_has_flags_that_exist() {
-    let project = Project::empty();
-    // An unknown command or flag is refused before the `--help` that follows it is seen.
-    let with_help = "\"$BINARY\" \"$@\" --help";
-    shell(&project, with_help, "understudy run --no-such-flag").exits(2);
-    for (path, text) in pages() {
-        for line in commands(&text) {
-            let ran = shell(
-                &project,
-                with_help,
-                line.split(['|', '<', '>', '&']).next().unwrap(),
-            );
-            assert!(ran.code == 0, "{}: {line}\n{}", path.display(), ran.stderr);
-        }
-    }
-}
-
-#[test]
-fn the_walkthroughs_run_as_written() {
-    let answer = |post: &str| {
-        let decision = if post.ends_with('0') {
-            "escalate"
-        } else {
-            "allow"
-        };
-        json!({"decision": decision, "subtype": "mild", "confidence": 0.9}).to_string()
-    };
-    let serve = || {
-        FakeServer::start(move |request| {
-            Response::text(answer(crate::support::last_message(request))).tokens(10, 5)
-        })
-    };
-    let (production, candidate) = (serve(), serve());
-    let local = |text: &str| {
-        text.replace("http://localhost:8010/v1", &production.url())
-            .replace("http://localhost:8011/v1", &candidate.url())
-    };
-    let row = |number: usize| {
-        let post = format!("post {number}");
-        json!({"request_id": number, "messages": [{"role": "user", "content": post}], "response": answer(&post), "usage": {"prompt_tokens": 10}})
-    };
-    for (name, has_config) in [
-        ("README.md", false),
-        ("docs/model-swap.md", true),
-        ("docs/ci.md", true),
-    ] {
-        let (text, project) = (local(&page(name)), Project::empty());
-        copy_folder(&Path::new(ROOT).join("prompts"), &project.path("prompts"));
-        project.write_lines(
-            if has_config {
-                "log.jsonl"
-            } else {
-                "calls.jsonl"
-            },
-            (0..400).map(row),
-        );
-        if has_config {
-            project.write("understudy.toml", &blocks(&text, "toml")[0]);
-        }
-        for line in commands(&text) {
-            shell(&project, "\"$BINARY\" \"$@\"", &line).exits(0);
-        }
-        assert_eq!(project.report()["verdict"], "go", "{name}");
-    }
 }
