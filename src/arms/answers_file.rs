@@ -38,7 +38,8 @@ impl AnswersFile {
                 .take();
             match texts.insert((task, id.clone()), text.clone()) {
                 Some(earlier) if earlier != text => Err(format!(
-                    "an earlier line has another answer for the id {id:?}; keep one, or give each its `task`"
+                    "an earlier line has another answer for the id {id:?}; keep one, or give each \
+                     its `task`"
                 )),
                 _ => Ok(()),
             }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::config::{Arm, ArmKind, Config, Task};
 use crate::error::{Error, Result};
-use crate::expr::{Cells, Expr, Row};
+use crate::expr::{Expr, Row};
 use crate::prompts;
 
 pub fn check(config: &Config, arm: &Arm, task: Option<&Task>, fields: &[&str]) -> Result<()> {
@@ -18,7 +18,7 @@ pub fn check(config: &Config, arm: &Arm, task: Option<&Task>, fields: &[&str]) -
     }
     for inner in config.answering_within(arm) {
         match (&inner.kind, task) {
-            (ArmKind::Recorded(_) | ArmKind::Answers(_), _) => {
+            _ if inner.is_recorded() => {
                 return refuse(inner, "holds recorded answers, and cannot give a new one");
             }
             (ArmKind::Cascade(cascade), _) => {
@@ -78,10 +78,12 @@ fn check_system(task: &Task, arm: &Arm, fields: &[&str]) -> Result<()> {
     if !fields.is_empty() || system.source().contains("row.request") {
         return Ok(());
     }
-    let row = Row {
-        fields: &json!({}),
-        cells: Cells::Typed,
-    };
-    let rendered = system.render(row).map(drop);
+
+    let rendered = system
+        .render(Row {
+            fields: &json!({}),
+            ..Row::EMPTY
+        })
+        .map(drop);
     rendered.map_err(|error| error.during("a new request, which has only `row.request`"))
 }

@@ -235,7 +235,8 @@ impl Found {
         }
         if self.filtered_out > 0 {
             notes.push(format!(
-                "rows that `where` or the time window drops put no load on the simulated server: {}",
+                "rows that `where` or the time window drops put no load on the simulated server: \
+                 {}",
                 self.filtered_out
             ));
         }

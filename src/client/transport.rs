@@ -172,7 +172,8 @@ fn headers(endpoint: &Endpoint, address: &Address, secrets: &mut Secrets) -> Res
 fn header_value(text: &str, origin: &str) -> Result<HeaderValue> {
     let mut value = HeaderValue::from_str(text).map_err(|_| {
         Error::input(format!(
-            "the value of {origin} holds a line break or a control character, which a header cannot carry"
+            "the value of {origin} holds a line break or a control character, which a header \
+             cannot carry"
         ))
     })?;
     value.set_sensitive(true);

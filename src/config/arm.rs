@@ -242,6 +242,16 @@ impl Arm {
         }
     }
 
+    /// Whether it can answer only the cases of a log, and no new request.
+    pub fn is_recorded(&self) -> bool {
+        match self.kind {
+            ArmKind::Recorded(_) | ArmKind::Answers(_) => true,
+            ArmKind::Endpoint(_) | ArmKind::Cascade(_) | ArmKind::Race(_) | ArmKind::OnPaper => {
+                false
+            }
+        }
+    }
+
     pub(super) fn expressions(&self) -> Vec<&Expr> {
         match &self.kind {
             ArmKind::Recorded(expr) => vec![expr],

@@ -76,7 +76,8 @@ impl Compare {
             let name = arm::answering(given, arms, source)?;
             if reference.as_ref() == Some(&name) {
                 let message = format!(
-                    "`{name}` is the reference, and would always agree with itself; take it out of `candidates`"
+                    "`{name}` is the reference, and would always agree with itself; take it out \
+                     of `candidates`"
                 );
                 return Err(source.error(given, message));
             }

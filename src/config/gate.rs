@@ -10,8 +10,9 @@ use crate::expr::{Expr, Found, Names, Row, Scope};
 use crate::records::report::{Limit, Measure};
 
 const DEFAULT_MIN_CASES: u64 = 30;
-const BACKWARDS: &str = "the worse a candidate is, the more easily it meets this limit; a good thing \
-    takes `at_least` (`-0.02` for a change of at most 2 points down), and a bad one `at_most`";
+const BACKWARDS: &str = "the worse a candidate is, the more easily it meets this limit; a good \
+    thing takes `at_least` (`-0.02` for a change of at most 2 points down), and a bad one \
+    `at_most`. Where production is the one that is wrong, write `decision != reference.decision`";
 
 /// A condition for GO: one measure, and `at_most` or `at_least`. Without a limit it is only reported.
 #[derive(Deserialize, JsonSchema)]
@@ -115,7 +116,8 @@ fn fault_in(measure: Measure, limit: Limit) -> Option<&'static str> {
         (Count, AtLeast(0.0))
         | (Rate, AtLeast(0.0) | AtMost(1.0))
         | (Change, AtLeast(-1.0) | AtMost(1.0)) => {
-            "every candidate meets this limit, so the gate could never fail; a share is a fraction, as 0.01 for 1%"
+            "every candidate meets this limit, so the gate could never fail; a share is a \
+             fraction, as 0.01 for 1%"
         }
         (Rate, _) if !(0.0..=1.0).contains(&value) => {
             "a `rate` limit lies between 0 and 1, as 0.05 for 5%"
@@ -135,20 +137,35 @@ fn fault_in(measure: Measure, limit: Limit) -> Option<&'static str> {
     })
 }
 
-/// Whether a condition on the marks alone counts good answers against the gate, and not bad ones.
+/// Whether a condition on the marks alone counts a flawless answer against the gate, and some bad one for it.
 fn is_backwards(condition: &Expr, limit: Limit) -> bool {
-    struct Marks(bool);
-    impl Names for Marks {
-        fn get(&self, _: &str) -> Found<'_> {
-            Found::Made(self.0.into())
+    let is_mark = |path: &[String]| {
+        let own = usize::from(path[0] == "logged" || path[0] == "reference");
+        matches!(&path[own..], [name] if ["agrees", "correct", "valid"].contains(&name.as_str()))
+    };
+    let counts_against = |marks: Marks| {
+        let holds = condition.holds(&Scope::new(Row::EMPTY, &marks));
+        holds.is_ok_and(|holds| holds == matches!(limit, Limit::AtMost(_)))
+    };
+    condition.reads().iter().all(|read| is_mark(&read.path))
+        && counts_against(Marks::Flawless)
+        && !(counts_against(Marks::Wrong) && counts_against(Marks::Invalid))
+}
+
+/// An answer, beside a flawless reference.
+#[derive(Clone, Copy, PartialEq)]
+enum Marks {
+    Flawless,
+    Wrong,
+    Invalid,
+}
+
+impl Names for Marks {
+    fn get(&self, name: &str) -> Found<'_> {
+        match name {
+            "logged" | "reference" => Found::Names(&Self::Flawless),
+            "valid" => Found::Made((*self != Self::Invalid).into()),
+            _ => Found::Made((*self == Self::Flawless).into()),
         }
     }
-
-    let is_no_mark = |path: &[String]| !["agrees", "correct", "valid"].contains(&path[0].as_str());
-    if condition.reads().iter().any(|read| is_no_mark(&read.path)) {
-        return false;
-    }
-    let holds = |good: bool| condition.holds(&Scope::new(Row::EMPTY, &Marks(good))).ok();
-    let is_adverse = matches!(limit, Limit::AtMost(_));
-    (holds(true), holds(false)) == (Some(is_adverse), Some(!is_adverse))
 }

@@ -140,8 +140,9 @@ impl Grader {
             )),
             (_, Some(_), _) if sets_correct_twice => Err(source.error(
                 raw,
-                "a `pattern` without a group decides `correct` alone, and so would overrule `truth` \
-                 or `command`; to compare a part of the answer, put that part in parentheses",
+                "a `pattern` without a group decides `correct` alone, and so would overrule \
+                 `truth` or `command`; to compare a part of the answer, put that part in \
+                 parentheses",
             )),
             _ => Ok(grader),
         }

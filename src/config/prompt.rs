@@ -90,13 +90,11 @@ impl Prompt {
             Conversation::Messages(expr) => start.with("messages").with(expr.source()),
             Conversation::Request(expr) => start.with("request").with(expr.source()),
             Conversation::Builder { program, .. } => {
-                let contents = program
-                    .files()
-                    .map(|path| std::fs::read(path).unwrap_or_default());
-                contents.fold(
-                    start.with("command").with_json(&program.words()),
-                    Fingerprint::with,
-                )
+                program.words().iter().fold(start, |all, word| {
+                    let file = Some(source.resolve(word)).filter(|path| path.is_file());
+                    let content = file.and_then(|path| std::fs::read(path).ok());
+                    all.with(word).with(content.unwrap_or_default())
+                })
             }
         };
         Ok(Self {

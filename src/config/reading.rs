@@ -106,8 +106,8 @@ impl Reading {
             .filter(|d| !d.mentions(&["text", "answer", "tool"]))
         {
             return Err(decision.error(
-                "a decision that does not read `answer`, `text` or `tool` is the same for every arm, \
-                 so all would agree; production's answer belongs in `logged`",
+                "a decision that does not read `answer`, `text` or `tool` is the same for every \
+                 arm, so all would agree; production's answer belongs in `logged`",
             ));
         }
         let only_json = |decision: &Expr| {
@@ -153,7 +153,8 @@ impl Schema {
         // As a schema, the wrapper would allow every answer.
         if json.get("json_schema").or(json.get("schema")).is_some() {
             return Err(Error::input(format!(
-                "{file} holds a `response_format` wrapper; keep only the object under its `schema` key"
+                "{file} holds a `response_format` wrapper; keep only the object under its \
+                 `schema` key"
             )));
         }
         let options = jsonschema::options()

@@ -44,14 +44,23 @@ pub(super) fn gate() -> Vec<&'static str> {
 
 pub(super) fn check(expr: &Expr, allowed: &[&str], is_condition: bool) -> Result<()> {
     check_names(expr, allowed)?;
-    for tested in expr.tested(is_condition) {
-        match tested {
-Tested::Name(path) if is_text(path) => return Err(expr.error(format!("`{0}` is text, and even 'false' would count as true; compare it, as in `{0} == 'true'`", path.join(".")))),
-Tested::Constant(constant) if !constant.is_boolean() => return Err(expr.error(format!("{constant} stands alone as a condition, so it is the same for every case; to allow \
-                     several values, write `x in ['a', 'b']`"))),
-_ => {} }
+    let mut faults = expr.tested(is_condition).into_iter().filter_map(fault_in);
+    faults.next().map_or(Ok(()), |fault| Err(expr.error(fault)))
+}
+
+fn fault_in(tested: Tested<'_>) -> Option<String> {
+    match tested {
+        Tested::Name(path) if is_text(path) => Some(format!(
+            "`{0}` is text, and even 'false' would count as true; compare it, as in \
+             `{0} == 'true'`",
+            path.join(".")
+        )),
+        Tested::Constant(constant) if !constant.is_boolean() => Some(format!(
+            "{constant} stands alone as a condition, so it is the same for every case; to allow \
+             several values, write `x in ['a', 'b']`"
+        )),
+        _ => None,
     }
-    Ok(())
 }
 
 fn is_text(path: &[String]) -> bool {
@@ -69,7 +78,8 @@ fn check_names(expr: &Expr, allowed: &[&str]) -> Result<()> {
             return Err(expr.error(match gate().contains(&name) {
                 true => format!("`{name}` cannot be used here, only `{visible}`"),
                 false => format!(
-                    "`{name}` is unknown ({}); a log field is written `row.{name}`, and text needs quotes",
+                    "`{name}` is unknown ({}); a log field is written `row.{name}`, and text \
+                     needs quotes",
                     suggest(name, allowed.iter().copied())
                 ),
             }));
@@ -83,7 +93,8 @@ fn check_names(expr: &Expr, allowed: &[&str]) -> Result<()> {
             ["logged" | "reference", part, ..] if !CANDIDATE_NAMES.contains(&part) => {
                 let hint = suggest(part, CANDIDATE_NAMES.iter().copied());
                 return Err(expr.error(format!(
-                    "`{name}` has no `{part}` ({hint}); a field of its JSON is `{name}.answer.{part}`"
+                    "`{name}` has no `{part}` ({hint}); a field of its JSON is \
+                     `{name}.answer.{part}`"
                 )));
             }
             ["logged" | "reference", ..] => &steps[1..],

@@ -10,6 +10,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 
 use crate::config::Config;
+use crate::config::spelling::quoted;
 use crate::error::{Error, Result};
 use crate::files::{write_bytes, write_json_lines};
 
@@ -72,11 +73,9 @@ pub fn serve(folder: &Path, port: u16) -> Result<()> {
 fn config_text() -> std::io::Result<String> {
     let free = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
     let (large, small) = (free()?, free()?);
-    let program = std::env::current_exe()?
-        .to_string_lossy()
-        .replace("${", "$${");
+    let program = std::env::current_exe()?;
     Ok(CONFIG
         .replace("@PORT_27B@", &large.local_addr()?.port().to_string())
         .replace("@PORT_9B@", &small.local_addr()?.port().to_string())
-        .replace("@PROGRAM@", &toml::Value::from(program).to_string()))
+        .replace("@PROGRAM@", &quoted(&program.to_string_lossy())))
 }

@@ -52,7 +52,8 @@ pub fn between(before: &FinishedRun, after: &FinishedRun) -> Result<Difference> 
     }
     if difference.comparisons.is_empty() {
         return Err(Error::input(
-            "the two runs have no task, candidate and case in common; draw both with one seed, or from one frozen sample",
+            "the two runs have no task, candidate and case in common; draw both with one seed, or \
+             from one frozen sample",
         ));
     }
     Ok(difference)

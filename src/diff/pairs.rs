@@ -65,7 +65,6 @@ impl<'a> Pairs<'a> {
             other_reference: shared.iter().filter(has_other_reference).count() as u64,
             unpaired: (old.len() + new.len() - 2 * pairs.len()) as u64,
             by_truth,
-
             pairs,
         }
     }

@@ -140,7 +140,8 @@ fn unfaithful(
         )
     {
         reasons.push(format!(
-            "the control reproduced {} of {cases} random cases ({:.1}% weighted), below `min_reproduced` ({})",
+            "the control reproduced {} of {cases} random cases ({:.1}% weighted), below \
+             `min_reproduced` ({})",
             random.hits,
             100.0 * weighted,
             control.min_reproduced

@@ -102,7 +102,8 @@ impl Pairing<'_> {
         }
         reasons.extend(self.production_arm_in_disguise().map(|(own, arm)| {
             format!(
-                "`{own}` and `{arm}` name different models, but their servers identify the same one; check their URLs"
+                "`{own}` and `{arm}` name different models, but their servers identify the same \
+                 one; check their URLs"
             )
         }));
         reasons

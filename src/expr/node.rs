@@ -91,7 +91,8 @@ impl Node {
             {
                 let name = path.join(".");
                 Err(format!(
-                    "`{name}` is the text \"false\", not a boolean; give the task a `schema`, or compare `{name} | lower` with 'true'"
+                    "`{name}` is the text \"false\", not a boolean; give the task a `schema`, or \
+                     compare `{name} | lower` with 'true'"
                 ))
             }
             _ => Ok(value.is_true()),

@@ -25,6 +25,8 @@ pub struct Decision {
     pub labels: Option<Vec<String>>,
     pub fields: Vec<(String, String)>,
     pub confidence: Option<String>,
+    /// The tool among whose arguments the decision is, if every call uses that one.
+    pub only_tool: Option<String>,
     /// The commonest first.
     pub counts: Vec<(String, usize)>,
 }
@@ -97,7 +99,10 @@ impl Decision {
             Self::of_tools(tools, calls.len())
         } else if 2 * objects > calls.len() {
             fields.retain(|_, tally| 2 * tally.total() > objects);
-            Self::of_fields(&fields, calls)
+            Self {
+                only_tool: tools.counts.into_keys().next(),
+                ..Self::of_fields(&fields, calls)
+            }
         } else if !has_one_tool && texts.looks_like_labels() {
             Self {
                 expression: Some("text | trim".to_owned()),
@@ -170,6 +175,7 @@ impl Decision {
                 .keys()
                 .find(|key| is_score(key))
                 .map(|key| expression(key)),
+            only_tool: None,
             counts: tally.commonest_first(),
         }
     }

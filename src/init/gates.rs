@@ -1,4 +1,4 @@
-//! The gates that a first config starts with.
+//! The rules and gates that a first config starts with.
 
 use super::tasks::Task;
 use super::toml::Toml;
@@ -14,6 +14,11 @@ const MOST_DECISIONS: usize = 8;
 pub fn write(toml: &mut Toml, task: &Task) {
     if task.decision.expression.is_none() {
         return;
+    }
+    if let Some(tool) = &task.decision.only_tool {
+        toml.line(format!("\n[[tasks.{}.rules]]", task.name));
+        toml.set("name", "does not call the tool");
+        toml.set("reject", &format!("tool != {}", literal(tool)));
     }
     begin(toml, task, "agrees with production");
     measure(toml, "rate", "agrees", "at_least = 0.95");

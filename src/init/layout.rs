@@ -20,8 +20,9 @@ const FIRST_BYTES: usize = 8 << 20;
 const IDS: &str = "requestid id callid uuid reqid completionid messageid eventid spanid traceid";
 const TIMES: &str =
     "ts timestamp time createdat created datetime starttime startedat loggedat date";
-const ANSWERS: &str = "response completion output modeloutput answer reply result prediction predicted \
-    generation responsetext outputtext decision verdict classification label category intent";
+const ANSWERS: &str = "response completion output modeloutput answer reply result prediction \
+    predicted generation responsetext outputtext decision verdict classification label category \
+    intent";
 const PROMPTS: &str = "prompt userprompt usermessage userinput input inputs question query request \
     inputtext text post message content body ticket user";
 const SYSTEMS: &str = "system systemprompt systemmessage instructions instruction";
@@ -29,7 +30,8 @@ const KINDS: &str =
     "task taskname tasktype feature usecase promptname promptid operation endpoint route";
 const THREADS: &str = "threadid conversationid sessionid chatid session thread";
 const CHANCES: &str = "lograte samplerate samplingrate logprobability samplingprobability";
-const LATENCIES: &str = "latency latencys seconds latencyseconds durations durationseconds latencyms durationms elapsedms";
+const LATENCIES: &str = "latency latencys seconds latencyseconds durations durationseconds \
+    latencyms durationms elapsedms";
 
 /// Each `String` is an expression.
 #[derive(Default)]

@@ -10,6 +10,7 @@ use super::naming::glimpse;
 use crate::error::Result;
 use crate::expr::{Expr, Scope, embedded_json};
 use crate::log::{Input, LogReader, LogRow, ReadCounts, Selection, Visitor, prompt_damage};
+use crate::prompts::TOKEN_LIMITS;
 use crate::records::{Reply, ToolCall};
 
 const MAX_RECORDS: u64 = 100_000;
@@ -66,7 +67,7 @@ impl Probes {
             system: Some(format!("({messages}[0].content | string)")),
             first_tool: part("tools").map(|tools| format!("{tools}[0].function.name")),
             schema: part("response_format").map(|format| format!("{format}.json_schema")),
-            token_limit: ["max_tokens", "max_completion_tokens"]
+            token_limit: TOKEN_LIMITS
                 .into_iter()
                 .filter_map(part)
                 .reduce(|one, other| format!("{one} or {other}")),

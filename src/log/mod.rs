@@ -10,7 +10,6 @@ mod counts;
 mod groups;
 mod input;
 mod json;
-
 mod parquet;
 mod presets;
 mod queue;
@@ -38,7 +37,6 @@ pub use self::selection::Selection;
 pub use self::table::loose_name;
 pub use self::time::{DateOrder, from_epoch, parse_time};
 use self::worker::Worker;
-
 use crate::error::Result;
 use crate::system::{cores, map_in_parallel};
 

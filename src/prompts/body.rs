@@ -6,7 +6,7 @@ use super::draft::Draft;
 use crate::config::{Endpoint, Setup};
 
 /// Two spellings of one limit: a later layer's replaces both.
-pub(super) const TOKEN_LIMITS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
+pub const TOKEN_LIMITS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
 
 pub(super) fn assemble(
     draft: Draft,

@@ -12,7 +12,7 @@ use crate::config::{Arm, Config, Conversation, Endpoint, Prompt, Task};
 use crate::error::{Error, Result};
 use crate::expr::Scope;
 use crate::records::{Case, Format, Request};
-pub use body::for_endpoint;
+pub use body::{TOKEN_LIMITS, for_endpoint};
 use draft::Draft;
 pub use relay::{has_own_conversation, relay, replaced_system};
 

@@ -1,11 +1,9 @@
 //! What the stages store, and so where they meet. Each format carries a version.
 
 mod answer;
-
 pub mod capacity;
 mod case;
 mod chat;
-
 pub mod difference;
 mod grade;
 mod input;
@@ -13,20 +11,16 @@ mod label;
 mod looks;
 mod manifest;
 mod pipeline;
-
 pub mod plan;
 mod race;
-
 pub mod report;
 mod request;
-
 mod split;
 pub mod tuning;
 mod version;
 
 pub use answer::{Answer, Ending, Reply, ToolCall, Usage};
 pub use case::{Case, REST, decision_of_stratum, draw_key};
-
 pub use chat::{as_text, content_text, is_a_conversation, message_text, text_parts};
 pub use grade::{Appraisal, Grade, Graded};
 pub use label::{Label, Labels, Ruling};

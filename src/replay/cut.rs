@@ -27,7 +27,7 @@ const CHARACTERS_PER_TOKEN: f64 = 6.0;
 const CUT: &str = "the server's token counts show that it cut long prompts without an error; \
                    those answers are invalid; raise its context, and pass --fresh";
 const ALL_TOO_LONG: &str = "every prompt was too long for the server's context, which says little \
-                            about the model; raise the context (llama.cpp's -c is divided among its slots)";
+    about the model; raise the context (llama.cpp's -c is divided among its slots)";
 
 #[derive(Debug, Clone, Copy)]
 struct Count {

@@ -1,7 +1,6 @@
 //! Gets every arm's answer for every case, and then the control's reruns.
 
 mod cut;
-
 mod job;
 mod lanes;
 mod options;

@@ -13,8 +13,8 @@ use crate::console;
 const LINE_INTERVAL: Duration = Duration::from_secs(20);
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const CAUSES_SHOWN: usize = 3;
-const NO_TOKEN_LIMIT: &str = "answers are slow to come, and the requests have no token limit, so the \
-    model may be writing until its context is full; set the task's `max_tokens`";
+const NO_TOKEN_LIMIT: &str = "answers are slow to come, and the requests have no token limit, so \
+    the model may be writing until its context is full; set the task's `max_tokens`";
 
 pub struct Display {
     bars: MultiProgress,
@@ -170,7 +170,8 @@ impl Progress<'_> {
         };
         let seconds = self.began.elapsed().as_secs_f64();
         let line = format!(
-            "{label}: {answered} of {total} answered, {cached} from the cache{failures} ({seconds:.1} s)"
+            "{label}: {answered} of {total} answered, {cached} from the cache{failures} \
+             ({seconds:.1} s)"
         );
         self.display.print(|| console::note(line));
     }

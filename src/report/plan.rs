@@ -22,8 +22,9 @@ pub fn to_terminal(plan: &Plan) -> String {
     if !plan.proposals.is_empty() {
         text += match plan.is_top_up {
             true => {
-                "\nEvery earlier answer is reused. Top up once, to this size: adding cases until GO \
-                 appears voids the guarantee, and the report will call even this a second look.\n"
+                "\nEvery earlier answer is reused. Top up once, to this size: adding cases until \
+                 GO appears voids the guarantee, and the report will call even this a second \
+                 look.\n"
             }
             false => "\nThat is enough only if the candidate makes no fault, so allow for some.\n",
         };

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{Docket, import};
 use crate::error::{Error, Result};
-
+use crate::files::read_text;
 use crate::records::{Label, Labels};
 use crate::text::text_cell;
 
@@ -31,17 +31,27 @@ pub fn check_replaceable(path: &Path, docket: &Docket, labels: &Labels) -> Resul
         return Ok(());
     }
     let problem = match import(path, docket, labels, "") {
-        Ok(new) if new.is_empty() => return Ok(()),
-        Ok(new) => format!(
+        Ok(new) if new.is_empty() && has_our_columns(path) => return Ok(()),
+        Ok(new) if !new.is_empty() => format!(
             "has labels or notes that differ from those saved ({}); take them in with --import, or",
             new.len()
         ),
-        Err(_) => "is there, and is not an export that can be read;".to_owned(),
+        _ => "is there, and holds more than an export does;".to_owned(),
     };
     Err(Error::input(format!(
         "{} {problem} delete it, or name another file",
         path.display()
     )))
+}
+
+fn has_our_columns(path: &Path) -> bool {
+    let text = read_text(path).unwrap_or_default();
+    let names = text
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .split([',', ';', '\t']);
+    names.map(|name| name.trim_matches('"')).eq(HEADER)
 }
 
 /// Every disagreement, labelled or not, and then the labels that were made for other answers.

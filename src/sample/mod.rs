@@ -16,7 +16,6 @@ mod source;
 mod totals;
 
 pub use admission::{Admission, Admitted, Window};
-
 pub use fields::{Evidence, Required};
 pub use partial::Partial;
 pub use settings::made_from;
@@ -24,7 +23,6 @@ pub use source::{log_of, reader};
 
 use crate::config::Config;
 use crate::error::Result;
-
 use crate::records::{Case, Manifest};
 
 #[derive(Debug, Clone, PartialEq)]

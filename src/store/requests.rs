@@ -46,7 +46,8 @@ impl Store {
                     .all(is_current)
                 {
                     let cause = format!(
-                        "the requests of `{}` for `{}` were not built from the present prompt and sample",
+                        "the requests of `{}` for `{}` were not built from the present prompt and \
+                         sample",
                         arm.name, task.name
                     );
                     return Err(self.outdated(REQUESTS, cause, "prompts"));

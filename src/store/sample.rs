@@ -121,8 +121,9 @@ fn check_whole(cases: &[Case], manifest: &Manifest) -> Result<(), String> {
         let (task, held) = (&case.task, held[&case.task]);
         if let Some(drawn) = case.task_cases.filter(|drawn| *drawn != held) {
             return Err(format!(
-                "it holds {held} cases of the task `{task}`, but {drawn} were drawn, so its weights \
-                 are wrong; restore the file, or draw again with a `where` that drops unwanted rows"
+                "it holds {held} cases of the task `{task}`, but {drawn} were drawn, so its \
+                 weights are wrong; restore the file, or draw again with a `where` that drops \
+                 unwanted rows"
             ));
         }
     }

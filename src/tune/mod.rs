@@ -115,7 +115,8 @@ fn arms_to_tune(config: &Config, are_named: bool) -> Result<Vec<&Arm>> {
     }
     match arms.is_empty() {
         true => Err(Error::input(
-            "--arm: `tune` works from a candidate's answers; add the arm to `candidates`, and run again",
+            "--arm: `tune` works from a candidate's answers; add the arm to `candidates`, and run \
+             again",
         )),
         false => Ok(arms),
     }

@@ -21,8 +21,8 @@ impl<'a> RaceSweep<'a> {
     pub fn new(stored: &'a Stored<'a>, arm: &Arm, settings: &'a config::Race) -> Result<Self> {
         if settings.rule.stop.is_some() {
             return Err(Error::input(format!(
-                "{}: the race `{}` stopped early, so its other paths are unknown; set `stop = false`, \
-                 run once more, and then tune",
+                "{}: the race `{}` stopped early, so its other paths are unknown; set `stop = \
+                 false`, run once more, and then tune",
                 arm.place, arm.name
             )));
         }

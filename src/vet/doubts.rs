@@ -19,8 +19,10 @@ pub fn doubts(config: &Config, outcomes: &TaskOutcomes<'_>) -> Vec<String> {
         .filter(|case| is_in_another_stratum(outcomes, *case))
         .count();
     if moved > 0 {
-        doubts.push(format!("{moved} frozen cases of the task `{task}` would fall in other strata under the present \
-             config; gates see the frozen ones, so draw the sample again"));
+        doubts.push(format!(
+            "{moved} frozen cases of the task `{task}` would fall in other strata \
+            under the present config; gates see the frozen ones, so draw the sample again"
+        ));
     }
     if reads_stage_in_vain(config, outcomes.task) {
         doubts.push(format!(

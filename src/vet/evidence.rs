@@ -39,8 +39,8 @@ pub fn against_sample(
         .filter(|_| !logged.iter().any(|answer| answer.is_valid()))
     {
         return Err(Error::input(format!(
-            "{}: every logged answer of the task `{}` is invalid ({}), such as {:?}; check `logged`, \
-             `schema`, `decision`, `labels` and `rules`",
+            "{}: every logged answer of the task `{}` is invalid ({}), such as {:?}; check \
+             `logged`, `schema`, `decision`, `labels` and `rules`",
             task.place,
             task.name,
             first.invalid.as_deref().unwrap_or_default(),

@@ -21,7 +21,7 @@ pub fn against_config(config: &Config) -> Result<()> {
                 check_comparison(reading, path, &comparison)
                     .map_err(|cause| usage.expr.error(cause))?;
             }
-            check_indirect_comparisons(config, task, &usage)?;
+            check_indirect(config, task, &usage).map_err(|cause| usage.expr.error(cause))?;
         }
         check_prompts(config, task)
             .map_err(|cause| Error::input(format!("{}: {cause}", task.place)))?;
@@ -37,22 +37,43 @@ pub fn against_config(config: &Config) -> Result<()> {
     Ok(())
 }
 
-/// A filter on a value with few possibilities gives few results, and the literal must be one.
-fn check_indirect_comparisons<'a>(config: &Config, task: &'a Task, usage: &Use<'a>) -> Result<()> {
-    for comparison in usage.expr.indirect_comparisons() {
-        let (reading, path) = usage.resolve(comparison.path, config, task);
-        if let Some(operands) =
-            known_values(reading, path).and_then(|values| comparison.operands(&values))
-        {
-            one_of(
-                &comparison.literal,
-                &operands,
-                "the values that it is compared with",
-            )
-            .map_err(|cause| usage.expr.error(cause))?;
+/// A filter on a value with few possibilities gives few results, and a literal must be one of them.
+fn check_indirect<'a>(config: &Config, task: &'a Task, usage: &Use<'a>) -> Result<(), String> {
+    let values_of = |path| {
+        let (reading, path) = usage.resolve(path, config, task);
+        known_values(reading, path).filter(|_| is_text(reading, path))
+    };
+    for (operand, literal) in usage.expr.indirect_comparisons() {
+        if let Some(texts) = values_of(operand.path).and_then(|values| operand.texts(&values)) {
+            one_of(&literal, &texts, "the values that it is compared with")?;
+        }
+    }
+    let is_a_gates = task
+        .gate_expressions()
+        .any(|expr| std::ptr::eq(expr, usage.expr));
+    for test in usage.expr.indirect_tests().iter().filter(|_| is_a_gates) {
+        if let Some(truth) = values_of(test.path).and_then(|values| test.constant_truth(&values)) {
+            let name = test.path.join(".");
+            return Err(format!(
+                "its test of `{name}` is {truth} for every value that `{name}` can have"
+            ));
         }
     }
     Ok(())
+}
+
+fn is_text(reading: &Reading, path: &[String]) -> bool {
+    let (Some(schema), [root, steps @ ..]) = (&reading.schema, path) else {
+        return true;
+    };
+    let values = schema::find(&schema.json, steps)
+        .ok()
+        .and_then(|field| field.values());
+    root != "answer"
+        || values
+            .iter()
+            .flatten()
+            .all(|value| value.is_string() || value.is_null())
 }
 
 /// Every value that a part of an answer can have, if the config lists them.

@@ -59,7 +59,8 @@ pub(super) fn check_labels(outcomes: &TaskOutcomes<'_>) -> Result<()> {
         let said = assess(answer.reply.clone(), &any_label, case.row())?;
         if let Some(label) = respelt(&said.decision, &unused).filter(|_| said.is_valid()) {
             return Err(Error::input(format!(
-                "{}: no logged answer has the label `{label}`, but some say `{}`; mend `labels`, or list both",
+                "{}: no logged answer has the label `{label}`, but some say `{}`; mend `labels`, \
+                 or list both",
                 task.place, said.decision
             )));
         }
@@ -88,7 +89,8 @@ pub(super) fn check_truths(outcomes: &TaskOutcomes<'_>) -> Result<()> {
             .map(|answer| answer.decision.as_str())
             .collect(),
     };
-    const ADVICE: &str = "spell the truth as the decisions are, with a filter such as `| lower`, or give the task a `grader`";
+    const ADVICE: &str = "spell the truth as the decisions are, with a filter such as `| lower`, \
+        or give the task a `grader`";
     // In free text, near spellings are the models' own mistakes.
     if declared.is_none() && (task.base.reading.decision.is_none() || decisions.len() > 30) {
         decisions.clear();
@@ -133,7 +135,8 @@ pub(super) fn check_field_values(config: &Config, outcomes: &TaskOutcomes<'_>) -
                 &values.iter().filter_map(|value| value.as_str()).collect(),
             ) {
                 return Err(usage.expr.error(format!(
-                    "no answer has `{literal}` there; did you mean `{seen}`? If not, list both in a `schema`"
+                    "no answer has `{literal}` there; did you mean `{seen}`? If not, list both in \
+                     a `schema`"
                 )));
             }
         }
@@ -148,15 +151,17 @@ pub(super) fn check_filtered_decisions<'a>(
     usage: &Use<'a>,
     seen: &[String],
 ) -> Result<()> {
-    for comparison in usage.expr.indirect_comparisons() {
-        let (_, path) = usage.resolve(comparison.path, config, task);
-        let operands = (path == ["decision"])
-            .then(|| comparison.operands(seen))
+    for (operand, literal) in usage.expr.indirect_comparisons() {
+        let (_, path) = usage.resolve(operand.path, config, task);
+        let texts = (path == ["decision"])
+            .then(|| operand.texts(seen))
             .flatten()
             .unwrap_or_default();
-        let literal = &comparison.literal;
-        if let Some(meant) = respelt(literal, &operands.iter().map(String::as_str).collect()) {
-            return Err(usage.expr.error(format!("no decision gives `{literal}` there; did you mean `{meant}`? If not, list both in `labels`")));
+        if let Some(meant) = respelt(&literal, &texts.iter().map(String::as_str).collect()) {
+            return Err(usage.expr.error(format!(
+                "no decision gives `{literal}` there; did you mean `{meant}`? If not, list both in \
+                 `labels`"
+            )));
         }
     }
     Ok(())

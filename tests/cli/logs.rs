@@ -238,6 +238,11 @@ fn init_takes_nothing_constant_for_the_decision() {
     assert!(config.contains("decision = \"answer.kind\""), "{config}");
     ran.exits(1);
 
+    let (_, ran) = init_and_run((0..200).map(call), || {
+        Response::tool_call("delete", r#"{"kind": "allow"}"#)
+    });
+    ran.exits(1).says("few new invalid answers\" failed");
+
     let prose = |id| json!({"lang": "en", "summary": format!("a long account of case {id}")});
     let (_, ran) = init_and_run((0..200).map(prose), || Response::text(r#"{"lang": "en"}"#));
     ran.exits(0).says("No verdict");

@@ -322,5 +322,11 @@ fn an_export_replaces_no_file_that_holds_work() {
         [filled, log]
     );
     project.run(&["review", "--import", "labels.csv"]).exits(0);
+    project
+        .run(&["review", "--export", "labels.csv"])
+        .exits(2)
+        .complains("more than an export");
+    std::fs::remove_file(project.path("labels.csv")).unwrap();
+    export(&project);
     assert_eq!(export(&project)[0][3], "both");
 }

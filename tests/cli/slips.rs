@@ -398,6 +398,36 @@ fn a_condition_that_only_looks_right_is_refused() {
             "the worse a candidate is",
         ),
         (
+            labelled,
+            "rate = 'reference.valid and not valid'\nat_least = 0.02",
+            "the worse a candidate is",
+        ),
+        (
+            labelled,
+            "rate = 'valid and not agrees'\nat_least = 0.02",
+            "the worse a candidate is",
+        ),
+        (
+            labelled,
+            "count = \"decision in ['block' or 'allow']\"\nat_most = 0",
+            "stands alone",
+        ),
+        (
+            labelled,
+            "count = \"decision.startswith('alow')\"\nat_most = 0",
+            "false for every value",
+        ),
+        (
+            labelled,
+            "count = \"not agrees and 'alow' in decision\"\nat_most = 0",
+            "false for every value",
+        ),
+        (
+            labelled,
+            "rate = 'decision | lower'\nat_least = 0.9",
+            "true for every value",
+        ),
+        (
             "truth = 'row.old'",
             "change = 'correct'\nat_most = 0.02",
             "the worse a candidate is",
@@ -419,6 +449,7 @@ fn conditions_and_values_that_resemble_those_slips_are_taken() {
         "count = \"decision | upper == 'B' and not agrees\"\nat_most = 0",
         "count = \"(answer.x | default('') or 'y') == 'z'\"\nat_most = 0",
         "rate = 'valid and not agrees'\nat_most = 0.1",
+        "count = \"decision.startswith('b') and not agrees\"\nat_most = 0",
     ] {
         recorded(&(slices.to_owned() + &gate(body)), &runs)
             .run(&["run"])
@@ -478,4 +509,18 @@ fn a_go_says_which_rare_decision_was_lost() {
             .output("summary.md")
             .contains("A decision is mostly lost")
     );
+}
+
+#[test]
+fn an_optional_field_may_be_compared_with_its_default() {
+    let server = FakeServer::start(|_| Response::text(ANSWER));
+    for rule in [
+        "answer.subtype | default('x') == 'x'",
+        "answer.get('subtype', 'x') == 'x'",
+    ] {
+        project(&server)
+            .edit("understudy.toml", "answer.subtype == 'odd'", rule)
+            .run(&["run"])
+            .exits(0);
+    }
 }

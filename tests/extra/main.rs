@@ -1,10 +1,6 @@
 //! The checks that need models, other servers or outside data. `.ci/run` sets them up.
 
 // Shared with the main suite, which uses the parts that this one does not.
-#[allow(dead_code, unused_imports)]
-#[path = "../cli/support/mod.rs"]
-mod support;
-
 mod delivery;
 mod exports;
 mod graders;
@@ -15,6 +11,9 @@ mod pipelines;
 mod replay;
 mod sources;
 mod statistics;
+#[allow(dead_code, unused_imports)]
+#[path = "../cli/support/mod.rs"]
+mod support;
 
 fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("the extra suite needs {name}"))

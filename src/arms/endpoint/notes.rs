@@ -68,7 +68,8 @@ impl Notes {
             reply.notes.push(note.to_owned());
         }
         if self.ignores_schema && features.response_format.is_some() {
-            let note = "this API ignores `response_format`, so the model knows the schema only if the prompt states it";
+            let note = "this API ignores `response_format`, so the model knows the schema only if \
+                the prompt states it";
             reply.notes.push(note.to_owned());
         }
     }

@@ -41,7 +41,6 @@ impl<'a> Brief<'a> {
             omit: &thinker.omit,
             seed: number("seed").unwrap_or(question.config.seed),
             token_limit: token_limit(body),
-
             fields,
         })
     }

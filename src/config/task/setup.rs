@@ -28,7 +28,11 @@ impl Setup {
         source: &Source<'_>,
     ) -> Result<Self> {
         if raw.params.contains_key("model") {
-            return Err(source.error(raw, "`model` in a task's `params` would send every arm to one model; it belongs to the arm"));
+            return Err(source.error(
+                raw,
+                "`model` in a task's `params` would send every arm to \
+                one model; it belongs to the arm",
+            ));
         }
         Ok(Self::new(
             prompt

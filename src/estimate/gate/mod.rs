@@ -142,7 +142,8 @@ fn decide_count(counts: Counts, limit: Limit, min_cases: u64) -> Decision {
         )),
         (true, true) if counts.answered >= min_cases => Ok(true),
         (true, true) => Err(format!(
-            "only {} of the {min_cases} cases that it needs could have fired it; draw more, or lower `min_cases`",
+            "only {} of the {min_cases} cases that it needs could have fired it; draw more, or \
+             lower `min_cases`",
             counts.answered
         )),
         _ => Err(format!(

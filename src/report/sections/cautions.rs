@@ -119,7 +119,8 @@ fn lost_decisions(report: &Report, part: Part<'_>) -> Option<Line> {
 fn drift(part: Part<'_>) -> Option<Line> {
     let drift = part.candidate.drift.as_ref().filter(|drift| drift.drifts)?;
     let text = format!(
-        "For {} it is {} before {} and {} since, so the whole log may not stand for future traffic.",
+        "For {} it is {} before {} and {} since, so the whole log may not stand for future \
+         traffic.",
         part.title(),
         rate(&drift.before),
         drift.at.strftime("%Y-%m-%d %H:%M UTC"),

@@ -54,7 +54,8 @@ fn overall(part: Part<'_>) -> String {
     );
     if candidate.agreement.hits as u64 == candidate.agreement.cases {
         return format!(
-            "no drawn case got a different decision; up to {} of the {} requests in the log's period still could.",
+            "no drawn case got a different decision; up to {} of the {} requests in the log's \
+             period still could.",
             about(most),
             about(requests)
         );
@@ -67,7 +68,8 @@ fn overall(part: Part<'_>) -> String {
         )
     });
     format!(
-        "over the log's period, about {} of {} requests would get a different decision (between {} and {}).{}",
+        "over the log's period, about {} of {} requests would get a different decision (between \
+         {} and {}).{}",
         about(requests * (1.0 - agreement)),
         about(requests),
         about(fewest),

@@ -95,8 +95,8 @@ fn cautions(comparison: &Comparison) -> impl Iterator<Item = String> {
             comparison.change.missing,
         ),
         (
-            "The runs differ in their reference or their `decision`, which may be all that changed. The \
-             reference's own decision differs in",
+            "The runs differ in their reference or their `decision`, which may be all that \
+             changed. The reference's own decision differs in",
             comparison.other_reference,
         ),
     ];

@@ -36,7 +36,8 @@ pub fn write_task(document: &mut Document, name: &str, task: &TaskReport) {
     );
     if task.reference_invalid.hits > 0 {
         text += &format!(
-            " The reference's own answer is invalid in {} of them, {}; nothing can agree with those.",
+            " The reference's own answer is invalid in {} of them, {}; nothing can agree with \
+             those.",
             task.reference_invalid.hits,
             rate(&task.reference_invalid)
         );
@@ -56,8 +57,8 @@ pub fn write_candidate(document: &mut Document, report: &Report, part: Part<'_>)
         document.paragraph(Line::led(
             "Accuracy:",
             format!(
-                "{} for {} and {} for {}, a change of {}, weighted p = {}. In the sample it fixed {} and \
-                 broke {} (exact McNemar p = {}).",
+                "{} for {} and {} for {}, a change of {}, weighted p = {}. In the sample it fixed \
+                 {} and broke {} (exact McNemar p = {}).",
                 rate(&accuracy.reference),
                 reference_name(report),
                 rate(&accuracy.candidate),

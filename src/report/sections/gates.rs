@@ -18,8 +18,8 @@ pub fn write(document: &mut Document, report: &Report) {
         false => "",
     };
     document.paragraph(format!(
-        "A rate or a change is weighted, and decided by the one-sided {} bounds in brackets{spent}. \
-         A count is a fact about the drawn cases alone.",
+        "A rate or a change is weighted, and decided by the one-sided {} bounds in \
+         brackets{spent}. A count is a fact about the drawn cases alone.",
         percent(report.level)
     ));
 }
@@ -29,7 +29,7 @@ pub fn write_table(document: &mut Document, report: &Report) {
     let mut gates = parts(report).flat_map(|part| &part.candidate.gates);
     if gates.any(|gate| gate.measure != Measure::Count) {
         document
-            .paragraph("A gate's bounds are one-sided, and so closer than the intervals above.");
+            .paragraph("A gate's brackets hold one-sided bounds, and so differ from those above.");
     }
 }
 

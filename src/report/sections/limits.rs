@@ -73,7 +73,14 @@ fn without_truth(report: &Report) -> Option<String> {
     let tasks = tasks_where(report, |task| {
         task.candidates.values().all(|it| it.accuracy.is_none())
     });
-    (!tasks.is_empty()).then(|| format!("Who is right on {}. There is no known truth, and agreement with {} is not correctness.", tasks.join(", "), reference_name(report)))
+    (!tasks.is_empty()).then(|| {
+        format!(
+            "Who is right on {}. There is no known truth, and \
+        agreement with {} is not correctness.",
+            tasks.join(", "),
+            reference_name(report)
+        )
+    })
 }
 
 fn without_control(report: &Report) -> Option<String> {

@@ -14,8 +14,8 @@ pub fn write(document: &mut Document, report: &Report) {
     write_order(document, report);
     document.table(neighbours(ranking));
     document.paragraph(
-        "Each test is paired, on the same cases. The data chose which candidates are neighbours, so \
-         p is adjusted over all pairs.",
+        "Each test is paired, on the same cases. The data chose which candidates are neighbours, \
+         so p is adjusted over all pairs.",
     );
 }
 
@@ -37,7 +37,8 @@ fn recommendation(report: &Report, ranking: &Ranking) -> Line {
         let has = |verdict| report.candidates.values().any(|own| *own == verdict);
         let reason = if has(Verdict::Go) {
             format!(
-                "No GO holds {strict}. Draw more cases, or judge one candidate alone on a new sample."
+                "No GO holds {strict}. Draw more cases, or judge one candidate alone on a new \
+                 sample."
             )
         } else if has(Verdict::None) {
             "The config has no gates, so the order alone proves nothing.".to_owned()

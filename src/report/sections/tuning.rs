@@ -63,7 +63,8 @@ fn write_finding(document: &mut Document, tuning: &Tuning, search: &Search) {
     }
     if search.verdict != Verdict::None && !search.settings.is_empty() {
         lines.push(Line::from(format!(
-            "{} in {}, each from strict to lax. A gate must pass at {}, so that the choice holds at {}.",
+            "{} in {}, each from strict to lax. A gate must pass at {}, so that the choice holds \
+             at {}.",
             counted(search.settings.len() as u64, "setting"),
             counted(search.sequences as u64, "sequence"),
             percent(search.corrected_level),

@@ -12,8 +12,8 @@ use crate::log::presets::{Call, messages, parameters};
 
 const SCHEMA_DROPPED: &str = "the call asked for JSON, and the logger did not keep its schema; \
     unless the task supplies it, as `schema = \"FILE\"`, it is replayed without";
-const MAYBE_CUT: &str = "a message is exactly as long as a usual limit on attributes, so the logger \
-    may have cut it; a control arm compares the prompt's tokens with the log";
+const MAYBE_CUT: &str = "a message is exactly as long as a usual limit on attributes, so the \
+    logger may have cut it; a control arm compares the prompt's tokens with the log";
 
 pub fn is_call(span: &Value) -> bool {
     let attributes = &span["attributes"];
