@@ -2,9 +2,9 @@
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
+use super::censored::{Fitted, Timed};
 use super::queue::{self, Job, Server};
 use super::request::Tokens;
-use super::speed;
 use super::spread::Spread;
 
 /// Slots that share one processor. Nothing worse is assumed without evidence.
@@ -81,23 +81,26 @@ impl Overlaps {
     /// The slowdown at which the time alone no longer depends on the company at the start.
     ///
     /// Only the start is looked at, because a long request meets more company by being long.
-    /// Requests that are not `whole` count as company, and no more.
-    pub fn fit(&self, whole: &[bool], tokens: &[Option<Tokens>], level: f64) -> Spread {
+    pub fn fit(&self, cut_short: &[bool], tokens: &[Option<Tokens>], level: f64) -> Spread {
         let company = self.company_at_start();
         let score = |slowdown: f64| {
             let alone = self.alone(slowdown);
-            let usable = || {
-                let requests = (0..self.requests).filter(|request| whole[*request]);
-                requests.filter_map(|at| Some((at, alone[at].filter(|time| *time > 0.0)?)))
+            let timed = |at: usize| {
+                let seconds = alone[at].filter(|time| *time > 0.0)?;
+                Some((
+                    company[at],
+                    Timed {
+                        tokens: tokens[at],
+                        seconds,
+                        cut_short: cut_short[at],
+                    },
+                ))
             };
-            let speed = speed::fit(usable().filter_map(|(at, time)| Some((tokens[at]?, time))));
-            standard_score(usable().filter_map(|(at, time)| {
-                let expected = match speed {
-                    Some(speed) => speed::seconds(speed, tokens[at]?),
-                    None => 1.0,
-                };
-                Some((company[at], (f64::from(time) / expected).ln()))
-            }))
+            let requests = (0..self.requests).filter_map(timed);
+            let fitted = Fitted::to(requests.clone().map(|(_, request)| request));
+            standard_score(
+                requests.filter_map(|(company, request)| Some((company, fitted.excess(request)?))),
+            )
         };
         let value = match score(0.0) > CONVINCING {
             true => falls_to(&score, 0.0).unwrap_or(MOST_SLOWDOWN),

@@ -3,13 +3,14 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::censored::{Fitted, Timed};
 use super::contention::{self, Overlaps};
+use super::gaps;
 use super::queue::{Outcome, Server};
 use super::request::{Request, Tokens};
 use super::spread::{Outlook, Spread};
 use super::tally::HOUR;
 use super::traffic::{self, Traffic};
-use super::{gaps, speed};
 use crate::config::Capacity;
 use crate::records::capacity::Speed;
 
@@ -119,9 +120,14 @@ impl History {
         if sees_all && self.server.slowdown > 0.0 {
             self.take_out_company(&mut alone);
         }
-        let whole = (0..alone.len()).filter(|row| !cut_short[*row]);
-        let sized = whole.filter_map(|row| self.requests[row].measures.tokens.zip(alone[row]));
-        self.speed = speed::fit(sized);
+        let timed = |row: usize| {
+            Some(Timed {
+                tokens: Some(self.requests[row].measures.tokens?),
+                seconds: alone[row]?,
+                cut_short: cut_short[row],
+            })
+        };
+        self.speed = Fitted::to((0..alone.len()).filter_map(timed)).speed;
         let mut rng = self.generator(Chance::Gaps);
         gaps::complete(&mut alone, &cut_short, &mut rng);
         self.alone = gaps::fill_times(&self.requests, &alone, self.speed, &mut rng);
@@ -169,10 +175,10 @@ impl History {
         let runs = rows.windows(ROWS_TO_FIT_ON).step_by(ROWS_TO_FIT_ON / 10);
         let busiest = runs.min_by(|a, b| length(a).total_cmp(&length(b)));
         let rows = busiest.unwrap_or(&rows);
-        let whole: Vec<bool> = rows.iter().map(|row| !cut_short[*row]).collect();
+        let cut_short: Vec<bool> = rows.iter().map(|row| cut_short[*row]).collect();
         let tokens = rows.iter().map(|row| self.requests[*row].measures.tokens);
         let tokens: Vec<Option<Tokens>> = tokens.collect();
-        self.overlaps(rows, held).fit(&whole, &tokens, level)
+        self.overlaps(rows, held).fit(&cut_short, &tokens, level)
     }
 
     fn take_out_company(&mut self, held: &mut [Option<f32>]) {

@@ -5,6 +5,7 @@
 //! ends of every doubt, `past` checks the method against the log, and `judge` draws the conclusions.
 
 mod bill;
+mod censored;
 mod clock;
 mod contention;
 mod gaps;

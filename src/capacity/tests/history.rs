@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+use statrs::distribution::{ContinuousCDF, LogNormal};
 
 use super::{assert_near, generator, poisson_times, server};
 use crate::capacity::history::History;
@@ -13,6 +15,14 @@ use crate::config::Config;
 /// The log of a server that does 800 prompt tokens and 40 generated tokens a second, give or take
 /// a fifth, and what each request would have taken alone.
 fn log_of(server: Server, count: usize) -> (Vec<Request>, Vec<f32>) {
+    scattered_log_of(server, count, |rng| rng.random_range(0.8..1.2))
+}
+
+fn scattered_log_of(
+    server: Server,
+    count: usize,
+    scatter: impl Fn(&mut ChaCha8Rng) -> f32,
+) -> (Vec<Request>, Vec<f32>) {
     let mut rng = generator(9);
     let times = poisson_times(&mut rng, 0.2, count);
     let mut draw = |_| {
@@ -20,7 +30,7 @@ fn log_of(server: Server, count: usize) -> (Vec<Request>, Vec<f32>) {
             rng.random_range(400.0..2400.0),
             rng.random_range(20.0..90.0),
         );
-        let alone: f32 = (prompt / 800.0 + completion / 40.0) * rng.random_range(0.8..1.2);
+        let alone: f32 = (prompt / 800.0 + completion / 40.0) * scatter(&mut rng);
         (Tokens { prompt, completion }, alone)
     };
     let (tokens, alone): (Vec<Tokens>, Vec<f32>) = (0..count).map(&mut draw).unzip();
@@ -33,12 +43,12 @@ fn log_of(server: Server, count: usize) -> (Vec<Request>, Vec<f32>) {
         task: None,
         outcome: Some(fates[row].outcome),
         measures: match fates[row].outcome {
-            Outcome::Served => Measures {
+            Outcome::Served | Outcome::Cancelled => Measures {
                 service: Some(fates[row].latency - fates[row].wait),
                 latency: Some(fates[row].latency),
                 tokens: Some(tokens[row]),
             },
-            Outcome::Rejected | Outcome::Cancelled => Measures::default(),
+            Outcome::Rejected => Measures::default(),
         },
     };
     ((0..count).map(request).collect(), alone)
@@ -111,15 +121,39 @@ fn a_thinned_log_with_a_given_slowdown_is_not_slowed_twice() {
 
 #[test]
 fn cancelled_requests_are_known_to_outlast_the_deadline() {
-    let (requests, alone) = log_of(
+    let (mut requests, alone) = log_of(
         Server {
             deadline: 4.5,
             ..server(2, 0.0)
         },
         4000,
     );
+    for request in &mut requests {
+        if request.outcome == Some(Outcome::Cancelled) {
+            request.measures = Measures::default();
+        }
+    }
     let history = history(requests, "slots = 2\nmax_wait = 0\ndeadline = 4.5");
     let late = |times: &[f32]| times.iter().filter(|time| **time > 4.5).count() as f64 / 4000.0;
     assert!(late(&alone) > 0.05);
     assert_near(late(&history.alone), late(&alone), 0.01);
+}
+
+#[test]
+fn a_deadline_that_cuts_off_the_slow_requests_does_not_flatter_the_server() {
+    let mean_of_one = LogNormal::new(-0.3 * 0.3 / 2.0, 0.3).unwrap();
+    let server = Server {
+        slowdown: 0.5,
+        deadline: 4.5,
+        ..server(2, 0.0)
+    };
+    let (requests, _) = scattered_log_of(server, 6000, |rng| {
+        mean_of_one.inverse_cdf(rng.random_range(1e-9..1.0)) as f32
+    });
+    let cancelled = |request: &&Request| request.outcome == Some(Outcome::Cancelled);
+    assert!(requests.iter().filter(cancelled).count() > 1000);
+    let history = history(requests, "slots = 2\nmax_wait = 0\ndeadline = 4.5");
+    assert_near(history.slowdown.value, 0.5, 0.07);
+    assert_near(history.speed.unwrap().prefill, 800.0, 40.0);
+    assert_near(history.speed.unwrap().decode, 40.0, 2.0);
 }
