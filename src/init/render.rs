@@ -201,14 +201,14 @@ fn task_section(toml: &mut Toml, task: &Task, layout: &Layout, survey: &Survey) 
 /// Without a limit, a small model may write until its context is full.
 fn token_limit_line(toml: &mut Toml, task: &Task) {
     const LEAST_LIMIT: usize = 512;
-    if task.calls.iter().any(|call| call.has_token_limit) {
+    if task.calls.iter().all(|call| call.has_token_limit) {
         return;
     }
     // A token is at least a byte, so every logged answer fits.
     let longest = task.calls.iter().map(|call| call.answer_bytes).max();
     let limit = longest.unwrap_or(0).max(LEAST_LIMIT).next_power_of_two();
     toml.line(format!(
-        "max_tokens = {limit}  # guess: the log has no limit; raise it for a model that reasons"
+        "default_max_tokens = {limit}  # guess: for calls with no limit; raise it for a model that reasons"
     ));
 }
 

@@ -20,6 +20,12 @@ pub(super) fn assemble(
     body.extend(draft.parameters);
     body.insert("model".to_owned(), endpoint.model.as_str().into());
     body.insert("temperature".to_owned(), 0.into());
+    let has_limit = |key: &&str| body.get(*key).is_some_and(|limit| !limit.is_null());
+    if let Some(limit) = setup.default_max_tokens
+        && !TOKEN_LIMITS.iter().any(has_limit)
+    {
+        body.insert("max_tokens".to_owned(), limit.get().into());
+    }
     if let Some(schema) = &setup.reading.schema {
         let format = json!({"name": schema_name(task), "strict": true, "schema": schema.json});
         body.insert(

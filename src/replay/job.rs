@@ -122,8 +122,8 @@ impl Job<'_, '_> {
             .buffer_unordered(window);
         let mut results: Vec<Option<Had>> = vec![None; self.cases.len()];
         let mut stop = None;
-        progress.watch(&endpoints, bodies.first().copied().flatten());
-        while let Some((index, reply)) = progress.during(replies.next()).await {
+        progress.watch(&endpoints);
+        while let Some((index, reply)) = progress.during(replies.next(), &bodies).await {
             let result = match reply {
                 Ok(reply) => Ok(reply),
                 Err(Failure::Case(cause)) => Err(cause),

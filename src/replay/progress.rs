@@ -13,8 +13,8 @@ use crate::console;
 const LINE_INTERVAL: Duration = Duration::from_secs(20);
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const CAUSES_SHOWN: usize = 3;
-const NO_TOKEN_LIMIT: &str = "answers are slow to come, and the requests have no token limit, so \
-    the model may be writing until its context is full; set the task's `max_tokens`";
+const NO_TOKEN_LIMIT: &str = "answers are slow to come, and requests have no token limit, so \
+    the model may be writing until its context is full; set the task's `default_max_tokens`";
 
 pub struct Display {
     bars: MultiProgress,
@@ -33,8 +33,8 @@ pub struct Progress<'a> {
     interval: Duration,
     next_line: Instant,
     done_at_line: usize,
-    /// Given once, when a whole interval brings no answer.
-    advice: Option<&'static str>,
+    /// Whether a whole interval has brought no answer.
+    has_stalled: bool,
 }
 
 impl Display {
@@ -76,7 +76,7 @@ impl Display {
             interval: LINE_INTERVAL,
             next_line: Instant::now() + LINE_INTERVAL,
             done_at_line: 0,
-            advice: None,
+            has_stalled: false,
         }
     }
 }
@@ -95,24 +95,21 @@ impl Progress<'_> {
         }
     }
 
-    /// Sets the pace of the lines so that one comes before a request times out. `body` is any request.
-    pub fn watch(&mut self, endpoints: &[&EndpointArm], body: Option<&str>) {
+    /// Sets the pace of the lines so that one comes before a request times out.
+    pub fn watch(&mut self, endpoints: &[&EndpointArm]) {
         let timeouts = endpoints.iter().map(|it| it.settings().timeout / 2);
         self.interval = timeouts
             .fold(LINE_INTERVAL, Duration::min)
             .max(SHORTEST_INTERVAL);
         self.next_line = Instant::now() + self.interval;
-        self.advice = body
-            .filter(|body| token_limit(body).is_none())
-            .map(|_| NO_TOKEN_LIMIT);
     }
 
     /// Waits for `work`, and writes the lines that fall due meanwhile.
-    pub async fn during<T>(&mut self, work: impl Future<Output = T>) -> T {
+    pub async fn during<T>(&mut self, work: impl Future<Output = T>, bodies: &[Option<&str>]) -> T {
         let mut work = std::pin::pin!(work);
         loop {
             if Instant::now() >= self.next_line {
-                self.write_line();
+                self.write_line(bodies);
             }
             if let Ok(done) = tokio::time::timeout_at(self.next_line.into(), &mut work).await {
                 return done;
@@ -120,14 +117,18 @@ impl Progress<'_> {
         }
     }
 
-    fn write_line(&mut self) {
+    fn write_line(&mut self, bodies: &[Option<&str>]) {
         self.next_line = Instant::now() + self.interval;
         if self.display.bars.is_hidden() {
             self.say_counts();
         }
         let is_stalled = std::mem::replace(&mut self.done_at_line, self.done) == self.done;
-        if let Some(advice) = self.advice.take_if(|_| is_stalled) {
-            self.warn(advice);
+        if is_stalled && !self.has_stalled {
+            self.has_stalled = true;
+            let mut bodies = bodies.iter().flatten();
+            if bodies.any(|body| token_limit(body).is_none()) {
+                self.warn(NO_TOKEN_LIMIT);
+            }
         }
     }
 

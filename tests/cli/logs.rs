@@ -201,6 +201,32 @@ fn init_tells_tasks_apart_and_does_not_gate_free_text() {
     );
 }
 
+#[test]
+fn init_caps_the_calls_that_had_no_token_limit_and_leaves_the_others_theirs() {
+    let server = FakeServer::start(|_| Response::text("yes"));
+    let project = Project::empty();
+    let limits = [
+        json!({"max_tokens": 8}),
+        json!({"max_completion_tokens": 900}),
+        json!({"max_tokens": null}),
+        json!({}),
+    ];
+    let row = |(id, mut request): (usize, Value)| {
+        request["messages"] = json!([{"role": "user", "content": id.to_string()}]);
+        json!({"id": id, "request": request, "response": "yes"})
+    };
+    project.write_lines("calls.jsonl", limits.into_iter().enumerate().map(row));
+    init(&project, "calls.jsonl", &server);
+    project.run(&["run"]);
+    let mut sent = server.requests();
+    sent.sort_by_key(|request| request["messages"][0]["content"].to_string());
+    let limits = |sent: &Value| json!([sent["max_tokens"], sent["max_completion_tokens"]]);
+    assert_eq!(
+        sent.iter().map(limits).collect::<Value>(),
+        json!([[8, null], [null, 900], [512, null], [512, null]])
+    );
+}
+
 /// Runs the config that `init` writes for these logged answers, on a candidate that always says `reply`.
 fn init_and_run(answers: impl Iterator<Item = Value>, reply: fn() -> Response) -> (String, Ran) {
     let server = FakeServer::start(move |_| reply());

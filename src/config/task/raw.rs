@@ -32,7 +32,10 @@ pub(in crate::config) struct RawTask {
     pub(super) prompt: Option<At<RawPrompt>>,
     /// A JSON Schema file. It is sent as a strict `json_schema`, and answers are checked against it.
     pub(super) schema: Option<At<String>>,
+    /// Replaces a request's own token limit.
     pub(super) max_tokens: Option<NonZeroU64>,
+    /// The token limit of a request that would otherwise have none.
+    pub(super) default_max_tokens: Option<NonZeroU64>,
     /// 0 unless set.
     pub(super) temperature: Option<f64>,
     /// Merged into each request.

@@ -1,5 +1,7 @@
 //! How one arm is asked, and how its reply is read, for one task.
 
+use std::num::NonZeroU64;
+
 use serde_json::{Map, Value};
 
 use super::raw::{RawOverride, RawTask};
@@ -12,6 +14,7 @@ use crate::files::Fingerprint;
 #[derive(Debug, Clone)]
 pub struct Setup {
     pub prompt: Option<Prompt>,
+    pub default_max_tokens: Option<NonZeroU64>,
     /// The task's parameters, which the arm's override.
     pub task_params: Map<String, Value>,
     /// Those of the task's entry for this arm, which override all others.
@@ -38,6 +41,7 @@ impl Setup {
             prompt
                 .map(|prompt| Prompt::check(prompt, source))
                 .transpose()?,
+            raw.default_max_tokens,
             parameters(raw.max_tokens, raw.temperature, &raw.params),
             Map::new(),
             Reading::check(&raw.reading(), &Reading::default(), source)?,
@@ -64,6 +68,7 @@ impl Setup {
         };
         Ok(Self::new(
             prompt,
+            self.default_max_tokens,
             self.task_params.clone(),
             parameters(raw.max_tokens, raw.temperature, &raw.params),
             Reading::check(&raw.reading(), &self.reading, source)?,
@@ -72,6 +77,7 @@ impl Setup {
 
     fn new(
         prompt: Option<Prompt>,
+        default_max_tokens: Option<NonZeroU64>,
         mut task_params: Map<String, Value>,
         own_params: Map<String, Value>,
         reading: Reading,
@@ -82,11 +88,13 @@ impl Setup {
         }
         let fingerprint = Fingerprint::new()
             .with_json(&prompt.as_ref().map(|prompt| &prompt.fingerprint))
+            .with_json(&default_max_tokens)
             .with_json(&[&task_params, &own_params])
             .with_json(&reading.schema.as_ref().map(|schema| &schema.json))
             .hex();
         Self {
             prompt,
+            default_max_tokens,
             task_params,
             own_params,
             reading,
@@ -96,7 +104,7 @@ impl Setup {
 }
 
 fn parameters(
-    max_tokens: Option<std::num::NonZeroU64>,
+    max_tokens: Option<NonZeroU64>,
     temperature: Option<f64>,
     params: &Map<String, Value>,
 ) -> Map<String, Value> {

@@ -262,5 +262,5 @@ fn a_wait_for_a_request_without_a_token_limit_is_explained() {
     trial
         .run("run")
         .exits(4)
-        .complains("set the task's `max_tokens`");
+        .complains("set the task's `default_max_tokens`");
 }
