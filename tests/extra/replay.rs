@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::llama::{Llama, Process, free_port, local, wait_until};
-use crate::support::Project;
+use crate::llama::{Llama, Process, free_port, local};
+use crate::support::{Project, wait_until};
 
 const TASK: &str = r#"
 [log]

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
-use super::stable::{NEVER, judge, judged_path, path_of, race, thinker, verdict, wait_until};
-use crate::support::{FakeServer, Project, Response, assert_near, last_message};
+use super::stable::{NEVER, judge, judged_path, path_of, race, thinker, verdict};
+use crate::support::{FakeServer, Project, Response, assert_near, last_message, wait_until};
 
 fn answer(project: &Project) -> Value {
     project.run(&["run"]).exits(0);

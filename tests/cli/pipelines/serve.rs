@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
-use super::stable::{NEVER, arm, judge, race, thinker, wait_until};
-use crate::support::{FakeServer, Project, Response, last_message};
+use super::stable::{NEVER, arm, judge, race, thinker};
+use crate::support::{FakeServer, Project, Response, last_message, wait_until};
 
 const CHAT: &str = "POST /v1/chat/completions";
 

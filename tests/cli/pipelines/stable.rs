@@ -1,7 +1,5 @@
 //! Scripted thinkers and judges, and a small project to race them in.
 
-use std::time::{Duration, Instant};
-
 use serde_json::{Value, json};
 
 use crate::support::{FakeServer, Project, Response};
@@ -70,12 +68,3 @@ pub fn race(thinker: &FakeServer, judge: &FakeServer, keys: &str) -> Project {
 
 /// Longer than any test waits: a reply with this delay has to be cancelled.
 pub const NEVER: u64 = 600_000;
-
-#[track_caller]
-pub fn wait_until(mut holds: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(began.elapsed().as_secs() < 60, "it never happened");
-        std::thread::sleep(Duration::from_millis(2));
-    }
-}

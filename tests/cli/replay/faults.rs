@@ -10,7 +10,7 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
 use super::trial::{Trial, allow, counting, post_number};
-use crate::support::{FakeServer, Response};
+use crate::support::{FakeServer, Response, wait_until};
 
 fn passing_faults() -> Vec<Response> {
     let wrong = || Response::text("a fault's text");
@@ -169,7 +169,7 @@ fn a_restart_in_mid_run_is_waited_out() {
     let trial = Trial::against(&server, 40, "");
     std::thread::scope(|scope| {
         let run = scope.spawn(|| trial.run("run"));
-        super::trial::wait_until(|| server.request_count() >= 5);
+        wait_until(|| server.request_count() >= 5);
         server.stop();
         std::thread::sleep(Duration::from_millis(300));
         server.restart();

@@ -8,8 +8,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::trial::{Trial, allow, counting, post_number, wait_until};
-use crate::support::{FakeServer, Ran, Response};
+use super::trial::{Trial, allow, counting, post_number};
+use crate::support::{FakeServer, Ran, Response, wait_until};
 
 pub fn begin(trial: &Trial, arguments: &str) -> Child {
     let mut command = trial.command(arguments);

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use rustix::process::{Pid, Signal, test_kill_process};
 
 use super::interruptions::{begin, end};
-use super::trial::{Trial, allow, arm, wait_until};
-use crate::support::{FakeServer, Response};
+use super::trial::{Trial, allow, arm};
+use crate::support::{FakeServer, Response, wait_until};
 
 const SCRIPT: &str = r#"
 trap 'echo "stop $1" >> events; rm loaded; exit' TERM

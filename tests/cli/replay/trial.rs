@@ -1,7 +1,6 @@
 //! A small project: posts `post 1` to `post N`, all logged as `allow`, and one candidate, `new`.
 
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -127,16 +126,4 @@ pub fn counting(script: impl Fn(usize, &Value) -> Response + Send + Sync + 'stat
             request,
         )
     })
-}
-
-#[track_caller]
-pub fn wait_until(mut holds: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(
-            began.elapsed() < Duration::from_secs(60),
-            "it never happened"
-        );
-        std::thread::sleep(Duration::from_millis(1));
-    }
 }

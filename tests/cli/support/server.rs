@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 pub use super::response::Response;
+use super::wait_until;
 
 /// A POST as it arrived.
 #[derive(Debug, Clone)]
@@ -129,7 +130,11 @@ impl FakeServer {
     /// Comes back on the same port after `stop`.
     pub fn restart(&self) {
         self.stop();
-        self.listen(TcpListener::bind(self.address).unwrap());
+        // A child that another test is starting holds the old socket until its `exec`.
+        wait_until(|| {
+            let bound = TcpListener::bind(self.address);
+            bound.map(|listener| self.listen(listener)).is_ok()
+        });
     }
 
     fn listen(&self, listener: TcpListener) {
