@@ -62,10 +62,8 @@ fn overall(part: Part<'_>) -> String {
     }
     let invalid = candidate.invalid.value.filter(|share| *share > 0.0);
     let invalid = invalid.map(|share| {
-        format!(
-            " That includes about {} invalid answers.",
-            about(requests * share)
-        )
+        let invalid = about(requests * share);
+        format!(" Invalid answers account for about {invalid}.")
     });
     format!(
         "over the log's period, about {} of {} requests would get a different decision (between \
