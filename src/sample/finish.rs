@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::candidate::Copies;
+use super::candidate::{Candidate, Copies};
 use super::draw::{Draw, Key};
 use super::fields::Required;
 use super::scanner::{Strata, too_many_strata};
@@ -11,6 +11,9 @@ use super::{Partial, Sample, made_from};
 use crate::config::{Config, Task};
 use crate::error::{Error, Result};
 use crate::records::{Case, Format, INVALID, Manifest, StratumCounts, TaskCounts};
+use crate::system::{cores, map_in_parallel};
+
+const CASES_PER_THREAD: usize = 100;
 
 /// From this many strata up, it is worth a warning when most have a single row.
 const SUSPECT_STRATA: usize = 30;
@@ -242,25 +245,30 @@ fn add_cases(
             task.place
         )));
     }
-    for (_, kept) in draw.into_kept() {
-        let best = kept.row.best;
-        let weight = weights.of(best.probability);
-        counts.population += weight;
-        cases.push(Case {
+    let case_of = |best: Candidate| -> Result<Case> {
+        Ok(Case {
             format: Format,
             task: task.name.clone(),
             row: best.value()?,
             id: best.id,
             stratum: stratum.to_owned(),
             stratum_rows: weights.stratum_rows,
-            weight,
+            weight: weights.of(best.probability),
             max_weight: weights.max_weight,
             cluster: best.cluster,
             time: best.time,
             left_out: whole.left_out,
             task_cases: Some(whole.cases),
             cells: best.cells,
-        });
+        })
+    };
+    // On threads, as in the scan: the allocator then reuses each row's text for its value.
+    let threads = cores().min(draw.kept().len().div_ceil(CASES_PER_THREAD));
+    let drawn = draw.into_kept().map(|(_, kept)| kept.row.best);
+    for case in map_in_parallel(drawn, threads, case_of) {
+        let case = case?;
+        counts.population += case.weight;
+        cases.push(case);
     }
     Ok(counts)
 }
