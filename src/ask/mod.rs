@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::arms::{Answerer, Bodies, Context, PASSED_OVER, Question};
 use crate::client::{Client, Failure, Preview, Route};
-use crate::config::{Arm, ArmKind, Config, Task};
+use crate::config::{Arm, Config, Task};
 use crate::error::{Error, Result};
 use crate::expr::Cells;
 use crate::prompts;
@@ -38,7 +38,7 @@ impl Choice {
             let hint = suggest(arm, config.arms.keys().map(String::as_str));
             return Err(Error::input(format!("there is no arm `{arm}`; {hint}")));
         };
-        let is_cascade = matches!(found.kind, ArmKind::Cascade(_));
+        let is_cascade = found.is_cascade();
         config.select(tasks, &[])?;
         // A cascade's rule means nothing without the settings that read an answer.
         let needs_a_task = is_cascade || !tasks.is_empty();

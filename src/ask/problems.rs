@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::request_of;
 use crate::error::{Error, Result};
 use crate::files::{read_text, repair_surrogates};
-use crate::records::is_a_conversation;
+use crate::records::{as_text, is_a_conversation};
 
 /// The keys under which a line may give its text, in order of preference.
 const TEXT_KEYS: [&str; 3] = ["problem", "prompt", "question"];
@@ -79,8 +79,7 @@ impl Problem {
         };
         let id = match fields.get("id").or(fields.get("task_id")) {
             None | Some(Value::Null) => number.to_string(),
-            Some(Value::String(id)) => id.clone(),
-            Some(id) => id.to_string(),
+            Some(id) => as_text(id),
         };
         Ok(Self {
             id,

@@ -7,7 +7,7 @@ use super::censored::{Fitted, Timed};
 use super::contention::{self, Overlaps};
 use super::gaps;
 use super::queue::{Outcome, Server};
-use super::request::{Request, Tokens};
+use super::request::{Request, Tokens, population};
 use super::spread::{Outlook, Spread};
 use super::tally::HOUR;
 use super::traffic::{self, Traffic};
@@ -93,12 +93,8 @@ impl History {
         traffic::scale(&self.times, &weights, outlook, &mut rng)
     }
 
-    /// The requests in production that the rows stand for.
     pub fn population(&self) -> f64 {
-        self.requests
-            .iter()
-            .map(|request| f64::from(request.weight))
-            .sum()
+        population(&self.requests)
     }
 
     pub fn covered_seconds(&self) -> f64 {

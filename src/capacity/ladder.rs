@@ -8,7 +8,6 @@ use std::f64::consts::FRAC_PI_2;
 
 use super::spread::{Outlook, Spread};
 use crate::estimate::{Estimator, observed};
-use crate::stats::Scale;
 
 /// Bounds are found at this many rungs, closest at the ends, and interpolated between them.
 const KNOTS: usize = 24;
@@ -30,8 +29,7 @@ impl Sampled<'_> {
     /// None stands for a missing answer, of which each bound assumes the worst.
     pub fn rate(&self, holds: impl Iterator<Item = Option<bool>>) -> Spread {
         let observations: Vec<_> = holds.map(observed).collect();
-        let (observe, reach) = (|case| observations[case], |_| Scale::Rate.anything());
-        let fit = self.estimator.measure(Scale::Rate, observe, reach).fit;
+        let fit = self.estimator.measure_rate(|case| observations[case]).fit;
         let (low, high) = fit.bounds(self.estimator.level);
         Spread::between(low, fit.value().unwrap_or(low), high)
     }

@@ -124,11 +124,7 @@ fn history_of(
     capacity: &Capacity,
     growth: f64,
 ) -> Result<History> {
-    let population: f64 = requests
-        .iter()
-        .map(|request| f64::from(request.weight))
-        .sum();
-    if population * growth.max(1.0) > read::MOST_REQUESTS {
+    if request::population(&requests) * growth.max(1.0) > read::MOST_REQUESTS {
         return Err(read::too_many());
     }
     Ok(History::new(

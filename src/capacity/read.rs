@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::request::{Columns, Request, read_outcome};
+use super::request::{Columns, Request, population, read_outcome};
 use crate::config::{Capacity, Config, Log, Task};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Scope};
@@ -247,10 +247,7 @@ impl Found {
             ));
         }
 
-        let timed: f64 = requests
-            .iter()
-            .map(|request| f64::from(request.weight))
-            .sum();
+        let timed = population(&requests);
         // Rounded, since the threads added it up in no set order.
         let untimed = f64::from((self.untimed_weight / (timed + self.untimed_weight)) as f32);
         for request in &mut requests {

@@ -123,3 +123,8 @@ pub fn read_outcome(expr: &Expr, scope: &Scope<'_>) -> Result<Option<Outcome>> {
         }
     }))
 }
+
+/// The requests in production that the rows stand for.
+pub fn population(rows: &[Request]) -> f64 {
+    rows.iter().map(|row| f64::from(row.weight)).sum()
+}

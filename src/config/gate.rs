@@ -139,10 +139,7 @@ fn fault_in(measure: Measure, limit: Limit) -> Option<&'static str> {
 
 /// Whether a condition on the marks alone counts a flawless answer against the gate, and some bad one for it.
 fn is_backwards(condition: &Expr, limit: Limit) -> bool {
-    let is_mark = |path: &[String]| {
-        let own = usize::from(path[0] == "logged" || path[0] == "reference");
-        matches!(&path[own..], [name] if ["agrees", "correct", "valid"].contains(&name.as_str()))
-    };
+    let is_mark = |path: &[String]| vocabulary::is_one_of(path, &["agrees", "correct", "valid"]);
     let counts_against = |marks: Marks| {
         let holds = condition.holds(&Scope::new(Row::EMPTY, &marks));
         holds.is_ok_and(|holds| holds == matches!(limit, Limit::AtMost(_)))

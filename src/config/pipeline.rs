@@ -181,6 +181,10 @@ fn check_nesting<'a>(
 }
 
 impl Arm {
+    pub fn is_cascade(&self) -> bool {
+        matches!(self.kind, ArmKind::Cascade(_))
+    }
+
     pub fn is_pipeline(&self) -> bool {
         matches!(self.kind, ArmKind::Cascade(_) | ArmKind::Race(_))
     }

@@ -64,9 +64,13 @@ fn fault_in(tested: Tested<'_>) -> Option<String> {
 }
 
 fn is_text(path: &[String]) -> bool {
+    is_one_of(path, &["decision", "stratum", "truth", "stage"])
+}
+
+/// Whether a path is one of these names, bare or under `logged` or `reference`.
+pub(super) fn is_one_of(path: &[String], names: &[&str]) -> bool {
     let own = usize::from(path[0] == "logged" || path[0] == "reference");
-    let texts = ["decision", "stratum", "truth", "stage"];
-    matches!(&path[own..], [name] if texts.contains(&name.as_str()))
+    matches!(&path[own..], [name] if names.contains(&name.as_str()))
 }
 
 fn check_names(expr: &Expr, allowed: &[&str]) -> Result<()> {

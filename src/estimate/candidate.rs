@@ -14,7 +14,7 @@ use crate::records::report::{
     CandidateReport, Confusion, FieldReport, LookReport, StratumReport, TaskReport,
 };
 use crate::records::{INVALID, Request};
-use crate::stats::{Observation, Scale};
+use crate::stats::Observation;
 
 /// A candidate's outcomes beside the reference's.
 pub(super) struct Pairing<'a> {
@@ -195,11 +195,7 @@ impl Pairing<'_> {
             };
             decisions[*stratum].extend(outcome.as_ref().map(label));
         }
-        let overall = estimator.measure(
-            Scale::Rate,
-            |case| self.agrees(case),
-            |_| Scale::Rate.anything(),
-        );
+        let overall = estimator.measure_rate(|case| self.agrees(case));
         let uncertainty = overall.fit.uncertainty_by_stratum();
         let report = |(index, stratum): (usize, &super::estimator::Stratum<'_>)| {
             let agreement = estimator.within(index, |case| self.agrees(case));

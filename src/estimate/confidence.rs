@@ -163,10 +163,10 @@ impl<'a> Auditor<'a> {
             _ => return None,
         };
         let fault = |case: usize| match gate.observations[case] {
-            Observation::Value(_) => Observation::Value(gate.against[case].into()),
+            Observation::Value(_) => Observation::Value(report.against[case].into()),
             other => other,
         };
-        let faulty = (0..gate.against.len()).filter(|case| gate.against[*case]);
+        let faulty = (0..report.against.len()).filter(|case| report.against[*case]);
         let stated: Vec<f64> = faulty
             .filter_map(|case| self.pairing.confidence(case))
             .collect();

@@ -43,7 +43,7 @@ impl Pairing<'_> {
         {
             let gate = open
                 .iter()
-                .position(|gate| gate.against[case])
+                .position(|gate| gate.report.against[case])
                 .unwrap_or(usize::MAX);
             let kind = kinds
                 .entry((gate, &before.decision, &after.decision))
@@ -59,7 +59,7 @@ impl Pairing<'_> {
             (0..SHOWN).flat_map(|turn| kinds.values().filter_map(move |kind| kind.cases.get(turn)));
         let describe = |&(index, before, after): &(usize, &Assessed, &Assessed)| {
             let case = self.outcomes.cases[index];
-            let against = open.iter().filter(|gate| gate.against[index]);
+            let against = open.iter().filter(|gate| gate.report.against[index]);
             let own = requests
                 .iter()
                 .filter(|request| request.id == case.id && request.task == case.task);

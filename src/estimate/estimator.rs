@@ -235,7 +235,12 @@ impl<'a> Estimator<'a> {
     }
 
     pub fn rate(&self, observe: impl Fn(usize) -> Observation) -> Estimate {
-        self.estimate(&self.measure(Scale::Rate, observe, |_| Scale::Rate.anything()))
+        self.estimate(&self.measure_rate(observe))
+    }
+
+    /// A rate that may be anything in any stratum.
+    pub fn measure_rate(&self, observe: impl Fn(usize) -> Observation) -> Measured {
+        self.measure(Scale::Rate, observe, |_| Scale::Rate.anything())
     }
 
     /// A paired change, which may go either way in any stratum.

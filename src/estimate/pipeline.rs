@@ -38,7 +38,7 @@ impl Pairing<'_> {
 
     fn is_cascade(&self) -> bool {
         let arm = self.config.arms.get(self.arm);
-        arm.is_some_and(|arm| matches!(arm.kind, ArmKind::Cascade(_)))
+        arm.is_some_and(|arm| arm.is_cascade())
     }
 
     fn rate_of(&self, holds: impl Fn(&Assessed) -> bool) -> Estimate {

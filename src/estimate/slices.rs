@@ -9,7 +9,7 @@ use crate::assess::at_case;
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::records::report::{Drift, Estimate, SliceValue};
-use crate::stats::{Bounded, Observation, Scale};
+use crate::stats::{Bounded, Observation};
 
 /// Values beyond the most frequent are pooled.
 const MOST_VALUES: usize = 30;
@@ -113,8 +113,7 @@ impl Pairing<'_> {
             true => self.agrees(case),
             false => Observation::Outside,
         };
-        let anything = |_| Scale::Rate.anything();
-        let measured = self.estimator.measure(Scale::Rate, observe, anything);
+        let measured = self.estimator.measure_rate(observe);
         let level = 1.0 - (1.0 - self.estimator.level_per_end()) / comparisons as f64;
         measured.with_bounds(measured.fit.bounds(level))
     }

@@ -10,6 +10,7 @@ use super::layout::{Layout, PromptForm};
 use super::naming::slug;
 use super::survey::{KEPT_LETTERS, Probes, Seen, Survey};
 use crate::config::spelling::literal;
+use crate::text::unused_name;
 
 const MAX_TASKS: usize = 12;
 /// A way of dividing the calls is no use if its largest groups leave out more than this share.
@@ -174,12 +175,7 @@ fn name_for(calls: &[&Seen]) -> String {
 }
 
 fn unique(name: String, taken: &mut HashSet<String>) -> String {
-    let mut candidate = name.clone();
-    for number in 2.. {
-        if taken.insert(candidate.clone()) {
-            break;
-        }
-        candidate = format!("{name}-{number}");
-    }
-    candidate
+    let name = unused_name(&name, |name| taken.contains(name));
+    taken.insert(name.clone());
+    name
 }

@@ -92,8 +92,11 @@ impl<'a> Sorter<'a> {
         let Some(logged) = &self.task.logged else {
             return self.stratum(row, None);
         };
-        let logged = logged.value(&scope)?;
-        let text = logged.as_str().filter(|_| self.text_decides_all);
+        let logged = self
+            .text_decides_all
+            .then(|| logged.value(&scope))
+            .transpose()?;
+        let text = logged.as_deref().and_then(|logged| logged.as_str());
         if let Some(answer) = text.and_then(|text| memo.get(text, row.cells)) {
             return self.stratum(row, Some(answer));
         }

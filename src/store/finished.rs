@@ -37,8 +37,7 @@ impl Store {
                 "a redacted run has no ids to pair; run `understudy report` without --redact",
             ));
         }
-        let report =
-            serde_json::from_str(&json.to_string()).map_err(|error| unreadable(&path, error))?;
+        let report = serde_json::from_value(json).map_err(|error| unreadable(&path, error))?;
         let path = self.left_by("run", "cases.csv")?;
         let lines =
             csv::Reader::from_path(&path).and_then(|reader| reader.into_deserialize().collect());

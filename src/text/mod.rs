@@ -33,6 +33,16 @@ pub fn clip(text: &str, longest: usize) -> String {
     format!("{} […] {}", &text[..head], &text[tail..])
 }
 
+/// `name`, or else the first of `name-2`, `name-3` and so on that is free.
+pub fn unused_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let (mut candidate, mut number) = (name.to_owned(), 1);
+    while is_taken(&candidate) {
+        number += 1;
+        candidate = format!("{name}-{number}");
+    }
+    candidate
+}
+
 #[cfg(test)]
 mod tests {
     use super::clip;

@@ -1,6 +1,6 @@
 //! At each threshold, how often an answer that clears it was right.
 
-use crate::estimate::Trial;
+use crate::estimate::{Trial, observed};
 use crate::records::tuning::Calibration;
 use crate::stats::Observation;
 
@@ -36,10 +36,7 @@ pub fn table(
         };
         rows.push(Calibration {
             threshold,
-            cleared: trial.rate(|case| match first(case) {
-                Some(found) => Observation::Value(found.is_some().into()),
-                None => Observation::Missing,
-            }),
+            cleared: trial.rate(|case| observed(first(case).map(|found| found.is_some()))),
             right: trial.rate(|case| match first(case) {
                 Some(Some((_, right))) => *right,
                 Some(None) => Observation::Outside,

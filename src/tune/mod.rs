@@ -18,6 +18,7 @@ use crate::records::tuning::{
     Calibration, Chosen, Pipeline, Search, Setting, Standing, Tried, Tuning,
 };
 use crate::records::{Answer, Format, Reply};
+use crate::text::unused_name;
 
 /// The thresholds that are tried, from strict to lax. The guarantee needs them fixed beforehand.
 const THRESHOLDS: [f64; 14] = [
@@ -140,7 +141,8 @@ fn search(stored: &Stored<'_>, arm: &Arm, rivals: usize, withheld: &[String]) ->
         .iter()
         .position(|tried| tried.result == Standing::Pass);
     let chosen = passing.filter(|_| withheld.is_empty()).map(|setting| {
-        let name = unused_name(stored.config, &arm.name);
+        let is_taken = |name: &str| stored.config.arms.contains_key(name);
+        let name = unused_name(&format!("{}-tuned", arm.name), is_taken);
         let definition = sweep.definition(&settings[setting].setting);
         Chosen {
             setting,
@@ -201,17 +203,6 @@ fn sort_by_cost(settings: &mut [Tried]) {
         let order = cost(one).partial_cmp(&cost(other));
         order.unwrap_or(std::cmp::Ordering::Equal)
     });
-}
-
-fn unused_name(config: &Config, arm: &str) -> String {
-    let mut name = format!("{arm}-tuned");
-    for number in 2.. {
-        if !config.arms.contains_key(&name) {
-            break;
-        }
-        name = format!("{arm}-tuned-{number}");
-    }
-    name
 }
 
 impl<'a> Stored<'a> {

@@ -8,11 +8,10 @@ use super::{Sequence, Sweep};
 use crate::assess::Outcome;
 use crate::config::Gate;
 use crate::error::Result;
-use crate::estimate::Trial;
+use crate::estimate::{Trial, observed};
 use crate::records::Stage;
 use crate::records::report::{Estimate, GateReport, GateResult, Measure};
 use crate::records::tuning::{Setting, Standing, Tried};
-use crate::stats::Observation;
 
 /// Gates on these get easier as a setting gets laxer, and would end a sequence at its first step.
 const USAGE_NAMES: [&str; 4] = ["latency", "prompt_tokens", "completion_tokens", "stage"];
@@ -98,9 +97,9 @@ impl<'a> Plan<'a> {
     }
 
     fn first_stage(&self, setting: &Setting, answers: &[Outcome]) -> Option<Estimate> {
-        let is_kept = |case: usize| match &answers[case] {
-            Ok(answer) => Observation::Value((answer.reply.stage == Some(Stage::First)).into()),
-            Err(_) => Observation::Missing,
+        let is_kept = |case: usize| {
+            let answer = answers[case].as_ref().ok();
+            observed(answer.map(|answer| answer.reply.stage == Some(Stage::First)))
         };
         matches!(setting, Setting::Cascade { .. }).then(|| self.plain.rate(is_kept))
     }

@@ -41,7 +41,7 @@ fn reads_stage_in_vain(config: &Config, task: &Task) -> bool {
         .chain(&config.skipped_candidates);
     task.gate_expressions()
         .any(|expr| expr.mentions(&["stage"]))
-        && !candidates.any(|arm| matches!(config.arms[arm].kind, ArmKind::Cascade(_)))
+        && !candidates.any(|arm| config.arms[arm].is_cascade())
 }
 
 fn is_the_reference(config: &Config, outcomes: &TaskOutcomes<'_>, candidate: &str) -> bool {

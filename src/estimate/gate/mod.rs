@@ -16,8 +16,6 @@ pub(super) use observe::Facts;
 
 pub(super) struct Judged {
     pub report: GateReport,
-    /// For each case, whether it counts against the gate.
-    pub against: Vec<bool>,
     pub observations: Vec<Observation>,
     pub reach: Vec<Reach>,
 }
@@ -46,7 +44,6 @@ impl Pairing<'_> {
         };
         report.against = observations.iter().map(|seen| *seen == adverse).collect();
         Ok(Judged {
-            against: report.against.clone(),
             report,
             observations,
             reach,

@@ -5,7 +5,9 @@ use super::ranking::quality_word;
 use crate::records::report::{GateResult, Verdict};
 use crate::records::tuning::{Chosen, Pipeline, Quality, Search, Setting, Standing, Tried, Tuning};
 use crate::report::document::{Document, Line, Table};
-use crate::report::numbers::{cost_of_a_thousand, counted, percent, rate, seconds, value};
+use crate::report::numbers::{
+    NO_FIGURE, cost_of_a_thousand, counted, percent, rate, seconds, value,
+};
 use crate::text::{clip, printable};
 
 const MOST_ROWS: usize = 12;
@@ -179,7 +181,7 @@ fn table(search: &Search, shown: &[&Tried]) -> Table {
     ];
     let mut table = Table::new(2, columns.into_iter().flatten());
     let mean =
-        |figure: Option<f64>| figure.map_or("n/a".to_owned(), |figure| format!("{figure:.1}"));
+        |figure: Option<f64>| figure.map_or(NO_FIGURE.to_owned(), |figure| format!("{figure:.1}"));
     let chosen = search
         .chosen
         .as_ref()

@@ -124,6 +124,16 @@ fn what_rules_out_go_rules_out_every_setting() {
     assert!(search["chosen"].is_null() && search["withheld"][0].is_string());
 }
 
+fn judge_a_cascade(project: &Project, then: &str) {
+    project.edit(
+        "understudy.toml",
+        "candidates = ['small']",
+        "candidates = ['both']",
+    );
+    let arm = format!("[arms]\nboth.cascade = {{ first = 'small', then = '{then}' }}");
+    project.edit("understudy.toml", "[arms]", &arm);
+}
+
 #[test]
 fn a_gate_on_the_share_skipped_does_not_stall_the_search() {
     let project = mixed();
@@ -132,16 +142,7 @@ fn a_gate_on_the_share_skipped_does_not_stall_the_search() {
         "gates = [",
         "gates = [{ name = 'cheap', rate = \"stage == 'first'\", at_least = 0.45 }, ",
     );
-    project.edit(
-        "understudy.toml",
-        "candidates = ['small']",
-        "candidates = ['both']",
-    );
-    project.edit(
-        "understudy.toml",
-        "[arms]",
-        "[arms]\nboth.cascade = { first = 'small', then = 'logged' }",
-    );
+    judge_a_cascade(&project, "logged");
     assert_eq!(
         chosen(&tuned(&project, 0))["accept"],
         "decision == 'ok' and confidence >= 0.8"
@@ -151,16 +152,7 @@ fn a_gate_on_the_share_skipped_does_not_stall_the_search() {
 #[test]
 fn a_live_cascade_needs_its_second_stages_answers() {
     let project = mixed();
-    project.edit(
-        "understudy.toml",
-        "candidates = ['small']",
-        "candidates = ['both']",
-    );
-    project.edit(
-        "understudy.toml",
-        "[arms]",
-        "[arms]\nboth.cascade = { first = 'small', then = 'large' }",
-    );
+    judge_a_cascade(&project, "large");
     project.run(&["run"]).exits(1);
     project
         .run(&["tune"])

@@ -3,7 +3,7 @@
 use super::gauge_name;
 use crate::records::capacity::{ArmForecast, Forecast, Gauge, Range};
 use crate::report::document::Table;
-use crate::report::numbers::{money, percent, seconds, whole};
+use crate::report::numbers::{NO_FIGURE, money, percent, seconds, whole};
 
 pub fn table(forecast: &Forecast) -> Table {
     let title = |(name, arm): (&String, &ArmForecast)| match arm.estimate {
@@ -21,7 +21,7 @@ pub fn table(forecast: &Forecast) -> Table {
         if cells.iter().any(Option::is_some) {
             let cells = cells
                 .into_iter()
-                .map(|cell| cell.unwrap_or("n/a".to_owned()));
+                .map(|cell| cell.unwrap_or(NO_FIGURE.to_owned()));
             table.row([name.to_owned()].into_iter().chain(cells));
         }
     };
