@@ -11,6 +11,9 @@ inputs:
   out:
     description: The folder for the reports.
     default: reports/understudy
+  redact:
+    description: Keeps production text out of the job's log, the step summary and the reports. Set it to false only where all who can read those may see that text.
+    default: "true"
   arguments:
     description: Further arguments to `understudy run`, one per line.
     default: ""
@@ -56,6 +59,7 @@ runs:
         CONFIG: ${{ inputs.config }}
         SAMPLE: ${{ inputs.sample }}
         OUT: ${{ inputs.out }}
+        REDACT: ${{ inputs.redact }}
         ARGUMENTS: ${{ inputs.arguments }}
       run: bash "$GITHUB_ACTION_PATH/.github/gate.sh"
     # Answers are kept after a NO-GO or a lost endpoint too: they were paid for.

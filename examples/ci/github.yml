@@ -14,7 +14,6 @@ jobs:
       - uses: OWNER/understudy@v0.1.0
         with:
           sample: gate/sample.jsonl
-          arguments: --redact
         env:
           MODEL_KEY: ${{ secrets.MODEL_KEY }}
       - if: always()
