@@ -8,7 +8,7 @@ mod open;
 mod race;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 
@@ -38,6 +38,8 @@ pub struct Context {
     pub reproducible: bool,
     /// Someone waits for each answer, so a pipeline gives the best it has when a part is down.
     pub live: bool,
+    /// The endpoints, by their arms' names, whose servers have answered so far.
+    pub reached: Mutex<HashSet<String>>,
 }
 
 impl Context {
@@ -50,6 +52,7 @@ impl Context {
             offline: false,
             reproducible: false,
             live: true,
+            reached: Mutex::default(),
         }
     }
 }

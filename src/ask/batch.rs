@@ -54,7 +54,11 @@ impl From<Reply> for Solution {
 
 impl Direct {
     /// Hands over each result in the order of the problems. A server that is down ends it.
-    pub async fn solve(&self, problems: &[Problem], mut take: impl FnMut(Solved)) -> Result<()> {
+    pub async fn solve(
+        &self,
+        problems: &[Problem],
+        mut take: impl FnMut(Solved) -> Result<()>,
+    ) -> Result<()> {
         let ask = async |problem| (problem, self.answer(problem, None).await);
         let window = self.concurrency() + SPARE_PROBLEMS;
         let mut results = stream::iter(problems).map(ask).buffered(window);
@@ -73,7 +77,7 @@ impl Direct {
                 id: problem.id.clone(),
                 solution,
                 error,
-            });
+            })?;
         }
         self.confirm().await.map_err(explain)
     }

@@ -90,7 +90,9 @@ impl Choice {
             left_out: 0.0,
             task_cases: None,
             cells: Cells::Typed,
+            removed: Vec::new(),
             row: row.into(),
+            logged_row: None,
         }
     }
 

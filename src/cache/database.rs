@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 const FORMAT: i64 = 1;
 /// "UNDS", so that another program's database is never written to.
 const APPLICATION: i64 = 0x554E_4453;
+/// One page of the smallest size.
+const SMALLEST_FILE: u64 = 512;
 const LONGEST_LOCK: Duration = Duration::from_secs(60);
 
 const TABLES: &str = "
@@ -32,6 +34,17 @@ const TABLES: &str = "
         stored_at INTEGER NOT NULL,
         reply TEXT NOT NULL
     );";
+
+/// For a file that is not empty. SQLite would take one of a single byte for a new database.
+pub fn check(path: &Path) -> Result<()> {
+    match path.metadata().is_ok_and(|file| file.len() < SMALLEST_FILE) {
+        true => Err(Error::input(format!(
+            "{} is not a database; move it away, or name another file with --cache",
+            path.display()
+        ))),
+        false => open(path).map(drop),
+    }
+}
 
 pub fn open(path: &Path) -> Result<Connection> {
     let began = Instant::now();

@@ -5,16 +5,19 @@ mod shelf;
 mod upkeep;
 mod writer;
 
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use rusqlite::{Connection, OptionalExtension};
 
-use crate::error::Result;
-use crate::files::write_bytes;
+use crate::error::{Error, Result};
+use crate::output::prepare_database;
 use crate::system::lock;
 pub use shelf::{Shelf, Source};
 pub use upkeep::Listed;
+
+const FOLDER: &str = ".understudy";
 
 pub type Key = [u8; 32];
 
@@ -24,28 +27,47 @@ pub struct Cache {
     writer: writer::Writer,
     /// The shelves that this run opened with `fresh`.
     refreshing: Mutex<Vec<i64>>,
+    _lock: File,
 }
 
 impl Cache {
     /// Where the cache is unless `--cache` says otherwise.
     pub fn default_path(config_folder: &Path) -> PathBuf {
-        config_folder.join(".understudy").join("cache.sqlite")
+        config_folder.join(FOLDER).join("cache.sqlite")
     }
 
+    /// Waits while the cache is being pruned.
     pub fn open(path: &Path) -> Result<Arc<Self>> {
-        let folder = path
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty());
-        if let Some(folder) = folder.filter(|folder| !folder.exists()) {
-            // Answers may quote production text. Only this file is named, as the folder may get others.
-            let name = path.file_name().unwrap_or_default().display();
-            write_bytes(&folder.join(".gitignore"), format!(".gitignore\n{name}*\n"))?;
+        let lock = Self::lock_file(path)?;
+        // A file system without locks is still usable by one command at a time.
+        let _ = lock.lock_shared();
+        Self::open_under(lock, path)
+    }
+
+    /// For pruning, which would leave a running command's answers stored under no model.
+    pub fn open_alone(path: &Path) -> Result<Arc<Self>> {
+        let lock = Self::lock_file(path)?;
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(Error::input(format!(
+                "another command is using {}; prune it when that has ended",
+                path.display()
+            )));
         }
+        Self::open_under(lock, path)
+    }
+
+    fn lock_file(path: &Path) -> Result<File> {
+        let in_own_folder = path.parent().is_some_and(|folder| folder.ends_with(FOLDER));
+        prepare_database(path, in_own_folder, || database::check(path))
+    }
+
+    fn open_under(lock: File, path: &Path) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             path: path.to_owned(),
             connection: Mutex::new(database::open(path)?),
             writer: writer::Writer::start(path)?,
             refreshing: Mutex::default(),
+            _lock: lock,
         }))
     }
 

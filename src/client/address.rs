@@ -2,8 +2,8 @@
 
 use reqwest::Url;
 
-use crate::config::Endpoint;
 use crate::error::{Error, Result};
+use crate::secrets::may_name_a_credential;
 
 const CHAT: &str = "chat/completions";
 
@@ -68,7 +68,7 @@ impl std::fmt::Display for Address {
         let origin = self.base.origin().ascii_serialization();
         write!(out, "{origin}{}", self.base.path().trim_end_matches('/'))?;
         let pairs = self.base.query_pairs();
-        let public = pairs.filter(|(name, _)| !Endpoint::names_a_credential(name));
+        let public = pairs.filter(|(name, _)| !may_name_a_credential(name));
         for (index, (name, value)) in public.enumerate() {
             write!(out, "{}{name}={value}", if index == 0 { '?' } else { '&' })?;
         }

@@ -13,7 +13,6 @@ mod preview;
 mod probe;
 mod replica;
 mod retry;
-mod secrets;
 mod send;
 mod slots;
 mod transport;

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::secrets::Secrets;
 use super::wire::read_event;
 use crate::records::Reply;
+use crate::secrets::Secrets;
 
 /// Gets each piece of text and reasoning. They are only a start: the whole reply is what counts.
 pub struct Preview {

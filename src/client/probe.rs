@@ -32,11 +32,6 @@ impl Probe {
         }
         Readiness::Ready
     }
-
-    pub fn without_secrets(&self, mut text: String) -> String {
-        self.0.transport.secrets.hide_in_message(&mut text);
-        text
-    }
 }
 
 impl std::fmt::Display for Probe {

@@ -40,7 +40,7 @@ impl Replica {
     /// The fault with a message of one short line, without credentials.
     pub fn fit_to_show(&self, mut fault: Fault) -> Fault {
         const LONGEST: usize = 300;
-        self.transport.secrets.hide_in_message(&mut fault.message);
+        self.transport.secrets.hide_in_fault(&mut fault.message);
         let parts = fault
             .message
             .split(|c: char| c.is_whitespace() || c.is_control());

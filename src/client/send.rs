@@ -25,6 +25,7 @@ impl Client {
         body: &str,
         preview: Option<&Preview>,
     ) -> Result<Answered, Failure> {
+        let body = &*self.endpoint.body_keys.put_back(body);
         let price = self.endpoint.price.as_ref();
         let guess = price.map(|price| price.cost(tokens_in(body.len()) as f64, 0.0));
         let extras = Extras {

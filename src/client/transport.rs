@@ -9,10 +9,10 @@ use secrecy::ExposeSecret;
 use super::address::Address;
 use super::fault::{Fault, Kind};
 use super::preview::{Follower, Preview};
-use super::secrets::Secrets;
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
 use crate::files::repair_surrogates;
+use crate::secrets::Secrets;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Apart from the arm's `timeout`, which may be too short for a page and must not hide one.
@@ -46,10 +46,9 @@ impl Response {
 impl Transport {
     pub fn new(endpoint: &Endpoint, address: &Address) -> Result<Self> {
         install_cryptography();
-        let mut secrets = secrets_in(address.url());
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("understudy/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers(endpoint, address, &mut secrets)?)
+            .default_headers(headers(endpoint, address)?)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT);
@@ -65,7 +64,7 @@ impl Transport {
         Ok(Self {
             http,
             timeout: endpoint.timeout,
-            secrets,
+            secrets: endpoint.secrets.clone(),
         })
     }
 
@@ -124,18 +123,7 @@ fn install_cryptography() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-fn secrets_in(url: &Url) -> Secrets {
-    let mut secrets = Secrets::default();
-    secrets.add(url.password().unwrap_or(url.username()));
-    for (name, value) in url.query_pairs() {
-        if Endpoint::names_a_credential(&name) {
-            secrets.add(&value);
-        }
-    }
-    secrets
-}
-
-fn headers(endpoint: &Endpoint, address: &Address, secrets: &mut Secrets) -> Result<HeaderMap> {
+fn headers(endpoint: &Endpoint, address: &Address) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     if let Some(variable) = &endpoint.api_key_env {
         let key = std::env::var(variable).unwrap_or_default();
@@ -148,7 +136,6 @@ fn headers(endpoint: &Endpoint, address: &Address, secrets: &mut Secrets) -> Res
                 "`api_key_env` names {variable}, which is not set; export the key in it"
             )));
         }
-        secrets.add(key);
         // Azure takes its own keys in `api-key`, and Entra ID's JSON web tokens as Bearer.
         let (name, value) = if address.is_azure() && !key.starts_with("eyJ") {
             (HeaderName::from_static("api-key"), key.to_owned())
@@ -159,9 +146,6 @@ fn headers(endpoint: &Endpoint, address: &Address, secrets: &mut Secrets) -> Res
     }
     for (name, value) in &endpoint.headers {
         let value = value.expose_secret();
-        if Endpoint::names_a_credential(name) {
-            secrets.add(value);
-        }
         let parsed = HeaderName::try_from(name)
             .map_err(|_| Error::input(format!("`{name}` in `headers` is not a header's name")))?;
         headers.insert(parsed, header_value(value.trim(), name)?);

@@ -1,6 +1,6 @@
 //! `understudy ask`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use indexmap::IndexSet;
 
@@ -8,14 +8,12 @@ use super::job::Flags;
 use crate::arms::Context;
 use crate::ask::{Choice, Problem, Solved, read_problems};
 use crate::cache::Cache;
+use crate::console;
 use crate::error::{Error, Result};
+use crate::output::{Folder, NamedFile, NamedKind, OutputFile, Readers, json_lines};
 use crate::records::ToolCall;
-use crate::store::Store;
 use crate::system::until_interrupted;
 use crate::text::printable;
-use crate::{console, files};
-
-const RESULTS: &str = "results.jsonl";
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("input").required(true))]
@@ -44,7 +42,30 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let fields = Vec::from_iter(fields.map(String::as_str).collect::<IndexSet<_>>());
 
     let choice = Choice::new(config, &args.name, &flags.tasks, &fields)?;
-    let file = flags.out.as_deref().map(results_file).transpose()?;
+    let solve = || solve(flags, args, choice, &problems);
+    let inputs = flags.inputs().and(&args.problems);
+    let results = match &flags.out {
+        None => solve()?,
+        // `--out` is a folder here as everywhere, unless it is plainly the name of the file itself.
+        Some(path) if path.extension().is_some_and(|end| end == "jsonl") => {
+            let file = NamedFile::reserve(path, NamedKind::Results, &inputs)?;
+            let results = solve()?;
+            file.replace(|out| json_lines(out, &results))?;
+            results
+        }
+        Some(path) => Folder::hold(path, inputs, &[], |folder| {
+            folder.reserve(&[OutputFile::Results])?;
+            let results = solve()?;
+            let mut batch = folder.batch(Readers::Owner);
+            batch.json_lines(OutputFile::Results, &results)?;
+            batch.commit().map(|()| results)
+        })?,
+    };
+    conclude(&results)
+}
+
+/// Prints each result as it comes.
+fn solve(flags: &Flags, args: &Args, choice: Choice, problems: &[Problem]) -> Result<Vec<Solved>> {
     let cache = Cache::open(&flags.cache())?;
     let context = Context {
         cache: Some(cache.clone()),
@@ -54,39 +75,23 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let as_json = flags.json || args.problems.is_some();
     let mut results = Vec::new();
     until_interrupted(async {
-        let take = |solved: Solved| {
-            print(&solved, as_json);
-            results.push(solved);
-        };
-        choice.open(&context).await?.solve(&problems, take).await
+        let take = |solved: Solved| print(&solved, as_json).map(|()| results.push(solved));
+        choice.open(&context).await?.solve(problems, take).await
     })?;
-    cache.finish_refreshing()?;
-    if let Some(file) = file {
-        files::write_json_lines(&file, &results)?;
-    }
-    conclude(&results)
+    cache.finish_refreshing().map(|()| results)
 }
 
-/// `--out` is a folder here as everywhere, unless it is plainly the name of the file itself.
-fn results_file(out: &Path) -> Result<PathBuf> {
-    if out.extension().is_some_and(|end| end == "jsonl") {
-        return Ok(out.to_owned());
-    }
-    let store = Store::at(out);
-    store.prepare()?;
-    Ok(store.path(RESULTS))
-}
-
-fn print(solved: &Solved, as_json: bool) {
+fn print(solved: &Solved, as_json: bool) -> Result<()> {
     if as_json {
-        console::print(serde_json::to_string(solved).unwrap_or_default());
+        console::print(serde_json::to_string(solved).unwrap_or_default())?;
     } else if let Some(solution) = &solved.solution {
         console::print(printable(&ToolCall::after(
             &solution.text,
             &solution.tool_calls,
-        )));
+        )))?;
         console::note(solution.facts());
     }
+    Ok(())
 }
 
 fn conclude(results: &[Solved]) -> Result<u8> {

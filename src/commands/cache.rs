@@ -8,7 +8,7 @@ use super::job::Flags;
 use crate::cache::{Cache, Listed};
 use crate::console;
 use crate::error::{Error, Result};
-use crate::text::{printable, suggest};
+use crate::text::{one_line, suggest};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,10 +54,13 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
         console::say(format_args!(
             "There are no stored answers: {} does not exist",
             path.display()
-        ));
+        ))?;
         return Ok(0);
     }
-    let cache = Cache::open(&path)?;
+    let cache = match args.action {
+        Some(Action::Prune(_)) => Cache::open_alone(&path)?,
+        Some(Action::List) | None => Cache::open(&path)?,
+    };
     let mut shelves = of_arms(cache.list()?, &flags.arms)?;
     let mut outcome = "are in";
     if let Some(Action::Prune(prune)) = &args.action {
@@ -67,13 +70,13 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
         outcome = "were deleted from";
     }
     if !shelves.is_empty() {
-        console::say(table(&shelves));
+        console::say(table(&shelves))?;
     }
     let answers: i64 = shelves.iter().map(|shelf| shelf.answers).sum();
     console::say(format_args!(
         "{answers} answers {outcome} {}",
         path.display()
-    ));
+    ))?;
     Ok(0)
 }
 
@@ -111,7 +114,7 @@ fn table(shelves: &[Listed]) -> String {
             format!("{:.1}", shelf.bytes as f64 / 1e3),
             shelf.last_used.strftime("%Y-%m-%d %H:%M").to_string(),
         ];
-        table.add_row(cells.map(|cell| printable(&cell)));
+        table.add_row(cells.map(|cell| one_line(&cell)));
     }
     table.trim_fmt()
 }

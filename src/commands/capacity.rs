@@ -4,14 +4,12 @@ use super::job::{Flags, Job};
 use crate::assess::TaskOutcomes;
 use crate::config::{Capacity, Config, WhatIf};
 use crate::error::{Error, Result};
-use crate::files::write_json;
 use crate::log::STDIN;
+use crate::output::{Folder, OutputFile, Page};
 use crate::records::report::{Report, Verdict};
 use crate::records::{Answer, Case, Manifest};
 use crate::sample::Window;
 use crate::{capacity, console, report};
-
-const FORECAST: &str = "capacity.json";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,6 +40,12 @@ pub struct Args {
 }
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
+    flags.hold_folder(&[], &[Page::Capacity], |folder| {
+        forecast(flags, args, folder)
+    })
+}
+
+fn forecast(flags: &Flags, args: &Args, folder: &Folder) -> Result<u8> {
     // Unlike the stages, this needs no task.
     let mut config = flags.load_config()?;
     config.select(&flags.tasks, &flags.arms)?;
@@ -51,7 +55,7 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
         config,
         store: flags.store(),
     };
-    job.store.prepare()?;
+    folder.reserve(&Page::Capacity.files())?;
 
     let (cases, answers) = replayed(&job)?;
     let outcomes = if cases.is_empty() {
@@ -62,12 +66,12 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
 
     let arrivals = capacity::read(&job.config, &settings, &[], window(args.since, args.until))?;
     let forecast = capacity::forecast(&job.config, &settings, arrivals, &outcomes)?;
-    write_json(&job.store.path(FORECAST), &forecast)?;
-    let (summary, page) = report::write_capacity(&forecast, job.store.folder())?;
+    let summary = report::write_capacity(&forecast, folder)?;
+    let page = folder.path_of(OutputFile::Html(Page::Capacity));
     console::result(
         &forecast,
         format_args!("{summary}\nOverflow by hour is in {}", page.display()),
-    );
+    )?;
 
     let verdicts = forecast.gates.keys().map(|arm| forecast.verdict_on(arm));
     let not_run = if settings.gates.is_empty() {
@@ -109,15 +113,13 @@ pub fn add_to_report(
         }
         arrivals => capacity::forecast(config, settings, arrivals?, outcomes)?,
     };
-    write_json(&job.store.path(FORECAST), &forecast)?;
     capacity::add_to(report, forecast);
     Ok(())
 }
 
 /// Whatever the stages have left. It must be current, but it need not be there.
 fn replayed(job: &Job<'_>) -> Result<(Vec<Case>, Vec<Answer>)> {
-    let has = |name: &str| job.store.path(name).exists();
-    if job.config.tasks.is_empty() || !has("answers.jsonl") {
+    if job.config.tasks.is_empty() || !job.store.path(OutputFile::Answers).exists() {
         return Ok(Default::default());
     }
     let cases = job.stored_sample()?.cases;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::job::Flags;
 use super::{run, tune};
 use crate::error::Result;
+use crate::output::Page;
 use crate::{console, demo};
 
 #[derive(clap::Args)]
@@ -33,15 +34,17 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
         &run::Args::default(),
     )?;
     if flags.tasks.is_empty() && flags.arms.is_empty() {
-        let (_, words) = tune::search(&Flags {
+        let flags = Flags {
             config: config.clone(),
             out: Some(folder.clone()),
             tasks: vec!["triage".to_owned()],
             ..flags.clone()
-        })?;
+        };
+        let (_, words) =
+            flags.hold_folder(&[], &[Page::Tune], |held| tune::search(&flags, held))?;
         console::say(format_args!(
             "\nThe way forward: the 9B need not replace the 27B to take work off it.\n\n{words}"
-        ));
+        ))?;
     }
     console::note(format_args!(
         "To try a change, edit {0} and run: understudy run -c {0} --out {1}",

@@ -20,6 +20,6 @@ pub fn main(args: &Args) -> Result<u8> {
         Store::at(&args.after).finished_run()?,
     );
     let difference = diff::between(&before, &after)?;
-    console::result(&difference, report::difference_to_terminal(&difference));
+    console::result(&difference, report::difference_to_terminal(&difference))?;
     Ok(0)
 }

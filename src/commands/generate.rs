@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
+use clap_mangen::Man;
+
 use crate::config::Config;
 use crate::console;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::output::{Inputs, NamedFile, NamedKind};
 
 #[derive(clap::Subcommand)]
 pub enum What {
@@ -21,14 +24,27 @@ pub fn main(what: &What, mut cli: clap::Command) -> Result<u8> {
         What::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut cli, "understudy", &mut script);
-            console::print(String::from_utf8_lossy(&script));
+            console::print(String::from_utf8_lossy(&script))?;
         }
-        What::Man { folder } => std::fs::create_dir_all(folder)
-            .and_then(|()| clap_mangen::generate_to(cli, folder))
-            .map_err(|error| {
-                Error::input(format!("cannot write to {}: {error}", folder.display()))
-            })?,
-        What::Schema => console::print(format_args!("{:#}", Config::json_schema())),
+        What::Man { folder } => {
+            let mut cli = cli.disable_help_subcommand(true);
+            cli.build();
+            let pages = man_pages(&cli);
+            let reserve = |page: &Man| {
+                let path = folder.join(page.get_filename());
+                NamedFile::reserve(&path, NamedKind::ManPage, &Inputs::default())
+            };
+            let files: Vec<NamedFile> = pages.iter().map(reserve).collect::<Result<_>>()?;
+            for (page, file) in pages.iter().zip(files) {
+                file.replace(|out| page.render(out))?;
+            }
+        }
+        What::Schema => console::print(format_args!("{:#}", Config::json_schema()))?,
     }
     Ok(0)
+}
+
+fn man_pages(command: &clap::Command) -> Vec<Man> {
+    let inner = command.get_subcommands().flat_map(man_pages);
+    inner.chain([Man::new(command.clone())]).collect()
 }

@@ -3,9 +3,8 @@
 use super::job::Flags;
 use crate::console;
 use crate::error::{Error, Result};
-use crate::files::write_bytes;
 use crate::init::{self, Candidate};
-use crate::text::printable;
+use crate::output::{Readers, create_new};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +21,7 @@ pub struct Args {
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let path = flags.config.display();
-    if flags.config.exists() {
+    if flags.config.symlink_metadata().is_ok() {
         return Err(Error::input(format!(
             "{path} exists; delete it, or name another file with --config"
         )));
@@ -32,15 +31,15 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
         model: args.model.clone(),
     };
     let proposal = init::propose(&args.logs, &candidate, &flags.config)?;
-    write_bytes(&flags.config, &proposal.config)?;
+    create_new(&flags.config, Readers::Anyone, proposal.config.as_bytes())?;
     proposal.warnings.iter().for_each(console::warn);
-    console::say(printable(proposal.summary.trim_end()));
+    console::say(proposal.summary.trim_end())?;
     let flag = match flags.config.as_os_str() == "understudy.toml" {
         true => String::new(),
         false => format!(" --config {path}"),
     };
     console::say(format_args!(
         "Wrote {path}. Check its guesses, and then: understudy run{flag}"
-    ));
+    ))?;
     Ok(0)
 }

@@ -6,6 +6,7 @@ use crate::assess::TaskOutcomes;
 use crate::cache::Cache;
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::output::{Folder, Inputs, OutputFile, Page};
 use crate::records::{Answer, Case};
 use crate::sample::Sample;
 use crate::store::Store;
@@ -65,6 +66,29 @@ impl Flags {
         let default = || Path::new("reports").join(self.config.file_stem().unwrap_or_default());
         Store::at(self.out.clone().unwrap_or_else(default))
     }
+
+    /// The files that these flags and the config name.
+    pub fn inputs(&self) -> Inputs {
+        let named = Inputs::default().and(Config::possible_inputs(&self.config));
+        named.and(&self.sample).and([self.cache()])
+    }
+
+    /// Runs `work` with the output folder locked and the verdicts on `pages` set aside.
+    ///
+    /// `also_read` are the files that the command's own flags name.
+    pub fn hold_folder<T>(
+        &self,
+        also_read: &[String],
+        pages: &[Page],
+        work: impl FnOnce(&Folder) -> Result<T>,
+    ) -> Result<T> {
+        let store = self.store();
+        if !store.folder().exists() && !self.config.exists() {
+            // A command in the wrong working folder leaves nothing there.
+            self.load_config()?;
+        }
+        Folder::hold(store.folder(), self.inputs().and(also_read), pages, work)
+    }
 }
 
 /// A checked config, cut down to the chosen tasks and candidates, and its output folder.
@@ -89,12 +113,10 @@ impl<'a> Job<'a> {
             )));
         }
         config.select(&flags.tasks, candidates)?;
-        let store = flags.store();
-        store.prepare()?;
         Ok(Self {
             flags,
             config,
-            store,
+            store: flags.store(),
         })
     }
 
@@ -112,11 +134,38 @@ impl<'a> Job<'a> {
     /// The frozen sample if one was named, else the one that the `sample` stage left.
     pub fn stored_sample(&self) -> Result<Sample> {
         let sample = match &self.flags.sample {
-            Some(frozen) => self.store.adopt_sample(&self.config, frozen)?,
+            Some(frozen) => Store::read_frozen_sample(&self.config, frozen)?.narrowed(&self.config),
             None => self.store.read_sample(&self.config)?,
         };
         self.vet(&sample)?;
         Ok(sample)
+    }
+
+    /// The same for a stage, which leaves a copy of a frozen sample for the later ones.
+    pub fn adopt_sample(&self, folder: &Folder) -> Result<Sample> {
+        let Some(frozen) = self
+            .flags
+            .sample
+            .as_ref()
+            .filter(|_| !self.sample_files().is_empty())
+        else {
+            return self.stored_sample();
+        };
+        folder.reserve(self.sample_files())?;
+        let whole = Store::read_frozen_sample(&self.config, frozen)?;
+        folder.write_sample(&whole)?;
+        let sample = whole.narrowed(&self.config);
+        self.vet(&sample)?;
+        Ok(sample)
+    }
+
+    /// The files that a sample goes to. There are none if the frozen sample is the folder's own.
+    pub fn sample_files(&self) -> &'static [OutputFile] {
+        let frozen = Inputs::default().and(&self.flags.sample);
+        match frozen.contains(&self.store.path(OutputFile::Sample)) {
+            true => &[],
+            false => &[OutputFile::Sample, OutputFile::Manifest],
+        }
     }
 
     /// Finds the slips that the sample shows, before any request.

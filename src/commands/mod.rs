@@ -23,7 +23,8 @@ use std::ffi::OsString;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::console;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::output::Page;
 use job::Flags;
 
 const EXIT_CODES: &str = "\
@@ -83,11 +84,19 @@ enum Command {
 }
 
 pub fn main(arguments: impl Iterator<Item = OsString>) -> u8 {
-    let cli = match Cli::try_parse_from(arguments) {
+    let arguments: Vec<OsString> = arguments.collect();
+    let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
-        Err(usage) => {
-            let _ = usage.print();
-            return if usage.use_stderr() { 2 } else { 0 };
+        Err(usage) if usage.use_stderr() => {
+            console::usage(&usage);
+            withdraw_verdicts(&arguments);
+            return 2;
+        }
+        Err(help) => {
+            return match help.print() {
+                Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => 4,
+                _ => 0,
+            };
         }
     };
     console::set_mode(cli.flags.quiet, cli.flags.json);
@@ -95,6 +104,42 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> u8 {
         console::error(&error);
         error.exit_code()
     })
+}
+
+/// A stage whose command line is wrong has failed too, so its folder must not go on saying GO.
+fn withdraw_verdicts(arguments: &[OsString]) {
+    const PLACES: [&str; 3] = ["--out", "--config", "-c"];
+    let names_a_place = |index: &usize| {
+        let word = arguments[*index].to_string_lossy();
+        let is_value = PLACES.iter().any(|flag| arguments[index - 1] == *flag);
+        is_value
+            || PLACES
+                .iter()
+                .any(|flag| word.split('=').next() == Some(flag))
+            || word.starts_with("-c")
+    };
+    let places = (1..arguments.len())
+        .filter(names_a_place)
+        .map(|index| arguments[index].clone());
+    let plain = Cli::try_parse_from(
+        ["understudy".into(), "prompts".into()]
+            .into_iter()
+            .chain(places),
+    );
+    let lenient = Cli::command()
+        .ignore_errors(true)
+        .try_get_matches_from(arguments);
+    let stage = lenient
+        .as_ref()
+        .ok()
+        .and_then(|matches| matches.subcommand_name());
+    if let (Some("run" | "sample" | "prompts" | "replay" | "report"), Ok(Cli { flags, .. })) =
+        (stage, plain)
+        && flags.store().folder().exists()
+    {
+        // The usage error is the one to report.
+        let _ = flags.hold_folder(&[], &Page::ALL, |_| Err::<(), _>(Error::Interrupted));
+    }
 }
 
 /// Gives the exit code.

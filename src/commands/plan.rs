@@ -19,7 +19,7 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     job.require_candidates()?;
     let config = &job.config;
     let sample = match &flags.sample {
-        Some(frozen) => Store::read_frozen_sample(config, frozen)?,
+        Some(frozen) => Store::read_frozen_sample(config, frozen)?.narrowed(config),
         None => sample::draw(config, &args.draw.options())?,
     };
     sample.manifest.warnings.iter().for_each(console::warn);
@@ -36,6 +36,6 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     replay.run(&sample.cases, &requests)?;
     let outcomes = job.outcomes(&sample.cases, replay.answers())?;
     let plan = plan::plan(config, &sample.manifest, &outcomes, &requests)?;
-    console::result(&plan, report::plan_to_terminal(&plan));
+    console::result(&plan, report::plan_to_terminal(&plan))?;
     Ok(0)
 }

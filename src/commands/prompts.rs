@@ -2,22 +2,28 @@
 
 use super::job::{Flags, Job};
 use crate::error::Result;
+use crate::output::{Folder, OutputFile, Page};
 use crate::records::{Case, Request};
 use crate::{console, prompts};
 
+pub const FILES: &[OutputFile] = &[OutputFile::Requests];
+
 pub fn main(flags: &Flags) -> Result<u8> {
-    let job = Job::open(flags)?;
-    let requests = build(&job, &job.stored_sample()?.cases)?;
-    console::say(format_args!(
-        "{} requests are in {}",
-        requests.len(),
-        job.store.folder().display()
-    ));
-    Ok(0)
+    flags.hold_folder(&[], &Page::ALL, |folder| {
+        let job = Job::open(flags)?;
+        folder.reserve(FILES)?;
+        let requests = build(&job, folder, &job.adopt_sample(folder)?.cases)?;
+        console::say(format_args!(
+            "{} requests are in {}",
+            requests.len(),
+            job.store.folder().display()
+        ))?;
+        Ok(0)
+    })
 }
 
-pub fn build(job: &Job<'_>, cases: &[Case]) -> Result<Vec<Request>> {
+pub fn build(job: &Job<'_>, folder: &Folder, cases: &[Case]) -> Result<Vec<Request>> {
     let requests = prompts::build(&job.config, cases)?;
-    job.store.write_requests(&requests)?;
+    folder.write_requests(&requests)?;
     Ok(requests)
 }

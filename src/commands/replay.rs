@@ -6,11 +6,15 @@ use super::job::{Flags, Job};
 use crate::config::Config;
 use crate::console;
 use crate::error::{Error, Result};
+use crate::output::{Folder, OutputFile, Page};
 use crate::plan::replay_until_settled;
 use crate::records::{Answer, Case, Request};
 use crate::replay::{Options, Replay};
 use crate::stats::StopFor;
+use crate::store::Asking;
 use crate::text::suggest;
+
+pub const FILES: &[OutputFile] = &[OutputFile::Answers, OutputFile::EarlyStop];
 
 /// The flags that `run` takes too.
 #[derive(Default, clap::Args)]
@@ -57,23 +61,28 @@ fn amount(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    // The control reruns every candidate's disagreements, so `--arm` takes none of them out.
-    let job = Job::open_for(flags, &[])?;
-    job.require_candidates()?;
-    check_in_play(&job.config, &flags.arms)?;
-    let cases = job.stored_sample()?.cases;
-    let requests = job.store.read_requests(&job.config, &cases)?;
-    let answers = ask(&job, args, &flags.arms, &cases, &requests)?;
-    let failed = answers
-        .iter()
-        .filter(|answer| answer.result.is_err())
-        .count();
-    let folder = job.store.folder().display();
-    console::say(format_args!(
-        "{} answers are in {folder}; {failed} failed",
-        answers.len() - failed
-    ));
-    Ok(0)
+    flags.hold_folder(&[], &Page::ALL, |folder| {
+        // The control reruns every candidate's disagreements, so `--arm` takes none of them out.
+        let job = Job::open_for(flags, &[])?;
+        job.require_candidates()?;
+        check_in_play(&job.config, &flags.arms)?;
+        folder.reserve(FILES)?;
+        let cases = job.adopt_sample(folder)?.cases;
+        let work = Work {
+            job: &job,
+            folder,
+            cases: &cases,
+            requests: &job.store.read_requests_to_send(&job.config, &cases)?,
+        };
+        let answers = work.ask(args, &flags.arms)?;
+        let failed = answers.iter().filter(|it| it.result.is_err()).count();
+        console::say(format_args!(
+            "{} answers are in {}; {failed} failed",
+            answers.len() - failed,
+            job.store.folder().display()
+        ))?;
+        Ok(0)
+    })
 }
 
 fn check_in_play(config: &Config, names: &[String]) -> Result<()> {
@@ -91,46 +100,47 @@ fn check_in_play(config: &Config, names: &[String]) -> Result<()> {
     }
 }
 
-/// Asks the arms in `only`, or all if it is empty.
-pub fn ask(
-    job: &Job<'_>,
-    args: &Args,
-    only: &[String],
-    cases: &[Case],
-    requests: &[Request],
-) -> Result<Vec<Answer>> {
-    let options = args.options(job, only);
-    let earlier = match job.store.earlier_answers() {
-        // All of them are about to be replaced.
-        Err(_) if only.is_empty() => Vec::new(),
-        earlier => earlier?,
-    };
-    let mut replay = Replay::new(&job.config, &options, earlier)?;
-    if let Err(error) = replay.run(cases, requests) {
-        if replay.has_news() {
-            // The first error is the one to report, and the cache has these answers too.
-            let _ = job.store.write_answers(replay.answers());
-        }
-        return Err(error);
-    }
-    let answers = replay.finish()?;
-    job.store.write_answers(&answers)?;
-    Ok(answers)
+/// A replay, and the folder that its answers go to.
+pub struct Work<'a> {
+    pub job: &'a Job<'a>,
+    pub folder: &'a Folder,
+    pub cases: &'a [Case],
+    pub requests: &'a [Request],
 }
 
-/// Asks no more than the verdicts need. If it is cut off, its answers are in the cache alone.
-pub fn ask_until_settled(
-    job: &Job<'_>,
-    args: &Args,
-    stop_for: StopFor,
-    cases: &[Case],
-    requests: &[Request],
-) -> Result<Vec<Answer>> {
-    let options = args.options(job, &[]);
-    let mut replay = Replay::new(&job.config, &options, Vec::new())?;
-    let stop = replay_until_settled(&job.config, &mut replay, cases, requests, stop_for)?;
-    let answers = replay.finish()?;
-    job.store.write_answers(&answers)?;
-    job.store.write_early_stop(&stop)?;
-    Ok(answers)
+impl Work<'_> {
+    /// Asks the arms in `only`, or all if it is empty.
+    pub fn ask(&self, args: &Args, only: &[String]) -> Result<Vec<Answer>> {
+        let (config, options) = (&self.job.config, args.options(self.job, only));
+        let earlier = match self.job.store.earlier_answers(config, self.cases) {
+            // All of them are about to be replaced.
+            Err(_) if only.is_empty() => Vec::new(),
+            earlier => earlier?,
+        };
+        let mut replay = Replay::new(config, &options, earlier)?;
+        let asking = Asking::begin(self.folder, config, |arm| options.asks(arm))?;
+        if let Err(error) = replay.run(self.cases, self.requests) {
+            // The first error is the one to report, and the cache has these answers too.
+            if replay.has_news() && self.folder.write_answers(replay.answers(), None).is_ok() {
+                let _ = asking.settle(|it| replay.has_renewed(&it.arm, it.control));
+            }
+            let _ = asking.cancel(|it| !replay.has_reached(&it.arm));
+            return Err(error);
+        }
+        let answers = replay.finish()?;
+        self.folder.write_answers(&answers, None)?;
+        asking.settle(|_| true).map(|()| answers)
+    }
+
+    /// Asks no more than the verdicts need. If it is cut off, its answers are in the cache alone.
+    pub fn ask_until_settled(&self, args: &Args, stop_for: StopFor) -> Result<Vec<Answer>> {
+        let (config, options) = (&self.job.config, args.options(self.job, &[]));
+        let mut replay = Replay::new(config, &options, Vec::new())?;
+        let asking = Asking::begin(self.folder, config, |_| true)?;
+        let stop = replay_until_settled(config, &mut replay, self.cases, self.requests, stop_for);
+        let stop = stop.inspect_err(|_| drop(asking.cancel(|it| !replay.has_reached(&it.arm))))?;
+        let answers = replay.finish()?;
+        self.folder.write_answers(&answers, Some(&stop))?;
+        asking.settle(|_| true).map(|()| answers)
+    }
 }

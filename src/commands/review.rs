@@ -7,7 +7,7 @@ use serde_json::json;
 use super::job::{Flags, Job};
 use crate::console;
 use crate::error::Result;
-use crate::files::write_atomically;
+use crate::output::{NamedFile, NamedKind};
 use crate::records::Labels;
 use crate::review::{self, Docket};
 use crate::store::LabelFile;
@@ -34,15 +34,16 @@ pub struct Args {
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let job = Job::open(flags)?;
     job.require_candidates()?;
-    let mut docket = docket(&job)?;
-    docket.narrow(&args.strata)?;
     let file = LabelFile::of(&job.config);
-    let labels = file.read()?;
+    let (mut docket, labels) = docket(&job, &file)?;
+    docket.narrow(&args.strata)?;
     let labeller = args.labeller.clone().unwrap_or_else(user_name);
     if let Some(path) = &args.export {
         review::check_replaceable(path, &docket, &labels)?;
-        write_atomically(path, |out| review::export(out, &docket, &labels))?;
-        Progress::of(&docket, &labels).tell(None, &format!("They are in {}", path.display()));
+        let inputs = flags.inputs().and([file.path()]);
+        NamedFile::reserve(path, NamedKind::LabelExport, &inputs)?
+            .replace(|out| review::export(out, &docket, &labels))?;
+        Progress::of(&docket, &labels).tell(None, &format!("They are in {}", path.display()))?;
     } else if let Some(path) = &args.import {
         let new = review::import(path, &docket, &labels, &labeller)?;
         file.append(&new)?;
@@ -54,9 +55,9 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
             "Imported: {} new, {replaced} changed. `understudy report` adds them to the report.",
             new.len() - replaced
         );
-        Progress::of(&docket, &file.read()?).tell(None, &words);
+        Progress::of(&docket, &file.read()?).tell(None, &words)?;
     } else if docket.keys().len() == 0 {
-        Progress::of(&docket, &labels).tell(None, "There is nothing to review.");
+        Progress::of(&docket, &labels).tell(None, "There is nothing to review.")?;
     } else {
         // A file that cannot be written is found before anyone has read a case.
         file.append(&[])?;
@@ -67,22 +68,21 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
         );
         let progress = Progress::of(&docket, &labels);
         review::serve(docket, file, labeller, args.port.unwrap_or(0), |url| {
-            progress.tell(Some(url), &format!("Open {url}"));
+            progress
+                .tell(Some(url), &format!("Open {url}"))
+                .unwrap_or_else(console::warn);
             console::note(saved);
         })?;
     }
     Ok(0)
 }
 
-fn docket(job: &Job<'_>) -> Result<Docket> {
+fn docket(job: &Job<'_>, file: &LabelFile) -> Result<(Docket, Labels)> {
     let cases = job.stored_sample()?.cases;
     let requests = job.store.read_requests(&job.config, &cases)?;
     let answers = job.store.read_answers(&job.config, &cases)?;
-    Ok(Docket::new(
-        &job.config,
-        &job.outcomes(&cases, &answers)?,
-        &requests,
-    ))
+    let docket = Docket::new(&job.config, &job.outcomes(&cases, &answers)?, &requests);
+    Ok((docket, file.read_for(&job.config, &cases, &answers)?))
 }
 
 fn user_name() -> String {
@@ -106,7 +106,7 @@ impl Progress {
         }
     }
 
-    fn tell(&self, url: Option<&str>, next: &str) {
+    fn tell(&self, url: Option<&str>, next: &str) -> Result<()> {
         let Self {
             disagreements,
             labelled,
@@ -114,6 +114,6 @@ impl Progress {
         console::result(
             &json!({ "disagreements": disagreements, "labelled": labelled, "url": url }),
             format_args!("Disagreements: {disagreements}, of which labelled: {labelled}.\n{next}"),
-        );
+        )
     }
 }

@@ -3,6 +3,7 @@
 use super::job::{Flags, Job};
 use super::{prompts, replay, report, sample};
 use crate::error::Result;
+use crate::output::Page;
 use crate::stats::StopFor;
 
 #[derive(Default, clap::Args)]
@@ -20,19 +21,32 @@ pub struct Args {
 }
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    let job = Job::open(flags)?;
-    job.require_candidates()?;
-    args.report.hide_messages(&job);
-    let sample = match flags.sample {
-        Some(_) => job.stored_sample()?,
-        None => sample::draw(&job, &args.sample)?,
-    };
-    let requests = prompts::build(&job, &sample.cases)?;
-    let answers = match args.early_stop {
-        Some(stop_for) => {
-            replay::ask_until_settled(&job, &args.replay, stop_for, &sample.cases, &requests)?
-        }
-        None => replay::ask(&job, &args.replay, &[], &sample.cases, &requests)?,
-    };
-    report::write(&job, &args.report, &sample, &requests, &answers)
+    flags.hold_folder(&args.sample.logs, &Page::ALL, |folder| {
+        let job = Job::open(flags)?;
+        job.require_candidates()?;
+        let files = [
+            job.sample_files(),
+            prompts::FILES,
+            replay::FILES,
+            &report::files(&job),
+        ];
+        folder.reserve(&files.concat())?;
+        args.report.hide_messages(folder)?;
+        let sample = match flags.sample {
+            Some(_) => job.adopt_sample(folder)?,
+            None => sample::draw(&job, folder, &args.sample)?,
+        };
+        let requests = prompts::build(&job, folder, &sample.cases)?;
+        let work = replay::Work {
+            job: &job,
+            folder,
+            cases: &sample.cases,
+            requests: &requests,
+        };
+        let answers = match args.early_stop {
+            Some(stop_for) => work.ask_until_settled(&args.replay, stop_for)?,
+            None => work.ask(&args.replay, &[])?,
+        };
+        report::write(&job, folder, &args.report, &sample, &requests, &answers)
+    })
 }

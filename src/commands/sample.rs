@@ -7,9 +7,11 @@ use crate::config::Config;
 use crate::console;
 use crate::error::{Error, Result};
 use crate::log::parse_time;
+use crate::output::{Folder, Page};
 use crate::records::Split;
 use crate::sample::{self, Partial, Sample, Window};
-use crate::text::printable;
+use crate::store::Store;
+use crate::text::one_line;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +35,7 @@ pub struct Args {
 pub struct DrawArgs {
     /// Read this in place of the config's log (- is standard input); may be repeated
     #[arg(long = "log", value_name = "PATH", conflicts_with = "sample")]
-    logs: Vec<String>,
+    pub logs: Vec<String>,
     /// Only rows from this time on, such as 2026-02-01; UTC unless it has an offset
     #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "sample")]
     since: Option<f64>,
@@ -69,22 +71,30 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     if args.partial {
         return print_partial(flags, args);
     }
-    let job = Job::open(flags)?;
-    let sample = match flags.sample {
-        Some(_) => job.stored_sample()?,
-        None if args.merge.is_empty() => draw(&job, &args.draw)?,
-        None => keep(
-            &job,
-            Partial::merge_files(&args.merge, &job.config)?.finish(&job.config)?,
-        )?,
-    };
+    let also_read = [&args.draw.logs[..], &args.merge].concat();
+    flags.hold_folder(&also_read, &Page::ALL, |folder| {
+        let job = Job::open(flags)?;
+        folder.reserve(job.sample_files())?;
+        let sample = match flags.sample {
+            Some(_) => job.adopt_sample(folder)?,
+            None if args.merge.is_empty() => draw(&job, folder, &args.draw)?,
+            None => {
+                let merged = Partial::merge_files(&args.merge, &job.config)?;
+                keep(&job, folder, merged.finish(&job.config)?)?
+            }
+        };
+        print(&sample, &job.store).map(|()| 0)
+    })
+}
+
+fn print(sample: &Sample, store: &Store) -> Result<()> {
     for (task, counts) in &sample.manifest.tasks {
         for (name, stratum) in &counts.strata {
             let line = format!(
                 "{task}, {name}: {} of {} rows",
                 stratum.sampled, stratum.rows
             );
-            console::say(printable(&line));
+            console::say(one_line(&line))?;
         }
     }
     console::result(
@@ -92,10 +102,9 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
         format_args!(
             "{} cases are in {}",
             sample.cases.len(),
-            job.store.folder().display()
+            store.folder().display()
         ),
-    );
-    Ok(0)
+    )
 }
 
 /// Opens no [`Job`], since a map step may have no folder to write in.
@@ -112,18 +121,28 @@ fn print_partial(flags: &Flags, args: &Args) -> Result<u8> {
     Ok(0)
 }
 
-pub fn draw(job: &Job<'_>, args: &DrawArgs) -> Result<Sample> {
-    keep(job, sample::draw(&job.config, &args.options())?)
+pub fn draw(job: &Job<'_>, folder: &Folder, args: &DrawArgs) -> Result<Sample> {
+    keep(job, folder, sample::draw(&job.config, &args.options())?)
 }
 
-fn keep(job: &Job<'_>, sample: Sample) -> Result<Sample> {
+fn keep(job: &Job<'_>, folder: &Folder, sample: Sample) -> Result<Sample> {
     sample.manifest.warnings.iter().for_each(console::warn);
     job.vet(&sample)?;
-    job.store.write_sample(&sample)?;
+    folder.write_sample(&sample)?;
     console::note(format_args!(
         "drew {} cases from {} rows",
         sample.cases.len(),
         sample.manifest.read
     ));
+    let cleaned = sample
+        .cases
+        .iter()
+        .filter(|case| !case.removed.is_empty())
+        .count();
+    if cleaned > 0 {
+        console::note(format_args!(
+            "took credentials or transport options out of {cleaned} rows; `removed` in the sample names them"
+        ));
+    }
     Ok(sample)
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::job::Flags;
 use crate::ask::Choice;
 use crate::error::Result;
+use crate::output::{NamedFile, NamedKind};
 use crate::serve::{self, Key, Options};
 
 #[derive(clap::Args)]
@@ -44,12 +45,21 @@ fn address(text: &str) -> Result<IpAddr, &'static str> {
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let config = flags.load_config()?;
     let choice = Choice::new(config, &args.name, &flags.tasks, &[])?;
+    // It may be the config's own log. Any other input is not an earlier log, and so is refused.
+    let inputs = |path| {
+        flags
+            .inputs()
+            .except(path)
+            .and([&flags.config, &flags.cache()])
+    };
+    let log = args.log.as_deref();
+    let log = log.map(|path| NamedFile::reserve(path, NamedKind::ServerLog, &inputs(path)));
     let options = Options {
         address: SocketAddr::new(args.host, args.port),
         key: Key::from_environment(args.api_key_env.as_deref(), args.host)?,
         queue: args.queue.into(),
         max_body: args.max_body,
-        log: args.log.clone(),
+        log: log.transpose()?,
     };
     serve::run(choice, options).map(|()| 0)
 }

@@ -3,19 +3,23 @@
 use super::job::{Flags, Job};
 use crate::error::Result;
 use crate::estimate::estimate;
+use crate::output::{Folder, OutputFile, Page};
 use crate::records::tuning::Tuning;
 use crate::{console, report, tune};
 
 pub fn main(flags: &Flags) -> Result<u8> {
-    let (tuning, words) = search(flags)?;
-    console::result(&tuning, words);
-    Ok(tuning.verdict.exit_code())
+    flags.hold_folder(&[], &[Page::Tune], |folder| {
+        let (tuning, words) = search(flags, folder)?;
+        console::result(&tuning, words)?;
+        Ok(tuning.verdict.exit_code())
+    })
 }
 
 /// Writes the files, and gives the result with its words for a terminal.
-pub fn search(flags: &Flags) -> Result<(Tuning, String)> {
+pub fn search(flags: &Flags, folder: &Folder) -> Result<(Tuning, String)> {
     let job = Job::open(flags)?;
     job.require_candidates()?;
+    folder.reserve(&Page::Tune.files())?;
     let (config, store) = (&job.config, &job.store);
     let sample = job.stored_sample()?;
     let answers = store.read_answers(config, &sample.cases)?;
@@ -36,7 +40,8 @@ pub fn search(flags: &Flags) -> Result<(Tuning, String)> {
         !flags.arms.is_empty(),
     )?;
     let has_other_tasks = config.tasks.len() + config.skipped_tasks.len() > 1;
-    let (summary, page) = report::write_tuning(&tuning, has_other_tasks, store.folder())?;
+    let summary = report::write_tuning(&tuning, has_other_tasks, folder)?;
+    let page = folder.path_of(OutputFile::Html(Page::Tune));
     Ok((
         tuning,
         format!("{summary}\nEvery setting is in {}", page.display()),

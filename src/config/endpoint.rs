@@ -11,9 +11,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::arm::RawArm;
+use super::keys::{self, BodyKeys};
 use super::source::{At, Source};
 use crate::error::Result;
 use crate::files::Fingerprint;
+use crate::secrets::{Secrets, may_name_a_credential};
 use crate::system::Program;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
@@ -71,6 +73,9 @@ pub struct Endpoint {
     pub headers: IndexMap<String, SecretString>,
     pub omit: Vec<String>,
     pub params: Map<String, Value>,
+    pub body_keys: BodyKeys,
+    /// Every key that its servers are sent, and so may echo.
+    pub secrets: Secrets,
     /// Fingerprint of the settings that go into a request's body.
     pub shaping: String,
 }
@@ -103,6 +108,8 @@ impl Endpoint {
                 .with_json(&raw.params)
                 .with_json(&raw.omit)
                 .hex(),
+            body_keys: BodyKeys::default(),
+            secrets: keys::of_arm(raw, &list),
             urls: list,
             model,
             api: raw.api,
@@ -122,28 +129,12 @@ impl Endpoint {
         })
     }
 
-    /// Whether a header or query parameter of this name is likely to hold a credential.
-    pub fn names_a_credential(name: &str) -> bool {
-        const SIGNS: [&str; 8] = [
-            "key",
-            "auth",
-            "token",
-            "secret",
-            "cookie",
-            "pass",
-            "sig",
-            "credential",
-        ];
-        let name = name.to_lowercase();
-        name == "code" || SIGNS.iter().any(|sign| name.contains(sign))
-    }
-
     /// The headers by which a gateway may choose the model: all but credentials, in a fixed order.
     pub fn routing_headers(&self) -> Vec<(String, &str)> {
         let routing = self
             .headers
             .iter()
-            .filter(|(name, _)| !Self::names_a_credential(name));
+            .filter(|(name, _)| !may_name_a_credential(name));
         let mut headers: Vec<_> = routing
             .map(|(name, value)| (name.to_lowercase(), value.expose_secret()))
             .collect();

@@ -1,5 +1,7 @@
 //! `[log]`: where the production log is, and how to read its rows.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -10,6 +12,9 @@ use crate::expr::Expr;
 use crate::log::{DateOrder, Preset};
 use crate::system::Program;
 
+/// A database may work on a query for a long time before its first row.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1800);
+
 /// The production log.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -19,6 +24,8 @@ pub(super) struct RawLog {
     paths: Vec<String>,
     /// A program and its arguments that print the log, such as a database's client.
     command: Option<At<Vec<String>>>,
+    /// Seconds that the command may go without printing.
+    timeout: Option<At<f64>>,
     /// A known layout, which is mapped to the standard row.
     preset: Option<Preset>,
     /// An expression for a row's id.
@@ -46,6 +53,7 @@ pub struct Log {
     /// As written, and so relative to the config's folder.
     pub paths: Vec<String>,
     pub command: Option<Program>,
+    pub timeout: Duration,
     pub preset: Option<Preset>,
     pub id: Option<Expr>,
     pub time: Option<Expr>,
@@ -66,6 +74,9 @@ impl Log {
         {
             return Err(source.error(command, "give the log as `paths` or `command`, not both"));
         }
+        if let Some(timeout) = raw.timeout.as_ref().filter(|_| raw.command.is_none()) {
+            return Err(source.error(timeout, "the log's `timeout` needs a `command`"));
+        }
         let or_standard = |given: &Option<At<String>>, field: &str| {
             let standard = raw.preset.map(|_| raw.with(field.to_owned()));
             source.optional_expr(&given.clone().or(standard), ROW)
@@ -73,6 +84,7 @@ impl Log {
         Ok(Self {
             preset: raw.preset,
             command: source.optional_program(&raw.command)?,
+            timeout: source.timeout(&raw.timeout, DEFAULT_TIMEOUT)?,
             date_order: raw.date_order,
             place: source.place(&raw),
             paths: raw.paths.clone(),

@@ -10,6 +10,7 @@ mod endpoint;
 mod gate;
 mod grader;
 mod hardware;
+mod keys;
 mod log;
 mod pipeline;
 mod prompt;
@@ -27,7 +28,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::expr::Expr;
+use crate::expr::{Expr, Template};
 use crate::files::Fingerprint;
 use crate::text::suggest;
 pub use arm::{Arm, ArmKind};
@@ -37,6 +38,7 @@ pub use endpoint::{Api, Endpoint};
 pub use gate::Gate;
 pub use grader::{Against, Examiner, ExaminerKind, GradingCommand, GradingJudge};
 pub use hardware::{Memory, SpeedSource};
+pub use keys::BodyKeys;
 pub use log::Log;
 pub use pipeline::Race;
 pub use prompt::{Conversation, Prompt};
@@ -76,6 +78,8 @@ pub struct Config {
     pub compare: Compare,
     pub tasks: IndexMap<String, Task>,
     pub capacity: Option<Capacity>,
+    /// For each task, skipped or not, the paths in a row that it reads as a prompt, an answer or the truth.
+    pub content_fields: IndexMap<String, Vec<Vec<String>>>,
     /// Whether any gate has a limit, in a skipped task too.
     pub has_gates: bool,
     /// What `--task` and `--arm` took out, for the verdict to own up to.
@@ -110,6 +114,7 @@ impl Config {
             compare,
             tasks: IndexMap::new(),
             capacity: None,
+            content_fields: IndexMap::new(),
             has_gates: false,
             skipped_tasks: Vec::new(),
             skipped_candidates: Vec::new(),
@@ -117,13 +122,27 @@ impl Config {
         for (name, task) in raw.tasks {
             let task = Task::check(&name, task, &config, &source)?;
             config.has_gates |= task.gates.iter().any(|gate| gate.limit.is_some());
+            config
+                .content_fields
+                .insert(name.clone(), config.find_content_fields(&task));
             config.tasks.insert(name, task);
         }
         let capacity = raw
             .capacity
             .map(|raw| Capacity::check(raw, &config, &source));
         config.capacity = capacity.transpose()?;
+        keys::conceal(&mut config)?;
         Ok(config)
+    }
+
+    /// Every string in the config as a path, and so every file that it can have us read. This
+    /// works on a config that does not load, too.
+    pub fn possible_inputs(path: &Path) -> Vec<PathBuf> {
+        let text = crate::files::read_text(path).unwrap_or_default();
+        let source = Source::new(&text, path);
+        let strings = variables::all_strings(&text).into_iter();
+        let named = strings.map(|string| source.resolve(&string));
+        named.chain([path.to_owned()]).collect()
     }
 
     /// For editors. A quoted `${VAR}` in place of a number or a boolean is beyond it.
@@ -212,6 +231,30 @@ impl Config {
             .into_iter()
             .flat_map(Arm::expressions);
         arms.chain(task.expressions()).collect()
+    }
+
+    fn find_content_fields(&self, task: &Task) -> Vec<Vec<String>> {
+        let question = task.judge().and_then(|judge| judge.question.as_ref());
+        let mut expressions = Vec::from_iter(task.logged.iter().chain(&task.truth).chain(question));
+        let mut paths = Vec::new();
+        let setups = self.arms.keys().map(|arm| task.setup(arm));
+        for prompt in setups.filter_map(|setup| setup.prompt.as_ref()) {
+            paths.extend(prompt.templates().flat_map(Template::fields));
+            if let Conversation::Messages(messages) = &prompt.conversation {
+                expressions.push(messages);
+            }
+        }
+        for arm in self.arms.values() {
+            if let ArmKind::Recorded(answer) = &arm.kind {
+                expressions.push(answer);
+            }
+        }
+        let reads = expressions.into_iter().flat_map(Expr::reads);
+        paths.extend(reads.map(|read| read.path[1..].to_vec()));
+        paths.retain(|path| !path.is_empty());
+        paths.sort();
+        paths.dedup();
+        paths
     }
 
     /// The fingerprint of everything that decides an arm's request for a case.

@@ -1,5 +1,7 @@
 //! `prompt = { ... }`: how a row becomes a request's messages.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -9,6 +11,8 @@ use crate::error::Result;
 use crate::expr::{Expr, Template};
 use crate::files::{Fingerprint, read_text};
 use crate::system::Program;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// One of `user`, `user_text`, `messages`, `request` and `command`, and optionally a system prompt.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -28,6 +32,8 @@ pub(super) struct RawPrompt {
     pub request: Option<At<String>>,
     /// The application's own builder: a program and its arguments.
     command: Option<At<Vec<String>>>,
+    /// Seconds that the builder gets for each line, and to exit after the last.
+    timeout: Option<At<f64>>,
 }
 
 #[derive(Debug, Clone)]
@@ -43,7 +49,11 @@ pub enum Conversation {
     User(Template),
     Messages(Expr),
     Request(Expr),
-    Builder { program: Program, place: String },
+    Builder {
+        program: Program,
+        timeout: Duration,
+        place: String,
+    },
 }
 
 impl RawPrompt {
@@ -55,6 +65,7 @@ impl RawPrompt {
         Self {
             system: system.system.clone(),
             system_text: system.system_text.clone(),
+            timeout: self.timeout.clone().or(rest.timeout.clone()),
             ..rest.clone()
         }
     }
@@ -67,6 +78,9 @@ impl RawPrompt {
 
 impl Prompt {
     pub(super) fn check(raw: &At<RawPrompt>, source: &Source<'_>) -> Result<Self> {
+        if let Some(timeout) = raw.timeout.as_ref().filter(|_| raw.command.is_none()) {
+            return Err(source.error(timeout, "a prompt's `timeout` needs a `command`"));
+        }
         let user = template(&raw.user, &raw.user_text, source)?;
         let conversation = match (user, &raw.messages, &raw.request, &raw.command) {
             (Some(user), None, None, None) => Conversation::User(user),
@@ -76,6 +90,7 @@ impl Prompt {
             (None, None, Some(request), None) => Conversation::Request(source.expr(request, ROW)?),
             (None, None, None, Some(command)) => Conversation::Builder {
                 program: source.program(command)?,
+                timeout: source.timeout(&raw.timeout, DEFAULT_TIMEOUT)?,
                 place: source.place(command),
             },
             _ => {
@@ -102,6 +117,14 @@ impl Prompt {
             conversation,
             fingerprint: fingerprint.hex(),
         })
+    }
+
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
+        let user = match &self.conversation {
+            Conversation::User(template) => Some(template),
+            _ => None,
+        };
+        self.system.iter().chain(user)
     }
 
     pub(super) fn expressions(&self) -> Vec<&Expr> {

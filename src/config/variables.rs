@@ -16,23 +16,41 @@ pub(super) type Expanded = BTreeMap<usize, String>;
 
 pub(super) fn expand_all(table: &DeTable<'_>, source: &Source<'_>) -> Result<Expanded> {
     let mut expanded = Expanded::new();
+    for (offset, text) in strings(table) {
+        if text.contains("${") {
+            let text = expand(text, |name| std::env::var(name).ok());
+            expanded.insert(
+                offset,
+                text.map_err(|cause| source.error_at(offset, cause))?,
+            );
+        }
+    }
+    Ok(expanded)
+}
+
+/// Each string of a config, as far as the config can be parsed and its variables are set.
+pub(super) fn all_strings(config: &str) -> Vec<String> {
+    let (table, _errors) = DeTable::parse_recoverable(config);
+    let expanded = |(_, text)| expand(text, |name| std::env::var(name).ok()).ok();
+    strings(table.get_ref())
+        .into_iter()
+        .filter_map(expanded)
+        .collect()
+}
+
+/// Each string with its offset.
+fn strings<'a>(table: &'a DeTable<'_>) -> Vec<(usize, &'a str)> {
+    let mut found = Vec::new();
     let mut pending: Vec<&Spanned<DeValue<'_>>> = table.values().collect();
     while let Some(value) = pending.pop() {
-        let offset = value.span().start;
         match value.get_ref() {
-            DeValue::String(text) if text.contains("${") => {
-                let text = expand(text, |name| std::env::var(name).ok());
-                expanded.insert(
-                    offset,
-                    text.map_err(|cause| source.error_at(offset, cause))?,
-                );
-            }
+            DeValue::String(text) => found.push((value.span().start, &**text)),
             DeValue::Array(items) => pending.extend(items),
             DeValue::Table(inner) => pending.extend(inner.values()),
             _ => {}
         }
     }
-    Ok(expanded)
+    found
 }
 
 /// Puts the expanded strings in. Returns the offsets of those that became numbers or booleans.

@@ -12,9 +12,10 @@ use std::path::{Path, PathBuf};
 use crate::config::Config;
 use crate::config::spelling::quoted;
 use crate::error::{Error, Result};
-use crate::files::{write_bytes, write_json_lines};
+use crate::output::{Readers, create_new, json_lines};
 
 const CONFIG: &str = include_str!("../../fixtures/case-study/understudy.toml");
+const CONFIG_NAME: &str = "understudy.toml";
 const ANSWERS: &str = "synthetic-answers.jsonl";
 
 macro_rules! bundled {
@@ -34,35 +35,58 @@ const PROMPTS: &[(&str, &str)] = bundled![
 
 /// Writes the project, unless it is there already and may have been edited. Gives its config's path.
 pub fn write_project(folder: &Path) -> Result<PathBuf> {
-    let config_path = folder.join("understudy.toml");
+    let config_path = folder.join(CONFIG_NAME);
     if folder.join(ANSWERS).exists() && config_path.exists() {
         return Ok(config_path);
     }
-    let is_foreign = |name: &str, ours: &str| {
-        std::fs::read(folder.join(name)).is_ok_and(|found| found != ours.as_bytes())
-    };
-    let has_log = ["log.jsonl", "gateway.jsonl"]
-        .iter()
-        .any(|name| folder.join(name).exists())
-        && !folder.join(ANSWERS).exists();
-    if config_path.exists() || has_log || PROMPTS.iter().any(|(name, text)| is_foreign(name, text))
-    {
-        let folder = folder.display();
-        return Err(Error::input(format!(
-            "{folder} holds files that the demo would overwrite; name a new folder with --out"
-        )));
-    }
-    for (name, text) in PROMPTS {
-        write_bytes(&folder.join(name), text)?;
-    }
     let config = config_text()
         .map_err(|error| Error::abandoned(format!("cannot set up the demo's servers: {error}")))?;
+    let prompts = PROMPTS
+        .iter()
+        .map(|(name, text)| (*name, text.as_bytes().to_vec()));
+    let prompts: Vec<_> = prompts.collect();
+    // Nothing is written beside another project's config.
+    check_absent_or_same(folder, &[(CONFIG_NAME, config.clone().into())])?;
+    write_new(folder, &prompts)?;
     let generated = generate::generate(&Config::parse(&config, &config_path)?)?;
-    write_json_lines(&folder.join(ANSWERS), &generated.answers)?;
-    write_json_lines(&folder.join("log.jsonl"), &generated.log)?;
-    write_json_lines(&folder.join("gateway.jsonl"), gateway::generate())?;
-    write_bytes(&config_path, config)?;
+    write_new(
+        folder,
+        &[
+            (ANSWERS, lines(&generated.answers)),
+            ("log.jsonl", lines(&generated.log)),
+            ("gateway.jsonl", lines(gateway::generate())),
+            (CONFIG_NAME, config.into()),
+        ],
+    )?;
     Ok(config_path)
+}
+
+/// A file that is the demo's own is there from an attempt that was cut off.
+fn check_absent_or_same(folder: &Path, files: &[(&str, Vec<u8>)]) -> Result<()> {
+    let is_foreign = |(name, ours): &&(&str, Vec<u8>)| {
+        let path = folder.join(name);
+        path.symlink_metadata().is_ok() && std::fs::read(path).ok().as_ref() != Some(ours)
+    };
+    match files.iter().find(is_foreign) {
+        Some((name, _)) => Err(Error::input(format!(
+            "the demo would overwrite {}; name a new folder with --out",
+            folder.join(name).display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn write_new(folder: &Path, files: &[(&str, Vec<u8>)]) -> Result<()> {
+    check_absent_or_same(folder, files)?;
+    let mut missing = files.iter().filter(|(name, _)| !folder.join(name).exists());
+    missing.try_for_each(|(name, bytes)| create_new(&folder.join(name), Readers::Anyone, bytes))
+}
+
+fn lines<T: serde::Serialize>(records: impl IntoIterator<Item = T>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    // Writing to memory cannot fail.
+    let _ = json_lines(&mut bytes, records);
+    bytes
 }
 
 pub fn serve(folder: &Path, port: u16) -> Result<()> {

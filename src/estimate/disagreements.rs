@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::Pairing;
 use super::gate::Judged;
-use crate::assess::Assessed;
+use crate::assess::{Assessed, input};
 use crate::records::Request;
 use crate::records::report::{Disagreement, GateResult, Said};
 use crate::text::clip;
@@ -69,7 +69,7 @@ impl Pairing<'_> {
                 stratum: case.stratum.clone(),
                 weight: case.weight,
                 gates: against.map(|gate| gate.report.name.clone()).collect(),
-                input: clip(&case.input(request), LONGEST_TEXT),
+                input: clip(&input(self.outcomes.task, case, request), LONGEST_TEXT),
                 truth: self.outcomes.truths[index]
                     .as_deref()
                     .map(|truth| clip(truth, LONGEST_TEXT)),

@@ -2,7 +2,7 @@
 
 mod command;
 mod judge;
-mod submissions;
+pub mod submissions;
 
 use std::collections::HashMap;
 

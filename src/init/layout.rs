@@ -10,7 +10,8 @@ use super::naming::glimpse;
 use crate::error::{Error, Result};
 use crate::expr::Cells;
 use crate::log::{
-    self, DateOrder, Input, LogReader, LogRow, Preset, ReadCounts, Selection, Visitor, parse_time,
+    self, DateOrder, INPUT_NAMES, Input, LogReader, LogRow, Preset, ReadCounts, Selection, Visitor,
+    parse_time,
 };
 
 const FIRST_ROWS: usize = 1000;
@@ -23,8 +24,6 @@ const TIMES: &str =
 const ANSWERS: &str = "response completion output modeloutput answer reply result prediction \
     predicted generation responsetext outputtext decision verdict classification label category \
     intent";
-const PROMPTS: &str = "prompt userprompt usermessage userinput input inputs question query request \
-    inputtext text post message content body ticket user";
 const SYSTEMS: &str = "system systemprompt systemmessage instructions instruction";
 const KINDS: &str =
     "task taskname tasktype feature usecase promptname promptid operation endpoint route";
@@ -274,7 +273,7 @@ fn answer_field<'a>(fields: &'a Fields, others: &[&Field]) -> Option<&'a Field> 
             .0
             .iter()
             .filter(|field| is_wording(field, others) && field.distinct() > 1);
-        let texts = texts.filter(|field| !PROMPTS.split(' ').any(|name| name == field.name()));
+        let texts = texts.filter(|field| !INPUT_NAMES.split(' ').any(|name| name == field.name()));
         // An answer is written after its prompt.
         texts.rev().min_by_key(|field| field.distinct())
     };
@@ -308,7 +307,7 @@ fn prompt_form(fields: &Fields, answer: &Field, others: &[&Field]) -> Option<Pro
     let is_object = |field: &Field| {
         field.share >= 0.5 && field.mostly(Value::is_object) && field.name().starts_with("input")
     };
-    let named = fields.named(PROMPTS, |field| {
+    let named = fields.named(INPUT_NAMES, |field| {
         free(field) && (is_wording(field, others) || is_object(field))
     });
     let texts = fields

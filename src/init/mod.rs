@@ -13,6 +13,7 @@ mod survey;
 mod tasks;
 mod toml;
 
+use std::ops::Range;
 use std::path::Path;
 
 use self::layout::Layout;
@@ -20,9 +21,12 @@ use self::survey::Survey;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::log::{Input, STDIN};
+use crate::secrets;
 
 /// Past this share of unreadable rows, a log needs mending and not a higher limit.
 const MAX_UNREADABLE: f64 = 0.05;
+
+const KEY_VARIABLE: &str = "UNDERSTUDY_URL_KEY";
 
 /// The model to be judged.
 pub struct Candidate {
@@ -55,13 +59,47 @@ pub fn propose(logs: &[String], candidate: &Candidate, config_path: &Path) -> Re
     }
     let paths = logs.iter().map(|log| from_config(log, config_path));
     let paths: Vec<String> = paths.collect::<Result<_>>()?;
-    let config = render::config(&paths, candidate, &layout, &survey, &tasks);
-    Config::parse(&config, config_path)?;
+    let config_with = |key: &dyn Fn(usize) -> String| {
+        let candidate = Candidate {
+            url: without_keys(&candidate.url, key),
+            model: candidate.model.clone(),
+        };
+        render::config(&paths, &candidate, &layout, &survey, &tasks)
+    };
+    // The variables are not set yet, so the check uses plain words in their place.
+    Config::parse(&config_with(&|_| "key".to_owned()), config_path)?;
+    let variable = |number: usize| match number {
+        1 => KEY_VARIABLE.to_owned(),
+        _ => format!("{KEY_VARIABLE}_{number}"),
+    };
+    let mut warnings = survey.counts.warnings();
+    warnings.extend((1..=keys_in(&candidate.url).len()).map(|number| {
+        format!(
+            "the config has `${{{0}}}` in place of a key in --url; export that key as {0} before a run",
+            variable(number)
+        )
+    }));
     Ok(Proposal {
-        config,
+        config: config_with(&|number| format!("${{{}}}", variable(number))),
         summary: render::summary(&layout, &survey, &tasks),
-        warnings: survey.counts.warnings(),
+        warnings,
     })
+}
+
+/// A `${VAR}` that the user typed is no key.
+fn keys_in(url: &str) -> Vec<Range<usize>> {
+    let mut spans = secrets::in_urls(url);
+    spans.retain(|span| !url[span.clone()].contains("${"));
+    spans
+}
+
+/// `stand_in` gets each key's number, from 1.
+fn without_keys(url: &str, stand_in: &dyn Fn(usize) -> String) -> String {
+    let mut shown = url.to_owned();
+    for (index, span) in keys_in(url).into_iter().enumerate().rev() {
+        shown.replace_range(span, &stand_in(index + 1));
+    }
+    shown
 }
 
 /// Paths in a config are relative to it.

@@ -3,9 +3,13 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
+use super::files;
 use crate::error::{Error, Result};
+use crate::output::is_our_output;
 use crate::system::Program;
+use crate::text::unused_name;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
@@ -22,23 +26,34 @@ pub struct Input {
 
 #[derive(Debug, Clone)]
 pub enum Origin {
-    File(PathBuf),
+    /// With its size when it was listed, unless it is a pipe.
+    File(PathBuf, Option<u64>),
     Stdin,
-    Command(Program),
+    /// With the time that it may go without printing.
+    Command(Program, Duration),
 }
 
 impl Input {
-    pub fn command(program: &Program) -> Self {
+    pub fn command(program: &Program, timeout: Duration) -> Self {
         Self {
             name: COMMAND_NAME.into(),
-            origin: Origin::Command(program.clone()),
+            origin: Origin::Command(program.clone(), timeout),
         }
     }
 
-    /// Expands files, globs, folders and `-`, relative to `folder`. A file named twice is read once.
+    /// A log's files. Our own output is among them only where a path names that very file.
     pub fn find(patterns: &[String], folder: &Path) -> Result<Vec<Self>> {
+        Self::find_all_but(patterns, folder, is_our_output)
+    }
+
+    /// Expands files, globs, folders and `-`, relative to `folder`. A file named twice is read once.
+    pub fn find_all_but(
+        patterns: &[String],
+        folder: &Path,
+        is_passed_over: impl Fn(&Path) -> bool,
+    ) -> Result<Vec<Self>> {
         let mut inputs = Vec::new();
-        let mut seen = HashSet::new();
+        let (mut seen, mut names) = (HashSet::new(), HashSet::new());
         for pattern in patterns {
             if pattern == STDIN {
                 if seen.insert(PathBuf::from(STDIN)) {
@@ -49,11 +64,31 @@ impl Input {
                 }
                 continue;
             }
-            for path in files_matching(pattern, folder)? {
+            let literal = folder.join(pattern);
+            let mut paths = files::matching(pattern, folder)?;
+            let matched = paths.len();
+            paths.retain(|path| *path == literal || !is_passed_over(path));
+            if paths.is_empty() {
+                let place = std::path::absolute(&literal).unwrap_or(literal);
+                let ours = if matched > 0 {
+                    ", and found only understudy's own output"
+                } else {
+                    ""
+                };
+                return Err(Error::input(format!(
+                    "no log file matches `{pattern}` (looked for {}{ours})",
+                    place.display()
+                )));
+            }
+            for path in paths {
                 if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+                    // Two names that are not UTF-8 may read alike, and their rows would share ids.
+                    let name = unused_name(&name_from(folder, &path), |name| names.contains(name));
+                    names.insert(name.clone());
+                    let found = path.metadata().ok().filter(|found| found.is_file());
                     inputs.push(Self {
-                        name: name_from(folder, &path).into(),
-                        origin: Origin::File(path),
+                        name: name.into(),
+                        origin: Origin::File(path, found.map(|found| found.len())),
                     });
                 }
             }
@@ -63,11 +98,10 @@ impl Input {
 
     /// Bytes to read, where that is known beforehand.
     pub fn size(&self) -> Option<u64> {
-        let Origin::File(path) = &self.origin else {
-            return None;
-        };
-        let metadata = path.metadata().ok()?;
-        metadata.is_file().then_some(metadata.len())
+        match self.origin {
+            Origin::File(_, size) => size,
+            Origin::Stdin | Origin::Command(..) => None,
+        }
     }
 }
 
@@ -77,57 +111,4 @@ fn name_from(folder: &Path, path: &Path) -> String {
     relative
         .to_string_lossy()
         .replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-fn files_matching(pattern: &str, folder: &Path) -> Result<Vec<PathBuf>> {
-    let literal = folder.join(pattern);
-    let mut files = Vec::new();
-    if literal.exists() {
-        add_files(&literal, &mut files, &mut HashSet::new())?;
-    } else {
-        let escaped = glob::Pattern::escape(&folder.to_string_lossy());
-        let options = glob::MatchOptions {
-            require_literal_leading_dot: true,
-            ..glob::MatchOptions::new()
-        };
-        let matches = glob::glob_with(
-            &Path::new(&escaped).join(pattern).to_string_lossy(),
-            options,
-        )
-        .map_err(|error| Error::input(format!("`{pattern}` is not a glob: {}", error.msg)))?;
-        for path in matches {
-            let path = path.map_err(|error| Error::input(error.to_string()))?;
-            add_files(&path, &mut files, &mut HashSet::new())?;
-        }
-    }
-    if files.is_empty() {
-        return Err(Error::input(format!(
-            "no log file matches `{pattern}` (looked for {})",
-            std::path::absolute(&literal).unwrap_or(literal).display()
-        )));
-    }
-    Ok(files)
-}
-
-fn add_files(path: &Path, files: &mut Vec<PathBuf>, visited: &mut HashSet<PathBuf>) -> Result<()> {
-    if !path.is_dir() {
-        files.push(path.to_owned());
-        return Ok(());
-    }
-    let unreadable = |error| Error::input(format!("cannot read {}: {error}", path.display()));
-    if !visited.insert(path.canonicalize().map_err(unreadable)?) {
-        return Ok(());
-    }
-    let mut children = Vec::new();
-    for entry in path.read_dir().map_err(unreadable)? {
-        let entry = entry.map_err(unreadable)?;
-        // Spark and Hadoop leave `_SUCCESS` and `.part-0.crc` beside their output.
-        if !entry.file_name().to_string_lossy().starts_with(['.', '_']) {
-            children.push(entry.path());
-        }
-    }
-    children.sort();
-    children
-        .iter()
-        .try_for_each(|child| add_files(child, files, visited))
 }

@@ -1,12 +1,12 @@
 //! Reads any log, on all cores, and parses no more of each row than is wanted.
 //!
-//! `input` finds the files, `unpack` opens them, `blocks` cuts text into records, and `json`,
+//! `files` finds the files, `unpack` opens them, `blocks` cuts text into records, and `json`,
 //! `table` and `parquet` read those. A preset turns a known layout's records into standard rows.
 
 mod blocks;
 mod charset;
-mod command;
 mod counts;
+mod files;
 mod groups;
 mod input;
 mod json;
@@ -21,6 +21,7 @@ mod table;
 mod tests;
 mod time;
 mod unpack;
+mod whole_file;
 mod worker;
 
 use std::sync::Arc;
@@ -39,6 +40,10 @@ pub use self::time::{DateOrder, from_epoch, parse_time};
 use self::worker::Worker;
 use crate::error::Result;
 use crate::system::{cores, map_in_parallel};
+
+/// The names, in loose spelling, under which home-made logs keep a call's input. The likeliest is first.
+pub const INPUT_NAMES: &str = "prompt userprompt usermessage userinput input inputs question query \
+    request inputtext text post message content body ticket user";
 
 /// Receives one thread's share of the rows, in no set order.
 pub trait Visitor: Send {

@@ -1,16 +1,17 @@
 //! Opens an input and takes off its wrappings, each told by its first bytes.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::time::Duration;
 
 use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::ProgressBar;
 
-use super::command::CommandOutput;
 use super::input::{Input, Origin};
 use super::parquet::Location;
+use super::whole_file::WholeFile;
 use crate::error::{Error, Result};
+use crate::system::{Child, Program, Role};
 
 pub type Reader = Box<dyn Read + Send>;
 
@@ -52,17 +53,40 @@ const FOREIGN: [(&[u8], &str); 6] = [
 
 pub fn open(input: &Input, progress: &ProgressBar) -> Result<Content> {
     let raw: Reader = match &input.origin {
-        Origin::File(path) => Box::new(File::open(path).map_err(read_error)?),
+        Origin::File(path, size) => Box::new(WholeFile::open(path, *size).map_err(read_error)?),
         Origin::Stdin => Box::new(io::stdin()),
-        Origin::Command(program) => Box::new(CommandOutput::start(program)?),
+        Origin::Command(program, timeout) => Box::new(CommandOutput::start(program, *timeout)?),
     };
     let (magic, raw) = peek(raw)?;
-    if let (true, Origin::File(path), Some(_)) =
-        (magic.starts_with(PARQUET), &input.origin, input.size())
-    {
+    if let (true, Origin::File(path, Some(_))) = (magic.starts_with(PARQUET), &input.origin) {
         return Ok(Content::Parquet(Location::InPlace(path.clone())));
     }
     unwrap(Box::new(progress.wrap_read(raw)))
+}
+
+struct CommandOutput(Child, String);
+
+impl CommandOutput {
+    fn start(program: &Program, timeout: Duration) -> Result<Self> {
+        let child = Child::start(program, Role::Log, &[], timeout).map_err(|error| {
+            Error::input(format!(
+                "cannot start `{program}`: {error}; `[log] command` is a program and its \
+                 arguments, run without a shell"
+            ))
+        })?;
+        Ok(Self(child, program.to_string()))
+    }
+}
+
+impl Read for CommandOutput {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Self(child, program) = self;
+        child.read(buffer).map_err(|error| {
+            io::Error::other(format!(
+                "`{program}` failed, so its output may not be the whole log: it {error}"
+            ))
+        })
+    }
 }
 
 impl Input {

@@ -21,6 +21,7 @@ use super::unpack::{self, Content};
 use super::{LogReader, Preset, Visitor, json};
 use crate::error::Result;
 use crate::expr::Cells;
+use crate::secrets;
 
 pub struct Worker<'a, V> {
     log: &'a LogReader,
@@ -242,8 +243,14 @@ impl<'a, V: Visitor> Worker<'a, V> {
         left_out: Option<&'static str>,
         whole: Whole,
     ) -> Result<()> {
+        // A first look may quote any field. A full scan cleans only the rows that it draws.
+        let cleaned = self.log.max_records.map(|_| {
+            let mut fields = fields.clone();
+            secrets::remove_from_row(&mut fields, &[]);
+            fields
+        });
         let row = LogRow {
-            fields,
+            fields: cleaned.as_ref().unwrap_or(fields),
             cells,
             place: &self.place,
             number,
@@ -253,7 +260,13 @@ impl<'a, V: Visitor> Worker<'a, V> {
         };
         self.counts.read += 1;
         let visited = self.visitor.visit(&row, &mut self.counts);
-        visited.map_err(|error| error.at(&self.place))
+        visited.map_err(|error| {
+            // The message may quote a value, so the console must know this row's keys.
+            secrets::remove_from_row(&mut fields.clone(), &[])
+                .secrets
+                .register();
+            error.at(&self.place)
+        })
     }
 
     fn wanted(&self) -> Arc<Selection> {

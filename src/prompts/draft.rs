@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::expr::embedded_json;
 use crate::records::is_a_conversation;
+use crate::secrets;
 
 pub(super) struct Draft {
     pub messages: Vec<Value>,
@@ -46,6 +47,8 @@ impl Draft {
             return Err("expected a request, which is an object with `messages`".to_owned());
         };
         let messages = parameters.shift_remove("messages").unwrap_or_default();
+        // A builder may hand over the arguments of its client library, key included.
+        secrets::remove_from_request(&mut parameters);
         Ok(Self {
             parameters,
             ..Self::of_messages(messages)?

@@ -40,8 +40,12 @@ fn build_for_arm(
         return Ok(Vec::new());
     };
     let mut built = match &prompt.conversation {
-        Conversation::Builder { program, place } => {
-            let drafts = builder::run(program, &task.name, &arm.name, cases);
+        Conversation::Builder {
+            program,
+            timeout,
+            place,
+        } => {
+            let drafts = builder::run(program, *timeout, (&task.name, &arm.name), cases);
             drafts.map_err(|error| error.at(place))?.into_iter()
         }
         _ => Vec::new().into_iter(),

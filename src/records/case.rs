@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::Format;
 use crate::expr::{Cells, Row};
+use crate::secrets;
 
 /// A drawn row and its weight. The file lists cases by task, then stratum, then key.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -36,7 +37,13 @@ pub struct Case {
     pub task_cases: Option<u64>,
     #[serde(default, skip_serializing_if = "Cells::is_typed")]
     pub cells: Cells,
+    /// The fields of the row that were credentials or transport options, as `request.api_key`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed: Vec<String>,
     pub row: Value,
+    /// The row's JSON before this process removed anything. It is never written.
+    #[serde(skip)]
+    pub logged_row: Option<String>,
 }
 
 impl Case {
@@ -45,6 +52,24 @@ impl Case {
             fields: &self.row,
             cells: self.cells,
         }
+    }
+
+    /// `content` are the paths that its task reads as a prompt or an answer.
+    pub fn remove_credentials(&mut self, content: &[Vec<String>]) {
+        let logged = self.row.to_string();
+        let removed = secrets::remove_from_row(&mut self.row, content).paths;
+        if !removed.is_empty() {
+            self.removed.extend(removed);
+            self.logged_row = Some(logged);
+        }
+    }
+
+    /// The case with its credentials, if it had any when it was read.
+    pub fn as_logged(&self) -> Option<Self> {
+        Some(Self {
+            row: serde_json::from_str(self.logged_row.as_ref()?).ok()?,
+            ..self.clone()
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::secrets;
 use crate::text::clip;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,14 +40,14 @@ impl Appraisal {
     pub fn given(passed: bool, reason: &str) -> Self {
         Self {
             passed: Some(passed),
-            reason: clip(reason, Self::LONGEST_REASON),
+            ..Self::broken(reason)
         }
     }
 
     pub fn broken(cause: &str) -> Self {
         Self {
             passed: None,
-            reason: clip(cause, Self::LONGEST_REASON),
+            reason: clip(&secrets::hide(cause), Self::LONGEST_REASON),
         }
     }
 }

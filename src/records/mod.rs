@@ -6,7 +6,6 @@ mod case;
 mod chat;
 pub mod difference;
 mod grade;
-mod input;
 mod label;
 mod looks;
 mod manifest;

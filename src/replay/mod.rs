@@ -20,7 +20,7 @@ use crate::config::{Arm, Config};
 use crate::error::{Error, Result};
 use crate::grade::Grading;
 use crate::records::{Answer, Case, Request};
-use crate::system::until_interrupted;
+use crate::system::{lock, until_interrupted};
 
 use job::{Job, Shared};
 pub use options::Options;
@@ -60,6 +60,7 @@ impl<'a> Replay<'a> {
                 offline: options.offline,
                 reproducible: options.reproducible,
                 live: false,
+                reached: Default::default(),
             },
             answers: earlier,
             grading: Grading::default(),
@@ -90,6 +91,18 @@ impl<'a> Replay<'a> {
     /// Whether any arm's earlier answers have been replaced or withdrawn.
     pub fn has_news(&self) -> bool {
         !self.renewed.is_empty() || self.grading.has_ruled()
+    }
+
+    /// Whether this arm's answers in this role are from this replay.
+    pub fn has_renewed(&self, arm: &str, control: bool) -> bool {
+        self.renewed.contains(&(arm, control))
+    }
+
+    /// Whether any server behind this arm has answered, and so may have shown another model.
+    pub fn has_reached(&self, arm: &str) -> bool {
+        let reached = lock(&self.context.reached);
+        let mut leaves = self.config.leaves(&self.config.arms[arm]).into_iter();
+        leaves.any(|leaf| reached.contains(&leaf.name))
     }
 
     /// Ends a replay that got all the way.

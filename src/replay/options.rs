@@ -20,7 +20,7 @@ pub struct Options {
 }
 
 impl Options {
-    pub(super) fn asks(&self, arm: &str) -> bool {
+    pub fn asks(&self, arm: &str) -> bool {
         self.only.is_empty() || self.only.iter().any(|name| name == arm)
     }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Evidence;
 use super::numbers::label;
 use super::sections::{reference_name, ruling_words};
-use crate::assess::{Outcome, TaskOutcomes};
+use crate::assess::{Outcome, TaskOutcomes, input};
 use crate::estimate::OTHER;
 use crate::records::report::{CandidateReport, Report};
 use crate::records::{Labels, Request};
@@ -131,7 +131,7 @@ impl TaskCases {
                 stratum: label(&case.stratum),
                 weight: case.weight,
                 input: clip(
-                    &case.input(request.copied()),
+                    &input(outcomes.task, case, request.copied()),
                     if all_agree(&index) {
                         AGREED_INPUT
                     } else {

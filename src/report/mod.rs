@@ -20,16 +20,15 @@ mod sections;
 mod terminal;
 pub mod web;
 
-use std::path::{Path, PathBuf};
-
 use crate::assess::TaskOutcomes;
 use crate::error::Result;
-use crate::files::{write_atomically, write_json};
+use crate::output::{Batch, Folder, OutputFile, Page, Readers};
 use crate::records::capacity::Forecast;
 use crate::records::difference::Difference;
 use crate::records::report::Report;
 use crate::records::tuning::Tuning;
 use crate::records::{Labels, Request};
+pub use brief::add_to_step_summary;
 use casebook::Casebook;
 pub use plan::to_terminal as plan_to_terminal;
 pub use redact::Redactor;
@@ -41,51 +40,64 @@ pub struct Evidence<'a> {
     pub labels: &'a Labels,
 }
 
-/// Writes every format into `folder`. Gives the report as it was written, and the file to open.
+/// Adds every format to `batch`, and gives the report as it was written.
 pub fn write_all(
     report: Report,
     evidence: &Evidence<'_>,
     redactor: Option<&Redactor>,
-    folder: &Path,
-) -> Result<(Report, PathBuf)> {
+    batch: &mut Batch<'_>,
+) -> Result<Report> {
     let (report, cases) = match redactor {
-        Some(redactor) => (redactor.report(report)?, None),
+        Some(redactor) => {
+            batch.readers = Readers::Anyone;
+            (redactor.report(report)?, None)
+        }
         None => {
             let cases = Casebook::new(&report, evidence);
             (report, Some(cases))
         }
     };
-    write_atomically(&folder.join("cases.csv"), |out| {
+    batch.write(OutputFile::Cases, |out| {
         cases_csv::write(out, &report.reference, evidence.outcomes, redactor)
     })?;
-    write_json(&folder.join("report.json"), &report)?;
-    let page = pages::write(&sections::whole(&report), cases.as_ref(), folder, "report")?;
-    write_atomically(&folder.join("junit.xml"), |out| junit::write(out, &report))?;
-    brief::write(&report, folder)?;
-    Ok((report, page))
+    batch.json(OutputFile::Json(Page::Report), &report)?;
+    pages::write(
+        &sections::whole(&report),
+        cases.as_ref(),
+        batch,
+        Page::Report,
+    )?;
+    batch.write(OutputFile::Junit, |out| junit::write(out, &report))?;
+    batch.text(OutputFile::Summary, &brief::text(&report))?;
+    Ok(report)
 }
 
-/// Writes a forecast's own pages into `folder`. Gives its text for a terminal, and the file to open.
-pub fn write_capacity(forecast: &Forecast, folder: &Path) -> Result<(String, PathBuf)> {
+/// Writes a forecast's own files, and gives its text for a terminal.
+pub fn write_capacity(forecast: &Forecast, folder: &Folder) -> Result<String> {
     let document = sections::capacity::alone(forecast);
-    let page = pages::write(&document, None, folder, "capacity")?;
-    Ok((terminal::render(&document), page))
+    let mut batch = folder.batch(Readers::Owner);
+    batch.json(OutputFile::Json(Page::Capacity), forecast)?;
+    pages::write(&document, None, &mut batch, Page::Capacity)?;
+    batch.commit().map(|()| terminal::render(&document))
 }
 
 /// The same for `tune`. A chosen arm may not suit the config's other tasks, if it has any.
-pub fn write_tuning(
-    tuning: &Tuning,
-    has_other_tasks: bool,
-    folder: &Path,
-) -> Result<(String, PathBuf)> {
-    write_json(&folder.join("tune.json"), tuning)?;
-    let page = pages::write(&sections::tuning::whole(tuning), None, folder, "tune")?;
+pub fn write_tuning(tuning: &Tuning, has_other_tasks: bool, folder: &Folder) -> Result<String> {
+    let mut batch = folder.batch(Readers::Owner);
+    batch.json(OutputFile::Json(Page::Tune), tuning)?;
+    pages::write(
+        &sections::tuning::whole(tuning),
+        None,
+        &mut batch,
+        Page::Tune,
+    )?;
+    batch.commit()?;
     let mut parts = Vec::new();
     for search in &tuning.searches {
         parts.push(terminal::render(&sections::tuning::summary(tuning, search)));
         parts.extend(sections::tuning::arm_to_paste(search, has_other_tasks));
     }
-    Ok((parts.join("\n"), page))
+    Ok(parts.join("\n"))
 }
 
 pub fn to_terminal(report: &Report) -> String {

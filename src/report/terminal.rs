@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, ContentArrangement, presets};
 
 use super::document::{Block, Document, Line, Table};
-use crate::text::printable;
+use crate::text::one_line;
 
 const WIDTH: u16 = 120;
 
@@ -24,10 +24,6 @@ fn block(block: &Block) -> Option<String> {
             .join("\n"),
         Block::Table(content) => table(content),
     })
-}
-
-fn one_line(text: &str) -> String {
-    printable(text).replace(['\n', '\t'], " ")
 }
 
 fn line(line: &Line) -> String {

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::assess::messages;
 use crate::config::{ArmKind, Config, Task};
 use crate::records::{Case, Request, message_text};
 use crate::text::clip;
@@ -22,7 +23,7 @@ pub(super) fn question(
     case: &Case,
     request: Option<&Request>,
 ) -> Vec<Turn> {
-    let messages = case.messages(request);
+    let messages = messages(task, case, request);
     let turn = |role: &str, text: String| Turn {
         role: role.to_owned(),
         text: clip(&text, LONGEST_TURN),

@@ -14,6 +14,8 @@ pub struct Candidate {
     pub cluster: Option<String>,
     pub time: Option<f64>,
     pub cells: Cells,
+    /// What an earlier map step has taken out of the row.
+    pub removed: Vec<String>,
     pub row: StoredRow,
 }
 

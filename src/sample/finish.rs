@@ -65,8 +65,9 @@ impl Partial {
                 left_out: share_left_out(task, traffic, totals),
                 cases: strata.values().map(|draw| draw.weights().sampled).sum(),
             };
+            let content = &config.content_fields[&task.name];
             for (name, draw) in in_table_order(task, strata) {
-                let stratum = add_cases(task, &name, draw, whole, &mut sample.cases)?;
+                let stratum = add_cases(task, &name, draw, whole, content, &mut sample.cases)?;
                 counts.strata.insert(name, stratum);
             }
             sample.manifest.tasks.insert(task.name.clone(), counts);
@@ -229,6 +230,7 @@ fn add_cases(
     stratum: &str,
     draw: Draw<Copies>,
     whole: Whole,
+    content: &[Vec<String>],
     cases: &mut Vec<Case>,
 ) -> Result<StratumCounts> {
     let weights = draw.weights();
@@ -246,7 +248,7 @@ fn add_cases(
         )));
     }
     let case_of = |best: Candidate| -> Result<Case> {
-        Ok(Case {
+        let mut case = Case {
             format: Format,
             task: task.name.clone(),
             row: best.value()?,
@@ -260,7 +262,11 @@ fn add_cases(
             left_out: whole.left_out,
             task_cases: Some(whole.cases),
             cells: best.cells,
-        })
+            removed: best.removed,
+            logged_row: None,
+        };
+        case.remove_credentials(content);
+        Ok(case)
     };
     // On threads, as in the scan: the allocator then reuses each row's text for its value.
     let threads = cores().min(draw.kept().len().div_ceil(CASES_PER_THREAD));

@@ -18,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::expr::Cells;
 use crate::log::{Input, LogReader, StoredRow};
 use crate::records::{Format, draw_key};
+use crate::secrets;
 
 #[derive(Debug, Clone)]
 pub struct Partial {
@@ -52,6 +53,8 @@ struct KeptLine {
     cluster: Option<String>,
     time: Option<f64>,
     cells: Cells,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    removed: Vec<String>,
     row: Box<RawValue>,
 }
 
@@ -91,7 +94,7 @@ impl Partial {
     /// Merges the lines of `sample --partial` in these files.
     pub fn merge_files(paths: &[String], config: &Config) -> Result<Self> {
         let mut merged: Option<Self> = None;
-        for input in Input::find(paths, Path::new("."))? {
+        for input in Input::find_all_but(paths, Path::new("."), |_| false)? {
             for (index, line) in input.lines()?.enumerate() {
                 let mut add = |line: Result<String>| match (line?.trim(), &mut merged) {
                     ("", _) => Ok(()),
@@ -129,13 +132,18 @@ impl Partial {
                 self.totals.numbered_in_stream
             )));
         }
-        let stratum_line = |(name, draw): (String, Draw<Copies>)| {
-            let tally = draw.tally;
-            let kept = draw.into_kept().map(|(_, kept)| KeptLine::of(kept));
-            let kept = kept.collect::<Result<_>>()?;
-            Ok((name, StratumLine { tally, kept }))
+        let task_line = |(strata, task): (Strata, &String)| {
+            let content = &config.content_fields[task];
+            let stratum_line = |(name, draw): (String, Draw<Copies>)| {
+                let tally = draw.tally;
+                let kept = draw
+                    .into_kept()
+                    .map(|(_, kept)| KeptLine::of(kept, content));
+                let kept = kept.collect::<Result<_>>()?;
+                Ok((name, StratumLine { tally, kept }))
+            };
+            strata.into_iter().map(stratum_line).collect()
         };
-        let task_line = |strata: Strata| strata.into_iter().map(stratum_line).collect();
         let line = Line {
             format: Format,
             made_from: rules(config),
@@ -144,6 +152,7 @@ impl Partial {
             strata: self
                 .strata
                 .into_iter()
+                .zip(config.tasks.keys())
                 .map(task_line)
                 .collect::<Result<_>>()?,
         };
@@ -191,10 +200,14 @@ fn rules(config: &Config) -> Vec<String> {
 }
 
 impl KeptLine {
-    fn of(kept: Kept<Copies>) -> Result<Self> {
-        let best = kept.row.best;
-        let row = serde_json::value::to_raw_value(&best.value()?);
+    fn of(kept: Kept<Copies>, content: &[Vec<String>]) -> Result<Self> {
+        let mut best = kept.row.best;
+        let mut row = best.value()?;
+        best.removed
+            .extend(secrets::remove_from_row(&mut row, content).paths);
+        let row = serde_json::value::to_raw_value(&row);
         Ok(Self {
+            removed: best.removed,
             row: row.map_err(|error| Error::input(error.to_string()))?,
             id: best.id,
             copies: kept.copies,
@@ -213,6 +226,7 @@ impl KeptLine {
             cluster: self.cluster,
             time: self.time,
             cells: self.cells,
+            removed: self.removed,
             row: StoredRow::Json(self.row.get().to_owned()),
         });
         row.differ = self.copies_differ;

@@ -15,8 +15,10 @@ use super::{Admission, Admitted, Window};
 use crate::config::{Config, Log, Task};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Scope, label_of};
+use crate::files::Fingerprint;
 use crate::log::{LogRow, ReadCounts, Selection, Visitor};
 use crate::records::{Split, draw_key};
+use crate::secrets;
 use crate::system::lock;
 
 pub const MAX_STRATA: usize = 1000;
@@ -34,7 +36,34 @@ pub struct Plan<'a> {
     required: Vec<Required<'a>>,
     /// The fields that are evaluated on every row.
     evaluated: Selection,
+    id_form: NameForm,
+    cluster_form: NameForm,
     pub strata: Vec<Mutex<Strata>>,
+}
+
+/// How an id or a cluster's name is stored. Rows may be grouped by a customer's key.
+#[derive(Clone, Copy)]
+enum NameForm {
+    AsLogged,
+    Digest,
+}
+
+impl NameForm {
+    fn of(source: Option<&Expr>) -> Self {
+        let reads = source.into_iter().flat_map(Expr::reads);
+        let mut names = reads.filter_map(|mut read| read.path.pop());
+        match names.any(|name| secrets::names_a_credential(&name)) {
+            true => Self::Digest,
+            false => Self::AsLogged,
+        }
+    }
+
+    fn apply(self, name: String) -> String {
+        match self {
+            Self::AsLogged => name,
+            Self::Digest => Fingerprint::new().with(name).hex(),
+        }
+    }
 }
 
 pub struct Scanner<'a> {
@@ -84,6 +113,8 @@ impl<'a> Plan<'a> {
             sorters,
             required: Required::all(config),
             evaluated,
+            id_form: NameForm::of(log.id.as_ref()),
+            cluster_form: NameForm::of(log.cluster.as_ref()),
         })
     }
 
@@ -205,6 +236,7 @@ impl<'a> Scanner<'a> {
             self.totals.numbered_in_stream += u64::from(row.is_from_stream());
             row.default_id()
         });
+        let id = plan.id_form.apply(id);
         let key = draw_key(plan.seed, &id);
         // On every row, so that a failure does not depend on which rows were ever in the draw.
         let cluster = plan.log.cluster.as_ref();
@@ -216,9 +248,10 @@ impl<'a> Scanner<'a> {
         let candidate = Candidate {
             id,
             probability,
-            cluster,
+            cluster: cluster.map(|name| plan.cluster_form.apply(name)),
             time,
             cells: row.cells,
+            removed: Vec::new(),
             row: row.store(),
         };
         let mut strata = lock(&plan.strata[task]);

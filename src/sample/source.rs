@@ -2,11 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
-use crate::config::{Config, Conversation, Log};
+use crate::config::{Config, Log};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Template};
 use crate::log::{Input, LogReader};
@@ -26,7 +23,7 @@ pub fn reader(config: &Config, paths: &[String]) -> Result<LogReader> {
     let log = log_of(config)?;
     let inputs = match (paths, &log.command) {
         ([_, ..], _) => Input::find(paths, Path::new("."))?,
-        ([], Some(program)) => vec![Input::command(program)],
+        ([], Some(program)) => vec![Input::command(program, log.timeout)],
         ([], None) if log.paths.is_empty() => {
             return Err(Error::input("[log] needs `paths` or `command`").at(&log.place));
         }
@@ -64,10 +61,8 @@ fn top_level_fields(config: &Config) -> Vec<String> {
         expressions.extend(config.expressions_for(task));
         let setups = config.arms.keys().map(|arm| task.setup(arm));
         for prompt in setups.filter_map(|setup| setup.prompt.as_ref()) {
-            names.extend(prompt.system.iter().flat_map(printed_fields));
-            if let Conversation::User(template) = &prompt.conversation {
-                names.extend(printed_fields(template));
-            }
+            let paths = prompt.templates().flat_map(Template::fields);
+            names.extend(paths.filter_map(|path| path.into_iter().next()));
         }
     }
     for read in expressions.into_iter().flat_map(Expr::reads) {
@@ -78,14 +73,4 @@ fn top_level_fields(config: &Config) -> Vec<String> {
         }
     }
     names.into_iter().collect()
-}
-
-/// A match in a template's prose does no harm: it is only a spelling for a column of that name.
-fn printed_fields(template: &Template) -> impl Iterator<Item = String> {
-    static FIELD: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r#"\brow(?:\.(\w+)|\[['"]([^'"]+)['"]\])"#).ok());
-    let found = FIELD
-        .iter()
-        .flat_map(|field| field.captures_iter(template.source()));
-    found.map(|field| field.extract::<1>().1[0].to_owned())
 }

@@ -9,7 +9,6 @@ mod stream;
 mod traffic;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,6 +25,7 @@ use crate::arms::Context;
 use crate::ask::{Choice, Direct};
 use crate::console;
 use crate::error::{Error, Result};
+use crate::output::NamedFile;
 use crate::system::Signals;
 pub use access::Key;
 use refusal::Refusal;
@@ -43,7 +43,7 @@ pub struct Options {
     pub key: Option<Key>,
     pub queue: usize,
     pub max_body: usize,
-    pub log: Option<PathBuf>,
+    pub log: Option<NamedFile>,
 }
 
 struct Server {
@@ -60,14 +60,14 @@ struct Server {
 }
 
 /// Serves until a signal.
-pub fn run(choice: Choice, options: Options) -> Result<()> {
+pub fn run(choice: Choice, mut options: Options) -> Result<()> {
     let abandoned = |error: std::io::Error| Error::abandoned(error.to_string());
     let runtime = tokio::runtime::Runtime::new().map_err(abandoned)?;
     let outcome = runtime.block_on(async {
         let mut signals = Signals::new().map_err(abandoned)?;
         // Slips come to light before a model is loaded.
         let socket = bind(options.address)?;
-        let traffic = options.log.as_deref().map(Traffic::open).transpose()?;
+        let traffic = options.log.take().map(Traffic::open).transpose()?;
         let context = Context::live();
         let arm = tokio::select! {
             arm = choice.open(&context) => arm?,
@@ -126,7 +126,8 @@ async fn serve(
     mut signals: Signals,
 ) -> std::io::Result<()> {
     let (name, address) = (server.arm.name(), listener.local_addr()?);
-    console::print(format_args!("serving `{name}` at http://{address}/v1"));
+    console::print(format_args!("serving `{name}` at http://{address}/v1"))
+        .unwrap_or_else(console::warn);
     let stopping = CancellationToken::new();
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
     let serving = axum::serve(listener, routes(server.clone()))

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::refusal::Refusal;
 use crate::files::repair_surrogates;
 use crate::records::is_a_conversation;
+use crate::secrets;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const DISCARD_TIMEOUT: Duration = Duration::from_secs(2);
@@ -29,6 +30,8 @@ impl ChatRequest {
             serde_json::from_str(&text).map_err(Refusal::unreadable)?;
         // To OpenAI, a null parameter is one that was not given.
         fields.retain(|_, value| !value.is_null());
+        // A client's key in the body must reach neither the arm's server nor the log.
+        secrets::remove_from_request(&mut fields);
         check(&fields, served)?;
         let options = fields.get("stream_options");
         Ok(Self {

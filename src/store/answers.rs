@@ -3,28 +3,40 @@
 use std::collections::HashMap;
 
 use super::Store;
+use super::upgrade::Upgrade;
 use crate::config::Config;
 use crate::error::Result;
-use crate::files::{read_json_lines, write_json_lines};
-use crate::records::{Answer, Case};
+use crate::files::read_json_lines;
+use crate::output::{Folder, OutputFile, Readers};
+use crate::records::{Answer, Case, EarlyStop};
 
-const ANSWERS: &str = "answers.jsonl";
+const ANSWERS: OutputFile = OutputFile::Answers;
+
+impl Folder {
+    /// `early_stop` says how far they go, if they came from `--early-stop`.
+    pub fn write_answers(&self, answers: &[Answer], early_stop: Option<&EarlyStop>) -> Result<()> {
+        let mut batch = self.batch(Readers::Owner);
+        match early_stop {
+            Some(early_stop) => batch.json(OutputFile::EarlyStop, early_stop)?,
+            None => batch.remove(OutputFile::EarlyStop),
+        }
+        batch.json_lines(ANSWERS, answers)?;
+        batch.commit()
+    }
+}
 
 impl Store {
-    pub fn write_answers(&self, answers: &[Answer]) -> Result<()> {
-        self.forget_early_stop()?;
-        write_json_lines(&self.path(ANSWERS), answers)
-    }
-
     /// Whatever answers are here, current or not.
-    pub fn earlier_answers(&self) -> Result<Vec<Answer>> {
+    pub fn earlier_answers(&self, config: &Config, cases: &[Case]) -> Result<Vec<Answer>> {
         let path = self.path(ANSWERS);
         if !path.exists() {
             return Ok(Vec::new());
         }
-        read_json_lines(&path, |line| {
+        let mut answers = read_json_lines(&path, |line| {
             Answer::from_line(line).map_err(|error| error.to_string())
-        })
+        })?;
+        Upgrade::of(config, cases).answers(&mut answers)?;
+        Ok(answers)
     }
 
     /// The answers, if every arm has given them to the present prompts and cases.
@@ -32,7 +44,8 @@ impl Store {
     /// The control's may be incomplete: what it lacks counts against it in the report.
     pub fn read_answers(&self, config: &Config, cases: &[Case]) -> Result<Vec<Answer>> {
         self.left_by("replay", ANSWERS)?;
-        let answers = self.earlier_answers()?;
+        let answers = self.earlier_answers(config, cases)?;
+        self.check_replay_finished(config, &answers)?;
         let early_stop = self.early_stop()?;
         let was_spared = |arm: &String| {
             let is_reference = config.compare.reference.as_ref() == Some(arm);

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::Store;
 use crate::error::{Error, Result};
 use crate::files::read_json;
+use crate::output::{OutputFile, Page};
 use crate::records::Case;
 use crate::records::report::Report;
 
@@ -29,7 +30,7 @@ pub struct CaseLine {
 
 impl Store {
     pub fn finished_run(&self) -> Result<FinishedRun> {
-        let path = self.left_by("run", "report.json")?;
+        let path = self.left_by("run", OutputFile::Json(Page::Report))?;
         let json: serde_json::Value = read_json(&path)?;
         if json["redacted"] == true {
             return Err(unreadable(
@@ -38,12 +39,12 @@ impl Store {
             ));
         }
         let report = serde_json::from_value(json).map_err(|error| unreadable(&path, error))?;
-        let path = self.left_by("run", "cases.csv")?;
+        let path = self.left_by("run", OutputFile::Cases)?;
         let lines =
             csv::Reader::from_path(&path).and_then(|reader| reader.into_deserialize().collect());
         Ok(FinishedRun {
             report,
-            cases: super::sample::read_cases(&self.left_by("run", "sample.jsonl")?)?,
+            cases: super::sample::read_cases(&self.left_by("run", OutputFile::Sample)?, None)?,
             lines: lines.map_err(|error| unreadable(&path, error))?,
         })
     }

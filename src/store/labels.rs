@@ -1,13 +1,13 @@
 //! The labels of reviews: a file that only grows, kept apart from what a run can make again.
 
-use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::upgrade::Upgrade;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::files::append_to;
-use crate::records::{Label, Labels};
+use crate::output::{Readers, append_to};
+use crate::records::{Answer, Case, Label, Labels};
 
 pub struct LabelFile {
     path: PathBuf,
@@ -54,6 +54,40 @@ impl LabelFile {
         Ok(labels)
     }
 
+    /// The same, after the first release's labels on rows with credentials have been carried over.
+    pub fn read_for(&self, config: &Config, cases: &[Case], answers: &[Answer]) -> Result<Labels> {
+        let mut labels = self.read()?;
+        if labels.is_empty() {
+            return Ok(labels);
+        }
+        let mut lines = Vec::new();
+        for (former, label) in Upgrade::of(config, cases).labels(answers, &labels)? {
+            let Some(old) = labels.shift_remove(&former) else {
+                continue;
+            };
+            if labels
+                .get(&label.answers)
+                .is_none_or(|newer| newer.time < label.time)
+            {
+                labels.insert(label.answers.clone(), label.clone());
+                lines.push(label);
+            }
+            // This takes the old line back, so that it is not counted as made for other answers.
+            lines.push(Label {
+                ruling: None,
+                note: String::new(),
+                ..old
+            });
+        }
+        // Where the file cannot be written, the next run carries them over again.
+        if !lines.is_empty()
+            && let Err(error) = self.append(&lines)
+        {
+            crate::console::warn(error);
+        }
+        Ok(labels)
+    }
+
     /// The labels are on the disk when this returns.
     pub fn append(&self, labels: &[Label]) -> Result<()> {
         self.write(labels)
@@ -61,7 +95,7 @@ impl LabelFile {
     }
 
     fn write(&self, labels: &[Label]) -> io::Result<()> {
-        let mut file = append_to(&self.path, &mut OpenOptions::new())?;
+        let mut file = append_to(&self.path, Readers::Anyone)?;
         let mut lines = Vec::new();
         for label in labels {
             serde_json::to_writer(&mut lines, label)?;

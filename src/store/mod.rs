@@ -1,4 +1,4 @@
-//! The output folder: what each stage leaves there, and whether it is still current.
+//! The stages' files in the output folder: reading them, and whether they are still current.
 
 mod answers;
 mod finished;
@@ -6,28 +6,16 @@ mod labels;
 mod looks;
 mod requests;
 mod sample;
+mod unfinished;
+mod upgrade;
 
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::files::write_bytes;
+use crate::output::OutputFile;
 pub use finished::{CaseLine, FinishedRun};
 pub use labels::LabelFile;
-
-/// The files that hold or quote production text.
-const PRIVATE: &str = "\
-# These hold or quote production text.
-sample.jsonl
-requests.jsonl
-answers.jsonl
-results.jsonl
-cases.csv
-report.*
-tune.*
-summary.md
-charts/
-messages.log
-";
+pub use unfinished::Asking;
 
 pub struct Store {
     folder: PathBuf,
@@ -44,23 +32,13 @@ impl Store {
         &self.folder
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.join(name)
-    }
-
-    /// Makes the folder, so that one that cannot be written is found before any work is done.
-    pub fn prepare(&self) -> Result<()> {
-        let ignore = self.path(".gitignore");
-        if ignore.exists() {
-            Ok(())
-        } else {
-            write_bytes(&ignore, PRIVATE)
-        }
+    pub fn path(&self, file: OutputFile) -> PathBuf {
+        self.folder.join(file.name())
     }
 
     /// The path of a file that an earlier stage must have left.
-    fn left_by(&self, stage: &str, name: &str) -> Result<PathBuf> {
-        let path = self.path(name);
+    fn left_by(&self, stage: &str, file: OutputFile) -> Result<PathBuf> {
+        let path = self.path(file);
         match path.exists() {
             true => Ok(path),
             false => Err(Error::input(format!(
@@ -70,10 +48,10 @@ impl Store {
         }
     }
 
-    fn outdated(&self, name: &str, cause: impl std::fmt::Display, stage: &str) -> Error {
+    fn outdated(&self, file: OutputFile, cause: impl std::fmt::Display, stage: &str) -> Error {
         Error::input(format!(
             "{}: {cause}; run `understudy {stage}` again",
-            self.path(name).display()
+            self.path(file).display()
         ))
     }
 }

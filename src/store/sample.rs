@@ -6,27 +6,41 @@ use std::path::Path;
 use super::Store;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::files::{read_json, read_json_lines, write_atomically, write_json, write_json_lines};
+use crate::files::{read_json, read_json_lines};
+use crate::output::{Folder, OutputFile, Readers};
 use crate::records::{Case, Manifest};
 use crate::sample::{Sample, made_from};
 use crate::text::suggest;
 
-const CASES: &str = "sample.jsonl";
-const MANIFEST: &str = "manifest.json";
+const CASES: OutputFile = OutputFile::Sample;
+const MANIFEST: OutputFile = OutputFile::Manifest;
 /// In place of a fingerprint: a frozen sample stands whatever the config now says about drawing.
 const FROZEN: &str = "frozen";
 
-impl Store {
+impl Folder {
     pub fn write_sample(&self, sample: &Sample) -> Result<()> {
-        write_json_lines(&self.path(CASES), &sample.cases)?;
-        write_json(&self.path(MANIFEST), &sample.manifest)
+        let mut batch = self.batch(Readers::Owner);
+        batch.json_lines(CASES, &sample.cases)?;
+        batch.json(MANIFEST, &sample.manifest)?;
+        batch.commit()
     }
+}
 
+impl Sample {
+    /// Keeps the cases of the tasks that were chosen.
+    pub fn narrowed(mut self, config: &Config) -> Self {
+        self.cases
+            .retain(|case| config.tasks.contains_key(&case.task));
+        self
+    }
+}
+
+impl Store {
     /// The cases of the config's tasks, if they were drawn by its present settings.
     pub fn read_sample(&self, config: &Config) -> Result<Sample> {
         let path = self.left_by("sample", MANIFEST)?;
         let manifest: Manifest = read_json(&path)?;
-        let mut cases = read_cases(&self.left_by("sample", CASES)?)?;
+        let cases = read_cases(&self.left_by("sample", CASES)?, Some(config))?;
         for (name, task) in &config.tasks {
             let Some(counts) = manifest.tasks.get(name) else {
                 return Err(self.outdated(
@@ -51,12 +65,12 @@ impl Store {
                 ));
             }
         }
-        cases.retain(|case| config.tasks.contains_key(&case.task));
-        Ok(Sample { cases, manifest })
+        Ok(Sample { cases, manifest }.narrowed(config))
     }
 
+    /// With the cases of every task in the file, so that a copy of it is whole.
     pub fn read_frozen_sample(config: &Config, frozen: &Path) -> Result<Sample> {
-        let mut cases = read_cases(frozen)?;
+        let cases = read_cases(frozen, Some(config))?;
         let manifest = manifest_of(&cases);
         if let Some(name) = config
             .tasks
@@ -69,29 +83,20 @@ impl Store {
                 frozen.display()
             )));
         }
-        cases.retain(|case| config.tasks.contains_key(&case.task));
-        check_whole(&cases, &manifest).map_err(|cause| Error::input(cause).at(frozen.display()))?;
+        let chosen = cases
+            .iter()
+            .filter(|case| config.tasks.contains_key(&case.task));
+        check_whole(chosen, &manifest).map_err(|cause| Error::input(cause).at(frozen.display()))?;
         Ok(Sample { cases, manifest })
-    }
-
-    /// Reads a frozen sample, and leaves a copy here for the later stages.
-    pub fn adopt_sample(&self, config: &Config, frozen: &Path) -> Result<Sample> {
-        let sample = Self::read_frozen_sample(config, frozen)?;
-        let own = self.path(CASES);
-        if own.canonicalize().ok() != frozen.canonicalize().ok() {
-            write_atomically(&own, |out| {
-                std::io::copy(&mut std::fs::File::open(frozen)?, out).map(drop)
-            })?;
-            write_json(&self.path(MANIFEST), &sample.manifest)?;
-        }
-        Ok(sample)
     }
 }
 
-pub(super) fn read_cases(path: &Path) -> Result<Vec<Case>> {
+/// A sample that was made elsewhere, or by the first release, may still hold credentials.
+pub(super) fn read_cases(path: &Path, config: Option<&Config>) -> Result<Vec<Case>> {
+    let content = config.map(|config| &config.content_fields);
     let mut seen = HashSet::new();
     read_json_lines(path, |line| {
-        let case: Case = serde_json::from_str(line).map_err(|error| {
+        let mut case: Case = serde_json::from_str(line).map_err(|error| {
             format!("this is not a case as `understudy sample` writes them: {error}")
         })?;
         if ![case.weight, case.stratum_rows]
@@ -106,12 +111,17 @@ pub(super) fn read_cases(path: &Path) -> Result<Vec<Case>> {
                 case.id
             ));
         }
+        let own = content.and_then(|all| all.get(&case.task));
+        case.remove_credentials(own.map_or(&[], Vec::as_slice));
         Ok(case)
     })
 }
 
 /// A file that was cut short loses its last strata, which are often the rare ones that matter most.
-fn check_whole(cases: &[Case], manifest: &Manifest) -> Result<(), String> {
+fn check_whole<'a>(
+    cases: impl Iterator<Item = &'a Case>,
+    manifest: &Manifest,
+) -> Result<(), String> {
     let held = manifest
         .tasks
         .iter()

@@ -1,10 +1,13 @@
 //! The operating system: threads, signals and child processes.
 
-pub mod group;
+mod child;
+mod diagnostics;
+mod group;
 mod program;
 mod signals;
 mod threads;
 
+pub use child::{Child, Role};
 pub use program::Program;
 pub use signals::{Signals, until_interrupted};
 pub use threads::{cores, lock, map_in_parallel};

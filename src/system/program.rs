@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fmt, io};
 
+use crate::secrets::Secrets;
+
 /// It runs in the config's folder, without a shell, and displays as its first word.
 #[derive(Debug, Clone)]
 pub struct Program {
@@ -12,8 +14,11 @@ pub struct Program {
 }
 
 impl Program {
-    /// None without any word.
+    /// None without any word. A key among the words is kept out of every later message.
     pub fn new(words: &[String], folder: &Path) -> Option<Self> {
+        let mut secrets = Secrets::default();
+        secrets.add_arguments(words);
+        secrets.register();
         (!words.is_empty()).then(|| Self {
             words: words.to_vec(),
             folder: folder.to_owned(),
@@ -31,7 +36,7 @@ impl Program {
         paths.filter(|path| path.is_file())
     }
 
-    pub fn command(&self) -> io::Result<Command> {
+    pub(super) fn command(&self) -> io::Result<Command> {
         let name = Path::new(&self.words[0]);
         // Systems differ on whether a relative path is followed before or after the change of folder.
         let mut command = match name.components().count() > 1 {

@@ -50,10 +50,8 @@ fn listen() -> std::io::Result<()> {
     Ok(())
 }
 
-#[cfg(unix)]
 pub struct Signals([tokio::signal::unix::Signal; 2]);
 
-#[cfg(unix)]
 impl Signals {
     pub fn new() -> std::io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
@@ -69,19 +67,5 @@ impl Signals {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
-    }
-}
-
-#[cfg(windows)]
-pub struct Signals(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl Signals {
-    pub fn new() -> std::io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    pub async fn next(&mut self) {
-        self.0.recv().await;
     }
 }

@@ -22,6 +22,11 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// The same on one line, for a name or a table's cell.
+pub fn one_line(text: &str) -> String {
+    printable(text).replace(['\n', '\t'], " ")
+}
+
 /// At most about `longest` characters. The middle goes, since a prompt's point is often at its end.
 pub fn clip(text: &str, longest: usize) -> String {
     if text.chars().count() <= longest {

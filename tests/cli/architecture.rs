@@ -53,3 +53,36 @@ fn a_folder_imports_only_from_the_rows_above_it() {
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
+
+#[test]
+fn one_folder_writes_files_and_one_starts_programs() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let rules = [
+        (
+            r"File::(create|options)|OpenOptions|fs::(write|rename|copy|remove_|create_dir)|\.persist",
+            // GitHub names the step summary, and it is only added to.
+            &["output/", "report/brief.rs"][..],
+        ),
+        (r"process::(\{[^}]*)?Command", &["system/"]),
+    ];
+    let pattern = format!(
+        "{}/**/*.rs",
+        glob::Pattern::escape(source.to_str().unwrap())
+    );
+    for (forbidden, owners) in rules {
+        let forbidden = Regex::new(forbidden).unwrap();
+        let mut users = Vec::new();
+        for path in glob::glob(&pattern).unwrap().flatten() {
+            let name = path.strip_prefix(&source).unwrap().display().to_string();
+            let text = std::fs::read_to_string(&path).unwrap();
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            if !name.contains("tests") && forbidden.is_match(code) {
+                users.push(name);
+            }
+        }
+        let (inside, outside): (Vec<_>, Vec<_>) = users
+            .iter()
+            .partition(|name| owners.iter().any(|owner| name.starts_with(owner)));
+        assert!(!inside.is_empty() && outside.is_empty(), "{outside:?}");
+    }
+}

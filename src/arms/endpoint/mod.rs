@@ -19,10 +19,9 @@ use crate::client::{Client, Failure, Identity, Preview, Route, cost_of};
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
 use crate::records::{GREEDY, Reply};
-use crate::system::lock;
+use crate::system::{Child, lock};
 use names::{Names, Verdict};
 use notes::Notes;
-use process::ServerProcess;
 use watch::Watch;
 
 /// One request to an endpoint.
@@ -51,17 +50,18 @@ pub struct EndpointArm {
     in_flight: Mutex<HashMap<Key, Shared>>,
     reproducible: bool,
     /// The server that `start` began. It stops when the arm is dropped.
-    _server: Option<ServerProcess>,
+    _server: Option<Child>,
 }
 
 impl EndpointArm {
     pub async fn open(name: &str, endpoint: &Endpoint, context: &Context) -> Result<Self> {
         let (mut server, mut client) = (None, None);
         if !context.offline {
-            server = ServerProcess::start(endpoint).await?;
+            server = process::start_server(endpoint).await?;
             client = Some(
                 Client::connect(endpoint, context.allowance.clone(), context.reproducible).await?,
             );
+            lock(&context.reached).insert(name.to_owned());
         }
         let (identity, shelf) = source::find_shelf(name, endpoint, client.as_ref(), context)?;
         let last_name = match &shelf {
@@ -108,7 +108,7 @@ impl EndpointArm {
     ) -> Result<Reply, Failure> {
         let mut reply = match &self.shelf {
             Some(shelf) => {
-                self.ask_once(shelf.key(&self.purpose(call), call.body), call)
+                self.ask_once(self.key(shelf, &self.purpose(call), call.body), call)
                     .await?
             }
             None => self.ask_server(None, call, preview).await?,
@@ -121,7 +121,7 @@ impl EndpointArm {
     /// Takes back a stored reply that turned out to be no answer.
     pub fn forget(&self, call: Call<'_>) -> Result<()> {
         match &self.shelf {
-            Some(shelf) => shelf.remove(&[shelf.key(&self.purpose(call), call.body)]),
+            Some(shelf) => shelf.remove(&[self.key(shelf, &self.purpose(call), call.body)]),
             None => Ok(()),
         }
     }
@@ -135,14 +135,16 @@ impl EndpointArm {
             text: serde_json::to_string(fact).unwrap_or_default(),
             ..Reply::default()
         };
-        shelf.put(shelf.key(purpose, body), None, &entry).await
+        shelf
+            .put(self.key(shelf, purpose, body), None, &entry)
+            .await
     }
 
     pub fn recall<T: DeserializeOwned>(&self, purpose: &str, body: &str) -> Result<Option<T>> {
         let Some(shelf) = &self.shelf else {
             return Ok(None);
         };
-        let entry = shelf.get(&shelf.key(purpose, body))?;
+        let entry = shelf.get(&self.key(shelf, purpose, body))?;
         Ok(entry.and_then(|entry| serde_json::from_str(&entry.reply.text).ok()))
     }
 
@@ -152,6 +154,11 @@ impl EndpointArm {
             Some(client) => self.revoking(self.watch.confirm(client).await),
             None => Ok(()),
         }
+    }
+
+    /// The cache goes by the bytes that are sent.
+    fn key(&self, shelf: &Shelf, purpose: &str, body: &str) -> Key {
+        shelf.key(purpose, &self.endpoint.body_keys.put_back(body))
     }
 
     fn purpose(&self, call: Call<'_>) -> String {

@@ -134,6 +134,10 @@ impl Task {
         self.overrides.get(arm).unwrap_or(&self.base)
     }
 
+    pub(super) fn setups_mut(&mut self) -> impl Iterator<Item = &mut Setup> {
+        std::iter::once(&mut self.base).chain(self.overrides.values_mut())
+    }
+
     /// Whether rows in no named stratum get one per logged decision.
     pub fn stratifies_by_decision(&self) -> bool {
         let reading = &self.base.reading;

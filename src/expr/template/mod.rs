@@ -3,10 +3,11 @@
 mod cell;
 mod conditions;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use minijinja::value::Rest;
 use minijinja::{Environment, ErrorKind, State, Value};
+use regex::Regex;
 
 use super::environment::{self, cause, failure};
 use super::{Expr, Row};
@@ -76,6 +77,24 @@ impl Template {
     pub fn reads_row(&self) -> bool {
         let template = self.environment.get_template(NAME);
         template.is_ok_and(|template| template.undeclared_variables(false).contains("row"))
+    }
+
+    /// The paths under `row` that its text mentions. A mention in its prose is among them, since
+    /// minijinja's own list misses sliced values.
+    pub fn fields(&self) -> impl Iterator<Item = Vec<String>> {
+        const STEP: &str = r#"\.(\w+)|\[['"]([^'"]+)['"]\]|\[(\d+)\]"#;
+        static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+            let path = format!(r"\brow(?:{STEP})+\(?");
+            [&path, STEP].map(|source| Regex::new(source).expect("the pattern is valid"))
+        });
+        let [path, step] = &*PATTERNS;
+        path.find_iter(&self.source).map(|mention| {
+            let steps = step.captures_iter(mention.as_str());
+            let mut steps: Vec<_> = steps.map(|it| it.extract::<1>().1[0].to_owned()).collect();
+            // The last step of `row.post.strip()` is a method.
+            steps.truncate(steps.len() - usize::from(mention.as_str().ends_with('(')));
+            steps
+        })
     }
 
     /// The conditions in it, where a misspelt field would otherwise go unnoticed.

@@ -24,7 +24,8 @@ fn pages() -> Vec<(PathBuf, String)> {
     let docs = std::fs::read_dir(Path::new(ROOT).join("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    let top = ["README.md", "ARCHITECTURE.md"].map(|name| Path::new(ROOT).join(name));
+    let top =
+        ["README.md", "ARCHITECTURE.md", "CHANGELOG.md"].map(|name| Path::new(ROOT).join(name));
     let paths = docs
         .chain(top)
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"));

@@ -1,25 +1,9 @@
 //! A key goes to its endpoint and nowhere else.
 
-use std::path::Path;
-
 use super::trial::{ONE_CANDIDATE, Trial, allow, post_number};
 use crate::support::{FakeServer, Ran, Response};
 
 const KEY: &str = "sk-test-0123456789abcdef";
-
-fn files_with_the_key(folder: &Path) -> Vec<String> {
-    let paths = std::fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    let search = |path: std::path::PathBuf| match std::fs::read(&path) {
-        Ok(bytes) if String::from_utf8_lossy(&bytes).contains(KEY) => {
-            vec![path.display().to_string()]
-        }
-        Ok(_) => Vec::new(),
-        Err(_) => files_with_the_key(&path),
-    };
-    paths.flat_map(search).collect()
-}
 
 #[test]
 fn an_echoed_key_reaches_no_file_and_no_output() {
@@ -53,7 +37,7 @@ fn an_echoed_key_reaches_no_file_and_no_output() {
                     .contains(&KEY[..10]),
                 "{place}"
             );
-            assert_eq!(files_with_the_key(&trial.path("")), [""; 0], "{place}");
+            assert_eq!(trial.files_with(KEY), [""; 0], "{place}");
         }
     }
 }

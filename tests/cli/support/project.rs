@@ -1,5 +1,6 @@
 //! A folder with a config and a log, and the real binary run in it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -69,6 +70,34 @@ impl Project {
 
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// Every file in the folder with its content, by its path from there.
+    pub fn files(&self) -> BTreeMap<String, Vec<u8>> {
+        let (mut files, mut folders) = (BTreeMap::new(), vec![self.path("")]);
+        while let Some(folder) = folders.pop() {
+            for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
+                let (path, kind) = (entry.path(), entry.file_type().unwrap());
+                let name = path
+                    .strip_prefix(self.path(""))
+                    .unwrap()
+                    .display()
+                    .to_string();
+                if kind.is_dir() && name != ".git" {
+                    folders.push(path);
+                } else if kind.is_file() {
+                    files.insert(name, std::fs::read(path).unwrap());
+                }
+            }
+        }
+        files
+    }
+
+    /// The names of the files that hold this text.
+    pub fn files_with(&self, text: &str) -> Vec<String> {
+        let holding = self.files().into_iter();
+        let holding = holding.filter(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text));
+        holding.map(|(name, _)| name).collect()
     }
 
     /// Replaces text that the file must hold.

@@ -1,0 +1,282 @@
+//! The output folder, while one command holds it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use super::catalog::CHARTS;
+use super::ledger::LEDGER;
+use super::named::append_to;
+use super::staged::{PARTIAL, cannot_write, digest_of, is_partial};
+use super::{Batch, Inputs, Ledger, OutputFile, Page, Readers, Respondent, git};
+use crate::console;
+use crate::error::{Error, Result};
+
+const PREVIOUS: &str = "previous";
+const ADVICE: &str = "name another folder with --out";
+
+pub struct Folder {
+    path: PathBuf,
+    inputs: Inputs,
+    was_used: bool,
+    pub(super) ledger: RefCell<Ledger>,
+    /// Whether this command has replaced a sample, requests or answers with different ones.
+    pub(super) evidence_changed: Cell<bool>,
+    _lock: File,
+}
+
+/// What is found under the name of one of our files.
+#[derive(PartialEq)]
+pub(super) enum Found {
+    Nothing,
+    /// With its digest.
+    Ours(String),
+    /// We wrote it, and someone has changed it since.
+    Edited,
+    Foreign,
+}
+
+impl Folder {
+    /// Locks the folder for `work`.
+    ///
+    /// The files of `pages` are set aside first, so that no failure, signal or crash leaves an old
+    /// verdict under its usual name. They return if `work` succeeds and leaves their evidence as it is.
+    pub fn hold<T>(
+        path: &Path,
+        inputs: Inputs,
+        pages: &[Page],
+        work: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let lock = lock(path)?;
+        let (ledger, readable) = match Ledger::read(path) {
+            Ok(ledger) => (ledger, Ok(())),
+            Err(error) => (Ledger::default(), Err(error)),
+        };
+        let manifest = path.join(OutputFile::Manifest.name());
+        let folder = Self {
+            path: path.to_owned(),
+            inputs,
+            was_used: path.join(LEDGER).exists()
+                || OutputFile::Manifest.resembles(&manifest, false),
+            ledger: RefCell::new(ledger),
+            evidence_changed: Cell::new(false),
+            _lock: lock,
+        };
+        let withdrawn = folder.withdraw(pages)?;
+        readable?;
+        let outcome = work(&folder).and_then(|done| folder.restore(&withdrawn).map(|()| done));
+        if outcome.is_err() {
+            // The work may have written a verdict before it failed. Its error is the one to report.
+            let _ = folder.withdraw(pages);
+        }
+        outcome
+    }
+
+    pub fn path_of(&self, file: OutputFile) -> PathBuf {
+        self.path.join(file.name())
+    }
+
+    /// Makes sure, before any work is done, that these files can be written and git will pass them over.
+    pub fn reserve(&self, files: &[OutputFile]) -> Result<()> {
+        let mut patterns = vec![LEDGER.to_owned(), format!("{PARTIAL}*")];
+        for name in [LEDGER, git::IGNORE] {
+            self.inputs.check_spared(&self.path.join(name), ADVICE)?;
+        }
+        for &file in files {
+            self.check_replaceable(file)?;
+            patterns.push(file.name());
+            if let OutputFile::Html(page) = file {
+                self.check_charts_replaceable(page)?;
+                patterns.extend([page.charts_pattern(), format!("{CHARTS}/{PARTIAL}*")]);
+            }
+        }
+        git::ignore(&self.path, &patterns)?;
+        self.remove_partial_files()?;
+        self.ledger.borrow().save(&self.path)
+    }
+
+    /// Files that appear together, once all of them are written.
+    pub fn batch(&self, readers: Readers) -> Batch<'_> {
+        Batch::new(self, readers)
+    }
+
+    /// For `--redact`: from now on, warnings and errors go to a new `messages.log`.
+    pub fn keep_messages_private(&self) -> Result<()> {
+        let path = self.path_of(OutputFile::Messages);
+        self.reserve(&[OutputFile::Messages])?;
+        remove_if_there(&path)?;
+        let file = append_to(&path, Readers::Owner).map_err(|error| cannot_write(&path, error))?;
+        console::keep_messages_in(file, path);
+        Ok(())
+    }
+
+    /// Changes the record of the replays that did not finish.
+    pub fn update_unfinished(&self, change: impl FnOnce(&mut BTreeSet<Respondent>)) -> Result<()> {
+        let mut ledger = self.ledger.borrow_mut();
+        change(&mut ledger.unfinished);
+        ledger.save(&self.path)
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.path
+    }
+
+    /// Gives what is there now, unless that is an input or someone else's.
+    pub(super) fn check_replaceable(&self, file: OutputFile) -> Result<Found> {
+        let path = self.path_of(file);
+        self.inputs.check_spared(&path, ADVICE)?;
+        match self.find(file, &path) {
+            Found::Foreign => Err(foreign(&path)),
+            found => Ok(found),
+        }
+    }
+
+    fn check_charts_replaceable(&self, page: Page) -> Result<()> {
+        let folder = self.path.join(CHARTS);
+        if folder.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+            return Err(foreign(&folder));
+        }
+        let mut charts = page.charts_in(&self.path).into_iter();
+        charts.try_for_each(|chart| self.check_replaceable(chart).map(drop))
+    }
+
+    fn find(&self, file: OutputFile, path: &Path) -> Found {
+        let digest = match path.symlink_metadata() {
+            Err(_) => return Found::Nothing,
+            Ok(found) if found.is_file() && !self.inputs.contains(path) => digest_of(path).ok(),
+            Ok(_) => None,
+        };
+        let ledger = self.ledger.borrow();
+        match (digest, ledger.digests.get(&file.name())) {
+            (Some(digest), Some(known)) if known.contains(&digest) => Found::Ours(digest),
+            _ if !file.resembles(path, self.was_used) => Found::Foreign,
+            (Some(_), Some(_)) => Found::Edited,
+            // The first release kept no ledger, and a file may be copied from another output folder.
+            (Some(digest), None) => Found::Ours(digest),
+            (None, _) => Found::Foreign,
+        }
+    }
+
+    /// Gives the files that may return.
+    fn withdraw(&self, pages: &[Page]) -> Result<Vec<OutputFile>> {
+        let (mut withdrawn, mut names) = (Vec::new(), Vec::new());
+        for file in pages.iter().flat_map(|page| page.files()) {
+            let (path, name) = (self.path_of(file), file.name_aside(PREVIOUS));
+            let is_free = || {
+                matches!(
+                    self.find(file, &self.path.join(&name)),
+                    Found::Nothing | Found::Ours(_)
+                )
+            };
+            match self.find(file, &path) {
+                Found::Nothing | Found::Foreign => {}
+                Found::Ours(_) if is_free() => {
+                    rename(&path, &self.path.join(&name))?;
+                    withdrawn.push(file);
+                    names.push(name);
+                }
+                Found::Ours(_) | Found::Edited => names.push(self.save_copy(file)?),
+            }
+        }
+        // This comes last, since a full disk must not keep a verdict in place.
+        self.ignore(&names).map(|()| withdrawn)
+    }
+
+    fn restore(&self, withdrawn: &[OutputFile]) -> Result<()> {
+        for &file in withdrawn.iter().filter(|_| !self.evidence_changed.get()) {
+            let (path, previous) = (
+                self.path_of(file),
+                self.path.join(file.name_aside(PREVIOUS)),
+            );
+            if path.symlink_metadata().is_err() && previous.exists() {
+                rename(&previous, &path)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes the version that was set aside, once there is a newer one.
+    pub(super) fn remove_previous(&self, file: OutputFile) -> Result<()> {
+        let previous = self.path.join(file.name_aside(PREVIOUS));
+        match self.find(file, &previous) {
+            Found::Ours(_) => remove_if_there(&previous),
+            _ => Ok(()),
+        }
+    }
+
+    /// Moves a file to a name that no command will use again, and gives that name.
+    pub(super) fn save_copy(&self, file: OutputFile) -> Result<String> {
+        let mut names = (1..).map(|number| file.name_aside(&format!("saved-{number}")));
+        let name = names.find(|name| self.path.join(name).symlink_metadata().is_err());
+        let name = name.unwrap_or_default();
+        rename(&self.path_of(file), &self.path.join(&name))?;
+        console::warn(format_args!(
+            "{} may hold someone's changes, so it is kept as {name}",
+            self.path_of(file).display()
+        ));
+        Ok(name)
+    }
+
+    pub(super) fn ignore(&self, names: &[String]) -> Result<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        self.inputs
+            .check_spared(&self.path.join(git::IGNORE), ADVICE)?;
+        git::ignore(&self.path, names)
+    }
+
+    /// The lock shows that the command which wrote them is gone.
+    fn remove_partial_files(&self) -> Result<()> {
+        let folders = [self.path.clone(), self.path.join(CHARTS)];
+        for entry in folders
+            .iter()
+            .flat_map(std::fs::read_dir)
+            .flatten()
+            .flatten()
+        {
+            let is_file = entry.file_type().is_ok_and(|kind| kind.is_file());
+            let is_left_over = is_file && entry.file_name().to_str().is_some_and(is_partial);
+            if is_left_over && !self.inputs.contains(&entry.path()) {
+                remove_if_there(&entry.path())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The lock is on the folder itself, so it leaves no file and ends with the process.
+fn lock(path: &Path) -> Result<File> {
+    let opened = std::fs::create_dir_all(path).and_then(|()| File::open(path));
+    let folder = opened.map_err(|error| cannot_write(path, error))?;
+    match folder.try_lock() {
+        Err(TryLockError::WouldBlock) => Err(Error::input(format!(
+            "another command is writing to {}; wait for it, or {ADVICE}",
+            path.display()
+        ))),
+        // A file system without locks is still usable by one command at a time.
+        Ok(()) | Err(TryLockError::Error(_)) => Ok(folder),
+    }
+}
+
+fn foreign(path: &Path) -> Error {
+    Error::input(format!(
+        "{} was not written by understudy, and this command would replace it; move it, or {ADVICE}",
+        path.display()
+    ))
+}
+
+fn rename(from: &Path, to: &Path) -> Result<()> {
+    std::fs::rename(from, to).map_err(|error| cannot_write(to, error))
+}
+
+pub(super) fn remove_if_there(path: &Path) -> Result<()> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(Error::input(format!(
+            "cannot delete {}: {error}",
+            path.display()
+        ))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,144 @@
+//! A file is written beside its place and then renamed, so it appears whole or not at all.
+
+use std::fs::{File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use tempfile::TempPath;
+
+use crate::error::{Error, Result};
+
+pub(super) const PARTIAL: &str = ".partial-";
+const RANDOM_LETTERS: usize = 6;
+
+/// Who may read a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Readers {
+    /// For whatever may hold production text.
+    Owner,
+    /// As far as the umask allows.
+    Anyone,
+}
+
+impl Readers {
+    pub(super) fn mode(self) -> u32 {
+        match self {
+            Self::Owner => 0o600,
+            Self::Anyone => 0o666,
+        }
+    }
+}
+
+/// On the disk, and not yet in its place. It is deleted when dropped.
+pub(super) struct Staged {
+    temporary: TempPath,
+    path: PathBuf,
+    pub digest: String,
+}
+
+impl Staged {
+    pub fn write(
+        path: &Path,
+        readers: Readers,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Self> {
+        let write = || {
+            std::fs::create_dir_all(folder_of(path))?;
+            let temporary = tempfile::Builder::new()
+                .prefix(PARTIAL)
+                .rand_bytes(RANDOM_LETTERS)
+                .permissions(Permissions::from_mode(readers.mode()))
+                .tempfile_in(folder_of(path))?;
+            let digesting = Digesting(temporary.as_file(), Sha256::new());
+            let mut out = BufWriter::with_capacity(1 << 18, digesting);
+            fill(&mut out)?;
+            let digest = out.into_inner()?.finish();
+            temporary.as_file().sync_all()?;
+            Ok(Self {
+                temporary: temporary.into_temp_path(),
+                path: path.to_owned(),
+                digest,
+            })
+        };
+        write().map_err(|error| cannot_write(path, error))
+    }
+
+    pub fn replace(self) -> Result<()> {
+        let renamed = self.temporary.persist(&self.path);
+        renamed.map_err(|error| cannot_write(&self.path, error.error))
+    }
+
+    /// Fails if anything has its name.
+    pub fn create(self) -> Result<()> {
+        let renamed = self.temporary.persist_noclobber(&self.path);
+        renamed.map_err(|error| cannot_write(&self.path, error.error))
+    }
+}
+
+/// Whether a killed command left a file of this name.
+pub(super) fn is_partial(name: &str) -> bool {
+    name.strip_prefix(PARTIAL).is_some_and(|rest| {
+        rest.len() == RANDOM_LETTERS && rest.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    })
+}
+
+pub(super) fn digest_of(path: &Path) -> io::Result<String> {
+    let mut digesting = Digesting(io::sink(), Sha256::new());
+    io::copy(&mut File::open(path)?, &mut digesting)?;
+    Ok(digesting.finish())
+}
+
+struct Digesting<W>(W, Sha256);
+
+impl<W> Digesting<W> {
+    fn finish(self) -> String {
+        hex::encode(&self.1.finalize()[..16])
+    }
+}
+
+impl<W: Write> Write for Digesting<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.0.write(bytes)?;
+        self.1.update(&bytes[..count]);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+pub(super) fn folder_of(path: &Path) -> &Path {
+    let parent = path
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}
+
+pub(super) fn cannot_write(path: &Path, error: io::Error) -> Error {
+    let message = format!("cannot write {}: {error}", path.display());
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Error::abandoned(format!(
+            "{message}; free some space and run the same command"
+        )),
+        _ => Error::input(message),
+    }
+}
+
+pub(super) fn json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    out.write_all(b"\n")
+}
+
+pub fn json_lines<T: Serialize>(
+    out: &mut dyn Write,
+    records: impl IntoIterator<Item = T>,
+) -> io::Result<()> {
+    records.into_iter().try_for_each(|record| {
+        serde_json::to_writer(&mut *out, &record)?;
+        out.write_all(b"\n")
+    })
+}

@@ -1,0 +1,359 @@
+//! Takes credentials and transport options out of a log row or a request.
+//!
+//! What a model read or wrote is never touched: a `password` among a tool call's arguments is part
+//! of the answer.
+
+use serde_json::{Map, Value};
+
+use super::names::{ends_with_any, is_credential, is_credential_among_headers, words};
+use super::{Secrets, hide_labelled};
+
+/// The fields that hold what a model read or wrote, in any API.
+const CONTENT: [&str; 14] = [
+    "arguments",
+    "choices",
+    "content",
+    "contents",
+    "function_call",
+    "functions",
+    "json_schema",
+    "logprobs",
+    "messages",
+    "response_format",
+    "schema",
+    "system",
+    "tool_calls",
+    "tools",
+];
+
+/// Arguments of client libraries that may hold a key under any name.
+const CLIENT_OPTIONS: [&str; 4] = [
+    "default_headers",
+    "default_query",
+    "extra_headers",
+    "extra_query",
+];
+
+/// Further arguments that say where and how to send a request. A gateway obeys some of them, and
+/// would then pass the request on to production. Outside a request they are ordinary fields.
+const TRANSPORT: [&str; 16] = [
+    "api_base",
+    "api_version",
+    "auth",
+    "authorization",
+    "azure_endpoint",
+    "base_url",
+    "cookies",
+    "custom_llm_provider",
+    "headers",
+    "http_client",
+    "max_retries",
+    "num_retries",
+    "organization",
+    "proxy",
+    "request_timeout",
+    "timeout",
+];
+
+/// The last words of names under which every field is like a header.
+const HEADER_LISTS: [&str; 8] = [
+    "auth",
+    "credentials",
+    "env",
+    "environ",
+    "header",
+    "headers",
+    "query params",
+    "secrets",
+];
+
+/// The last words of names whose text may quote a key.
+const QUOTING: [&str; 12] = [
+    "api base",
+    "api url",
+    "base url",
+    "curl",
+    "endpoint",
+    "error",
+    "exception",
+    "http url",
+    "request url",
+    "stacktrace",
+    "traceback",
+    "url full",
+];
+
+/// The wrappers of a value whose name stands beside it, as in HAR and OpenTelemetry.
+const WRAPPERS: [&str; 4] = ["value", "values", "stringValue", "arrayValue"];
+
+/// A shorter credential could be an ordinary word elsewhere in the row.
+const SHORTEST_ECHO: usize = 12;
+
+#[derive(Default)]
+pub struct Removed {
+    /// The fields that went or changed, as `request.api_key`.
+    pub paths: Vec<String>,
+    pub secrets: Secrets,
+}
+
+/// `content` are the paths that the config reads as a prompt or an answer, which stay as they are.
+pub fn remove_from_row(row: &mut Value, content: &[Vec<String>]) -> Removed {
+    let mut walk = Walk {
+        content,
+        path: Vec::new(),
+        removed: Removed::default(),
+    };
+    walk.value(row, "", Context::default());
+    if !walk.removed.secrets.is_empty() {
+        // A key may stand again in a field that came before its own.
+        walk.value(row, "", Context::default());
+    }
+    walk.removed
+}
+
+/// Leaves only what belongs in the body of a request to another server.
+pub fn remove_from_request(request: &mut Map<String, Value>) {
+    request.retain(|name, _| !TRANSPORT.contains(&name.as_str()));
+    let mut walk = Walk {
+        content: &[],
+        path: Vec::new(),
+        removed: Removed::default(),
+    };
+    walk.object(request, "", Context::default());
+}
+
+/// Shows each credential among a request's parameters to `visit`, and removes none.
+pub fn for_each_in_request(request: &mut Map<String, Value>, visit: &mut dyn FnMut(&mut String)) {
+    fn within(fields: &mut Map<String, Value>, outer: Context, visit: &mut dyn FnMut(&mut String)) {
+        for (name, value) in fields {
+            match value {
+                _ if CONTENT.contains(&name.as_str()) => {}
+                Value::String(text) if outer.holds_a_credential(name, text) => visit(text),
+                Value::Object(inner) => within(inner, outer.under(name), visit),
+                _ => {}
+            }
+        }
+    }
+    within(request, Context::default(), visit);
+}
+
+#[derive(Clone, Copy, Default)]
+struct Context {
+    among_headers: bool,
+    may_quote_a_key: bool,
+    is_content: bool,
+}
+
+impl Context {
+    fn under(mut self, name: &str) -> Self {
+        let name = words(name);
+        self.among_headers |= ends_with_any(&name, &HEADER_LISTS) || name.contains(" header ");
+        self.may_quote_a_key |=
+            self.among_headers || name == " url" || ends_with_any(&name, &QUOTING);
+        self
+    }
+
+    fn holds_a_credential(self, name: &str, value: &str) -> bool {
+        is_credential(name, value)
+            || self.among_headers && !value.is_empty() && is_credential_among_headers(name)
+    }
+}
+
+struct Walk<'a> {
+    content: &'a [Vec<String>],
+    path: Vec<String>,
+    removed: Removed,
+}
+
+impl Walk<'_> {
+    /// Returns whether the value may stay.
+    fn value(&mut self, value: &mut Value, name: &str, context: Context) -> bool {
+        match value {
+            Value::String(text) => return self.text(text, name, context),
+            Value::Object(fields) => self.object(fields, name, context),
+            Value::Array(items) => {
+                let pair = match &items[..] {
+                    [Value::String(name), Value::String(_)] if context.among_headers => {
+                        Some(name.clone())
+                    }
+                    _ => None,
+                };
+                let mut indices = 0..;
+                items.retain_mut(|item| {
+                    let index = indices.next().unwrap_or_default();
+                    let name = pair.as_deref().filter(|_| index == 1).unwrap_or(name);
+                    self.step(index.to_string(), item, name, context)
+                });
+            }
+            _ => {}
+        }
+        true
+    }
+
+    fn object(&mut self, fields: &mut Map<String, Value>, name: &str, mut context: Context) {
+        if fields.contains_key("role") && fields.contains_key("content") && !self.path.is_empty() {
+            return;
+        }
+        let is_request = fields.contains_key("messages")
+            || fields.contains_key("model") && fields.contains_key("input");
+        // A template that reads a whole request wants its messages, and not its key.
+        context.is_content &= !is_request;
+        // In a flat row, and in a preset's copy of one, `timeout` may be a fact about the call.
+        let is_row = self.path.is_empty() || self.path == ["raw"];
+        let own_name = ["key", "name"]
+            .iter()
+            .find_map(|key| fields.get(*key)?.as_str());
+        let own_name = own_name.unwrap_or(name).to_owned();
+        fields.retain(|key, value| {
+            let key = key.as_str();
+            let is_option = CLIENT_OPTIONS.contains(&key) && !context.is_content
+                || TRANSPORT.contains(&key) && is_request && !is_row;
+            if is_option && !value.is_null() {
+                // The walk finds its keys, which may stand elsewhere in the row too.
+                self.step(key.to_owned(), value, key, context);
+                self.note(Some(key));
+                return false;
+            }
+            let name = if WRAPPERS.contains(&key) {
+                &own_name
+            } else {
+                key
+            };
+            CONTENT.contains(&key) || self.step(key.to_owned(), value, name, context)
+        });
+    }
+
+    fn step(&mut self, step: String, value: &mut Value, name: &str, outer: Context) -> bool {
+        if !(value.is_string() || value.is_object() || value.is_array()) {
+            return true;
+        }
+        self.path.push(step);
+        let mut context = outer.under(name);
+        context.is_content |= self.content.contains(&self.path);
+        let stays = self.value(value, name, context);
+        self.path.pop();
+        stays
+    }
+
+    fn text(&mut self, text: &mut String, name: &str, context: Context) -> bool {
+        let start = text.trim_start();
+        if start.starts_with(['{', '[', '"'])
+            && !is_credential(name, text)
+            && let Ok(mut held) = serde_json::from_str::<Value>(text)
+        {
+            let before = held.clone();
+            let stays = self.value(&mut held, name, context);
+            if held != before {
+                *text = held.to_string();
+            }
+            return stays;
+        }
+        if context.is_content {
+            return true;
+        }
+        if context.holds_a_credential(name, text) {
+            if text.len() >= SHORTEST_ECHO {
+                self.removed.secrets.add(text);
+            }
+            self.note(None);
+            return false;
+        }
+        // Python's own spelling of a dictionary, or JSON that was cut short.
+        let is_object = start.starts_with("{'") || start.starts_with("{\"");
+        let mut shown = match context.may_quote_a_key || is_object {
+            true => hide_labelled(text),
+            false if self.removed.secrets.is_empty() => return true,
+            false => text.clone(),
+        };
+        self.removed.secrets.hide_in_answer(&mut shown);
+        if shown != *text {
+            *text = shown;
+            self.note(None);
+        }
+        true
+    }
+
+    fn note(&mut self, last: Option<&str>) {
+        let steps = self.path.iter().map(String::as_str).chain(last);
+        let path = Vec::from_iter(steps).join(".");
+        if !self.removed.paths.contains(&path) {
+            self.removed.paths.push(path);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const KEY: &str = "MARK0123456789";
+
+    #[test]
+    fn a_key_goes_wherever_a_logger_keeps_it() {
+        let bearer = format!("Bearer {KEY}");
+        let request = json!({"messages": [], "api_key": KEY});
+        for mut row in [
+            json!({"authorization": bearer}),
+            json!({"request": request}),
+            json!({"request": request.to_string()}),
+            json!({"request": Value::from(request.to_string()).to_string()}),
+            json!({"request": format!("{{'api_key': '{KEY}', 'n': None}}")}),
+            json!({"kwargs": {"extra_headers": {"X-Anything": KEY}}}),
+            json!({"http": {"headers": {"Ocp-Apim-Key": KEY, "Cookie": format!("a=1; b={KEY}")}}}),
+            json!({"headers": [["Accept", "*"], ["X-Auth", KEY]]}),
+            json!({"headers": [{"name": "x-key", "value": KEY}]}),
+            json!({"headers": format!("Host: h\r\nAuthorization: {bearer}")}),
+            json!({"attributes": [{"key": "llm.api_key", "value": {"stringValue": KEY}}]}),
+            json!({"http.request.header.authorization": [bearer]}),
+            json!({"api_base": format!("https://me:{KEY}@host/v1")}),
+            json!({"url": format!("https://host/v1?alt=sse&key={KEY}")}),
+            json!({"note": format!("called with {KEY}"), "apiKey": KEY}),
+            json!({"error": {"message": format!("bad header Authorization: {bearer}")}}),
+        ] {
+            let logged = row.to_string();
+            let removed = remove_from_row(&mut row, &[]);
+            assert!(!row.to_string().contains(KEY), "{logged}");
+            assert!(!removed.paths.is_empty(), "{logged}");
+            assert_eq!(remove_from_row(&mut row, &[]).paths, [""; 0], "{logged}");
+        }
+    }
+
+    #[test]
+    fn what_a_model_read_or_wrote_stays_as_it_is() {
+        let login = json!({"password": KEY});
+        let logged = json!({
+            "request": {
+                "messages": [{"role": "user", "content": login.to_string()}],
+                "tools": [{"function": {"parameters": {"default": login}}}],
+                "max_tokens": 5,
+            },
+            "response": {"tool_calls": [{"function": {"arguments": login.to_string()}}]},
+            "extracted": format!("{{ \"api_key\" : \"{KEY}\" }}"),
+            "ticket": login,
+            "spaced": "{ \"a\" : 1.50 }",
+            "image_url": "https://host/a.png?sig=0123456789",
+            "headers": {"x-team": "safety"},
+            "timeout": true,
+            "authorization": "approved",
+        });
+        let mut row = logged.clone();
+        let content = [vec!["extracted".to_owned()], vec!["ticket".to_owned()]];
+        assert_eq!(remove_from_row(&mut row, &content).paths, [""; 0]);
+        assert_eq!(row.to_string(), logged.to_string());
+    }
+
+    #[test]
+    fn a_request_loses_its_transport_options_even_where_a_template_reads_it() {
+        let mut row = json!({"request": {
+            "model": "m", "api_base": "https://host", "messages": [], "api_key": KEY, "seed": 1,
+        }});
+        let removed = remove_from_row(&mut row, &[vec!["request".to_owned()]]);
+        assert_eq!(removed.paths, ["request.api_base", "request.api_key"]);
+        assert_eq!(
+            row.to_string(),
+            r#"{"request":{"model":"m","messages":[],"seed":1}}"#
+        );
+    }
+}

@@ -1,0 +1,174 @@
+//! A GO stands only while it is current, and one command at a time uses a folder.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use rustix::process::Signal;
+
+use super::{OUT, Running, TEMPLATE, endpoint, project, recorded, run};
+use crate::support::{FakeServer, Project, Response, wait_until};
+
+const REPORTS: [&str; 6] = [
+    "report.json",
+    "report.md",
+    "report.html",
+    "summary.md",
+    "junit.xml",
+    "cases.csv",
+];
+
+/// A server that allows everything, or holds every request once the flag is set.
+fn stalling() -> (FakeServer, Arc<AtomicBool>) {
+    let stalls = Arc::new(AtomicBool::new(false));
+    let flag = stalls.clone();
+    let reply =
+        move |_: &_| Response::text("allow").after_ms(if flag.load(SeqCst) { 600_000 } else { 0 });
+    (FakeServer::start(reply), stalls)
+}
+
+fn in_mid_replay(project: &Project, server: &FakeServer, arguments: &str) -> Running {
+    let before = server.request_count();
+    let running = Running::start(project, arguments);
+    wait_until(|| server.request_count() > before);
+    running
+}
+
+#[test]
+fn a_run_that_fails_leaves_no_go_and_keeps_the_last_reports() {
+    let (server, stalls) = stalling();
+    let project = project(&endpoint(&server), TEMPLATE);
+    let config = project.read("understudy.toml");
+    let fails = |arguments: &str, code| {
+        run(&project, arguments).exits(code);
+    };
+    let failures: [&dyn Fn(); 9] = [
+        &|| {
+            project.write("understudy.toml", "[log");
+            fails("run", 2)
+        },
+        &|| fails("run --log missing.jsonl", 2),
+        &|| fails("run --since yesterday --out reports/understudy", 2),
+        &|| fails("run --no-such-flag -c understudy.toml", 2),
+        &|| fails("report --task missing", 2),
+        &|| fails("sample --log missing.jsonl", 2),
+        &|| fails("run --fresh --max-requests 1", 4),
+        &|| {
+            stalls.store(true, SeqCst);
+            assert_eq!(
+                in_mid_replay(&project, &server, "run --fresh").end_with(Signal::INT),
+                Some(130)
+            );
+        },
+        &|| {
+            stalls.store(true, SeqCst);
+            in_mid_replay(&project, &server, "run --fresh").end_with(Signal::KILL);
+        },
+    ];
+    for (number, fail) in failures.into_iter().enumerate() {
+        stalls.store(false, SeqCst);
+        run(project.write("understudy.toml", &config), "run").exits(0);
+        assert!(
+            !project
+                .files()
+                .keys()
+                .any(|name| name.contains("previous-"))
+        );
+        run(&project, &format!("diff {OUT} {OUT}")).exits(0);
+        let good = REPORTS.map(|name| project.output(name));
+        fail();
+        for (name, content) in REPORTS.iter().zip(good) {
+            assert!(
+                !project.path(&format!("{OUT}/{name}")).exists(),
+                "{name} after failure {number}"
+            );
+            let kept = format!("previous-{name}").replace(".xml", ".xml.txt");
+            assert_eq!(project.output(&kept), content);
+        }
+        run(&project, &format!("diff {OUT} {OUT}")).exits(2);
+    }
+}
+
+#[test]
+fn a_result_stands_until_its_evidence_changes() {
+    let project = recorded();
+    project.edit(
+        "understudy.toml",
+        "[tasks.t]",
+        "[tasks.t]\nlabels = ['allow', 'no']",
+    );
+    let has = |name: &str| project.path(&format!("{OUT}/{name}")).exists();
+    run(&project, "run").exits(0);
+    run(&project, "tune");
+    for stage in ["sample", "prompts", "replay", "report"] {
+        run(&project, stage).exits(0);
+        assert!(has("junit.xml") && has("tune.md"), "{stage}");
+    }
+    run(&project, "tune --task missing").exits(2);
+    assert!(has("junit.xml") && !has("tune.md"));
+    run(&project, "tune");
+    run(project.edit("log.jsonl", "post 1", "post one"), "sample").exits(0);
+    assert!(!has("junit.xml") && !has("tune.md"));
+}
+
+#[test]
+fn a_replay_that_was_cut_off_gives_no_report_from_the_old_models_answers() {
+    let (server, stalls) = stalling();
+    server.load_gguf("/models/old.gguf", 1000, 1);
+    let project = project(&endpoint(&server), TEMPLATE);
+    let cuts: [&dyn Fn(); 4] = [
+        &|| {
+            run(&project, "replay --max-requests 1").exits(4);
+        },
+        &|| {
+            run(&project, "run --early-stop --max-requests 1").exits(4);
+        },
+        &|| {
+            stalls.store(true, SeqCst);
+            in_mid_replay(&project, &server, "replay").end_with(Signal::TERM);
+        },
+        &|| {
+            stalls.store(true, SeqCst);
+            in_mid_replay(&project, &server, "replay").end_with(Signal::KILL);
+        },
+    ];
+    run(&project, "run").exits(0);
+    for (size, cut) in (2000..).zip(cuts) {
+        server.load_gguf("/models/new.gguf", size, 1);
+        cut();
+        // A later replay that reaches no server does not make the old answers current again.
+        server.stop();
+        run(&project, "replay").exits(4);
+        for command in ["report", "tune", "review --export labels.csv"] {
+            run(&project, command)
+                .exits(2)
+                .complains("run `understudy replay` again");
+        }
+        server.restart();
+        stalls.store(false, SeqCst);
+        run(&project, "replay").exits(0);
+        run(&project, "report").exits(0);
+    }
+}
+
+#[test]
+fn a_second_command_on_the_same_folder_or_a_prune_is_refused_during_a_run() {
+    let (server, stalls) = stalling();
+    let project = project(&endpoint(&server), TEMPLATE);
+    run(&project, "run --out first").exits(0);
+    stalls.store(true, SeqCst);
+    let running = in_mid_replay(&project, &server, "run --fresh");
+    for command in [
+        "run", "sample", "prompts", "replay", "report", "tune", "capacity",
+    ] {
+        run(&project, command)
+            .exits(2)
+            .complains("another command is writing");
+    }
+    run(&project, "cache prune --all")
+        .exits(2)
+        .complains("another command is using");
+    run(&project, "cache").says("6 answers are in");
+    running.end_with(Signal::KILL);
+    run(&project, "run --offline").exits(0);
+    run(&project, "cache prune --all").says("6 answers were deleted");
+}
