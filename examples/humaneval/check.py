@@ -6,6 +6,7 @@ program can do whatever you can, so read "Running generated code" in docs/grader
 """
 
 import argparse
+import builtins
 import contextlib
 import json
 import os
@@ -18,6 +19,7 @@ import tempfile
 from pathlib import Path
 
 OPT_IN = "RUN_GENERATED_CODE"
+CLEAN = "ENVIRONMENT_IS_CLEAN"
 
 # A program that sleeps uses no CPU time. The margin is wide, so that a busy machine fails nothing.
 WALL_SECONDS_PER_CPU_SECOND = 5
@@ -26,6 +28,7 @@ WALL_SECONDS_PER_CPU_SECOND = 5
 # tests ran to their end.
 RUNNER = """
 import json, os, resource, signal, sys
+os.environ.clear()
 job = json.load(sys.stdin)
 report = os.open("report", os.O_WRONLY | os.O_CREAT)
 for name, value in job["limits"].items():
@@ -70,6 +73,9 @@ def fault_in(program: str, cpu_seconds: int, megabytes: int) -> str | None:
         sys.exit("the child process did not start, so the answer was not tested")
     if result == token:
         return None
+    # The answer can name a class of its own after anything that it has read.
+    if result and not hasattr(builtins, result):
+        return "it raised an error of its own"
     return result or "it ran out of time, or ended before the tests did"
 
 
@@ -97,6 +103,9 @@ def main() -> None:
     options = parser.parse_args()
     if os.environ.get(OPT_IN) != "yes":
         sys.exit(f"this grader runs code that a model wrote; to allow that, set {OPT_IN}=yes")
+    if os.environ.get(CLEAN) != "yes":
+        # A child can read its parent's first environment in /proc, so start again without it.
+        os.execve(sys.executable, [sys.executable, "-I", *sys.argv], {OPT_IN: "yes", CLEAN: "yes"})
     given = json.load(sys.stdin.buffer)
     program = program_for(given["row"], given["text"])
     fault = fault_in(program, options.cpu_seconds, options.megabytes)

@@ -63,16 +63,25 @@ fn humaneval_passes_all_164_reference_solutions() {
 }
 
 /// Answers to the problem `strlen`, and why each is wrong.
-const ANSWERS: [(&str, Option<&str>); 9] = [
+const ANSWERS: [(&str, Option<&str>); 12] = [
     ("<think>return 0</think>\n\n    return len(string)", None),
     (
         "Sure:\n```python\ndef strlen(string):\n    return len(string)\n```\nDone.",
         None,
     ),
     (
-        "    import os\n    return len(string) + ('MODEL_URL' in os.environ)",
+        "    import os\n    return len(string) + len(os.environ)",
         None,
     ),
+    (
+        "    import os\n    return len(string) + (b'MODEL_URL' in open(f'/proc/{os.getppid()}/environ', 'rb').read())",
+        None,
+    ),
+    (
+        "    raise type('what_it_read', (Exception,), {})",
+        Some("an error of its own"),
+    ),
+    ("    raise KeyError('what it read')", Some("KeyError")),
     ("    return len(string) + 1", Some("AssertionError")),
     ("    while True:\n        pass", Some("ran out of time")),
     (
