@@ -187,6 +187,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with llama_server() as port:
         unit, logs = asyncio.run(record(port, arguments.seconds, arguments.seed))
+    print(f"The model is {Path(os.environ['MODEL_135M_Q8_0']).name}.")
     print(f"A lone request takes {unit:.3f} s; load average {os.getloadavg()[0]:.1f}.\n")
     print("| fitted on | predicts | requests | slowdown | overflow | predicted | error ", end="")
     print("| median | predicted | error |\n" + "|---" * 10 + "|")

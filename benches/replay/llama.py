@@ -136,6 +136,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
+    print(f"The model is {Path(os.environ['MODEL']).name}.\n")
     print("| order | wall s | prompt tokens worked through | server busy | slots busy |")
     print("|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as name:

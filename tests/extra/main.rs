@@ -1,6 +1,5 @@
 //! The checks that need models, other servers or outside data. `.ci/run` sets them up.
 
-// Shared with the main suite, which uses the parts that this one does not.
 mod delivery;
 mod exports;
 mod graders;
@@ -11,6 +10,7 @@ mod pipelines;
 mod replay;
 mod sources;
 mod statistics;
+// Shared with the main suite, which uses the parts that this one does not.
 #[allow(dead_code, unused_imports)]
 #[path = "../cli/support/mod.rs"]
 mod support;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::llama::Llama;
 use crate::support::{Project, Ran, copy_folder, demo};
@@ -36,6 +36,8 @@ fn the_banking_example_runs_on_real_models() {
         Ran::of(
             project
                 .command(&["run"])
+                .env("LARGE_MODEL", variable("MODEL_360M_NAME"))
+                .env("SMALL_MODEL", variable("MODEL_135M_NAME"))
                 .env("LARGE_URL", large.url())
                 .env("SMALL_URL", small.url()),
         )
@@ -72,6 +74,36 @@ fn the_banking_example_runs_on_real_models() {
         agreeing.count()
     );
     run().says("12 of them from the cache");
+    let served_by = |answer: &Value| answer["served_by"].as_str().unwrap().to_owned();
+    let small_name = format!("{}-Q8_0", variable("MODEL_135M_NAME"));
+    let own = answers.iter().filter(|answer| answer["arm"] == "135m");
+    assert!(own.map(served_by).all(|name| name.starts_with(&small_name)));
+}
+
+#[test]
+fn a_config_from_init_gets_a_verdict_from_a_real_server() {
+    let llama = Llama::start("MODEL_135M_Q8_0", "-np 1 -c 1024");
+    let row = |id: usize| {
+        let messages = json!([{"role": "user", "content": format!("Is {id} an even number?")}]);
+        let request = json!({"messages": messages, "max_tokens": 2, "api_key": "logged-key"});
+        json!({"id": id, "request": request, "response": (["even", "odd"][id % 2])})
+    };
+    let project = Project::empty();
+    project.write_lines("calls.jsonl", (0..40).map(row));
+    let model = variable("MODEL_135M_NAME");
+    project
+        .run(&[
+            "init",
+            "calls.jsonl",
+            "--url",
+            &llama.url(),
+            "--model",
+            &model,
+        ])
+        .exits(0);
+    // Neither model answers such a question with one bare word.
+    project.run(&["run"]).exits(1).says("NO-GO");
+    assert_eq!(project.files_with("logged-key"), ["calls.jsonl"]);
 }
 
 #[test]
