@@ -240,8 +240,9 @@ impl Config {
         let setups = self.arms.keys().map(|arm| task.setup(arm));
         for prompt in setups.filter_map(|setup| setup.prompt.as_ref()) {
             paths.extend(prompt.templates().flat_map(Template::fields));
-            if let Conversation::Messages(messages) = &prompt.conversation {
-                expressions.push(messages);
+            if let Conversation::Messages(expr) | Conversation::Request(expr) = &prompt.conversation
+            {
+                expressions.push(expr);
             }
         }
         for arm in self.arms.values() {

@@ -22,6 +22,8 @@ enum Step<'a> {
     Wildcard(Pattern),
     /// `**`
     AnyFolders,
+    /// A final `/`, which only a folder matches.
+    Slash,
 }
 
 #[derive(Default)]
@@ -39,8 +41,9 @@ pub fn matching(pattern: &str, folder: &Path) -> Result<Vec<PathBuf>> {
         search.take(&literal)?;
     } else {
         let steps: Result<Vec<Step>, _> = Path::new(pattern).components().map(step).collect();
-        let steps = steps
+        let mut steps = steps
             .map_err(|error| Error::input(format!("`{pattern}` is not a glob: {}", error.msg)))?;
+        steps.extend(pattern.ends_with('/').then_some(Step::Slash));
         search.follow(folder, &steps)?;
     }
     Ok(search.files)
@@ -57,7 +60,7 @@ fn step(part: Component<'_>) -> Result<Step<'_>, glob::PatternError> {
 impl Search {
     fn follow(&mut self, path: &Path, steps: &[Step]) -> Result<()> {
         match steps {
-            [] | [Step::AnyFolders] => self.take(path),
+            [] | [Step::AnyFolders] | [Step::Slash, ..] => self.take(path),
             [Step::Literal(name), rest @ ..] => {
                 let next = path.join(name);
                 match next.symlink_metadata() {

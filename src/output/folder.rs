@@ -84,7 +84,12 @@ impl Folder {
             self.inputs.check_spared(&self.path.join(name), ADVICE)?;
         }
         for &file in files {
-            self.check_replaceable(file)?;
+            let path = self.path_of(file);
+            self.inputs.check_spared(&path, ADVICE)?;
+            // The beginning settles most files, which spares reading a large one twice.
+            if path.is_symlink() || !file.resembles(&path, self.was_used) {
+                self.check_replaceable(file)?;
+            }
             patterns.push(file.name());
             if let OutputFile::Html(page) = file {
                 self.check_charts_replaceable(page)?;

@@ -9,10 +9,9 @@ use super::names::{ends_with_any, is_credential, is_credential_among_headers, wo
 use super::{Secrets, hide_labelled};
 
 /// The fields that hold what a model read or wrote, in any API.
-const CONTENT: [&str; 14] = [
+const CONTENT: [&str; 13] = [
     "arguments",
     "choices",
-    "content",
     "contents",
     "function_call",
     "functions",
@@ -219,7 +218,9 @@ impl Walk<'_> {
             } else {
                 key
             };
-            CONTENT.contains(&key) || self.step(key.to_owned(), value, name, context)
+            // The `arguments` of a traced function may be a whole request.
+            let is_content = CONTENT.contains(&key) && value.get("messages").is_none();
+            is_content || self.step(key.to_owned(), value, name, context)
         });
     }
 
@@ -300,6 +301,8 @@ mod tests {
             json!({"request": request.to_string()}),
             json!({"request": Value::from(request.to_string()).to_string()}),
             json!({"request": format!("{{'api_key': '{KEY}', 'n': None}}")}),
+            json!({"http": {"content": request.to_string()}}),
+            json!({"function": "chat", "arguments": request}),
             json!({"kwargs": {"extra_headers": {"X-Anything": KEY}}}),
             json!({"http": {"headers": {"Ocp-Apim-Key": KEY, "Cookie": format!("a=1; b={KEY}")}}}),
             json!({"headers": [["Accept", "*"], ["X-Auth", KEY]]}),

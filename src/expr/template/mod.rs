@@ -82,7 +82,7 @@ impl Template {
     /// The paths under `row` that its text mentions. A mention in its prose is among them, since
     /// minijinja's own list misses sliced values.
     pub fn fields(&self) -> impl Iterator<Item = Vec<String>> {
-        const STEP: &str = r#"\.(\w+)|\[['"]([^'"]+)['"]\]|\[(\d+)\]"#;
+        const STEP: &str = r#"\.get\(['"]([^'"]+)['"]\)?|\.(\w+)|\[['"]([^'"]+)['"]\]|\[(\d+)\]"#;
         static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
             let path = format!(r"\brow(?:{STEP})+\(?");
             [&path, STEP].map(|source| Regex::new(source).expect("the pattern is valid"))

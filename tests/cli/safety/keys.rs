@@ -1,12 +1,12 @@
 //! A marked key in every place that can hold one, under every kind of failure.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
 use super::{TEMPLATE, allowing, command, endpoint, project, run};
-use crate::support::{FakeServer, Project, Ran, Response};
+use crate::support::{FakeServer, Project, Ran, Response, last_message};
 
 /// Every key starts with this.
 const MARK: &str = "MARK0";
@@ -272,25 +272,18 @@ fn a_presets_rows_and_a_frozen_sample_lose_their_keys_too() {
 
 #[test]
 fn a_field_that_the_config_reads_as_the_prompt_or_the_answer_is_no_credential() {
-    let seen = Arc::new(Mutex::new(Value::Null));
-    let request = seen.clone();
-    let server = FakeServer::start(move |body| {
-        *request.lock().unwrap() = body.clone();
-        Response::text(r#"{"password":"found-1234"}"#)
-    });
-    let project = project(
-        &endpoint(&server),
-        "prompt = { user_text = 'Is {{ row.password.strip() }} weak?' }",
-    );
-    project.write_lines(
-        "log.jsonl",
-        [json!({"id": 1, "password": "hunter22", "response": {"password": "found-1234"}})],
-    );
-    run(&project, "run").exits(0);
-    assert_eq!(
-        seen.lock().unwrap()["messages"][0]["content"],
-        "Is hunter22 weak?"
-    );
+    for prompt in [
+        "user_text = '{{ row.form.password.strip() }}'",
+        r#"user_text = "{{ row.get('form').get('password', '') }}""#,
+        "user_text = '{% for it in row.form.values() %}{{ it }}{% endfor %}'",
+        r#"request = "{'messages': [{'role': 'user', 'content': row.form.password}]}""#,
+    ] {
+        let server = FakeServer::start(|_| Response::text(r#"{"password":"found-1234"}"#));
+        let project = project(&endpoint(&server), &format!("prompt = {{ {prompt} }}"));
+        let row = json!({"id": 1, "form": {"password": "hunter22"}, "response": {"password": "found-1234"}});
+        run(project.write_lines("log.jsonl", [row]), "run").exits(0);
+        assert_eq!(last_message(&server.requests()[0]), "hunter22");
+    }
 }
 
 #[test]

@@ -143,6 +143,8 @@ fn odd_names_and_links_in_circles_are_read_as_the_folder_is() {
         project.output("sample.jsonl")
     };
     let whole = sample("'logs'");
+    let subfolders = two_days("'logs/*/'");
+    run(subfolders.write("logs/notes.txt", "no log"), "sample").complains("from 12 rows");
     for paths in [
         "'logs/**'",
         "'logs/**/*.jsonl'",
