@@ -53,7 +53,11 @@ fn read_drafts(mut output: BufReader<Child>, cases: &[&Case]) -> Result<Vec<Draf
     loop {
         let progress = format!("after writing {} of {} lines", drafts.len(), cases.len());
         let line = Child::read_line(&mut output);
-        let line = match line.map_err(|error| format!("failed {progress}: it {error}"))? {
+        let may_be_buffered = output.get_ref().is_overdue() && drafts.len() < cases.len();
+        let line = match line.map_err(|error| match may_be_buffered {
+            true => format!("failed {progress}: it {error}\nIf it is only slow, make it flush each line, or raise `timeout`"),
+            false => format!("failed {progress}: it {error}"),
+        })? {
             Some(line) => line,
             None if drafts.len() == cases.len() => return Ok(drafts),
             None => {

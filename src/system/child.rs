@@ -155,7 +155,11 @@ impl Read for Child {
         }
         loop {
             if self.is_overdue() {
-                return Err(self.timed_out("took more than"));
+                let how = match self.status()? {
+                    Some(_) => "exited, and what it left running kept its output open past",
+                    None => "took more than",
+                };
+                return Err(self.timed_out(how));
             }
             if self.has_output()? {
                 break;
@@ -163,6 +167,10 @@ impl Read for Child {
             // What it left running keeps the output open. Only a log may still be written that way.
             if self.role != Role::Log && self.status()?.is_some() {
                 self.group.kill();
+                // A process that left the group outlives that, and is not waited for.
+                if !self.has_output()? {
+                    return self.wait().map(|()| 0);
+                }
             }
         }
         let read = self.stdout.as_mut().map(|stdout| stdout.read(buffer));

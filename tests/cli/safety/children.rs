@@ -74,6 +74,22 @@ fn a_builder_that_is_slow_but_steady_or_leaves_a_helper_behind_works() {
 }
 
 #[test]
+fn a_helper_in_a_session_of_its_own_does_not_hold_up_a_builder_that_is_done() {
+    let server = allowing();
+    let project = project(
+        &endpoint(&server),
+        "prompt = { command = ['sh', 'child.sh'], timeout = 30 }",
+    );
+    // The helper holds the builder's output open until the test's folder is gone.
+    let helper = "['sh', '-c', 'while test -e child.sh; do sleep 0.2; done']";
+    let script = format!(
+        "python3 -c \"import subprocess; subprocess.Popen({helper}, start_new_session=True)\"
+         while read row; do {ONE_REQUEST}; done"
+    );
+    run(project.write("child.sh", script), "run").exits(0);
+}
+
+#[test]
 fn a_log_command_that_stalls_and_a_grader_that_floods_are_stopped() {
     let project = recorded();
     project.edit(
@@ -129,7 +145,8 @@ fn every_kind_of_child_ends_when_we_do() {
     let (server, absent) = (allowing(), allowing());
     absent.stop();
     let child = "command = ['sh', 'child.sh']";
-    for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
+    // A shell starts a background job with SIGINT ignored, so that one cannot be relied on here.
+    for signal in [Signal::TERM, Signal::KILL] {
         let log = recorded();
         log.edit("understudy.toml", "paths = [\"log.jsonl\"]", child);
         for project in [

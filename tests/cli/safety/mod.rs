@@ -11,7 +11,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::{FakeServer, Project, Ran, Response};
+use crate::support::{FakeServer, Project, Ran, Response, wait_until};
 
 const OUT: &str = "reports/understudy";
 
@@ -81,6 +81,7 @@ impl Running {
 
     fn end_with(mut self, signal: rustix::process::Signal) -> Option<i32> {
         rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), signal).unwrap();
+        wait_until(|| self.0.try_wait().unwrap().is_some());
         self.0.wait().unwrap().code()
     }
 }
