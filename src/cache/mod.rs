@@ -27,6 +27,7 @@ pub struct Cache {
     writer: writer::Writer,
     /// The shelves that this run opened with `fresh`.
     refreshing: Mutex<Vec<i64>>,
+    opened_at: i64,
     _lock: File,
 }
 
@@ -67,6 +68,7 @@ impl Cache {
             connection: Mutex::new(database::open(path)?),
             writer: writer::Writer::start(path)?,
             refreshing: Mutex::default(),
+            opened_at: database::now(),
             _lock: lock,
         }))
     }
@@ -82,12 +84,22 @@ impl Cache {
     }
 
     /// Marks a fresh run as finished, so that the next one starts over.
-    pub fn finish_refreshing(&self) -> Result<()> {
+    pub fn finish_refreshing(&self, asked_all: bool) -> Result<()> {
+        let shelves = std::mem::take(&mut *lock(&self.refreshing));
+        (shelves.into_iter()).try_for_each(|id| self.end_fresh_run(id, asked_all))
+    }
+
+    /// Which answers a fresh run had still to replace is not known, so all that are older go.
+    fn end_fresh_run(&self, shelf: i64, asked_all: bool) -> Result<()> {
+        let delete = "DELETE FROM answers WHERE shelf = ?1
+                      AND stored_at < (SELECT fresh_since FROM shelves WHERE id = ?1)";
         let update = "UPDATE shelves SET fresh_since = NULL WHERE id = ?";
-        for id in lock(&self.refreshing).drain(..) {
-            self.with(|database| database.execute(update, [id]))?;
-        }
-        Ok(())
+        self.with(|database| {
+            if !asked_all {
+                database.execute(delete, [shelf])?;
+            }
+            database.execute(update, [shelf]).map(drop)
+        })
     }
 
     fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {

@@ -41,23 +41,29 @@ pub struct Stored {
 
 impl Shelf {
     /// Opens it without a trace, to read only.
-    pub fn peek(cache: &Arc<Cache>, source: &Source) -> Self {
+    pub fn peek(cache: &Arc<Cache>, source: &Source) -> Result<Self> {
         let prefix = Fingerprint::new()
             .with(&source.endpoint)
             .with(&source.identity);
         let [a, b, c, d, e, f, g, h, ..] = prefix.clone().bytes();
-        Self {
+        let id = i64::from_le_bytes([a, b, c, d, e, f, g, h]);
+        let query = "SELECT coalesce(max(fresh_since), 0) FROM shelves WHERE id = ?";
+        Ok(Self {
             cache: cache.clone(),
-            id: i64::from_le_bytes([a, b, c, d, e, f, g, h]),
+            id,
             prefix,
-            fresh_since: 0,
-        }
+            fresh_since: cache
+                .with(|database| database.query_row(query, [id], |row| row.get(0)))?,
+        })
     }
 
     /// With `fresh`, only answers from now on count, or from the start of a fresh run that did not
-    /// finish, so that such a run resumes like any other.
+    /// finish, so that such a run resumes like any other. Without it, that run is ended here.
     pub fn open(cache: &Arc<Cache>, source: &Source, fresh: bool) -> Result<Self> {
-        let mut shelf = Self::peek(cache, source);
+        let mut shelf = Self::peek(cache, source)?;
+        if !fresh && shelf.fresh_since > 0 {
+            cache.end_fresh_run(shelf.id, false)?;
+        }
         let Source {
             endpoint,
             identity,
@@ -71,7 +77,7 @@ impl Shelf {
             database.query_row(
                 "INSERT INTO shelves VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL, ?8, ?9)
                  ON CONFLICT (id) DO UPDATE SET arm = ?4, used_at = ?8,
-                     fresh_since = CASE WHEN ?9 IS NOT NULL THEN coalesce(fresh_since, ?9) END
+                     fresh_since = coalesce(fresh_since, ?9)
                  RETURNING fresh_since",
                 params![
                     shelf.id,
@@ -92,6 +98,23 @@ impl Shelf {
             lock(&cache.refreshing).push(shelf.id);
         }
         Ok(shelf)
+    }
+
+    /// Passes over all that was stored before this command, and leaves it to other commands.
+    pub fn without_earlier_answers(mut self) -> Self {
+        self.fresh_since = self.cache.opened_at;
+        self
+    }
+
+    /// An answer that was passed over must not return in place of one that could not be had.
+    pub fn remove_outdated(&self, key: &Key) -> Result<()> {
+        if self.fresh_since == 0 {
+            return Ok(());
+        }
+        let delete = "DELETE FROM answers WHERE key = ? AND stored_at < ?";
+        self.cache
+            .with(|database| database.execute(delete, params![key, self.fresh_since]))
+            .map(drop)
     }
 
     /// `purpose` keeps apart requests that have one body and must not share an answer.

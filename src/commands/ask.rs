@@ -66,9 +66,8 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
 
 /// Prints each result as it comes.
 fn solve(flags: &Flags, args: &Args, choice: Choice, problems: &[Problem]) -> Result<Vec<Solved>> {
-    let cache = Cache::open(&flags.cache())?;
     let context = Context {
-        cache: Some(cache.clone()),
+        cache: Some(Cache::open(&flags.cache())?),
         fresh: args.fresh,
         ..Context::live()
     };
@@ -78,7 +77,7 @@ fn solve(flags: &Flags, args: &Args, choice: Choice, problems: &[Problem]) -> Re
         let take = |solved: Solved| print(&solved, as_json).map(|()| results.push(solved));
         choice.open(&context).await?.solve(problems, take).await
     })?;
-    cache.finish_refreshing().map(|()| results)
+    Ok(results)
 }
 
 fn print(solved: &Solved, as_json: bool) -> Result<()> {

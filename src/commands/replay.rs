@@ -10,7 +10,7 @@ use crate::output::{Folder, OutputFile, Page};
 use crate::plan::replay_until_settled;
 use crate::records::{Answer, Case, Request};
 use crate::replay::{Options, Replay};
-use crate::stats::StopFor;
+use crate::stats::{Look, StopFor};
 use crate::store::Asking;
 use crate::text::suggest;
 
@@ -127,7 +127,7 @@ impl Work<'_> {
             let _ = asking.cancel(|it| !replay.has_reached(&it.arm));
             return Err(error);
         }
-        let answers = replay.finish()?;
+        let answers = replay.finish(true)?;
         self.folder.write_answers(&answers, None)?;
         asking.settle(|_| true).map(|()| answers)
     }
@@ -139,7 +139,8 @@ impl Work<'_> {
         let asking = Asking::begin(self.folder, config, |_| true)?;
         let stop = replay_until_settled(config, &mut replay, self.cases, self.requests, stop_for);
         let stop = stop.inspect_err(|_| drop(asking.cancel(|it| !replay.has_reached(&it.arm))))?;
-        let answers = replay.finish()?;
+        let asked_all = stop.looks.values().all(|look| *look == Some(Look::Whole));
+        let answers = replay.finish(asked_all)?;
         self.folder.write_answers(&answers, Some(&stop))?;
         asking.settle(|_| true).map(|()| answers)
     }

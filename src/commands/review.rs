@@ -39,8 +39,9 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     docket.narrow(&args.strata)?;
     let labeller = args.labeller.clone().unwrap_or_else(user_name);
     if let Some(path) = &args.export {
-        review::check_replaceable(path, &docket, &labels)?;
         let inputs = flags.inputs().and([file.path()]);
+        inputs.check_spared(path, "name another file")?;
+        review::check_replaceable(path, &docket, &labels)?;
         NamedFile::reserve(path, NamedKind::LabelExport, &inputs)?
             .replace(|out| review::export(out, &docket, &labels))?;
         Progress::of(&docket, &labels).tell(None, &format!("They are in {}", path.display()))?;

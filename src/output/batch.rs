@@ -71,7 +71,7 @@ impl<'a> Batch<'a> {
         for ((file, staged), found) in self.changes.iter().zip(found) {
             let new = staged.as_ref().map(|staged| staged.digest.clone());
             let is_same = matches!(&found, Found::Ours(old) if Some(old) == new.as_ref());
-            if file.is_evidence() && found != Found::Nothing && !is_same {
+            if OutputFile::EVIDENCE.contains(file) && found != Found::Nothing && !is_same {
                 folder.evidence_changed.set(true);
             }
             folder.remove_previous(*file)?;

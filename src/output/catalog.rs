@@ -3,6 +3,7 @@
 //! A beginning tells a file of ours in any folder and from any release, so a change of format adds
 //! to its pattern and takes nothing away.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -13,6 +14,7 @@ use regex::bytes::RegexSet;
 /// Enough for a first line's task and id.
 const HEAD_BYTES: u64 = 1 << 14;
 pub(super) const CHARTS: &str = "charts";
+pub(super) const PREVIOUS: &str = "previous";
 
 /// A result that has a page of its own, and a verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,6 +59,7 @@ const REQUEST: &str = r#"\{"format":\d+,"task":TEXT,"id":TEXT,"arm":TEXT,"made_f
 const ANSWER: &str = r#"\{"format":\d+,"task":TEXT,"id":TEXT,"arm":TEXT,("control":true,)?"made_from":TEXT,"(text|error|grades)":"#;
 const RESULT: &str = r#"\{"format":\d+,"id":TEXT,("error":TEXT\}|"text":(TEXT,"(tool_calls|ending)":|"([^"\\]|\\.)*\\?$))"#;
 const MANIFEST: &str = r#"DOCUMENT"read": \d+,\s*"unreadable": "#;
+const LEDGER: &str = r#"DOCUMENT"digests": "#;
 const EARLY_STOP: &str = r#"DOCUMENT"stop_for": "#;
 const HISTORY: &str = r#"DOCUMENT"trials": "#;
 const REPORT: &str = r#"DOCUMENT"verdict": TEXT,\s*"redacted": "#;
@@ -79,12 +82,13 @@ const MAN_PAGE: &str = r"(\.(ie|el) .*\n)*\.TH (?i:understudy)";
 const SERVER_LOG: &str = r#"\{"format":\d+,"id":TEXT,"time":"#;
 
 /// These show by themselves that a file is our output, and no log.
-const TELLING: [&str; 21] = [
+const TELLING: [&str; 22] = [
     CASE,
     REQUEST,
     ANSWER,
     RESULT,
     MANIFEST,
+    LEDGER,
     EARLY_STOP,
     HISTORY,
     REPORT,
@@ -125,16 +129,20 @@ impl Page {
         files
     }
 
-    /// The files in `folder` that have the names of its charts.
+    /// The charts whose names are in use in `folder`, as they are or set aside.
     pub(super) fn charts_in(self, folder: &Path) -> Vec<OutputFile> {
-        let chart = |name: &str| {
-            let number = name.rsplit_once('-')?.1.strip_suffix(".svg")?;
-            let chart = OutputFile::Chart(self, number.parse().ok()?);
-            (chart.name() == format!("{CHARTS}/{name}")).then_some(chart)
+        let number = |name: &str| name.rsplit_once('-')?.1.strip_suffix(".svg")?.parse().ok();
+        let folders = [folder.join(CHARTS), folder.to_owned()];
+        let entries = folders.iter().flat_map(std::fs::read_dir).flatten();
+        let numbers: BTreeSet<usize> = entries
+            .filter_map(|entry| number(entry.ok()?.file_name().to_str()?))
+            .collect();
+        let is_there = |chart: &OutputFile| {
+            let names = [chart.name(), chart.name_aside(PREVIOUS)];
+            (names.iter()).any(|name| folder.join(name).symlink_metadata().is_ok())
         };
-        let entries = std::fs::read_dir(folder.join(CHARTS)).into_iter().flatten();
-        let charts = entries.filter_map(|entry| chart(entry.ok()?.file_name().to_str()?));
-        charts.collect()
+        let charts = numbers.into_iter().map(|it| OutputFile::Chart(self, it));
+        charts.filter(is_there).collect()
     }
 
     /// As a line of `.gitignore`.
@@ -144,6 +152,10 @@ impl Page {
 }
 
 impl OutputFile {
+    /// What the verdicts rest on.
+    pub(super) const EVIDENCE: [Self; 4] =
+        [Self::Sample, Self::Manifest, Self::Requests, Self::Answers];
+
     /// From the output folder.
     pub fn name(self) -> String {
         let name = match self {
@@ -171,14 +183,6 @@ impl OutputFile {
         // CI jobs collect test results by their ending.
         let ending = if self == Self::Junit { ".txt" } else { "" };
         format!("{prefix}-{}{ending}", self.name().replace('/', "-"))
-    }
-
-    /// Whether the verdicts rest on it.
-    pub(super) fn is_evidence(self) -> bool {
-        matches!(
-            self,
-            Self::Sample | Self::Manifest | Self::Requests | Self::Answers
-        )
     }
 
     /// Whether `path` begins as this file does. An empty file or a line of messages could be

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use super::catalog::CHARTS;
+use super::catalog::{CHARTS, PREVIOUS};
 use super::ledger::LEDGER;
 use super::named::append_to;
 use super::staged::{PARTIAL, cannot_write, digest_of, is_partial};
@@ -13,7 +13,6 @@ use super::{Batch, Inputs, Ledger, OutputFile, Page, Readers, Respondent, git};
 use crate::console;
 use crate::error::{Error, Result};
 
-const PREVIOUS: &str = "previous";
 const ADVICE: &str = "name another folder with --out";
 
 pub struct Folder {
@@ -96,6 +95,7 @@ impl Folder {
                 patterns.extend([page.charts_pattern(), format!("{CHARTS}/{PARTIAL}*")]);
             }
         }
+        patterns.extend(self.names_in_use());
         git::ignore(&self.path, &patterns)?;
         self.remove_partial_files()?;
         self.ledger.borrow().save(&self.path)
@@ -163,10 +163,27 @@ impl Folder {
         }
     }
 
+    fn files_of(&self, pages: &[Page]) -> Vec<OutputFile> {
+        let with_charts = |page: &Page| [page.files(), page.charts_in(&self.path)].concat();
+        pages.iter().flat_map(with_charts).collect()
+    }
+
+    /// The names of ours that are here, which a copy of the folder may no longer keep from git.
+    fn names_in_use(&self) -> Vec<String> {
+        let evidence = OutputFile::EVIDENCE.into_iter();
+        let evidence = evidence.filter(|file| !self.inputs.contains(&self.path_of(*file)));
+        let aside = self.files_of(&Page::ALL).into_iter();
+        (evidence.map(|file| (file, file.name())))
+            .chain(aside.map(|file| (file, file.name_aside(PREVIOUS))))
+            .filter(|(file, name)| file.resembles(&self.path.join(name), self.was_used))
+            .map(|(_, name)| name)
+            .collect()
+    }
+
     /// Gives the files that may return.
     fn withdraw(&self, pages: &[Page]) -> Result<Vec<OutputFile>> {
         let (mut withdrawn, mut names) = (Vec::new(), Vec::new());
-        for file in pages.iter().flat_map(|page| page.files()) {
+        for file in self.files_of(pages) {
             let (path, name) = (self.path_of(file), file.name_aside(PREVIOUS));
             let is_free = || {
                 matches!(

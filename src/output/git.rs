@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
 
+use indexmap::IndexSet;
+
 use super::inputs::resolved;
 use super::named::append_to;
 use super::staged::{Readers, cannot_write};
@@ -30,8 +32,8 @@ pub(super) fn ignore(folder: &Path, patterns: &[String]) -> Result<()> {
         let forms = ["/", "!/", "!"].map(|start| format!("{start}{pattern}"));
         forms.iter().any(|form| lines.contains(form.as_str()))
     };
-    let missing = patterns.iter().filter(|pattern| !is_settled(pattern));
-    let mut added: String = missing.map(|pattern| format!("/{pattern}\n")).collect();
+    let missing: IndexSet<&String> = patterns.iter().filter(|it| !is_settled(it)).collect();
+    let mut added: String = missing.iter().map(|it| format!("/{it}\n")).collect();
     if added.is_empty() {
         return Ok(());
     }

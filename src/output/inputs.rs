@@ -25,7 +25,7 @@ impl Inputs {
         self.0.contains(&resolved(path))
     }
 
-    pub(super) fn check_spared(&self, path: &Path, advice: &str) -> Result<()> {
+    pub fn check_spared(&self, path: &Path, advice: &str) -> Result<()> {
         match self.contains(path) {
             true => Err(Error::input(format!(
                 "{} is an input, and this command would write to it; {advice}",

@@ -9,7 +9,8 @@ use super::staged::{Readers, Staged, json};
 use crate::error::{Error, Result};
 use crate::files::read_json;
 
-pub(super) const LEDGER: &str = ".understudy-files.json";
+/// It is not hidden, since `cp out/*` and CI artifacts leave hidden files behind.
+pub(super) const LEDGER: &str = "understudy-files.json";
 const FORMAT: u32 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]

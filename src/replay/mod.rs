@@ -105,10 +105,10 @@ impl<'a> Replay<'a> {
         leaves.any(|leaf| reached.contains(&leaf.name))
     }
 
-    /// Ends a replay that got all the way.
-    pub fn finish(self) -> Result<Vec<Answer>> {
+    /// Ends a replay that was not cut off. One that stops early has not `asked_all`.
+    pub fn finish(self, asked_all: bool) -> Result<Vec<Answer>> {
         if let Some(cache) = &self.context.cache {
-            cache.finish_refreshing()?;
+            cache.finish_refreshing(asked_all)?;
         }
         Ok(self.answers)
     }

@@ -108,8 +108,12 @@ impl EndpointArm {
     ) -> Result<Reply, Failure> {
         let mut reply = match &self.shelf {
             Some(shelf) => {
-                self.ask_once(self.key(shelf, &self.purpose(call), call.body), call)
-                    .await?
+                let key = self.key(shelf, &self.purpose(call), call.body);
+                let reply = self.ask_once(key, call).await;
+                if reply.is_err() && self.client.is_some() {
+                    shelf.remove_outdated(&key).map_err(Failure::Stop)?;
+                }
+                reply?
             }
             None => self.ask_server(None, call, preview).await?,
         };

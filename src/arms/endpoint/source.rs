@@ -41,8 +41,12 @@ pub fn find_shelf(
             .or_else(|| endpoint.revision.clone()),
     };
     let shelf = match client {
+        // A question that is cut off must not cost a replay its answers.
+        Some(_) if context.fresh && context.live => {
+            Shelf::open(cache, &source, false)?.without_earlier_answers()
+        }
         Some(_) => Shelf::open(cache, &source, context.fresh)?,
-        None => Shelf::peek(cache, &source),
+        None => Shelf::peek(cache, &source)?,
     };
     Ok((identity, Some(shelf)))
 }

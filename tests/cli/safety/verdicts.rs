@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use rustix::process::Signal;
+use serde_json::json;
 
 use super::{OUT, Running, TEMPLATE, endpoint, project, recorded, run};
-use crate::support::{FakeServer, Project, Response, wait_until};
+use crate::support::{FakeServer, Project, Response, last_message, wait_until};
 
 const REPORTS: [&str; 6] = [
     "report.json",
@@ -75,7 +76,10 @@ fn a_run_that_fails_leaves_no_go_and_keeps_the_last_reports() {
         );
         run(&project, &format!("diff {OUT} {OUT}")).exits(0);
         let good = REPORTS.map(|name| project.output(name));
+        let has_charts = || project.files().keys().any(|it| it.contains("charts/"));
+        assert!(has_charts());
         fail();
+        assert!(!has_charts(), "failure {number}");
         for (name, content) in REPORTS.iter().zip(good) {
             assert!(
                 !project.path(&format!("{OUT}/{name}")).exists(),
@@ -150,13 +154,98 @@ fn a_replay_that_was_cut_off_gives_no_report_from_the_old_models_answers() {
     }
 }
 
+/// A GO, and then another model behind the same name. It refuses post 0 while the flag is set.
+fn swapped_after_a_go() -> (FakeServer, Project, Arc<AtomicBool>) {
+    let [swapped, refuses] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
+    let flags = (swapped.clone(), refuses.clone());
+    let server = FakeServer::start(move |request| {
+        match last_message(request).ends_with("post 0") && flags.0.load(SeqCst) {
+            true if flags.1.load(SeqCst) => Response::status(400, "not now"),
+            true => Response::text("remove"),
+            false => Response::text("allow"),
+        }
+    });
+    let project = project(&endpoint(&server), TEMPLATE);
+    run(&project, "run").exits(0);
+    swapped.store(true, SeqCst);
+    refuses.store(true, SeqCst);
+    (server, project, refuses)
+}
+
+#[test]
+fn an_answer_that_a_fresh_run_did_not_replace_never_returns() {
+    for (fresh, code) in [("run --fresh --max-requests 2", 4), ("run --fresh", 3)] {
+        let (server, project, refuses) = swapped_after_a_go();
+        run(&project, fresh).exits(code);
+        run(&project, "run --offline").exits(3);
+        refuses.store(false, SeqCst);
+        run(&project, "run").exits(1);
+        run(&project, "run --offline").exits(1);
+        let before = server.request_count();
+        run(&project, "run --fresh").exits(1);
+        assert_eq!(server.request_count(), before + 6);
+    }
+}
+
+#[test]
+fn a_fresh_run_that_stops_early_leaves_no_old_answer_for_a_full_one() {
+    let swapped = Arc::new(AtomicBool::new(false));
+    let flag = swapped.clone();
+    let server =
+        FakeServer::start(move |_| Response::text(if flag.load(SeqCst) { "no" } else { "allow" }));
+    let project = project(&endpoint(&server), TEMPLATE);
+    let row = |id| json!({"id": id, "post": format!("post {id}"), "response": "allow"});
+    run(project.write_lines("log.jsonl", (0..200).map(row)), "run").exits(0);
+    swapped.store(true, SeqCst);
+    run(&project, "run --fresh --early-stop").exits(1);
+    assert!(server.request_count() < 400);
+    run(&project, "run").exits(1);
+    assert_eq!(server.request_count(), 400);
+}
+
+#[test]
+fn a_fresh_question_or_a_finished_fresh_run_spares_other_answers() {
+    let (server, stalls) = stalling();
+    let project = project(&endpoint(&server), TEMPLATE);
+    run(&project, "run").exits(0);
+    project.write_lines("two.jsonl", super::rows().take(2));
+    run(&project, "run --fresh --log two.jsonl").exits(0);
+    for _ in 0..2 {
+        run(&project, "ask new --fresh --problem hi").exits(0);
+    }
+    assert_eq!(server.request_count(), 10);
+    stalls.store(true, SeqCst);
+    in_mid_replay(&project, &server, "ask new --fresh --problem hi").end_with(Signal::TERM);
+    run(&project, "run --offline").exits(0);
+}
+
+#[test]
+fn a_copy_without_hidden_files_remembers_the_replay_that_was_cut_off() {
+    let (server, _) = stalling();
+    let project = project(&endpoint(&server), TEMPLATE);
+    run(&project, "run").exits(0);
+    run(&project, "replay --fresh --max-requests 1").exits(4);
+    for name in project.files().keys() {
+        if name.starts_with(&format!("{OUT}/.")) {
+            std::fs::remove_file(project.path(name)).unwrap();
+        }
+    }
+    run(&project, "report")
+        .exits(2)
+        .complains("run `understudy replay` again");
+    let ignored = project.output(".gitignore");
+    for name in ["sample.jsonl", "requests.jsonl", "previous-report.html"] {
+        assert!(ignored.contains(&format!("/{name}\n")), "{name}");
+    }
+}
+
 #[test]
 fn a_second_command_on_the_same_folder_or_a_prune_is_refused_during_a_run() {
     let (server, stalls) = stalling();
     let project = project(&endpoint(&server), TEMPLATE);
     run(&project, "run --out first").exits(0);
     stalls.store(true, SeqCst);
-    let running = in_mid_replay(&project, &server, "run --fresh");
+    let running = in_mid_replay(&project, &server, "run --reproducible");
     for command in [
         "run", "sample", "prompts", "replay", "report", "tune", "capacity",
     ] {
