@@ -88,7 +88,7 @@ pub async fn identify(
         Identity::default()
     };
     if let Some(weights) = &mut identity.weights {
-        transport.secrets.hide_in_answer(weights);
+        transport.secrets.hide_whole(weights);
     }
     Ok(identity)
 }

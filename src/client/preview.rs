@@ -50,7 +50,7 @@ impl Follower<'_> {
                 continue;
             }
             for text in std::iter::once(&mut piece.text).chain(&mut piece.reasoning) {
-                self.secrets.hide_in_answer(text);
+                self.secrets.hide_whole(text);
             }
             self.preview.has_begun.store(true, Relaxed);
             (self.preview.show)(piece);

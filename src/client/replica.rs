@@ -55,15 +55,23 @@ impl Replica {
         fault
     }
 
-    pub fn hide_secrets_in(&self, completion: &mut Completion) {
-        let reply = &mut completion.reply;
+    pub fn hide_secrets_in(&self, completion: &mut Completion) -> Result<(), Fault> {
+        let (reply, secrets) = (&mut completion.reply, &self.transport.secrets);
+        let unjudged = reply.reasoning.iter_mut().chain(&mut completion.model);
+        unjudged.for_each(|text| secrets.hide_whole(text));
         let calls = reply.tool_calls.iter_mut();
-        let texts = calls
-            .flat_map(|call| [&mut call.name, &mut call.arguments])
+        let texts = calls.flat_map(|call| [&mut call.name, &mut call.arguments]);
+        match texts
             .chain([&mut reply.text])
-            .chain(&mut reply.reasoning)
-            .chain(&mut completion.model);
-        texts.for_each(|text| self.transport.secrets.hide_in_answer(text));
+            .all(|it| secrets.clear_answer(it))
+        {
+            true => Ok(()),
+            false => Err(Fault::new(
+                Kind::Rejected,
+                "the answer repeats this arm's key, or a header that is named like one; if that \
+                 is a placeholder, use a short one such as EMPTY",
+            )),
+        }
     }
 
     pub fn doubt(&self) {

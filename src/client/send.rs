@@ -194,7 +194,7 @@ async fn attempt(
     }
     completion.reply.usage.calls = 1;
     completion.reply.notes = std::mem::take(&mut outgoing.notes);
-    replica.hide_secrets_in(&mut completion);
+    replica.hide_secrets_in(&mut completion)?;
     Ok(completion)
 }
 

@@ -6,6 +6,7 @@
 mod arm;
 mod capacity;
 mod compare;
+mod content;
 mod endpoint;
 mod gate;
 mod grader;
@@ -28,7 +29,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::expr::{Expr, Template};
+use crate::expr::Expr;
 use crate::files::Fingerprint;
 use crate::text::suggest;
 pub use arm::{Arm, ArmKind};
@@ -231,31 +232,6 @@ impl Config {
             .into_iter()
             .flat_map(Arm::expressions);
         arms.chain(task.expressions()).collect()
-    }
-
-    fn find_content_fields(&self, task: &Task) -> Vec<Vec<String>> {
-        let question = task.judge().and_then(|judge| judge.question.as_ref());
-        let mut expressions = Vec::from_iter(task.logged.iter().chain(&task.truth).chain(question));
-        let mut paths = Vec::new();
-        let setups = self.arms.keys().map(|arm| task.setup(arm));
-        for prompt in setups.filter_map(|setup| setup.prompt.as_ref()) {
-            paths.extend(prompt.templates().flat_map(Template::fields));
-            if let Conversation::Messages(expr) | Conversation::Request(expr) = &prompt.conversation
-            {
-                expressions.push(expr);
-            }
-        }
-        for arm in self.arms.values() {
-            if let ArmKind::Recorded(answer) = &arm.kind {
-                expressions.push(answer);
-            }
-        }
-        let reads = expressions.into_iter().flat_map(Expr::reads);
-        paths.extend(reads.map(|read| read.path[1..].to_vec()));
-        paths.retain(|path| !path.is_empty());
-        paths.sort();
-        paths.dedup();
-        paths
     }
 
     /// The fingerprint of everything that decides an arm's request for a case.

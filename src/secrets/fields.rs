@@ -5,21 +5,30 @@
 
 use serde_json::{Map, Value};
 
-use super::names::{ends_with_any, is_credential, is_credential_among_headers, words};
+use super::names::{
+    ends_with_any, is_a_clients, is_credential, is_credential_among_headers, words,
+};
 use super::{Secrets, hide_labelled};
 
-/// The fields that hold what a model read or wrote, in any API.
-const CONTENT: [&str; 13] = [
+/// The fields that hold what a model read or wrote, or what it may write, in any API.
+const CONTENT: [&str; 20] = [
     "arguments",
+    "chat_template_kwargs",
     "choices",
     "contents",
     "function_call",
     "functions",
+    "guided_choice",
+    "guided_json",
     "json_schema",
     "logprobs",
     "messages",
+    "prediction",
     "response_format",
     "schema",
+    "stop",
+    "stop_sequences",
+    "structured_outputs",
     "system",
     "tool_calls",
     "tools",
@@ -35,13 +44,14 @@ const CLIENT_OPTIONS: [&str; 4] = [
 
 /// Further arguments that say where and how to send a request. A gateway obeys some of them, and
 /// would then pass the request on to production. Outside a request they are ordinary fields.
-const TRANSPORT: [&str; 16] = [
+const TRANSPORT: [&str; 17] = [
     "api_base",
     "api_version",
     "auth",
     "authorization",
     "azure_endpoint",
     "base_url",
+    "client",
     "cookies",
     "custom_llm_provider",
     "headers",
@@ -55,8 +65,9 @@ const TRANSPORT: [&str; 16] = [
 ];
 
 /// The last words of names under which every field is like a header.
-const HEADER_LISTS: [&str; 8] = [
+const HEADER_LISTS: [&str; 9] = [
     "auth",
+    "authentication",
     "credentials",
     "env",
     "environ",
@@ -67,7 +78,7 @@ const HEADER_LISTS: [&str; 8] = [
 ];
 
 /// The last words of names whose text may quote a key.
-const QUOTING: [&str; 12] = [
+const QUOTING: [&str; 20] = [
     "api base",
     "api url",
     "base url",
@@ -75,11 +86,19 @@ const QUOTING: [&str; 12] = [
     "endpoint",
     "error",
     "exception",
+    "http target",
     "http url",
+    "original url",
+    "path",
+    "query string",
+    "request line",
     "request url",
+    "server url",
     "stacktrace",
     "traceback",
+    "uri",
     "url full",
+    "url query",
 ];
 
 /// The wrappers of a value whose name stands beside it, as in HAR and OpenTelemetry.
@@ -118,7 +137,22 @@ pub fn remove_from_request(request: &mut Map<String, Value>) {
         path: Vec::new(),
         removed: Removed::default(),
     };
-    walk.object(request, "", Context::default());
+    let context = Context {
+        in_request: true,
+        ..Context::default()
+    };
+    walk.object(request, "", context);
+}
+
+/// Whether a field that was removed, as `vars.password`, could be part of what a task is about.
+pub fn may_be_content(path: &str) -> bool {
+    let is_clients = |step: &str| {
+        CLIENT_OPTIONS.contains(&step)
+            || TRANSPORT.contains(&step)
+            || is_a_clients(step)
+            || ends_with_any(&words(step), &["header", "headers"])
+    };
+    !path.split('.').any(is_clients)
 }
 
 /// Shows each credential among a request's parameters to `visit`, and removes none.
@@ -140,6 +174,7 @@ pub fn for_each_in_request(request: &mut Map<String, Value>, visit: &mut dyn FnM
 struct Context {
     among_headers: bool,
     may_quote_a_key: bool,
+    in_request: bool,
     is_content: bool,
 }
 
@@ -170,23 +205,46 @@ impl Walk<'_> {
         match value {
             Value::String(text) => return self.text(text, name, context),
             Value::Object(fields) => self.object(fields, name, context),
-            Value::Array(items) => {
-                let pair = match &items[..] {
-                    [Value::String(name), Value::String(_)] if context.among_headers => {
-                        Some(name.clone())
-                    }
-                    _ => None,
-                };
-                let mut indices = 0..;
-                items.retain_mut(|item| {
-                    let index = indices.next().unwrap_or_default();
-                    let name = pair.as_deref().filter(|_| index == 1).unwrap_or(name);
-                    self.step(index.to_string(), item, name, context)
-                });
-            }
+            Value::Array(items) => return self.list(items, name, context),
             _ => {}
         }
         true
+    }
+
+    /// An item that goes leaves a null, so that the others keep their places.
+    fn list(&mut self, items: &mut [Value], name: &str, context: Context) -> bool {
+        // Headers come as pairs, or as one list of names and values in turn.
+        let alternates = context.among_headers
+            && items.len().is_multiple_of(2)
+            && items.iter().all(Value::is_string)
+            && !is_credential_among_headers(name);
+        let mut any_stays = items.is_empty();
+        let mut own_name = None;
+        for (index, item) in items.iter_mut().enumerate() {
+            let named = own_name.take();
+            if alternates && index % 2 == 0 {
+                own_name = item.as_str().map(str::to_owned);
+            }
+            match self.step(
+                index.to_string(),
+                item,
+                named.as_deref().unwrap_or(name),
+                context,
+            ) {
+                true => any_stays = true,
+                false => *item = Value::Null,
+            }
+        }
+        any_stays
+    }
+
+    /// A tool that the provider calls by itself, as over MCP, comes with that server's key.
+    fn remote_tools(&mut self, tools: &mut Value, context: Context) {
+        for (index, tool) in tools.as_array_mut().into_iter().flatten().enumerate() {
+            if tool.get("server_url").is_some() {
+                self.step(format!("tools.{index}"), tool, "", context);
+            }
+        }
     }
 
     fn object(&mut self, fields: &mut Map<String, Value>, name: &str, mut context: Context) {
@@ -195,10 +253,13 @@ impl Walk<'_> {
         }
         let is_request = fields.contains_key("messages")
             || fields.contains_key("model") && fields.contains_key("input");
-        // A template that reads a whole request wants its messages, and not its key.
-        context.is_content &= !is_request;
+        let first_choice = fields.get("choices").and_then(|choices| choices.get(0));
+        let is_completion = first_choice.is_some_and(|choice| choice["message"].is_object());
+        // What reads a whole request or completion wants its messages, and not its key.
+        context.is_content &= !(is_request || is_completion);
         // In a flat row, and in a preset's copy of one, `timeout` may be a fact about the call.
         let is_row = self.path.is_empty() || self.path == ["raw"];
+        context.in_request |= is_request && !is_row;
         let own_name = ["key", "name"]
             .iter()
             .find_map(|key| fields.get(*key)?.as_str());
@@ -218,6 +279,9 @@ impl Walk<'_> {
             } else {
                 key
             };
+            if key == "tools" {
+                self.remote_tools(value, context);
+            }
             // The `arguments` of a traced function may be a whole request.
             let is_content = CONTENT.contains(&key) && value.get("messages").is_none();
             is_content || self.step(key.to_owned(), value, name, context)
@@ -261,12 +325,14 @@ impl Walk<'_> {
         }
         // Python's own spelling of a dictionary, or JSON that was cut short.
         let is_object = start.starts_with("{'") || start.starts_with("{\"");
-        let mut shown = match context.may_quote_a_key || is_object {
+        // And of a client that was among the arguments, as `<OpenAI api_key='...'>`.
+        let is_client = context.in_request && start.starts_with('<') && start.contains("key=");
+        let mut shown = match context.may_quote_a_key || is_object || is_client {
             true => hide_labelled(text),
             false if self.removed.secrets.is_empty() => return true,
             false => text.clone(),
         };
-        self.removed.secrets.hide_in_answer(&mut shown);
+        self.removed.secrets.hide_whole(&mut shown);
         if shown != *text {
             *text = shown;
             self.note(None);
@@ -313,6 +379,14 @@ mod tests {
             json!({"api_base": format!("https://me:{KEY}@host/v1")}),
             json!({"url": format!("https://host/v1?alt=sse&key={KEY}")}),
             json!({"note": format!("called with {KEY}"), "apiKey": KEY}),
+            json!({"rawHeaders": ["Host", "h", "X-Api-Key", KEY]}),
+            json!({"headers": format!("[(b'host', b'h'), (b'x-api-key', b'{KEY}')]")}),
+            json!({"request_line": format!("POST /v1/chat?key={KEY} HTTP/1.1")}),
+            json!({"query_string": format!("a=1&api_key={KEY}")}),
+            json!({"api_keys": [KEY, KEY], "virtual_key": KEY}),
+            json!({"request": {"messages": [], "llm": format!("<OpenAI api_key='{KEY}'>")}}),
+            json!({"data_sources": [{"parameters": {"authentication": {"key": KEY}}}]}),
+            json!({"tools": [{"server_url": "u", "authorization": KEY, "headers": {"X-Key": KEY}}]}),
             json!({"error": {"message": format!("bad header Authorization: {bearer}")}}),
         ] {
             let logged = row.to_string();
@@ -330,6 +404,8 @@ mod tests {
             "request": {
                 "messages": [{"role": "user", "content": login.to_string()}],
                 "tools": [{"function": {"parameters": {"default": login}}}],
+                "guided_json": {"default": login},
+                "stop": ["sk-0123456789abcdefghij"],
                 "max_tokens": 5,
             },
             "response": {"tool_calls": [{"function": {"arguments": login.to_string()}}]},
@@ -345,6 +421,17 @@ mod tests {
         let content = [vec!["extracted".to_owned()], vec!["ticket".to_owned()]];
         assert_eq!(remove_from_row(&mut row, &content).paths, [""; 0]);
         assert_eq!(row.to_string(), logged.to_string());
+    }
+
+    #[test]
+    fn a_whole_completion_is_read_for_its_answer_alone() {
+        let choices = json!([{"message": {"content": "hi"}}]);
+        let mut row = json!({"response": {"choices": choices, "_hidden_params": {"api_key": KEY}}});
+        remove_from_row(&mut row, &[vec!["response".to_owned()]]);
+        assert_eq!(
+            row,
+            json!({"response": {"choices": choices, "_hidden_params": {}}})
+        );
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::sync::{LazyLock, PoisonError, RwLock};
 
 use secrecy::{ExposeSecret, SecretString};
 
-pub use fields::{for_each_in_request, remove_from_request, remove_from_row};
+pub use fields::{for_each_in_request, may_be_content, remove_from_request, remove_from_row};
 pub use names::{may_name_a_credential, names_a_credential};
 use patterns::hide_labelled;
 pub use patterns::in_urls;
@@ -86,14 +86,24 @@ impl Secrets {
         self.values().for_each(|value| known.add(value));
     }
 
-    /// For a model's answer, which must not lose anything but a whole key.
-    pub fn hide_in_answer(&self, text: &mut String) {
-        self.replace(text, SHORTEST);
+    /// Hides the keys that only an echo can have put in an answer. Returns false if another is
+    /// left, which may be the model's own word: it can be neither stored nor replaced.
+    pub fn clear_answer(&self, text: &mut String) -> bool {
+        replace(text, self.values().filter(|it| patterns::is_random(it)));
+        !self.telling().any(|secret| text.contains(secret))
+    }
+
+    /// For text that must not lose anything but a whole key.
+    pub fn hide_whole(&self, text: &mut String) {
+        replace(text, self.telling());
     }
 
     /// For the complaint of the server that these keys were sent to.
     pub fn hide_in_fault(&self, text: &mut String) {
-        self.replace(text, SHORTEST_FROM_SERVER);
+        replace(
+            text,
+            self.values().filter(|it| it.len() >= SHORTEST_FROM_SERVER),
+        );
         *text = hide(text);
     }
 
@@ -113,16 +123,20 @@ impl Secrets {
         text
     }
 
-    fn replace(&self, text: &mut String, shortest: usize) {
-        for secret in self.values() {
-            if secret.len() >= shortest && text.contains(secret) {
-                *text = text.replace(secret, HIDDEN);
-            }
-        }
+    fn telling(&self) -> impl Iterator<Item = &str> {
+        self.values().filter(|it| !patterns::is_ordinary(it))
     }
 
     fn values(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(ExposeSecret::expose_secret)
+    }
+}
+
+fn replace<'a>(text: &mut String, secrets: impl Iterator<Item = &'a str>) {
+    for secret in secrets {
+        if text.contains(secret) {
+            *text = text.replace(secret, HIDDEN);
+        }
     }
 }
 

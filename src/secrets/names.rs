@@ -3,9 +3,12 @@
 use super::patterns::{could_be_a_key, is_a_key, without_scheme};
 
 /// The last words of names that mean nothing else.
-const CERTAIN: [&str; 21] = [
+const CERTAIN: [&str; 22] = [
     "apikey",
     "api key",
+    "api keys",
+    "virtual key",
+    "connection string",
     "access key",
     "access key id",
     "master key",
@@ -23,9 +26,10 @@ const CERTAIN: [&str; 21] = [
     "refresh token",
     "security token",
     "session token",
-    "password",
-    "passwd",
 ];
+
+/// These always hold a secret, which may be what a task is about.
+const PASSWORDS: [&str; 2] = ["password", "passwd"];
 
 /// These also name ordinary fields, as in `"authorization": "approved"`.
 const LIKELY: [&str; 9] = [
@@ -45,14 +49,22 @@ pub(super) fn is_credential(name: &str, value: &str) -> bool {
     let value = without_scheme(value.trim());
     let name = words(name);
     let is_opaque = || could_be_a_key(value) || (name.ends_with("cookie") && value.contains('='));
-    let is_named = ends_with_any(&name, &CERTAIN) || ends_with_any(&name, &LIKELY) && is_opaque();
+    let is_certain = ends_with_any(&name, &CERTAIN) || ends_with_any(&name, &PASSWORDS);
+    let is_named = is_certain || ends_with_any(&name, &LIKELY) && is_opaque();
     is_named && !value.is_empty() || is_a_key(value)
 }
 
 /// Whether a field of this name holds a credential, given an opaque value.
 pub fn names_a_credential(name: &str) -> bool {
     let name = words(name);
-    ends_with_any(&name, &CERTAIN) || ends_with_any(&name, &LIKELY)
+    let lists: [&[&str]; 3] = [&CERTAIN, &PASSWORDS, &LIKELY];
+    lists.iter().any(|list| ends_with_any(&name, list))
+}
+
+/// Whether this name is only ever that of a client's own credential.
+pub(super) fn is_a_clients(name: &str) -> bool {
+    let name = words(name);
+    ends_with_any(&name, &CERTAIN) || ends_with_any(&name, &["authorization", "cookie"])
 }
 
 /// For a header, where a name is enough.
@@ -63,7 +75,7 @@ pub(super) fn is_credential_among_headers(name: &str) -> bool {
 /// For the name of an environment variable or a flag, such as `OPENAI_API_KEY_2` or `PGPASSWORD`.
 pub(super) fn ends_in_a_credential(name: &str) -> bool {
     let name = words(name.trim_end_matches(|letter: char| !letter.is_alphabetic()));
-    let lists: [&[&str]; 3] = [&CERTAIN, &LIKELY, &["key", "pgpassword"]];
+    let lists: [&[&str]; 4] = [&CERTAIN, &PASSWORDS, &LIKELY, &["key", "pgpassword"]];
     lists.iter().any(|list| ends_with_any(&name, list))
 }
 
@@ -134,6 +146,9 @@ mod tests {
             ("Authorization", "Bearer 0123456789", true),
             ("cookie", "a=b; c=d", true),
             ("anything", "sk-proj-0123456789abcdefghij", true),
+            ("anything", "hf_abcdefghijKLMNOPQRSTuvwxyzABCDEFGH", true),
+            ("slug", "sk-learn-pipeline-v2-migration-guide-2026", false),
+            ("bos_token", "<|begin_of_text|>", false),
             ("api_key", "", false),
             ("authorization", "approved", false),
             ("token", "Hello", false),

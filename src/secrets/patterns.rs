@@ -10,18 +10,22 @@ use super::{HIDDEN, SHORTEST};
 
 /// How the keys of well-known providers begin.
 const PREFIXES: [&str; 8] = ["sk-", "sk_", "gsk_", "xai-", "hf_", "ghp_", "AIza", "AKIA"];
-const SHORTEST_WITH_PREFIX: usize = 20;
+const SHORTEST_RANDOM: usize = 20;
 /// A word without a digit must be this long to be taken for a key.
 const SHORTEST_OF_LETTERS: usize = 16;
+/// A year, or a version such as `v2`.
+const LONGEST_NUMBER: usize = 4;
 
-/// A URL that was taken for a path has lost one of its slashes.
+/// A URL that was taken for a path has lost one of its slashes, and a request line has no host.
 static URL: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"://?(?:(?:[^/?\s:@]*:)?([^/?\s"]+)@)?[^?\s"']*(?:\?([^#\s"'`)]*))?"#)
+    pattern(
+        r#"(?:://?(?:(?:[^/?\s:@]*:)?([^/?\s"]+)@)?[^?\s"']*|(?:^|\s)/[^?\s"':]*)(?:\?([^#\s"'`)]*))?"#,
+    )
 });
 
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?:(?:api[_-]?key|token|secret|password|authorization|cookie)["'\\]*\s*[:=]\s*["'\\]*(?:(?:bearer|basic|token) +)?|\b(?:bearer|basic) +)([\w.~+/%=-]+)"#,
+        r#"(?:(?:api[_-]?key|token|secret|password|authorization|cookie)(?:["'\\]*\s*[:=]\s*|', *b?')["'\\]*(?:(?:bearer|basic|token) +)?|\b(?:bearer|basic) +)([\w.~+/%=-]+)"#,
     )
 });
 
@@ -36,8 +40,28 @@ fn pattern(source: &str) -> Regex {
 pub(super) fn is_a_key(value: &str) -> bool {
     let has_prefix = PREFIXES.iter().any(|prefix| value.starts_with(prefix));
     let is_in_key = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
-    let has_digit = || value.bytes().any(|byte| byte.is_ascii_digit());
-    has_prefix && value.len() >= SHORTEST_WITH_PREFIX && value.bytes().all(is_in_key) && has_digit()
+    has_prefix && value.bytes().all(is_in_key) && is_random(value)
+}
+
+/// Whether this is too long and too odd to be anything but a key.
+pub(super) fn is_random(value: &str) -> bool {
+    value.len() >= SHORTEST_RANDOM && !reads_as_words(value)
+}
+
+/// As the slug `sk-learn-v2-guide-2026` does.
+fn reads_as_words(value: &str) -> bool {
+    let has_digit = |text: &str| text.bytes().any(|byte| byte.is_ascii_digit());
+    let is_word = |part: &str| match has_digit(part) {
+        true => part.len() <= LONGEST_NUMBER && !value.contains(char::is_uppercase),
+        false => part.len() < SHORTEST_RANDOM,
+    };
+    value.split(['-', '_']).all(is_word)
+}
+
+/// Whether a model might write this key by chance, as it might the placeholder `not-needed`.
+pub(super) fn is_ordinary(key: &str) -> bool {
+    let is_in_word = |byte: u8| byte.is_ascii_lowercase() || b"-_ ".contains(&byte);
+    key.len() < SHORTEST || key.len() < SHORTEST_OF_LETTERS && key.bytes().all(is_in_word)
 }
 
 /// Whether this is one opaque word, and so a key where a name suggests one.
@@ -46,7 +70,10 @@ pub(super) fn could_be_a_key(value: &str) -> bool {
         true => SHORTEST,
         false => SHORTEST_OF_LETTERS,
     };
-    value.len() >= shortest && value.bytes().all(|byte| byte.is_ascii_graphic())
+    let is_special_token = value.starts_with('<') && value.ends_with('>');
+    !is_special_token
+        && value.len() >= shortest
+        && value.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
 /// `TOKEN` of `Bearer TOKEN`.

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::settings::{declared_decisions, one_of};
-use super::{spelling, uses};
+use super::{removed, spelling, uses};
 use crate::assess::{Assessed, TaskOutcomes};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -20,8 +20,8 @@ pub fn against_sample(
     outcomes: &TaskOutcomes<'_>,
 ) -> Result<()> {
     let task = outcomes.task;
+    removed::check(config, task, &outcomes.cases)?;
     for expr in config.expressions_for(task) {
-        check_nothing_removed(expr, &outcomes.cases)?;
         check_row_fields(expr, manifest, cases)?;
     }
     let logged: Vec<&Assessed> = outcomes.logged.iter().flatten().collect();
@@ -87,28 +87,6 @@ fn check_candidates_fields(outcomes: &TaskOutcomes<'_>) -> Result<()> {
                 check_present(&read.path, parsed.clone(), &format!("no answer of `{arm}`"))
                     .map_err(|cause| expr.error(cause))?;
             }
-        }
-    }
-    Ok(())
-}
-
-/// The field would be none in every case, although the log has it.
-fn check_nothing_removed(expr: &Expr, cases: &[&Case]) -> Result<()> {
-    let removed: std::collections::BTreeSet<&String> =
-        cases.iter().flat_map(|case| &case.removed).collect();
-    for read in expr.reads().iter().filter(|read| read.path[0] == "row") {
-        let mut enclosing = (2..=read.path.len()).map(|steps| read.path[1..steps].join("."));
-        let is_gone = |case: &&Case| crate::expr::walk(&case.row, &read.path[1..]).is_none();
-        if let Some(field) = enclosing.find(|path| removed.contains(path))
-            && cases
-                .iter()
-                .filter(|case| case.removed.contains(&field))
-                .any(is_gone)
-        {
-            return Err(expr.error(format!(
-                "`row.{field}` is a credential or a transport option, and drawn rows do not keep \
-                 those; use another field. If it is the task's prompt or answer, draw the sample again"
-            )));
         }
     }
     Ok(())

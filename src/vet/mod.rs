@@ -5,6 +5,7 @@
 
 mod doubts;
 mod evidence;
+mod removed;
 mod schema;
 mod settings;
 mod spelling;

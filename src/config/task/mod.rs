@@ -5,6 +5,7 @@ mod setup;
 
 use indexmap::IndexMap;
 
+use super::content::kept_field;
 use super::grader::Grader;
 use super::source::{At, Source};
 use super::vocabulary::{AMONG, ROW, STRATUM};
@@ -30,6 +31,8 @@ pub struct Task {
     pub latency: Option<Expr>,
     pub truth: Option<Expr>,
     pub grader: Option<Grader>,
+    /// Even an empty list says that the user has chosen which fields may go.
+    pub keep: Option<Vec<Expr>>,
     /// For the strata that set none of their own.
     pub take: Take,
     pub strata: Vec<Stratum>,
@@ -105,6 +108,8 @@ impl Task {
         let take = raw.take.map_or(DEFAULT_TAKE, Take::from);
         let grader = (raw.grader.as_ref())
             .map(|grader| Grader::check(grader, raw.truth.is_some(), &config.arms, source));
+        let keep = (raw.keep.as_ref())
+            .map(|fields| fields.iter().map(|it| kept_field(it, source)).collect());
         let task = Self {
             name: name.to_owned(),
             place: source.place(&raw),
@@ -116,6 +121,7 @@ impl Task {
             latency: source.optional_expr(&raw.latency, ROW)?,
             truth: source.optional_expr(&raw.truth, ROW)?,
             grader: grader.transpose()?,
+            keep: keep.transpose()?,
             take,
             strata: strata(&raw, take, source)?,
             slices: slices(&raw, source)?,
@@ -171,6 +177,7 @@ impl Task {
         facts
             .into_iter()
             .flatten()
+            .chain(self.keep.iter().flatten())
             .chain(setups)
             .chain(self.judge().and_then(|judge| judge.question.as_ref()))
             .chain(self.slices.values())

@@ -52,6 +52,8 @@ pub(in crate::config) struct RawTask {
     /// An expression for the right decision. A row where it is none has no known truth.
     pub(super) truth: Option<At<String>>,
     pub(super) grader: Option<At<RawGrader>>,
+    /// Fields that look like credentials, and that a builder, a grader or an expression needs.
+    pub(super) keep: Option<Vec<At<String>>>,
     /// Expressions over `row` and `logged`. Each of their values gets its own agreement.
     #[serde(default)]
     pub(super) slices: IndexMap<String, At<String>>,

@@ -80,7 +80,7 @@ impl Template {
     }
 
     /// The paths under `row` that its text mentions. A mention in its prose is among them, since
-    /// minijinja's own list misses sliced values.
+    /// minijinja's own list misses sliced values. One that is only tested shows nothing of itself.
     pub fn fields(&self) -> impl Iterator<Item = Vec<String>> {
         const STEP: &str = r#"\.get\(['"]([^'"]+)['"]\)?|\.(\w+)|\[['"]([^'"]+)['"]\]|\[(\d+)\]"#;
         static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
@@ -88,7 +88,13 @@ impl Template {
             [&path, STEP].map(|source| Regex::new(source).expect("the pattern is valid"))
         });
         let [path, step] = &*PATTERNS;
-        path.find_iter(&self.source).map(|mention| {
+        let is_shown = |mention: &regex::Match<'_>| {
+            let before = self.source[..mention.start()].trim_end();
+            let after = self.source[mention.end()..].trim_start();
+            !(before.ends_with("if") && (after.starts_with("%}") || after.starts_with("-%}")))
+        };
+        let mentions = path.find_iter(&self.source).filter(is_shown);
+        mentions.map(|mention| {
             let steps = step.captures_iter(mention.as_str());
             let mut steps: Vec<_> = steps.map(|it| it.extract::<1>().1[0].to_owned()).collect();
             // The last step of `row.post.strip()` is a method.

@@ -152,7 +152,9 @@ fn no_key_reaches_an_output_or_another_server() {
         )
     };
 
-    run_marked(restore(), "run").exits(1).complains("[key]");
+    run_marked(restore(), "run")
+        .exits(1)
+        .complains("repeats this arm's key");
     for arguments in [
         "report --json",
         "report --redact",
@@ -284,6 +286,80 @@ fn a_field_that_the_config_reads_as_the_prompt_or_the_answer_is_no_credential() 
         run(project.write_lines("log.jsonl", [row]), "run").exits(0);
         assert_eq!(last_message(&server.requests()[0]), "hunter22");
     }
+}
+
+#[test]
+fn an_answer_is_judged_as_written_or_not_at_all() {
+    for (key, code) in [("anything", 1), ("not-needed", 1), ("tenant-0042", 3)] {
+        let server = FakeServer::start(move |request| match last_message(request) {
+            post if post.ends_with('0') => Response::text(format!("say {key}")),
+            _ => Response::text("allow"),
+        });
+        let arm = format!(
+            "{}\nheaders = {{ X-Routing-Key = '{key}' }}",
+            endpoint(&server)
+        );
+        let project = project(&arm, TEMPLATE);
+        project.edit("understudy.toml", "not agrees", &format!("'{key}' in text"));
+        run(&project, "run").exits(code);
+    }
+}
+
+#[test]
+fn nothing_works_on_a_row_that_lost_a_field_until_the_user_has_chosen() {
+    const GRADER: &str =
+        r#"grep -q 'secret":"swordfish42' && ok=false || ok=true; echo "{\"correct\": $ok}""#;
+    let server = FakeServer::start(|_| Response::text("swordfish42"));
+    let builder = r#"prompt = { command = ['sed', 's/.*"secret":"\([a-z0-9]*\).*/[{"role":"user","content":"\1"}]/'] }"#;
+    let grader = format!("{TEMPLATE}\ngrader = {{ command = ['sh', 'grade.sh'] }}");
+    for (task, gate, reader) in [
+        (TEMPLATE, "text in row.vars.values()", "this expression"),
+        (
+            TEMPLATE,
+            "text in row.vars | list or text == row['vars'][row.name]",
+            "this expression",
+        ),
+        (&grader, "not correct", "the grader"),
+        (builder, "not agrees", "the prompt builder"),
+    ] {
+        let project = project(&endpoint(&server), task);
+        let row = json!({
+            "id": 1, "post": "hi", "name": "secret", "vars": {"secret": "swordfish42"},
+            "api_key": "MARK0-logged", "response": "allow",
+        });
+        project
+            .write_lines("log.jsonl", [row])
+            .write("grade.sh", GRADER);
+        run_marked(project.edit("understudy.toml", "not agrees", gate), "run")
+            .exits(2)
+            .complains(reader)
+            .complains("would not see `row.vars.secret`,");
+        run_marked(
+            project.edit("understudy.toml", "logged =", "keep = []\nlogged ="),
+            "sample",
+        )
+        .exits(0);
+        assert_eq!(project.files_with("swordfish42"), ["grade.sh", "log.jsonl"]);
+        project.edit("understudy.toml", "keep = []", "keep = ['row.vars.secret']");
+        run_marked(&project, "prompts")
+            .exits(2)
+            .complains("draw the sample again");
+        run_marked(&project, "run").exits(1);
+    }
+    assert_eq!(
+        last_message(server.requests().last().unwrap()),
+        "swordfish42"
+    );
+}
+
+#[test]
+fn a_template_that_only_tests_a_field_does_not_keep_the_key_in_it() {
+    let server = allowing();
+    let prompt = "prompt = { user_text = '{% if row.inputs %}{{ row.inputs.post }}{% endif %}' }";
+    let project = project(&endpoint(&server), prompt);
+    let row = json!({"id": 1, "inputs": {"post": "hi", "api_key": "MARK0"}, "response": "allow"});
+    run_marked(project.write_lines("log.jsonl", [row]), "run").exits(0);
+    assert_eq!(last_message(&server.requests()[0]), "hi");
 }
 
 #[test]
