@@ -113,7 +113,7 @@ fn strlen() -> (Project, FakeServer) {
     };
     let model = FakeServer::start(|request| {
         let number = (0..ANSWERS.len())
-            .find(|number| last_message(request).contains(&format!("# copy {number}")));
+            .find(|number| last_message(request).contains(&format!("# copy {number}\n")));
         Response::text(ANSWERS[number.unwrap()].0)
     });
     let project = humaneval();
