@@ -89,14 +89,23 @@ impl Cache {
         (shelves.into_iter()).try_for_each(|id| self.end_fresh_run(id, asked_all))
     }
 
+    /// When a fresh run began that has not ended, or else 0. One that has had no answer, as with a
+    /// mistyped key, has learnt nothing against the older ones.
+    fn outdated_before(&self, shelf: i64) -> Result<i64> {
+        let query = "SELECT coalesce(max(fresh_since), 0) FROM shelves
+                     WHERE id = ?1 AND fresh_since IS NOT NULL
+                     AND EXISTS (SELECT 1 FROM answers WHERE shelf = ?1 AND stored_at >= fresh_since)";
+        self.with(|database| database.query_row(query, [shelf], |row| row.get(0)))
+    }
+
     /// Which answers a fresh run had still to replace is not known, so all that are older go.
     fn end_fresh_run(&self, shelf: i64, asked_all: bool) -> Result<()> {
-        let delete = "DELETE FROM answers WHERE shelf = ?1
-                      AND stored_at < (SELECT fresh_since FROM shelves WHERE id = ?1)";
+        let delete = "DELETE FROM answers WHERE shelf = ? AND stored_at < ?";
         let update = "UPDATE shelves SET fresh_since = NULL WHERE id = ?";
+        let since = self.outdated_before(shelf)?;
         self.with(|database| {
-            if !asked_all {
-                database.execute(delete, [shelf])?;
+            if !asked_all && since > 0 {
+                database.execute(delete, [shelf, since])?;
             }
             database.execute(update, [shelf]).map(drop)
         })

@@ -47,13 +47,11 @@ impl Shelf {
             .with(&source.identity);
         let [a, b, c, d, e, f, g, h, ..] = prefix.clone().bytes();
         let id = i64::from_le_bytes([a, b, c, d, e, f, g, h]);
-        let query = "SELECT coalesce(max(fresh_since), 0) FROM shelves WHERE id = ?";
         Ok(Self {
             cache: cache.clone(),
             id,
             prefix,
-            fresh_since: cache
-                .with(|database| database.query_row(query, [id], |row| row.get(0)))?,
+            fresh_since: cache.outdated_before(id)?,
         })
     }
 
@@ -61,7 +59,7 @@ impl Shelf {
     /// finish, so that such a run resumes like any other. Without it, that run is ended here.
     pub fn open(cache: &Arc<Cache>, source: &Source, fresh: bool) -> Result<Self> {
         let mut shelf = Self::peek(cache, source)?;
-        if !fresh && shelf.fresh_since > 0 {
+        if !fresh {
             cache.end_fresh_run(shelf.id, false)?;
         }
         let Source {

@@ -110,7 +110,7 @@ impl EndpointArm {
             Some(shelf) => {
                 let key = self.key(shelf, &self.purpose(call), call.body);
                 let reply = self.ask_once(key, call).await;
-                if reply.is_err() && self.client.is_some() {
+                if matches!(reply, Err(Failure::Case(_))) && self.client.is_some() {
                     shelf.remove_outdated(&key).map_err(Failure::Stop)?;
                 }
                 reply?

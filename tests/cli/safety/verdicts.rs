@@ -220,6 +220,22 @@ fn a_fresh_question_or_a_finished_fresh_run_spares_other_answers() {
 }
 
 #[test]
+fn a_fresh_run_with_a_wrong_key_costs_no_answer() {
+    let refuses = Arc::new(AtomicBool::new(false));
+    let flag = refuses.clone();
+    let server = FakeServer::start(move |_| match flag.load(SeqCst) {
+        true => Response::status(401, "wrong key"),
+        false => Response::text("allow"),
+    });
+    let project = project(&endpoint(&server), TEMPLATE);
+    run(&project, "run").exits(0);
+    refuses.store(true, SeqCst);
+    run(&project, "run --fresh").exits(4);
+    run(&project, "run --offline").exits(0);
+    run(&project, "run").exits(0).complains("6 from the cache");
+}
+
+#[test]
 fn a_copy_without_hidden_files_remembers_the_replay_that_was_cut_off() {
     let (server, _) = stalling();
     let project = project(&endpoint(&server), TEMPLATE);
