@@ -1,10 +1,13 @@
 //! The fields of a row that a task needs as they were logged, whatever they are called.
 
+use std::collections::BTreeSet;
+
 use super::prompt::Conversation;
 use super::source::{At, Source};
 use super::{ArmKind, Config, Task};
 use crate::error::Result;
 use crate::expr::{Expr, Template};
+use crate::secrets::Needed;
 
 impl Config {
     /// Those that give a prompt or an answer, and those in `keep`.
@@ -33,17 +36,16 @@ impl Config {
         (task.examiner().is_some() && task.judge().is_none()).then_some("grader")
     }
 
-    pub(super) fn find_content_fields(&self, task: &Task) -> Vec<Vec<String>> {
+    pub(super) fn find_needed_fields(&self, task: &Task) -> Needed {
         let prompts = (self.arms.keys()).filter_map(|arm| task.setup(arm).prompt.as_ref());
         let templates = prompts.flat_map(|prompt| prompt.templates());
-        let mut paths = Vec::from_iter(templates.flat_map(Template::fields));
         let expressions = self.content_expressions(task).into_iter();
         let reads = expressions.flat_map(Expr::reads);
-        paths.extend(reads.map(|read| read.path[1..].to_vec()));
-        paths.retain(|path| !path.is_empty());
-        paths.sort();
-        paths.dedup();
-        paths
+        let distinct = |paths: BTreeSet<Vec<String>>| Vec::from_iter(paths);
+        Needed {
+            whole: distinct(reads.map(|read| read.path[1..].to_vec()).collect()),
+            shown: distinct(templates.flat_map(Template::fields).collect()),
+        }
     }
 }
 

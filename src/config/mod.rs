@@ -31,6 +31,7 @@ use serde::Deserialize;
 use crate::error::{Error, Result};
 use crate::expr::Expr;
 use crate::files::Fingerprint;
+use crate::secrets::Needed;
 use crate::text::suggest;
 pub use arm::{Arm, ArmKind};
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
@@ -80,7 +81,7 @@ pub struct Config {
     pub tasks: IndexMap<String, Task>,
     pub capacity: Option<Capacity>,
     /// For each task, skipped or not, the paths in a row that it reads as a prompt, an answer or the truth.
-    pub content_fields: IndexMap<String, Vec<Vec<String>>>,
+    pub needed_fields: IndexMap<String, Needed>,
     /// Whether any gate has a limit, in a skipped task too.
     pub has_gates: bool,
     /// What `--task` and `--arm` took out, for the verdict to own up to.
@@ -115,7 +116,7 @@ impl Config {
             compare,
             tasks: IndexMap::new(),
             capacity: None,
-            content_fields: IndexMap::new(),
+            needed_fields: IndexMap::new(),
             has_gates: false,
             skipped_tasks: Vec::new(),
             skipped_candidates: Vec::new(),
@@ -124,8 +125,8 @@ impl Config {
             let task = Task::check(&name, task, &config, &source)?;
             config.has_gates |= task.gates.iter().any(|gate| gate.limit.is_some());
             config
-                .content_fields
-                .insert(name.clone(), config.find_content_fields(&task));
+                .needed_fields
+                .insert(name.clone(), config.find_needed_fields(&task));
             config.tasks.insert(name, task);
         }
         let capacity = raw

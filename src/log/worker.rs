@@ -246,7 +246,7 @@ impl<'a, V: Visitor> Worker<'a, V> {
         // A first look may quote any field. A full scan cleans only the rows that it draws.
         let cleaned = self.log.max_records.map(|_| {
             let mut fields = fields.clone();
-            secrets::remove_from_row(&mut fields, &[]);
+            secrets::remove_from_row(&mut fields, &secrets::Needed::default());
             fields
         });
         let row = LogRow {
@@ -262,7 +262,7 @@ impl<'a, V: Visitor> Worker<'a, V> {
         let visited = self.visitor.visit(&row, &mut self.counts);
         visited.map_err(|error| {
             // The message may quote a value, so the console must know this row's keys.
-            secrets::remove_from_row(&mut fields.clone(), &[])
+            secrets::remove_from_row(&mut fields.clone(), &secrets::Needed::default())
                 .secrets
                 .register();
             error.at(&self.place)

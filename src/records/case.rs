@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::Format;
 use crate::expr::{Cells, Row};
-use crate::secrets;
+use crate::secrets::{self, Needed};
 
 /// A drawn row and its weight. The file lists cases by task, then stratum, then key.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,10 +54,9 @@ impl Case {
         }
     }
 
-    /// `content` are the paths that its task reads as a prompt or an answer.
-    pub fn remove_credentials(&mut self, content: &[Vec<String>]) {
+    pub fn remove_credentials(&mut self, needed: &Needed) {
         let logged = self.row.to_string();
-        let removed = secrets::remove_from_row(&mut self.row, content).paths;
+        let removed = secrets::remove_from_row(&mut self.row, needed).paths;
         if !removed.is_empty() {
             self.removed.extend(removed);
             self.logged_row = Some(logged);

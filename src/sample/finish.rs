@@ -11,6 +11,7 @@ use super::{Partial, Sample, made_from};
 use crate::config::{Config, Task};
 use crate::error::{Error, Result};
 use crate::records::{Case, Format, INVALID, Manifest, StratumCounts, TaskCounts};
+use crate::secrets::Needed;
 use crate::system::{cores, map_in_parallel};
 
 const CASES_PER_THREAD: usize = 100;
@@ -65,9 +66,9 @@ impl Partial {
                 left_out: share_left_out(task, traffic, totals),
                 cases: strata.values().map(|draw| draw.weights().sampled).sum(),
             };
-            let content = &config.content_fields[&task.name];
+            let needed = &config.needed_fields[&task.name];
             for (name, draw) in in_table_order(task, strata) {
-                let stratum = add_cases(task, &name, draw, whole, content, &mut sample.cases)?;
+                let stratum = add_cases(task, &name, draw, whole, needed, &mut sample.cases)?;
                 counts.strata.insert(name, stratum);
             }
             sample.manifest.tasks.insert(task.name.clone(), counts);
@@ -230,7 +231,7 @@ fn add_cases(
     stratum: &str,
     draw: Draw<Copies>,
     whole: Whole,
-    content: &[Vec<String>],
+    needed: &Needed,
     cases: &mut Vec<Case>,
 ) -> Result<StratumCounts> {
     let weights = draw.weights();
@@ -265,7 +266,7 @@ fn add_cases(
             removed: best.removed,
             logged_row: None,
         };
-        case.remove_credentials(content);
+        case.remove_credentials(needed);
         Ok(case)
     };
     // On threads, as in the scan: the allocator then reuses each row's text for its value.

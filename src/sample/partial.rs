@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::expr::Cells;
 use crate::log::{Input, LogReader, StoredRow};
 use crate::records::{Format, draw_key};
-use crate::secrets;
+use crate::secrets::{self, Needed};
 
 #[derive(Debug, Clone)]
 pub struct Partial {
@@ -133,12 +133,10 @@ impl Partial {
             )));
         }
         let task_line = |(strata, task): (Strata, &String)| {
-            let content = &config.content_fields[task];
+            let needed = &config.needed_fields[task];
             let stratum_line = |(name, draw): (String, Draw<Copies>)| {
                 let tally = draw.tally;
-                let kept = draw
-                    .into_kept()
-                    .map(|(_, kept)| KeptLine::of(kept, content));
+                let kept = draw.into_kept().map(|(_, kept)| KeptLine::of(kept, needed));
                 let kept = kept.collect::<Result<_>>()?;
                 Ok((name, StratumLine { tally, kept }))
             };
@@ -200,11 +198,11 @@ fn rules(config: &Config) -> Vec<String> {
 }
 
 impl KeptLine {
-    fn of(kept: Kept<Copies>, content: &[Vec<String>]) -> Result<Self> {
+    fn of(kept: Kept<Copies>, needed: &Needed) -> Result<Self> {
         let mut best = kept.row.best;
         let mut row = best.value()?;
         best.removed
-            .extend(secrets::remove_from_row(&mut row, content).paths);
+            .extend(secrets::remove_from_row(&mut row, needed).paths);
         let row = serde_json::value::to_raw_value(&row);
         Ok(Self {
             removed: best.removed,

@@ -101,6 +101,17 @@ const QUOTING: [&str; 20] = [
     "url query",
 ];
 
+/// The last words of names at or under which a credential is no task's subject.
+const PLAINLY_A_CLIENTS: [&str; 7] = [
+    "api key",
+    "apikey",
+    "authorization",
+    "cookie",
+    "header",
+    "headers",
+    "request",
+];
+
 /// The wrappers of a value whose name stands beside it, as in HAR and OpenTelemetry.
 const WRAPPERS: [&str; 4] = ["value", "values", "stringValue", "arrayValue"];
 
@@ -114,10 +125,18 @@ pub struct Removed {
     pub secrets: Secrets,
 }
 
-/// `content` are the paths that the config reads as a prompt or an answer, which stay as they are.
-pub fn remove_from_row(row: &mut Value, content: &[Vec<String>]) -> Removed {
+/// The paths in a row that a task needs, whatever they are called.
+#[derive(Debug, Clone, Default)]
+pub struct Needed {
+    /// Answers, logged prompts and fields in `keep`, which stay as they are.
+    pub whole: Vec<Vec<String>>,
+    /// What a template shows. A client's key within it would go to the candidate, so that goes.
+    pub shown: Vec<Vec<String>>,
+}
+
+pub fn remove_from_row(row: &mut Value, needed: &Needed) -> Removed {
     let mut walk = Walk {
-        content,
+        needed,
         path: Vec::new(),
         removed: Removed::default(),
     };
@@ -133,7 +152,7 @@ pub fn remove_from_row(row: &mut Value, content: &[Vec<String>]) -> Removed {
 pub fn remove_from_request(request: &mut Map<String, Value>) {
     request.retain(|name, _| !TRANSPORT.contains(&name.as_str()));
     let mut walk = Walk {
-        content: &[],
+        needed: &Needed::default(),
         path: Vec::new(),
         removed: Removed::default(),
     };
@@ -149,8 +168,7 @@ pub fn may_be_content(path: &str) -> bool {
     let is_clients = |step: &str| {
         CLIENT_OPTIONS.contains(&step)
             || TRANSPORT.contains(&step)
-            || is_a_clients(step)
-            || ends_with_any(&words(step), &["header", "headers"])
+            || ends_with_any(&words(step), &PLAINLY_A_CLIENTS)
     };
     !path.split('.').any(is_clients)
 }
@@ -176,6 +194,7 @@ struct Context {
     may_quote_a_key: bool,
     in_request: bool,
     is_content: bool,
+    is_shown: bool,
 }
 
 impl Context {
@@ -194,7 +213,7 @@ impl Context {
 }
 
 struct Walk<'a> {
-    content: &'a [Vec<String>],
+    needed: &'a Needed,
     path: Vec<String>,
     removed: Removed,
 }
@@ -256,7 +275,9 @@ impl Walk<'_> {
         let first_choice = fields.get("choices").and_then(|choices| choices.get(0));
         let is_completion = first_choice.is_some_and(|choice| choice["message"].is_object());
         // What reads a whole request or completion wants its messages, and not its key.
-        context.is_content &= !(is_request || is_completion);
+        if is_request || is_completion {
+            (context.is_content, context.is_shown) = (false, false);
+        }
         // In a flat row, and in a preset's copy of one, `timeout` may be a fact about the call.
         let is_row = self.path.is_empty() || self.path == ["raw"];
         context.in_request |= is_request && !is_row;
@@ -294,7 +315,8 @@ impl Walk<'_> {
         }
         self.path.push(step);
         let mut context = outer.under(name);
-        context.is_content |= self.content.contains(&self.path);
+        context.is_content |= self.needed.whole.contains(&self.path);
+        context.is_shown |= self.needed.shown.contains(&self.path);
         let stays = self.value(value, name, context);
         self.path.pop();
         stays
@@ -313,7 +335,12 @@ impl Walk<'_> {
             }
             return stays;
         }
-        if context.is_content {
+        let is_clients = || context.among_headers || is_a_clients(name);
+        if context.is_content
+            || context.is_shown
+                && (self.needed.shown.contains(&self.path)
+                    || !(is_clients() && context.holds_a_credential(name, text)))
+        {
             return true;
         }
         if context.holds_a_credential(name, text) {
@@ -357,6 +384,13 @@ mod tests {
 
     const KEY: &str = "MARK0123456789";
 
+    fn whole(names: &[&str]) -> Needed {
+        Needed {
+            whole: names.iter().map(|name| vec![name.to_string()]).collect(),
+            shown: Vec::new(),
+        }
+    }
+
     #[test]
     fn a_key_goes_wherever_a_logger_keeps_it() {
         let bearer = format!("Bearer {KEY}");
@@ -390,10 +424,14 @@ mod tests {
             json!({"error": {"message": format!("bad header Authorization: {bearer}")}}),
         ] {
             let logged = row.to_string();
-            let removed = remove_from_row(&mut row, &[]);
+            let removed = remove_from_row(&mut row, &Needed::default());
             assert!(!row.to_string().contains(KEY), "{logged}");
             assert!(!removed.paths.is_empty(), "{logged}");
-            assert_eq!(remove_from_row(&mut row, &[]).paths, [""; 0], "{logged}");
+            assert_eq!(
+                remove_from_row(&mut row, &Needed::default()).paths,
+                [""; 0],
+                "{logged}"
+            );
         }
     }
 
@@ -418,7 +456,7 @@ mod tests {
             "authorization": "approved",
         });
         let mut row = logged.clone();
-        let content = [vec!["extracted".to_owned()], vec!["ticket".to_owned()]];
+        let content = whole(&["extracted", "ticket"]);
         assert_eq!(remove_from_row(&mut row, &content).paths, [""; 0]);
         assert_eq!(row.to_string(), logged.to_string());
     }
@@ -427,7 +465,7 @@ mod tests {
     fn a_whole_completion_is_read_for_its_answer_alone() {
         let choices = json!([{"message": {"content": "hi"}}]);
         let mut row = json!({"response": {"choices": choices, "_hidden_params": {"api_key": KEY}}});
-        remove_from_row(&mut row, &[vec!["response".to_owned()]]);
+        remove_from_row(&mut row, &whole(&["response"]));
         assert_eq!(
             row,
             json!({"response": {"choices": choices, "_hidden_params": {}}})
@@ -439,7 +477,7 @@ mod tests {
         let mut row = json!({"request": {
             "model": "m", "api_base": "https://host", "messages": [], "api_key": KEY, "seed": 1,
         }});
-        let removed = remove_from_row(&mut row, &[vec!["request".to_owned()]]);
+        let removed = remove_from_row(&mut row, &whole(&["request"]));
         assert_eq!(removed.paths, ["request.api_base", "request.api_key"]);
         assert_eq!(
             row.to_string(),

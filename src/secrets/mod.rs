@@ -8,7 +8,9 @@ use std::sync::{LazyLock, PoisonError, RwLock};
 
 use secrecy::{ExposeSecret, SecretString};
 
-pub use fields::{for_each_in_request, may_be_content, remove_from_request, remove_from_row};
+pub use fields::{
+    Needed, for_each_in_request, may_be_content, remove_from_request, remove_from_row,
+};
 pub use names::{may_name_a_credential, names_a_credential};
 use patterns::hide_labelled;
 pub use patterns::in_urls;

@@ -61,7 +61,7 @@ pub fn names_a_credential(name: &str) -> bool {
     lists.iter().any(|list| ends_with_any(&name, list))
 }
 
-/// Whether this name is only ever that of a client's own credential.
+/// Whether this name is usually that of a client's own credential.
 pub(super) fn is_a_clients(name: &str) -> bool {
     let name = words(name);
     ends_with_any(&name, &CERTAIN) || ends_with_any(&name, &["authorization", "cookie"])

@@ -93,7 +93,7 @@ impl Store {
 
 /// A sample that was made elsewhere, or by the first release, may still hold credentials.
 pub(super) fn read_cases(path: &Path, config: Option<&Config>) -> Result<Vec<Case>> {
-    let content = config.map(|config| &config.content_fields);
+    let needed = config.map(|config| &config.needed_fields);
     let mut seen = HashSet::new();
     read_json_lines(path, |line| {
         let mut case: Case = serde_json::from_str(line).map_err(|error| {
@@ -111,8 +111,8 @@ pub(super) fn read_cases(path: &Path, config: Option<&Config>) -> Result<Vec<Cas
                 case.id
             ));
         }
-        let own = content.and_then(|all| all.get(&case.task));
-        case.remove_credentials(own.map_or(&[], Vec::as_slice));
+        let own = needed.and_then(|all| all.get(&case.task));
+        case.remove_credentials(own.unwrap_or(&Default::default()));
         Ok(case)
     })
 }

@@ -33,14 +33,24 @@ pub(super) fn check(config: &Config, task: &Task, cases: &[&Case]) -> Result<()>
             }
         }
     }
-    let doubtful = Vec::from_iter(gone.iter().filter(|field| may_be_content(field)));
-    match config.row_reading_program(task) {
-        Some(program) if !doubtful.is_empty() && task.keep.is_none() => {
-            let reader = format!("the {program} of the task `{}`", task.name);
-            Err(Error::input(choice(&doubtful, &reader)).at(&task.place))
-        }
-        _ => Ok(()),
+    let shown = &config.needed_fields[&task.name].shown;
+    let is_shown = |field: &str| {
+        let mut paths = shown.iter().map(|path| path.join("."));
+        paths.any(|path| is_within(field, &path) && (!path.is_empty() || may_be_content(field)))
+    };
+    let program = config.row_reading_program(task);
+    let is_read = |field: &str| is_shown(field) || program.is_some() && may_be_content(field);
+    let missed = Vec::from_iter(gone.iter().filter(|field| is_read(field)));
+    if missed.is_empty() || task.keep.is_some() {
+        return Ok(());
     }
+    let reader = program.filter(|_| !missed.iter().any(|field| is_shown(field)));
+    let reader = format!(
+        "the {} of the task `{}`",
+        reader.unwrap_or("template"),
+        task.name
+    );
+    Err(Error::input(choice(&missed, &reader)).at(&task.place))
 }
 
 /// Text that only had a key taken out of it is still there.

@@ -79,26 +79,32 @@ impl Template {
         template.is_ok_and(|template| template.undeclared_variables(false).contains("row"))
     }
 
-    /// The paths under `row` that its text mentions. A mention in its prose is among them, since
-    /// minijinja's own list misses sliced values. One that is only tested shows nothing of itself.
+    /// The paths under `row` that its tags mention, and an empty one for the row itself. They are
+    /// found in the text, since minijinja's own list misses sliced values.
     pub fn fields(&self) -> impl Iterator<Item = Vec<String>> {
         const STEP: &str = r#"\.get\(['"]([^'"]+)['"]\)?|\.(\w+)|\[['"]([^'"]+)['"]\]|\[(\d+)\]"#;
         static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-            let path = format!(r"\brow(?:{STEP})+\(?");
+            let path = format!(r"\brow\b(?:{STEP})*\(?");
             [&path, STEP].map(|source| Regex::new(source).expect("the pattern is valid"))
         });
         let [path, step] = &*PATTERNS;
         let is_shown = |mention: &regex::Match<'_>| {
             let before = self.source[..mention.start()].trim_end();
             let after = self.source[mention.end()..].trim_start();
-            !(before.ends_with("if") && (after.starts_with("%}") || after.starts_with("-%}")))
+            let last = |marks: [&str; 2]| marks.map(|it| before.rfind(it)).into_iter().max();
+            let is_prose = mention.as_str() == "row" && last(["{{", "{%"]) <= last(["}}", "%}"]);
+            let is_only_tested =
+                before.ends_with("if") && (after.starts_with("%}") || after.starts_with("-%}"));
+            !(is_prose || is_only_tested)
         };
         let mentions = path.find_iter(&self.source).filter(is_shown);
         mentions.map(|mention| {
             let steps = step.captures_iter(mention.as_str());
             let mut steps: Vec<_> = steps.map(|it| it.extract::<1>().1[0].to_owned()).collect();
             // The last step of `row.post.strip()` is a method.
-            steps.truncate(steps.len() - usize::from(mention.as_str().ends_with('(')));
+            if mention.as_str().ends_with('(') {
+                steps.pop();
+            }
             steps
         })
     }

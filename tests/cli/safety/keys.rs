@@ -319,6 +319,11 @@ fn nothing_works_on_a_row_that_lost_a_field_until_the_user_has_chosen() {
             "text in row.vars | list or text == row['vars'][row.name]",
             "this expression",
         ),
+        (
+            "prompt = { user_text = '{% set r = row %}{{ r.vars.values() | list }}' }",
+            "not agrees",
+            "the template",
+        ),
         (&grader, "not correct", "the grader"),
         (builder, "not agrees", "the prompt builder"),
     ] {
@@ -350,6 +355,32 @@ fn nothing_works_on_a_row_that_lost_a_field_until_the_user_has_chosen() {
         last_message(server.requests().last().unwrap()),
         "swordfish42"
     );
+}
+
+#[test]
+fn a_key_inside_an_object_that_a_template_shows_is_not_sent() {
+    let input = json!({"post": "hi", "password": "hunter22", "api_key": "MARK0"});
+    for (input, shown) in [
+        (input.clone(), "row.input | tojson"),
+        (input.to_string().into(), "row.input"),
+    ] {
+        let server = allowing();
+        let prompt = format!("prompt = {{ user_text = 'One row: {{{{ {shown} }}}}' }}");
+        let project = project(&endpoint(&server), &prompt);
+        let row = json!({"id": 1, "input": input, "secret": "swordfish42", "response": "allow"});
+        run_marked(project.write_lines("log.jsonl", [row]), "run")
+            .exits(2)
+            .complains("would not see `row.input.api_key`, since");
+        run_marked(
+            project.edit("understudy.toml", "logged =", "keep = []\nlogged ="),
+            "run",
+        )
+        .exits(0);
+        let removed = &project.output_lines("sample.jsonl")[0]["removed"];
+        assert_eq!(*removed, json!(["input.api_key", "secret"]));
+        let sent = last_message(&server.requests()[0]).to_owned();
+        assert!(sent.contains("hunter22") && !sent.contains(MARK), "{sent}");
+    }
 }
 
 #[test]
