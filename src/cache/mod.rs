@@ -102,9 +102,12 @@ impl Cache {
     fn end_fresh_run(&self, shelf: i64, asked_all: bool) -> Result<()> {
         let delete = "DELETE FROM answers WHERE shelf = ? AND stored_at < ?";
         let update = "UPDATE shelves SET fresh_since = NULL WHERE id = ?";
-        let since = self.outdated_before(shelf)?;
+        let since = match asked_all {
+            true => 0,
+            false => self.outdated_before(shelf)?,
+        };
         self.with(|database| {
-            if !asked_all && since > 0 {
+            if since > 0 {
                 database.execute(delete, [shelf, since])?;
             }
             database.execute(update, [shelf]).map(drop)

@@ -42,23 +42,28 @@ pub struct Stored {
 impl Shelf {
     /// Opens it without a trace, to read only.
     pub fn peek(cache: &Arc<Cache>, source: &Source) -> Result<Self> {
+        let mut shelf = Self::of(cache, source);
+        shelf.fresh_since = cache.outdated_before(shelf.id)?;
+        Ok(shelf)
+    }
+
+    fn of(cache: &Arc<Cache>, source: &Source) -> Self {
         let prefix = Fingerprint::new()
             .with(&source.endpoint)
             .with(&source.identity);
         let [a, b, c, d, e, f, g, h, ..] = prefix.clone().bytes();
-        let id = i64::from_le_bytes([a, b, c, d, e, f, g, h]);
-        Ok(Self {
+        Self {
             cache: cache.clone(),
-            id,
+            id: i64::from_le_bytes([a, b, c, d, e, f, g, h]),
             prefix,
-            fresh_since: cache.outdated_before(id)?,
-        })
+            fresh_since: 0,
+        }
     }
 
     /// With `fresh`, only answers from now on count, or from the start of a fresh run that did not
     /// finish, so that such a run resumes like any other. Without it, that run is ended here.
     pub fn open(cache: &Arc<Cache>, source: &Source, fresh: bool) -> Result<Self> {
-        let mut shelf = Self::peek(cache, source)?;
+        let mut shelf = Self::of(cache, source);
         if !fresh {
             cache.end_fresh_run(shelf.id, false)?;
         }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::prompt::Conversation;
+use super::prompt::{Conversation, Prompt};
 use super::source::{At, Source};
+use super::vocabulary::ROW;
 use super::{ArmKind, Config, Task};
 use crate::error::Result;
 use crate::expr::{Expr, Template};
@@ -15,11 +16,13 @@ impl Config {
         let question = task.judge().and_then(|judge| judge.question.as_ref());
         let mut expressions = Vec::from_iter(task.logged.iter().chain(&task.truth).chain(question));
         expressions.extend(task.keep.iter().flatten());
-        for (name, arm) in &self.arms {
-            let conversation = task.setup(name).prompt.as_ref().map(|it| &it.conversation);
-            if let Some(Conversation::Messages(expr) | Conversation::Request(expr)) = conversation {
+        for prompt in self.prompts_of(task) {
+            if let Conversation::Messages(expr) | Conversation::Request(expr) = &prompt.conversation
+            {
                 expressions.push(expr);
             }
+        }
+        for arm in self.arms.values() {
             if let ArmKind::Recorded(answer) = &arm.kind {
                 expressions.push(answer);
             }
@@ -29,7 +32,7 @@ impl Config {
 
     /// The task's program that is handed whole rows, in words.
     pub fn row_reading_program(&self, task: &Task) -> Option<&'static str> {
-        let mut prompts = (self.arms.keys()).filter_map(|arm| task.setup(arm).prompt.as_ref());
+        let mut prompts = self.prompts_of(task);
         if prompts.any(|prompt| matches!(prompt.conversation, Conversation::Builder { .. })) {
             return Some("prompt builder");
         }
@@ -37,8 +40,7 @@ impl Config {
     }
 
     pub(super) fn find_needed_fields(&self, task: &Task) -> Needed {
-        let prompts = (self.arms.keys()).filter_map(|arm| task.setup(arm).prompt.as_ref());
-        let templates = prompts.flat_map(|prompt| prompt.templates());
+        let templates = self.prompts_of(task).flat_map(Prompt::templates);
         let expressions = self.content_expressions(task).into_iter();
         let reads = expressions.flat_map(Expr::reads);
         let distinct = |paths: BTreeSet<Vec<String>>| Vec::from_iter(paths);
@@ -47,10 +49,14 @@ impl Config {
             shown: distinct(templates.flat_map(Template::fields).collect()),
         }
     }
+
+    fn prompts_of<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Prompt> {
+        (self.arms.keys()).filter_map(|arm| task.setup(arm).prompt.as_ref())
+    }
 }
 
 pub(super) fn kept_field(text: &At<String>, source: &Source<'_>) -> Result<Expr> {
-    let expr = source.expr(text, &["row"])?;
+    let expr = source.expr(text, ROW)?;
     match &expr.reads()[..] {
         [read] if read.path.len() > 1 => Ok(expr),
         _ => Err(source.error(

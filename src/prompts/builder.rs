@@ -53,11 +53,14 @@ fn read_drafts(mut output: BufReader<Child>, cases: &[&Case]) -> Result<Vec<Draf
     loop {
         let progress = format!("after writing {} of {} lines", drafts.len(), cases.len());
         let line = Child::read_line(&mut output);
-        let may_be_buffered = output.get_ref().is_overdue() && drafts.len() < cases.len();
-        let line = match line.map_err(|error| match may_be_buffered {
-            true => format!("failed {progress}: it {error}\nIf it is only slow, make it flush each line, or raise `timeout`"),
-            false => format!("failed {progress}: it {error}"),
-        })? {
+        let explain = |error| {
+            let advice = match output.get_ref().is_overdue() && drafts.len() < cases.len() {
+                true => "\nIf it is only slow, make it flush each line, or raise `timeout`",
+                false => "",
+            };
+            format!("failed {progress}: it {error}{advice}")
+        };
+        let line = match line.map_err(explain)? {
             Some(line) => line,
             None if drafts.len() == cases.len() => return Ok(drafts),
             None => {

@@ -335,12 +335,7 @@ impl Walk<'_> {
             }
             return stays;
         }
-        let is_clients = || context.among_headers || is_a_clients(name);
-        if context.is_content
-            || context.is_shown
-                && (self.needed.shown.contains(&self.path)
-                    || !(is_clients() && context.holds_a_credential(name, text)))
-        {
+        if context.is_content || context.is_shown && !self.is_stray_key(text, name, context) {
             return true;
         }
         if context.holds_a_credential(name, text) {
@@ -365,6 +360,13 @@ impl Walk<'_> {
             self.note(None);
         }
         true
+    }
+
+    /// A client's key inside what a template shows, unless the template names that very field.
+    fn is_stray_key(&self, text: &str, name: &str, context: Context) -> bool {
+        !self.needed.shown.contains(&self.path)
+            && (context.among_headers || is_a_clients(name))
+            && context.holds_a_credential(name, text)
     }
 
     fn note(&mut self, last: Option<&str>) {

@@ -13,6 +13,11 @@ const MOST_NAMED: usize = 10;
 
 pub(super) fn check(config: &Config, task: &Task, cases: &[&Case]) -> Result<()> {
     let gone: BTreeSet<&str> = cases.iter().flat_map(|case| lost_by(case)).collect();
+    check_expressions(config, task, &gone)?;
+    check_templates_and_programs(config, task, &gone)
+}
+
+fn check_expressions(config: &Config, task: &Task, gone: &BTreeSet<&str>) -> Result<()> {
     let content = config.content_expressions(task);
     for expr in config.expressions_for(task) {
         let is_content = content.iter().any(|it| it.source() == expr.source());
@@ -33,6 +38,10 @@ pub(super) fn check(config: &Config, task: &Task, cases: &[&Case]) -> Result<()>
             }
         }
     }
+    Ok(())
+}
+
+fn check_templates_and_programs(config: &Config, task: &Task, gone: &BTreeSet<&str>) -> Result<()> {
     let shown = &config.needed_fields[&task.name].shown;
     let is_shown = |field: &str| {
         let mut paths = shown.iter().map(|path| path.join("."));

@@ -79,8 +79,8 @@ impl Template {
         template.is_ok_and(|template| template.undeclared_variables(false).contains("row"))
     }
 
-    /// The paths under `row` that its tags mention, and an empty one for the row itself. They are
-    /// found in the text, since minijinja's own list misses sliced values.
+    /// The paths under `row` that it shows, and an empty one for the row itself. A path in its
+    /// prose is among them, since minijinja's own list misses sliced values.
     pub fn fields(&self) -> impl Iterator<Item = Vec<String>> {
         const STEP: &str = r#"\.get\(['"]([^'"]+)['"]\)?|\.(\w+)|\[['"]([^'"]+)['"]\]|\[(\d+)\]"#;
         static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {

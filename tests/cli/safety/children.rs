@@ -3,11 +3,16 @@
 use rustix::process::Signal;
 
 use super::{Running, TEMPLATE, allowing, endpoint, project, recorded, run};
-use crate::support::{Project, wait_until};
+use crate::support::{FakeServer, Project, wait_until};
 
 const ONE_REQUEST: &str = r#"echo '[{"role": "user", "content": "hi"}]'"#;
 /// Starts a process of its own, names it in a file, and waits.
 const LINGERS: &str = "sleep 600 & echo $! > pid.new; mv pid.new pid; wait";
+
+fn with_builder(server: &FakeServer, timeout: u32) -> Project {
+    let prompt = format!("prompt = {{ command = ['sh', 'child.sh'], timeout = {timeout} }}");
+    project(&endpoint(server), &prompt)
+}
 
 fn has_ended(project: &Project) -> bool {
     let mut ps = std::process::Command::new("ps");
@@ -48,8 +53,7 @@ fn a_builder_that_hangs_or_floods_gets_a_clear_error() {
             "the cause",
         ),
     ] {
-        let prompt = format!("prompt = {{ command = ['sh', 'child.sh'], timeout = {timeout} }}");
-        let project = project(&endpoint(&server), &prompt);
+        let project = with_builder(&server, timeout);
         let ran = run(project.write("child.sh", script), "run");
         assert!(ran.exits(2).complains(complaint).stderr.len() < 10_000);
         wait_until(|| script != LINGERS || has_ended(&project));
@@ -60,10 +64,7 @@ fn a_builder_that_hangs_or_floods_gets_a_clear_error() {
 #[test]
 fn a_builder_that_is_slow_but_steady_or_leaves_a_helper_behind_works() {
     let server = allowing();
-    let project = project(
-        &endpoint(&server),
-        "prompt = { command = ['sh', 'child.sh'], timeout = 4 }",
-    );
+    let project = with_builder(&server, 4);
     let script = format!(
         "sleep 600 & echo $! > pid; echo ready >&2; while read row; do sleep 0.8; {ONE_REQUEST}; done"
     );
@@ -76,10 +77,7 @@ fn a_builder_that_is_slow_but_steady_or_leaves_a_helper_behind_works() {
 #[test]
 fn a_helper_in_a_session_of_its_own_does_not_hold_up_a_builder_that_is_done() {
     let server = allowing();
-    let project = project(
-        &endpoint(&server),
-        "prompt = { command = ['sh', 'child.sh'], timeout = 30 }",
-    );
+    let project = with_builder(&server, 30);
     // The helper holds the builder's output open until the test's folder is gone.
     let helper = "['sh', '-c', 'while test -e child.sh; do sleep 0.2; done']";
     let script = format!(

@@ -18,13 +18,20 @@ const REPORTS: [&str; 6] = [
     "cases.csv",
 ];
 
-/// A server that allows everything, or holds every request once the flag is set.
+/// A server that allows everything until the flag is set, and then gives `later`.
+fn switching(later: fn() -> Response) -> (FakeServer, Arc<AtomicBool>) {
+    let switched = Arc::new(AtomicBool::new(false));
+    let flag = switched.clone();
+    let server = FakeServer::start(move |_| match flag.load(SeqCst) {
+        true => later(),
+        false => Response::text("allow"),
+    });
+    (server, switched)
+}
+
+/// It holds every request once the flag is set.
 fn stalling() -> (FakeServer, Arc<AtomicBool>) {
-    let stalls = Arc::new(AtomicBool::new(false));
-    let flag = stalls.clone();
-    let reply =
-        move |_: &_| Response::text("allow").after_ms(if flag.load(SeqCst) { 600_000 } else { 0 });
-    (FakeServer::start(reply), stalls)
+    switching(|| Response::text("allow").after_ms(600_000))
 }
 
 fn in_mid_replay(project: &Project, server: &FakeServer, arguments: &str) -> Running {
@@ -189,10 +196,7 @@ fn an_answer_that_a_fresh_run_did_not_replace_never_returns() {
 
 #[test]
 fn a_fresh_run_that_stops_early_leaves_no_old_answer_for_a_full_one() {
-    let swapped = Arc::new(AtomicBool::new(false));
-    let flag = swapped.clone();
-    let server =
-        FakeServer::start(move |_| Response::text(if flag.load(SeqCst) { "no" } else { "allow" }));
+    let (server, swapped) = switching(|| Response::text("no"));
     let project = project(&endpoint(&server), TEMPLATE);
     let row = |id| json!({"id": id, "post": format!("post {id}"), "response": "allow"});
     run(project.write_lines("log.jsonl", (0..200).map(row)), "run").exits(0);
@@ -221,12 +225,7 @@ fn a_fresh_question_or_a_finished_fresh_run_spares_other_answers() {
 
 #[test]
 fn a_fresh_run_with_a_wrong_key_costs_no_answer() {
-    let refuses = Arc::new(AtomicBool::new(false));
-    let flag = refuses.clone();
-    let server = FakeServer::start(move |_| match flag.load(SeqCst) {
-        true => Response::status(401, "wrong key"),
-        false => Response::text("allow"),
-    });
+    let (server, refuses) = switching(|| Response::status(401, "wrong key"));
     let project = project(&endpoint(&server), TEMPLATE);
     run(&project, "run").exits(0);
     refuses.store(true, SeqCst);
