@@ -13,11 +13,11 @@ use super::hardware::{Hardware, Memory, RawSpeed};
 use super::pipeline::{self, Cascade, Race, RawCascade, RawRace};
 use super::source::{At, Source};
 use super::vocabulary::ROW;
-use crate::error::Result;
 use crate::expr::Expr;
-use crate::files::Fingerprint;
 use crate::records::LOGGED;
-use crate::text::suggest;
+use crate::util::error::Result;
+use crate::util::files::Fingerprint;
+use crate::util::text::suggest;
 
 /// An endpoint (`url` and `model`), an answer in the row (`recorded`), a file of `answers`, a
 /// `cascade` or a `race`.

@@ -8,11 +8,11 @@ use super::log::{Log, RawLog};
 use super::source::{At, Source};
 use super::vocabulary::ROW;
 use super::{Arm, Config, arm};
-use crate::error::Result;
 use crate::expr::Expr;
 use crate::records::LOGGED;
 use crate::records::capacity::Gauge;
-use crate::text::suggest;
+use crate::util::error::Result;
+use crate::util::text::suggest;
 
 pub const MOST_SLOTS: usize = 10_000;
 const DEFAULT_SPEED_MARGIN: f64 = 0.25;

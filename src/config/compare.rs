@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::arm::{self, Arm};
 use super::source::{At, Source};
-use crate::error::Result;
 use crate::records::LOGGED;
+use crate::util::error::Result;
 
 /// What is compared with what.
 #[derive(Default, Deserialize, JsonSchema)]

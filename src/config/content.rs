@@ -6,9 +6,9 @@ use super::prompt::{Conversation, Prompt};
 use super::source::{At, Source};
 use super::vocabulary::ROW;
 use super::{ArmKind, Config, Task};
-use crate::error::Result;
 use crate::expr::{Expr, Template};
-use crate::secrets::Needed;
+use crate::util::error::Result;
+use crate::util::secrets::Needed;
 
 impl Config {
     /// Those that give a prompt or an answer, and those in `keep`.

@@ -13,10 +13,10 @@ use serde_json::{Map, Value};
 use super::arm::RawArm;
 use super::keys::{self, BodyKeys};
 use super::source::{At, Source};
-use crate::error::Result;
-use crate::files::Fingerprint;
-use crate::secrets::{Secrets, may_name_a_credential};
-use crate::system::Program;
+use crate::util::error::Result;
+use crate::util::files::Fingerprint;
+use crate::util::secrets::{Secrets, may_name_a_credential};
+use crate::util::system::Program;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const DEFAULT_RETRIES: u16 = 10;

@@ -5,9 +5,9 @@ use serde::Deserialize;
 
 use super::source::{At, Source};
 use super::vocabulary::{self, AMONG, CANDIDATE_NAMES};
-use crate::error::Result;
 use crate::expr::{Expr, Found, Names, Row, Scope};
 use crate::records::report::{Limit, Measure};
+use crate::util::error::Result;
 
 const DEFAULT_MIN_CASES: u64 = 30;
 const BACKWARDS: &str = "the worse a candidate is, the more easily it meets this limit; a good \

@@ -9,14 +9,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::arm::{self, Arm};
+use super::matcher::{Likeness, Matcher};
 use super::source::{At, Source};
 use super::vocabulary::ROW;
 use super::{Api, Task};
-use crate::error::Result;
 use crate::expr::Expr;
-use crate::files::Fingerprint;
-use crate::matchers::{Likeness, Matcher};
-use crate::system::Program;
+use crate::util::error::Result;
+use crate::util::files::Fingerprint;
+use crate::util::system::Program;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Changes whenever the judge's instructions do, so that its earlier grades are not taken.

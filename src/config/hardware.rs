@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::arm::RawArm;
 use super::source::{At, Source};
-use crate::error::Result;
 use crate::records::capacity::Speed;
+use crate::util::error::Result;
 
 /// `prefill` and `decode`, or a `llama_bench` file.
 #[derive(Deserialize, JsonSchema)]

@@ -9,9 +9,9 @@ use serde_json::{Map, Value};
 
 use super::arm::RawArm;
 use super::{ArmKind, Config};
-use crate::error::{Error, Result};
-use crate::files::Fingerprint;
-use crate::secrets::{self, Secrets};
+use crate::util::error::{Error, Result};
+use crate::util::files::Fingerprint;
+use crate::util::secrets::{self, Secrets};
 
 /// How the text begins that stands for a key in a stored request.
 const STAND_IN: &str = "[key ";

@@ -7,10 +7,10 @@ use serde::Deserialize;
 
 use super::source::{At, Source};
 use super::vocabulary::ROW;
-use crate::error::Result;
 use crate::expr::Expr;
-use crate::log::{DateOrder, Preset};
-use crate::system::Program;
+use crate::ingest::{DateOrder, Preset};
+use crate::util::error::Result;
+use crate::util::system::Program;
 
 /// A database may work on a query for a long time before its first row.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1800);

@@ -13,6 +13,7 @@ mod grader;
 mod hardware;
 mod keys;
 mod log;
+mod matcher;
 mod pipeline;
 mod prompt;
 mod reading;
@@ -28,11 +29,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::error::{Error, Result};
 use crate::expr::Expr;
-use crate::files::Fingerprint;
-use crate::secrets::Needed;
-use crate::text::suggest;
+use crate::util::error::{Error, Result};
+use crate::util::files::Fingerprint;
+use crate::util::secrets::Needed;
+use crate::util::text::suggest;
 pub use arm::{Arm, ArmKind};
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
 pub use compare::{Compare, Control};
@@ -42,6 +43,7 @@ pub use grader::{Against, Examiner, ExaminerKind, GradingCommand, GradingJudge};
 pub use hardware::{Memory, SpeedSource};
 pub use keys::BodyKeys;
 pub use log::Log;
+pub use matcher::{Likeness, Matcher};
 pub use pipeline::Race;
 pub use prompt::{Conversation, Prompt};
 pub use reading::Reading;
@@ -97,7 +99,7 @@ impl Config {
                 path.display()
             )));
         }
-        Self::parse(&crate::files::read_text(path)?, path)
+        Self::parse(&crate::util::files::read_text(path)?, path)
     }
 
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
@@ -140,7 +142,7 @@ impl Config {
     /// Every string in the config as a path, and so every file that it can have us read. This
     /// works on a config that does not load, too.
     pub fn possible_inputs(path: &Path) -> Vec<PathBuf> {
-        let text = crate::files::read_text(path).unwrap_or_default();
+        let text = crate::util::files::read_text(path).unwrap_or_default();
         let source = Source::new(&text, path);
         let strings = variables::all_strings(&text).into_iter();
         let named = strings.map(|string| source.resolve(&string));

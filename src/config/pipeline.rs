@@ -8,10 +8,10 @@ use super::arm::{self, RawArm};
 use super::source::{At, Source};
 use super::vocabulary::ACCEPT;
 use super::{Api, Arm, ArmKind, Config, Reading, Task};
-use crate::error::Result;
 use crate::expr::Expr;
-use crate::files::Fingerprint;
 use crate::records::{LOGGED, RaceRule};
+use crate::util::error::Result;
+use crate::util::files::Fingerprint;
 
 const MOST_PATHS: usize = 256;
 const MOST_NESTING: usize = 16;

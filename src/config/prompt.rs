@@ -7,10 +7,10 @@ use serde::Deserialize;
 
 use super::source::{At, Source};
 use super::vocabulary::ROW;
-use crate::error::Result;
 use crate::expr::{Expr, Template};
-use crate::files::{Fingerprint, read_text};
-use crate::system::Program;
+use crate::util::error::Result;
+use crate::util::files::{Fingerprint, read_text};
+use crate::util::system::Program;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 

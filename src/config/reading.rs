@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::source::{At, Source};
 use super::vocabulary::{CONFIDENCE, REPLY};
-use crate::error::{Error, Result};
 use crate::expr::{Expr, label_of};
-use crate::files::{Fingerprint, read_text};
+use crate::util::error::{Error, Result};
+use crate::util::files::{Fingerprint, read_text};
 
 /// What the application rejects although the schema allows it.
 #[derive(Deserialize, JsonSchema)]

@@ -14,10 +14,10 @@ use serde::{Deserialize, Deserializer};
 use toml::de::DeTable;
 
 use super::variables;
-use crate::error::{Error, Result};
 use crate::expr::Expr;
-use crate::system::Program;
-use crate::text::{invisible_space, suggest};
+use crate::util::error::{Error, Result};
+use crate::util::system::Program;
+use crate::util::text::{invisible_space, suggest};
 
 /// A value and where it stands in the config.
 #[derive(Debug, Clone)]

@@ -9,7 +9,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::source::Source;
-use crate::error::Result;
+use crate::util::error::Result;
 
 /// The expanded text of each string that holds a variable, by its offset in the config.
 pub(super) type Expanded = BTreeMap<usize, String>;

@@ -1,8 +1,8 @@
 //! The names that each kind of expression may use.
 
-use crate::error::Result;
 use crate::expr::{Expr, Tested};
-use crate::text::suggest;
+use crate::util::error::Result;
+use crate::util::text::suggest;
 
 pub(super) const ROW: &[&str] = &["row"];
 /// In `decision`, `fields` and rules.

@@ -10,7 +10,7 @@ use super::json::{from_jinja, label_of};
 use super::node::Node;
 use super::scope::Lookup;
 use super::{Cells, Scope, lower};
-use crate::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 #[derive(Debug, Clone)]
 pub struct Expr {
@@ -42,7 +42,7 @@ impl Expr {
         let node = lower::parse(source).map_err(|cause| {
             let advice = match source.contains("{{") {
                 true => "; write an expression without `{{ }}`",
-                false => crate::text::invisible_space(source),
+                false => crate::util::text::invisible_space(source),
             };
             Error::input(format!("{place}: in `{source}`: {cause}{advice}"))
         })?;

@@ -6,7 +6,7 @@ use minijinja::Value as Jinja;
 use minijinja::value::ValueKind;
 use serde_json::{Number, Value};
 
-use crate::files::repair_surrogates;
+use crate::util::files::repair_surrogates;
 
 /// The object or array that a text holds as JSON, even if it was encoded twice.
 pub fn embedded_json(text: &str) -> Option<Value> {

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::error::Result;
+use crate::util::error::Result;
 
 fn holds(source: &str, fields: &Value, cells: Cells) -> Result<bool> {
     Expr::compile(source, "c.toml:3")?.holds(&Scope::of_row(Row { fields, cells }))

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::folder::{Found, remove_if_there};
 use super::staged::{Staged, json, json_lines};
 use super::{Folder, OutputFile, Page, Readers};
-use crate::error::Result;
+use crate::util::error::Result;
 
 pub struct Batch<'a> {
     folder: &'a Folder,

@@ -10,8 +10,8 @@ use super::ledger::LEDGER;
 use super::named::append_to;
 use super::staged::{PARTIAL, cannot_write, digest_of, is_partial};
 use super::{Batch, Inputs, Ledger, OutputFile, Page, Readers, Respondent, git};
-use crate::console;
-use crate::error::{Error, Result};
+use crate::util::console;
+use crate::util::error::{Error, Result};
 
 const ADVICE: &str = "name another folder with --out";
 

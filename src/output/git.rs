@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use super::inputs::resolved;
 use super::named::append_to;
 use super::staged::{Readers, cannot_write};
-use crate::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 pub(super) const IGNORE: &str = ".gitignore";
 const HEADING: &str = "# Added by understudy: these may hold production text.";

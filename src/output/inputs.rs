@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-use crate::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 #[derive(Debug, Clone, Default)]
 pub struct Inputs(HashSet<PathBuf>);

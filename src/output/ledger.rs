@@ -6,8 +6,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::staged::{Readers, Staged, json};
-use crate::error::{Error, Result};
-use crate::files::read_json;
+use crate::util::error::{Error, Result};
+use crate::util::files::read_json;
 
 /// It is not hidden, since `cp out/*` and CI artifacts leave hidden files behind.
 pub(super) const LEDGER: &str = "understudy-files.json";

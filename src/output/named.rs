@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::staged::{PARTIAL, Staged, cannot_write, folder_of};
 use super::{Inputs, NamedKind, Readers, git};
-use crate::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 const ADVICE: &str = "name another file";
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use tempfile::TempPath;
 
-use crate::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 pub(super) const PARTIAL: &str = ".partial-";
 const RANDOM_LETTERS: usize = 6;

@@ -6,12 +6,12 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::draft::Draft;
-use crate::error::{Error, Result};
-use crate::files::repair_surrogates;
 use crate::records::Case;
-use crate::secrets;
-use crate::system::{Child, Program, Role};
-use crate::text::clip;
+use crate::util::error::{Error, Result};
+use crate::util::files::repair_surrogates;
+use crate::util::secrets;
+use crate::util::system::{Child, Program, Role};
+use crate::util::text::clip;
 
 /// Starts the builder once, gives it a row a line, and reads a draft a line.
 pub(super) fn run(

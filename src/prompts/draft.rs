@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::expr::embedded_json;
 use crate::records::is_a_conversation;
-use crate::secrets;
+use crate::util::secrets;
 
 pub(super) struct Draft {
     pub messages: Vec<Value>,

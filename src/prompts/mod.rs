@@ -7,11 +7,11 @@ mod relay;
 
 use serde_json::value::to_raw_value;
 
-use crate::assess::at_case;
 use crate::config::{Arm, Config, Conversation, Endpoint, Prompt, Task};
-use crate::error::{Error, Result};
 use crate::expr::Scope;
 use crate::records::{Case, Format, Request};
+use crate::scoring::at_case;
+use crate::util::error::{Error, Result};
 pub use body::{TOKEN_LIMITS, for_endpoint};
 use draft::Draft;
 pub use relay::{has_own_conversation, relay, replaced_system};

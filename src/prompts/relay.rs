@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 use super::body::{TOKEN_LIMITS, assemble, for_endpoint};
 use super::draft::Draft;
 use crate::config::{Conversation, Endpoint, Prompt, Task};
-use crate::error::{Error, Result};
 use crate::expr::{Row, Template};
+use crate::util::error::{Error, Result};
 
 /// With a task, the request is shaped as a logged one is in that task's replay.
 pub fn relay(

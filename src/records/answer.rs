@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Format, Stage, Step, Trace};
-use crate::files::repair_surrogates;
+use crate::util::files::repair_surrogates;
 
 /// What one arm said for one case, or why nothing was had.
 #[derive(Debug, Clone, PartialEq)]

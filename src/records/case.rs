@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::Format;
 use crate::expr::{Cells, Row};
-use crate::secrets::{self, Needed};
+use crate::util::secrets::{self, Needed};
 
 /// A drawn row and its weight. The file lists cases by task, then stratum, then key.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::secrets;
-use crate::text::clip;
+use crate::util::secrets;
+use crate::util::text::clip;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Grade {

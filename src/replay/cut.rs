@@ -7,11 +7,11 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::job::{Had, Job, Shared};
-use crate::assess::at_case;
 use crate::config::Task;
-use crate::error::Result;
 use crate::expr::Scope;
 use crate::records::{Case, Ending, Reply, Trace, text_parts};
+use crate::scoring::at_case;
+use crate::util::error::Result;
 
 /// No server's context is smaller.
 const SMALLEST_CEILING: u64 = 250;

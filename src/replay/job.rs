@@ -6,11 +6,11 @@ use futures_util::{StreamExt, stream};
 
 use super::progress::{Display, Progress};
 use super::{cut, order};
-use crate::arms::{Answerer, Bodies, Context, Question};
-use crate::client::{Failure, Route};
 use crate::config::{Arm, Config};
-use crate::error::Error;
+use crate::endpoint::{Failure, Route};
 use crate::records::{Answer, Case, Reply};
+use crate::replay::arms::{Answerer, Bodies, Context, Question};
+use crate::util::error::Error;
 
 /// Cases under way beyond those in flight, so that a slot never waits while others back off.
 const SPARE_CASES: usize = 32;

@@ -6,8 +6,8 @@
 use std::collections::BTreeSet;
 
 use super::job::{Job, Shared};
-use crate::client::{Address, Failure};
 use crate::config::{Arm, Config};
+use crate::endpoint::{Address, Failure};
 use crate::records::Answer;
 
 const THIS_MACHINE: &str = "localhost";

@@ -1,6 +1,8 @@
 //! Gets every arm's answer for every case, and then the control's reruns.
 
+pub mod arms;
 mod cut;
+pub mod graders;
 mod job;
 mod lanes;
 mod options;
@@ -12,15 +14,15 @@ use std::collections::{HashMap, HashSet};
 
 use futures_util::future::join_all;
 
-use crate::arms::{Bodies, Context};
-use crate::assess::{TaskOutcomes, control_cases};
-use crate::cache::Cache;
-use crate::client::{Allowance, Failure};
 use crate::config::{Arm, Config};
-use crate::error::{Error, Result};
-use crate::grade::Grading;
+use crate::endpoint::cache::Cache;
+use crate::endpoint::{Allowance, Failure};
 use crate::records::{Answer, Case, Request};
-use crate::system::{lock, until_interrupted};
+use crate::replay::arms::{Bodies, Context};
+use crate::replay::graders::Grading;
+use crate::scoring::{TaskOutcomes, control_cases};
+use crate::util::error::{Error, Result};
+use crate::util::system::{lock, until_interrupted};
 
 use job::{Job, Shared};
 pub use options::Options;

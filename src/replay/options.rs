@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {

@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::job::Had;
-use crate::arms::EndpointArm;
-use crate::client::token_limit;
-use crate::console;
+use crate::endpoint::token_limit;
+use crate::replay::arms::EndpointArm;
+use crate::util::console;
 
 const LINE_INTERVAL: Duration = Duration::from_secs(20);
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::Replay;
-use crate::error::Result;
 use crate::records::{Case, Request};
+use crate::util::error::Result;
 
 /// The part of a replay to do now.
 pub struct Step {

@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use super::{markdown, sections};
-use crate::console;
 use crate::records::report::Report;
+use crate::util::console;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MOST_BYTES: usize = 60_000;

@@ -7,12 +7,12 @@ use serde::Serialize;
 use super::Evidence;
 use super::numbers::label;
 use super::sections::{reference_name, ruling_words};
-use crate::assess::{Outcome, TaskOutcomes, input};
-use crate::estimate::OTHER;
+use crate::analysis::OTHER;
 use crate::records::report::{CandidateReport, Report};
 use crate::records::{Labels, Request};
 use crate::report::web::Shown;
-use crate::text::clip;
+use crate::scoring::{Outcome, TaskOutcomes, input};
+use crate::util::text::clip;
 
 /// Over all tasks. Disagreements are kept first.
 const MOST_CASES: usize = 20_000;

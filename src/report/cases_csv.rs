@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::Redactor;
-use crate::assess::{NOT_ASKED, Outcome, TaskOutcomes};
-use crate::text::text_cell;
+use crate::scoring::{NOT_ASKED, Outcome, TaskOutcomes};
+use crate::util::text::text_cell;
 
 const HEADER: [&str; 18] = [
     "task",

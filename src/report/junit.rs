@@ -6,7 +6,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::sections::{Check, checks};
 use crate::records::report::{GateResult, Report};
-use crate::text::printable;
+use crate::util::text::printable;
 
 pub fn write(out: &mut dyn std::io::Write, report: &Report) -> std::io::Result<()> {
     let mut suites: indexmap::IndexMap<String, TestSuite> = Default::default();

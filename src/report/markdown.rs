@@ -1,7 +1,7 @@
 //! A document as GitHub-flavoured Markdown.
 
 use super::document::{Block, Document, Line, Table};
-use crate::text::printable;
+use crate::util::text::printable;
 
 /// `chart_path` gives the file of the document's nth chart.
 pub fn render(document: &Document, chart_path: &dyn Fn(usize) -> String) -> String {

@@ -5,7 +5,7 @@ use std::io;
 
 use serde::Serialize;
 
-use crate::text::printable;
+use crate::util::text::printable;
 
 /// The HTML elements in use that take no end tag.
 const VOID: [&str; 2] = ["meta", "link"];

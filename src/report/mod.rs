@@ -20,14 +20,14 @@ mod sections;
 mod terminal;
 pub mod web;
 
-use crate::assess::TaskOutcomes;
-use crate::error::Result;
 use crate::output::{Batch, Folder, OutputFile, Page, Readers};
 use crate::records::capacity::Forecast;
 use crate::records::difference::Difference;
 use crate::records::report::Report;
 use crate::records::tuning::Tuning;
 use crate::records::{Labels, Request};
+use crate::scoring::TaskOutcomes;
+use crate::util::error::Result;
 pub use brief::add_to_step_summary;
 use casebook::Casebook;
 pub use plan::to_terminal as plan_to_terminal;

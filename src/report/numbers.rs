@@ -2,7 +2,7 @@
 
 use crate::records::report::Estimate;
 use crate::stats::Bounded;
-use crate::text::clip;
+use crate::util::text::clip;
 
 pub const NO_FIGURE: &str = "n/a";
 

@@ -2,8 +2,8 @@
 
 use super::document::Document;
 use super::{Casebook, html, markdown};
-use crate::error::Result;
 use crate::output::{Batch, OutputFile, Page};
+use crate::util::error::Result;
 
 pub fn write(
     document: &Document,

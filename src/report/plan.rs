@@ -5,7 +5,7 @@ use super::numbers::{about, counted, label, whole};
 use super::terminal;
 use crate::records::plan::{GatePlan, Obstacle, Plan, Proposal, Prospect};
 use crate::report::numbers::money;
-use crate::text::printable;
+use crate::util::text::printable;
 
 const MOST_STRATA: usize = 4;
 const MOST_CAUSES: usize = 3;

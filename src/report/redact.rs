@@ -12,13 +12,13 @@ use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{Deserializer, IntoDeserializer, Visitor};
 use serde_json::Value;
 
-use crate::assess::flaws;
+use crate::analysis::OTHER;
 use crate::config::Config;
-use crate::error::{Error, Result};
-use crate::estimate::OTHER;
-use crate::files::read_text;
 use crate::records::report::Report;
 use crate::records::{INVALID, LOGGED, decision_of_stratum};
+use crate::scoring::flaws;
+use crate::util::error::{Error, Result};
+use crate::util::files::read_text;
 
 /// The fields that hold only our own words, the config's and the reviewers' names.
 const OWN_WORDS: [&str; 12] = [

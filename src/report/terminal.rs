@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, ContentArrangement, presets};
 
 use super::document::{Block, Document, Line, Table};
-use crate::text::one_line;
+use crate::util::text::one_line;
 
 const WIDTH: u16 = 120;
 

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::Log;
-use crate::error::{Error, Result};
 use crate::expr::Scope;
-use crate::log::{LogRow, ReadCounts, from_epoch, parse_time};
+use crate::ingest::{LogRow, ReadCounts, from_epoch, parse_time};
 use crate::records::Split;
+use crate::util::error::{Error, Result};
 
 /// Seconds since 1970: from `since`, and before `until`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use crate::error::Result;
 use crate::expr::{Cells, embedded_json, label_of};
-use crate::files::Fingerprint;
-use crate::log::StoredRow;
+use crate::ingest::StoredRow;
+use crate::util::error::Result;
+use crate::util::files::Fingerprint;
 
 #[derive(Debug, Clone)]
 pub struct Candidate {

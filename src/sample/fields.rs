@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::Config;
-use crate::error::{Error, Result};
 use crate::expr::{Expr, embedded_json, walk};
-use crate::log::LogRow;
-use crate::text::{nearest, suggest};
+use crate::ingest::LogRow;
+use crate::util::error::{Error, Result};
+use crate::util::text::{nearest, suggest};
 
 /// Names remembered beside each missing field, to suggest the nearest.
 const MAX_NEIGHBOURS: usize = 200;

@@ -9,10 +9,10 @@ use super::scanner::{Strata, too_many_strata};
 use super::totals::{Totals, Traffic};
 use super::{Partial, Sample, made_from};
 use crate::config::{Config, Task};
-use crate::error::{Error, Result};
 use crate::records::{Case, Format, INVALID, Manifest, StratumCounts, TaskCounts};
-use crate::secrets::Needed;
-use crate::system::{cores, map_in_parallel};
+use crate::util::error::{Error, Result};
+use crate::util::secrets::Needed;
+use crate::util::system::{cores, map_in_parallel};
 
 const CASES_PER_THREAD: usize = 100;
 

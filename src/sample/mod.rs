@@ -22,8 +22,8 @@ pub use settings::made_from;
 pub use source::{log_of, reader};
 
 use crate::config::Config;
-use crate::error::Result;
 use crate::records::{Case, Manifest};
+use crate::util::error::Result;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sample {

@@ -14,11 +14,11 @@ use super::scanner::{Plan, Scanner, Strata, draw_for};
 use super::settings::draw_rules;
 use super::totals::Totals;
 use crate::config::Config;
-use crate::error::{Error, Result};
 use crate::expr::Cells;
-use crate::log::{Input, LogReader, StoredRow};
+use crate::ingest::{Input, LogReader, StoredRow};
 use crate::records::{Format, draw_key};
-use crate::secrets::{self, Needed};
+use crate::util::error::{Error, Result};
+use crate::util::secrets::{self, Needed};
 
 #[derive(Debug, Clone)]
 pub struct Partial {
@@ -67,7 +67,7 @@ impl Partial {
         for scanner in scanned.visitors {
             totals.merge(scanner.totals);
             for (shared, local) in plan.strata.iter().zip(scanner.strata) {
-                for (name, draw) in crate::system::lock(shared).iter_mut() {
+                for (name, draw) in crate::util::system::lock(shared).iter_mut() {
                     draw.tally
                         .merge(local.get(name).map(|own| own.tally).unwrap_or_default());
                 }

@@ -13,13 +13,13 @@ use super::sorter::{Memo, Sorted, Sorter, take_of};
 use super::totals::Totals;
 use super::{Admission, Admitted, Window};
 use crate::config::{Config, Log, Task};
-use crate::error::{Error, Result};
 use crate::expr::{Expr, Scope, label_of};
-use crate::files::Fingerprint;
-use crate::log::{LogRow, ReadCounts, Selection, Visitor};
+use crate::ingest::{LogRow, ReadCounts, Selection, Visitor};
 use crate::records::{Split, draw_key};
-use crate::secrets;
-use crate::system::lock;
+use crate::util::error::{Error, Result};
+use crate::util::files::Fingerprint;
+use crate::util::secrets;
+use crate::util::system::lock;
 
 pub const MAX_STRATA: usize = 1000;
 

@@ -3,8 +3,8 @@
 use super::sorter::{cases, facts_in_strata, logged_prompt, needs_assessment};
 use crate::config::{Config, Task};
 use crate::expr::Expr;
-use crate::files::Fingerprint;
-use crate::system::Program;
+use crate::util::files::Fingerprint;
+use crate::util::system::Program;
 
 /// Changes when a task's sample would be drawn differently, and not for a new prompt or gate.
 pub fn made_from(config: &Config, task: &Task) -> String {

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use crate::assess::{Assessed, Logged, assess, logged_answer, logged_reply};
 use crate::config::{Config, Conversation, Reading, Take, Task};
-use crate::error::Result;
 use crate::expr::{Cells, Expr, Row, Scope};
-use crate::log::prompt_damage;
+use crate::ingest::prompt_damage;
 use crate::records::{REST, Reply};
+use crate::scoring::{Assessed, Logged, assess, logged_answer, logged_reply};
+use crate::util::error::Result;
 
 /// The one stratum of a task that is not divided by decision.
 const ALL: &str = "all";

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::config::{Config, Log};
-use crate::error::{Error, Result};
 use crate::expr::{Expr, Template};
-use crate::log::{Input, LogReader};
+use crate::ingest::{Input, LogReader};
+use crate::util::error::{Error, Result};
 
 /// The config's `[log]`, for a command that cannot do without it.
 pub fn log_of(config: &Config) -> Result<&Log> {

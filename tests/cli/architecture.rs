@@ -63,7 +63,7 @@ fn one_folder_writes_files_and_one_starts_programs() {
             // GitHub names the step summary, and it is only added to.
             &["output/", "report/brief.rs"][..],
         ),
-        (r"process::(\{[^}]*)?Command", &["system/"]),
+        (r"process::(\{[^}]*)?Command", &["util/system/"]),
     ];
     let pattern = format!(
         "{}/**/*.rs",

@@ -8,8 +8,8 @@ use super::raw::{RawOverride, RawTask};
 use crate::config::prompt::RawPrompt;
 use crate::config::source::{At, Source};
 use crate::config::{Prompt, Reading, TOKEN_PROBABILITY};
-use crate::error::Result;
-use crate::files::Fingerprint;
+use crate::util::error::Result;
+use crate::util::files::Fingerprint;
 
 #[derive(Debug, Clone)]
 pub struct Setup {

@@ -11,8 +11,8 @@ use regex::Regex;
 
 use super::environment::{self, cause, failure};
 use super::{Expr, Row};
-use crate::error::{Error, Result};
-use crate::text::suggest;
+use crate::util::error::{Error, Result};
+use crate::util::text::suggest;
 use conditions::{CELLS, EVALUATE, Variables};
 
 const NAME: &str = "prompt";

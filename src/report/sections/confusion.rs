@@ -2,7 +2,7 @@
 
 use super::figures::write_capped;
 use super::{Part, reference_name};
-use crate::estimate::OTHER;
+use crate::analysis::OTHER;
 use crate::records::INVALID;
 use crate::records::report::{Confusion, Report};
 use crate::report::chart::{Flow, Move, Plot};

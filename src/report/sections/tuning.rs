@@ -8,7 +8,7 @@ use crate::report::document::{Document, Line, Table};
 use crate::report::numbers::{
     NO_FIGURE, cost_of_a_thousand, counted, percent, rate, seconds, value,
 };
-use crate::text::{clip, printable};
+use crate::util::text::{clip, printable};
 
 const MOST_ROWS: usize = 12;
 const LONGEST_RULE: usize = 70;

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::assess::Assessed;
-use crate::text::clip;
+use crate::scoring::Assessed;
+use crate::util::text::clip;
 
 pub const STYLE: &str = include_str!("base.css");
 pub const SCRIPT: &str = include_str!("answers.js");

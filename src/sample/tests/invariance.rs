@@ -10,7 +10,7 @@ use proptest::test_runner::RngSeed;
 
 use super::formats::gzip;
 use super::*;
-use crate::log::LogReader;
+use crate::ingest::LogReader;
 use crate::sample::{Partial, Window};
 
 const LOG: &str = "id = 'row.id'\nprobability = 'row.p'\nwhere = 'row.id != 3'";

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::{Options, Sample, draw};
 use crate::config::Config;
-use crate::error::Result;
+use crate::util::error::Result;
 
 /// A folder of log files under `logs/`, with a config made of a test's own lines.
 struct Fixture {

@@ -1,0 +1,217 @@
+//! Hosted calls by cause, and what they and the arm's own tokens cost.
+
+use super::history::History;
+use super::queue::{Fate, Outcome};
+use super::replayed::{Replayed, calls, tokens_of};
+use super::request::Tokens;
+use super::spread::Spread;
+use super::traffic::Traffic;
+use crate::config::{Arm, Capacity, Config};
+use crate::expr::Scope;
+use crate::records::LOGGED;
+use crate::records::capacity::{HostedCalls, TaskCalls};
+use crate::scoring::{self, Assessed, at_case};
+use crate::util::error::Result;
+
+/// What one served request brings on, on average.
+#[derive(Debug, Clone, Copy, Default)]
+struct Rates {
+    invalid: Spread,
+    review: Spread,
+    stage: Spread,
+    token_cost: Spread,
+}
+
+/// An arm's rates for each task, and last for the requests that are in none.
+pub struct Tariff<'a> {
+    config: &'a Config,
+    rates: Vec<Rates>,
+    replayed: Vec<bool>,
+    fallback_cost: Option<f64>,
+}
+
+pub struct Bill {
+    pub hosted: HostedCalls,
+    pub hosted_per_day: Spread,
+    /// None without a `fallback_cost`.
+    pub cost_per_request: Option<Spread>,
+}
+
+impl<'a> Tariff<'a> {
+    pub fn new(
+        arm: &str,
+        config: &'a Config,
+        capacity: &Capacity,
+        history: &History,
+        replays: &[Option<Replayed<'_>>],
+    ) -> Result<Self> {
+        let answered = replays.iter().map(|replay| {
+            let replay = replay.as_ref()?;
+            Some((replay, replay.answers_of(arm)?))
+        });
+        let answered: Vec<_> = answered.chain([None]).collect();
+        let replayed: Vec<bool> = answered.iter().map(Option::is_some).collect();
+        // Where some tasks were put to the arm, the other requests stay with production's model.
+        let plain_arm = if replayed.contains(&true) {
+            LOGGED
+        } else {
+            arm
+        };
+        let plain = plain_rates(history, capacity.arm(config, plain_arm));
+        let mut rates = Vec::new();
+        for answered in answered {
+            let own = answered
+                .map(|(replay, answers)| replayed_rates(arm, config, capacity, replay, answers));
+            let mut own = own.transpose()?.unwrap_or(plain);
+            if arm == LOGGED {
+                (own.stage, own.token_cost) = (plain.stage, plain.token_cost);
+            }
+            rates.push(own);
+        }
+        Ok(Self {
+            config,
+            rates,
+            replayed,
+            fallback_cost: capacity.fallback_cost,
+        })
+    }
+
+    /// Every request that is not served goes to the hosted model.
+    pub fn bill(&self, served: &[f64], overflow: Spread, requests_per_day: f64) -> Bill {
+        let per_served = |rate: fn(&Rates) -> Spread| {
+            let terms = self
+                .rates
+                .iter()
+                .zip(served)
+                .map(|(rates, share)| rate(rates) * *share);
+            terms.fold(Spread::default(), |sum, term| sum + term)
+        };
+        let per_request = |if_not_served: f64, if_served: Spread| {
+            let mixed = |overflow: f64| {
+                Spread::exact(overflow * if_not_served) + if_served * (1.0 - overflow)
+            };
+            let ends = mixed(overflow.low).covering(mixed(overflow.high));
+            mixed(overflow.value).covering(ends)
+        };
+        let fallbacks = per_served(|rates| rates.invalid + rates.review);
+        let stage = per_served(|rates| rates.stage);
+        let hosted_per_day = per_request(1.0, fallbacks + stage) * requests_per_day;
+        let cost = |price| per_request(price, fallbacks * price + per_served(|r| r.token_cost));
+
+        let served_per_day = requests_per_day * (1.0 - overflow.value);
+        let of_task = |(task, name): (usize, &String)| {
+            let (rates, served) = (self.rates[task], served[task] * served_per_day);
+            let calls = TaskCalls {
+                invalid: rates.invalid.value * served,
+                review: rates.review.value * served,
+            };
+            self.replayed[task].then(|| (name.clone(), calls))
+        };
+        let if_known = |rate: fn(&Rates) -> Spread| {
+            self.replayed
+                .contains(&true)
+                .then(|| per_served(rate).value * served_per_day)
+        };
+        Bill {
+            hosted: HostedCalls {
+                total: hosted_per_day.value,
+                overflow: overflow.value * requests_per_day,
+                invalid: if_known(|rates| rates.invalid),
+                review: if_known(|rates| rates.review),
+                stage: stage.value * served_per_day,
+                tasks: self
+                    .config
+                    .tasks
+                    .keys()
+                    .enumerate()
+                    .filter_map(of_task)
+                    .collect(),
+            },
+            hosted_per_day,
+            cost_per_request: self.fallback_cost.map(cost),
+        }
+    }
+
+    /// Each task's share of the served requests, in the order of the rates.
+    pub fn served_mix(&self, history: &History, traffic: &Traffic, fates: &[Fate]) -> Vec<f64> {
+        let mut served = vec![0.0; self.rates.len()];
+        for (row, fate) in traffic.rows.iter().zip(fates) {
+            let task = history.requests[*row as usize].task;
+            let task = task.map_or(self.rates.len() - 1, usize::from);
+            served[task] += f64::from(u8::from(fate.outcome == Outcome::Served));
+        }
+        let total = served.iter().sum::<f64>().max(1.0);
+        served.into_iter().map(|count| count / total).collect()
+    }
+}
+
+/// From the log alone: the arm's price on the logged tokens.
+fn plain_rates(history: &History, arm: Option<&Arm>) -> Rates {
+    let rows = history.requests.iter().zip(&history.tokens);
+    let costs =
+        rows.filter_map(|(request, tokens)| Some(f64::from(request.weight) * cost(arm?, *tokens)?));
+    let token_cost = costs.fold(0.0, |sum, cost| sum + cost) / history.population();
+    Rates {
+        stage: Spread::exact(f64::from(u8::from(
+            arm.is_some_and(|arm| arm.hardware.hosted),
+        ))),
+        token_cost: Spread::exact(token_cost),
+        ..Rates::default()
+    }
+}
+
+fn cost(arm: &Arm, tokens: Tokens) -> Option<f64> {
+    let price = arm.endpoint()?.price?;
+    Some(price.cost(tokens.prompt.into(), tokens.completion.into()))
+}
+
+fn replayed_rates(
+    arm: &str,
+    config: &Config,
+    capacity: &Capacity,
+    replay: &Replayed<'_>,
+    answers: &[scoring::Outcome],
+) -> Result<Rates> {
+    let each = |amount: &dyn Fn(&Assessed) -> f64| -> Vec<Option<f64>> {
+        answers
+            .iter()
+            .map(|answer| answer.as_ref().ok().map(amount))
+            .collect()
+    };
+    let is_hosted = |name: &str| {
+        capacity
+            .arm(config, name)
+            .is_some_and(|arm| arm.hardware.hosted)
+    };
+    let hosted_calls = |answer: &Assessed| {
+        let calls = calls(arm, &answer.reply).into_iter();
+        calls.filter(|(callee, _)| is_hosted(callee)).count() as f64
+    };
+    let token_cost = |answer: &Assessed| {
+        let calls = calls(arm, &answer.reply).into_iter();
+        let costs = calls
+            .filter_map(|(callee, usage)| cost(capacity.arm(config, callee)?, tokens_of(usage)?));
+        costs.fold(0.0, |sum, cost| sum + cost)
+    };
+    let invalid = answers
+        .iter()
+        .map(|answer| Some(!answer.as_ref().ok()?.is_valid()));
+    let mut rates = Rates {
+        invalid: replay.sample.rate(invalid),
+        review: Spread::default(),
+        stage: replay.sample.mean(&each(&hosted_calls)),
+        token_cost: replay.sample.mean(&each(&token_cost)),
+    };
+    if let Some(condition) = capacity.review.get(&replay.outcomes.task.name) {
+        let mut reviewed = Vec::new();
+        for (answer, case) in answers.iter().zip(&replay.outcomes.cases) {
+            let holds = answer.as_ref().ok().map(|answer| match answer.is_valid() {
+                true => condition.holds(&Scope::new(case.row(), answer)),
+                false => Ok(false),
+            });
+            reviewed.push(holds.transpose().map_err(|error| at_case(error, case))?);
+        }
+        rates.review = replay.sample.rate(reviewed.into_iter());
+    }
+    Ok(rates)
+}

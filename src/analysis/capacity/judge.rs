@@ -1,0 +1,175 @@
+//! Tries one arm, and decides its gates unless something makes the ranges untrustworthy.
+
+use indexmap::IndexSet;
+
+use super::bill::Tariff;
+use super::queue::Outcome;
+use super::replayed::Replayed;
+use super::spread::Spread;
+use super::tally::HOUR;
+use super::trial::{Scenario, Trial};
+use super::workload::{Clocks, Workload};
+use super::{gates, memory};
+use crate::config::{Capacity, CapacityGate, Config, Log};
+use crate::records::LOGGED;
+use crate::records::capacity::{ArmForecast, Forecast, Gauge, Ranges};
+use crate::util::error::Result;
+
+/// A shorter log says too little about a whole day.
+const FEWEST_HOURS_FOR_A_DAY: f64 = 12.0;
+
+pub struct Judge<'a> {
+    pub config: &'a Config,
+    pub capacity: &'a Capacity,
+    pub scenario: &'a Scenario<'a>,
+    /// The share of the traffic whose rows have no time.
+    pub untimed: f64,
+    pub replays: &'a [Option<Replayed<'a>>],
+    pub clocks: &'a Clocks<'a>,
+}
+
+impl Judge<'_> {
+    pub fn add(&self, arm: &str, forecast: &mut Forecast) -> Result<()> {
+        let (config, capacity, history) = (self.config, self.capacity, self.scenario.history);
+        let is_gated = config.compare.candidates.iter().any(|name| name == arm);
+        let is_gated = is_gated && !capacity.gates.is_empty();
+        let workload = match Workload::new(arm, history, self.replays, self.clocks) {
+            Ok(workload) => workload,
+            Err(reason) => {
+                if is_gated {
+                    forecast
+                        .gates
+                        .insert(arm.to_owned(), gates::undecided(capacity, &reason));
+                }
+                forecast.not_simulated.insert(arm.to_owned(), reason);
+                return Ok(());
+            }
+        };
+        let tariff = Tariff::new(arm, config, capacity, history, self.replays)?;
+        let is_today = self.scenario.server == history.server && forecast.traffic.growth == 1.0;
+        let trial = self
+            .scenario
+            .run(&workload, &tariff, arm == LOGGED && is_today);
+        let summary = self.summarize(arm, &workload, &trial);
+        if workload.is_replayed() && workload.uncovered() > 0.0 {
+            forecast.caveats.push(format!(
+                "{:.1}% of the traffic is in no task that `{arm}` was replayed on, and is taken \
+                 to stay with today's model",
+                100.0 * workload.uncovered()
+            ));
+        }
+        if is_gated {
+            let doubt = self.doubt(arm, &workload, &summary);
+            let decide = |gate: &CapacityGate| {
+                let doubt = doubt.or_else(|| self.doubt_about(gate));
+                gates::decide(gate, self.figure(gate.measure, &trial), doubt)
+            };
+            forecast
+                .gates
+                .insert(arm.to_owned(), capacity.gates.iter().map(decide).collect());
+        }
+        forecast.arms.insert(arm.to_owned(), summary);
+        Ok(())
+    }
+
+    fn figure(&self, gauge: Gauge, trial: &Trial) -> Option<Spread> {
+        let cost = |requests: f64| Some(trial.bill.cost_per_request? * requests);
+        match gauge {
+            Gauge::P95 => trial.figures.p95_with_cancelled,
+            Gauge::Overflow => Some(trial.figures.overflow),
+            Gauge::BusiestHourOverflow => Some(trial.figures.busiest_hour_overflow),
+            Gauge::CostPerDay => cost(self.scenario.requests_per_day),
+            Gauge::CostPerThousand => cost(1000.0),
+        }
+    }
+
+    fn summarize(&self, arm: &str, workload: &Workload<'_>, trial: &Trial) -> ArmForecast {
+        let figures = trial.figures;
+        let per_day = self.figure(Gauge::CostPerDay, trial);
+        let per_thousand = self.figure(Gauge::CostPerThousand, trial);
+        let value = |figure: Option<Spread>| Some(figure?.value);
+        let sources: IndexSet<&str> = workload.used.iter().map(|(_, c)| c.describe()).collect();
+        let target = self.capacity.max_overflow;
+        ArmForecast {
+            timing: Vec::from_iter(sources).join("; "),
+            estimate: workload.used.iter().any(|(_, clock)| clock.is_estimate()),
+            speed: match workload.used[..] {
+                [(_, clock)] => clock.speed(),
+                _ => None,
+            },
+            served: trial.counts.share(Outcome::Served),
+            rejected: trial.counts.share(Outcome::Rejected),
+            cancelled: trial.counts.share(Outcome::Cancelled),
+            overflow: figures.overflow.value,
+            mean_wait: trial.mean_wait,
+            p50: value(figures.p50),
+            p95: value(figures.p95),
+            busiest_hour: trial.hours[trial.busiest_hour].clone(),
+            hosted_per_day: trial.bill.hosted.clone(),
+            cost_per_day: value(per_day),
+            cost_per_thousand: value(per_thousand),
+            ranges: Ranges {
+                overflow: figures.overflow.range(),
+                busiest_hour_overflow: figures.busiest_hour_overflow.range(),
+                p50: figures.p50.map(Spread::range),
+                p95: figures.p95.map(Spread::range),
+                hosted_per_day: trial.bill.hosted_per_day.range(),
+                cost_per_day: per_day.map(Spread::range),
+                cost_per_thousand: per_thousand.map(Spread::range),
+            },
+            fewest_slots: target.map(|target| self.scenario.fewest_slots(workload, target)),
+            memory: memory::fit(self.config, self.capacity, arm, self.scenario.server.slots),
+            hours: trial.hours.clone(),
+        }
+    }
+
+    fn doubt(
+        &self,
+        arm: &str,
+        workload: &Workload<'_>,
+        summary: &ArmForecast,
+    ) -> Option<&'static str> {
+        let log = self.capacity.log.as_ref().or(self.config.log.as_ref());
+        let most = log.map_or(Log::DEFAULT_MAX_LEFT_OUT, |log| log.max_left_out);
+        // With a deadline, the worst case has the unknown requests run until they are cancelled.
+        let unbounded = self.scenario.server.deadline.is_infinite();
+        let mut replays = self.replays.iter().flatten();
+        Some(if self.scenario.miss.0.is_some_and(|fit| !fit.good) {
+            "the simulation is a poor fit to the log"
+        } else if self.untimed > most {
+            "more of the traffic than `max_left_out` has no time"
+        } else if !self.config.skipped_tasks.is_empty() {
+            "the server is shared with tasks that were skipped"
+        } else if !workload.is_replayed() {
+            "its answers' lengths, faults and reviews are unknown until it is replayed"
+        } else if replays.any(|task| task.answers_of(arm).is_none()) {
+            "it answered no case of a task"
+        } else if workload.uncovered() > most {
+            "more of the traffic than `max_left_out` is in no replayed task"
+        } else if summary
+            .memory
+            .is_some_and(|memory| memory.fits == Some(false))
+        {
+            "it does not fit in `gpu_memory` with these slots"
+        } else if unbounded && workload.lacks_answers() {
+            "some cases have no timed answer, and without a `deadline` they could take any time"
+        } else if unbounded && workload.unseen() > 0.05 {
+            "too few cases were replayed to know its slowest 5%"
+        } else {
+            return None;
+        })
+    }
+
+    fn doubt_about(&self, gate: &CapacityGate) -> Option<&'static str> {
+        let hours = self.scenario.history.covered_seconds() / HOUR;
+        match gate.measure {
+            Gauge::P95 if gate.at_most >= self.scenario.server.deadline => {
+                Some("no request outlasts this deadline, so the gate could not fail")
+            }
+            Gauge::CostPerDay if hours < FEWEST_HOURS_FOR_A_DAY => {
+                Some("the log covers under 12 hours; bound `cost_per_thousand` instead")
+            }
+            _ => None,
+        }
+    }
+}

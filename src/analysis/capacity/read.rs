@@ -1,0 +1,277 @@
+//! Reads every request of the log, drawn or not.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::request::{Columns, Request, population, read_outcome};
+use crate::config::{Capacity, Config, Log, Task};
+use crate::expr::{Expr, Scope};
+use crate::ingest::{LogRow, Place, ReadCounts, Selection, Visitor};
+use crate::sample::{self, Admission, Admitted, Evidence, Required, Window};
+use crate::util::error::{Error, Result};
+
+/// Each takes about 100 bytes.
+pub const MOST_REQUESTS: f64 = 5e7;
+
+/// At least one request, in order of time.
+pub struct Arrivals {
+    pub requests: Vec<Request>,
+    /// The share of the traffic whose rows have no time. The other rows' weights make up for it.
+    pub untimed: f64,
+    pub warnings: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+/// What the threads of a scan share.
+struct Plan<'a> {
+    log: &'a Log,
+    capacity: &'a Capacity,
+    admission: Admission<'a>,
+    tasks: Vec<&'a Task>,
+    wanted: Arc<Selection>,
+}
+
+struct Collector<'a> {
+    plan: &'a Plan<'a>,
+    unseen: Vec<Required<'a>>,
+    fields: Evidence,
+    rows: u64,
+    found: Found,
+}
+
+#[derive(Default)]
+struct Found {
+    requests: Vec<Request>,
+    filtered_out: u64,
+    untimed_weight: f64,
+    /// The first row whose time has a zone, and the first whose time has none.
+    zones: [Option<Place>; 2],
+}
+
+/// `paths` and `window` are the command line's. The paths stand in for those of `[log]`.
+pub fn read(
+    config: &Config,
+    capacity: &Capacity,
+    paths: &[String],
+    window: Window,
+) -> Result<Arrivals> {
+    let config = &Config {
+        log: capacity.log.clone().or(config.log.clone()),
+        ..config.clone()
+    };
+    let log = sample::log_of(config)?;
+    if log.time.is_none() {
+        let message = "[capacity] needs each request's `time`, such as `time = \"row.ts\"`";
+        return Err(Error::input(message).at(&log.place));
+    }
+    let filters = config.tasks.values().flat_map(|task| &task.filter);
+    let needed = || {
+        log.expressions()
+            .chain(capacity.expressions())
+            .chain(filters.clone())
+    };
+    let of_tasks = config
+        .tasks
+        .values()
+        .flat_map(|t| Columns::new(capacity, Some(t)).expressions());
+    let mut wanted = Selection::default();
+    for read in needed().chain(of_tasks).flat_map(Expr::reads) {
+        wanted.add(&read.path[1..]);
+    }
+    let plan = Plan {
+        log,
+        capacity,
+        admission: Admission::new(log, window)?,
+        tasks: config.tasks.values().collect(),
+        wanted: Arc::new(wanted),
+    };
+    let required = Required::read_by(needed());
+    let paths = if capacity.log.is_some() { &[] } else { paths };
+    let scanned = sample::reader(config, paths)?.scan(|| Collector {
+        plan: &plan,
+        unseen: required.clone(),
+        fields: Evidence::default(),
+        rows: 0,
+        found: Found::default(),
+    })?;
+    scanned.counts.check_unreadable(log.max_unreadable)?;
+
+    let (mut fields, mut found) = (Evidence::default(), Found::default());
+    for collector in scanned.visitors {
+        fields.merge(collector.fields);
+        found.merge(collector.found);
+    }
+    if scanned.counts.read > 0 {
+        fields.check(&required)?;
+    }
+    found.finish(log, scanned.counts.warnings())
+}
+
+impl Visitor for Collector<'_> {
+    fn wanted(&self) -> Arc<Selection> {
+        self.plan.wanted.clone()
+    }
+
+    fn visit(&mut self, row: &LogRow, counts: &mut ReadCounts) -> Result<()> {
+        self.rows += 1;
+        if !self.unseen.is_empty() {
+            self.fields.observe(row, self.rows, &mut self.unseen);
+        }
+        let (plan, scope) = (self.plan, Scope::of_row(row.row()));
+        let time = match plan.admission.admit(row, counts)? {
+            Admitted::Yes { time } => time,
+            Admitted::Unreadable => return Ok(()),
+            Admitted::FilteredOut => {
+                self.found.filtered_out += 1;
+                return Ok(());
+            }
+        };
+        let weight = plan.admission.probability(&scope)?.recip();
+        let Some(time) = time else {
+            let what = "the row has no time, so it is taken to arrive when the others do";
+            counts.note(row.place, what);
+            self.found.untimed_weight += weight;
+            return Ok(());
+        };
+        if let Some(expr) = &plan.log.time {
+            self.found.see_zone(&*expr.value(&scope)?, row.place);
+        }
+        let task = plan.task_of(&scope)?;
+        let outcome = plan.capacity.outcome.as_ref();
+        let columns = Columns::new(plan.capacity, task.map(|task| plan.tasks[task]));
+        if self.found.requests.len() as f64 >= MOST_REQUESTS {
+            return Err(too_many());
+        }
+        self.found.requests.push(Request {
+            time,
+            tag: plan.tag(row, &scope)?,
+            weight: weight as f32,
+            task: task.map(|task| task as u16),
+            outcome: outcome.map_or(Ok(None), |expr| read_outcome(expr, &scope))?,
+            measures: columns.read(&scope)?,
+        });
+        Ok(())
+    }
+}
+
+impl Plan<'_> {
+    /// A row that several tasks take is still one request.
+    fn task_of(&self, scope: &Scope<'_>) -> Result<Option<usize>> {
+        for (index, task) in self.tasks.iter().enumerate() {
+            if task
+                .filter
+                .as_ref()
+                .map_or(Ok(true), |filter| filter.holds(scope))?
+            {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
+    }
+
+    fn tag(&self, row: &LogRow, scope: &Scope<'_>) -> Result<u64> {
+        let hash = |text: &str| {
+            let mut hasher = DefaultHasher::new();
+            text.hash(&mut hasher);
+            hasher.finish()
+        };
+        let id = self
+            .log
+            .id
+            .as_ref()
+            .map_or(Ok(None), |id| id.label(scope))?;
+        Ok(match id.filter(|id| !id.trim().is_empty()) {
+            Some(id) => hash(&id),
+            // Rows of one file keep their order.
+            None => (hash(&row.place.file) << 40) + (row.number << 8) + row.part as u64,
+        })
+    }
+}
+
+impl Found {
+    fn see_zone(&mut self, time: &Value, place: &Place) {
+        // A number counts from 1970 in UTC. In text, a zone is what follows the clock time.
+        let zoneless = time.as_str().and_then(|text| text.trim().split_once(':'));
+        let zoneless = zoneless.is_some_and(|(_, rest)| {
+            !rest.contains(['+', '-', 'Z', 'z']) && !rest.ends_with("UTC") && !rest.ends_with("GMT")
+        });
+        keep_first(&mut self.zones[usize::from(zoneless)], place);
+    }
+
+    fn merge(&mut self, mut other: Self) {
+        if other.requests.len() > self.requests.len() {
+            std::mem::swap(&mut self.requests, &mut other.requests);
+        }
+        self.requests.append(&mut other.requests);
+        self.filtered_out += other.filtered_out;
+        self.untimed_weight += other.untimed_weight;
+        for (first, place) in self.zones.iter_mut().zip(other.zones) {
+            place.inspect(|place| keep_first(first, place));
+        }
+    }
+
+    fn finish(self, log: &Log, warnings: Vec<String>) -> Result<Arrivals> {
+        let mut notes = Vec::new();
+        let mut requests = self.requests;
+        if requests.is_empty() {
+            let message = "no row of the log has a time and passes `where`, so nothing arrives";
+            return Err(Error::input(message).at(&log.place));
+        }
+        // Copies of a row may differ, and the choice between them must not depend on the threads.
+        let content = |request: &Request| format!("{request:?}");
+        requests.sort_unstable_by(|a, b| {
+            let order = a.time.total_cmp(&b.time).then(a.tag.cmp(&b.tag));
+            order.then_with(|| content(a).cmp(&content(b)))
+        });
+        let rows = requests.len();
+        requests.dedup_by_key(|request| (request.time, request.tag));
+        if requests.len() < rows {
+            let repeats = rows - requests.len();
+            notes.push(format!(
+                "rows that repeat another's id and time count once: {repeats}"
+            ));
+        }
+        if self.filtered_out > 0 {
+            notes.push(format!(
+                "rows that `where` or the time window drops put no load on the simulated server: \
+                 {}",
+                self.filtered_out
+            ));
+        }
+        if let [Some(zoned), Some(zoneless)] = &self.zones {
+            notes.push(format!(
+                "some times have a zone ({zoned}) and some have none ({zoneless}); those are read \
+                 as UTC, so if they are local times, add their offset in `time`"
+            ));
+        }
+
+        let timed = population(&requests);
+        // Rounded, since the threads added it up in no set order.
+        let untimed = f64::from((self.untimed_weight / (timed + self.untimed_weight)) as f32);
+        for request in &mut requests {
+            request.weight /= (1.0 - untimed) as f32;
+        }
+        Ok(Arrivals {
+            requests,
+            untimed,
+            warnings,
+            notes,
+        })
+    }
+}
+
+fn keep_first(first: &mut Option<Place>, place: &Place) {
+    if first.as_ref().is_none_or(|first| place < first) {
+        *first = Some(place.clone());
+    }
+}
+
+pub fn too_many() -> Error {
+    Error::input(format!(
+        "the traffic comes to more than {} million requests, the most that can be simulated; \
+         take a shorter period with --since and --until",
+        MOST_REQUESTS / 1e6
+    ))
+}

@@ -1,0 +1,144 @@
+//! A task's replayed cases, beside what production's model made of the same requests.
+
+use super::clock::Baseline;
+use super::history::History;
+use super::ladder::Sampled;
+use super::request::{Columns, Tokens};
+use super::speed;
+use crate::analysis::Estimator;
+use crate::config::{Capacity, Config};
+use crate::expr::Scope;
+use crate::records::{LOGGED, Reply, Usage};
+use crate::scoring::{Outcome, TaskOutcomes, at_case};
+use crate::util::error::Result;
+
+/// The log's requests are ranked by size against this many of them.
+const YARDSTICKS: usize = 4096;
+
+pub struct Replayed<'a> {
+    pub outcomes: &'a TaskOutcomes<'a>,
+    pub sample: Sampled<'a>,
+    pub baselines: Vec<Baseline>,
+    /// Times alone of the task's requests, ascending. Empty unless the cases can be ranked likewise.
+    pub yardsticks: Vec<f32>,
+    reference: &'a str,
+}
+
+impl<'a> Replayed<'a> {
+    /// `task` is the place of the outcomes' task in the config.
+    pub fn new(
+        config: &'a Config,
+        capacity: &Capacity,
+        history: &History,
+        task: usize,
+        outcomes: &'a TaskOutcomes<'a>,
+    ) -> Result<Self> {
+        let columns = Columns::of_cases(capacity, outcomes.task);
+        let mut baselines = Vec::new();
+        for case in &outcomes.cases {
+            let measures = columns.read(&Scope::of_row(case.row()));
+            let measures = measures.map_err(|error| at_case(error, case))?;
+            let logged = measures
+                .service
+                .map(|time| f64::from(time) * history.shrink);
+            let modelled = history.speed.zip(measures.tokens);
+            baselines.push(Baseline {
+                alone: logged.or(modelled.map(|(speed, tokens)| speed::seconds(speed, tokens))),
+                tokens: measures.tokens,
+            });
+        }
+
+        let mut yardsticks = yardsticks(history, task);
+        let total: f64 = yardsticks.iter().copied().map(f64::from).sum();
+        let mean = (total > 0.0).then(|| total / yardsticks.len() as f64);
+        if baselines.iter().all(|baseline| baseline.alone.is_none()) {
+            yardsticks.clear();
+        }
+        for baseline in &mut baselines {
+            baseline.alone = baseline.alone.or(mean);
+        }
+        Ok(Self {
+            outcomes,
+            sample: Sampled {
+                estimator: Estimator::new(config, outcomes),
+                weights: outcomes.cases.iter().map(|case| case.weight).collect(),
+            },
+            baselines,
+            yardsticks,
+            reference: config.compare.reference_name(),
+        })
+    }
+
+    /// None unless the arm answered some case.
+    pub fn answers_of(&self, arm: &str) -> Option<&'a [Outcome]> {
+        let answers: &[Outcome] = match arm {
+            LOGGED => &self.outcomes.logged,
+            _ if arm == self.reference => self.outcomes.reference(),
+            _ => self.outcomes.candidates.get(arm)?,
+        };
+        answers.iter().any(Result::is_ok).then_some(answers)
+    }
+
+    /// For each case that production's model was asked again: its logged time, and its time then.
+    fn retimed(&self, production: &str) -> Vec<(f64, f64)> {
+        let control = self.outcomes.task.control.as_ref();
+        let is_control = control.is_some_and(|control| control.arm == production);
+        let own = self.answers_of(production);
+        let pair = |(case, baseline): (usize, &Baseline)| {
+            let rerun = self.outcomes.control[case].as_ref().filter(|_| is_control);
+            let answer = rerun.or(own.map(|own| &own[case]))?.as_ref().ok()?;
+            baseline.alone.zip(answer.reply.usage.latency)
+        };
+        self.baselines.iter().enumerate().filter_map(pair).collect()
+    }
+}
+
+/// How many times longer production's model took in the log than in the replay.
+pub fn carry(replays: &[Option<Replayed<'_>>], production: &str) -> Option<f64> {
+    let pairs = replays
+        .iter()
+        .flatten()
+        .flat_map(|task| task.retimed(production));
+    let (logged, replayed) = pairs.fold((0.0, 0.0), |sum, pair| (sum.0 + pair.0, sum.1 + pair.1));
+    (replayed > 0.0).then(|| logged / replayed)
+}
+
+/// The model calls behind a reply, each with the arm that took it.
+pub fn calls<'a>(arm: &'a str, reply: &'a Reply) -> Vec<(&'a str, &'a Usage)> {
+    if reply.steps.is_empty() {
+        return vec![(arm, &reply.usage)];
+    }
+    reply
+        .steps
+        .iter()
+        .map(|step| (step.arm.as_str(), &step.usage))
+        .collect()
+}
+
+pub fn tokens_of(usage: &Usage) -> Option<Tokens> {
+    Some(Tokens {
+        prompt: usage.prompt_tokens? as f32,
+        completion: usage.completion_tokens? as f32,
+    })
+}
+
+/// Evenly spaced through the task's traffic by weight. Through all of it, if the task has none.
+fn yardsticks(history: &History, task: usize) -> Vec<f32> {
+    let is_own = |own: Option<u16>| own == Some(task as u16);
+    let has_any = history.requests.iter().any(|request| is_own(request.task));
+    let rows = || {
+        let rows = history.requests.iter().zip(&history.alone);
+        rows.filter(move |(request, _)| is_own(request.task) || !has_any)
+    };
+    let total: f64 = rows().map(|(request, _)| f64::from(request.weight)).sum();
+    let (mut picked, mut passed) = (Vec::new(), 0.0);
+    for (request, alone) in rows() {
+        passed += f64::from(request.weight);
+        picked.resize(
+            (passed / total * YARDSTICKS as f64).round() as usize,
+            *alone,
+        );
+    }
+    picked.sort_by(f32::total_cmp);
+    picked
+}

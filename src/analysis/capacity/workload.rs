@@ -1,0 +1,269 @@
+//! What each arrival would ask of an arm.
+//!
+//! A replayed arm is known by its cases. Each arrival is paired with a case of the same rank in
+//! logged time, and takes that case's calls, scaled to its own size. So the hours with long
+//! requests stay heavy, and the tail that production cancelled is not lost.
+
+use std::collections::HashMap;
+
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+
+use super::clock::{Baseline, Clock};
+use super::history::{Chance, History};
+use super::ladder::Ladder;
+use super::queue::Job;
+use super::replayed::{Replayed, calls, tokens_of};
+use super::spread::{Outlook, Spread};
+use super::traffic::Traffic;
+use crate::records::{LOGGED, Reply};
+use crate::scoring::Outcome;
+
+pub type Clocks<'a> = HashMap<&'a str, Clock>;
+
+pub struct Workload<'a> {
+    history: &'a History,
+    /// For the arrivals of tasks that have no `Cases`.
+    clock: Clock,
+    tasks: Vec<Option<Cases<'a>>>,
+    /// The clocks that it runs on, by arm.
+    pub used: Vec<(&'a str, Clock)>,
+}
+
+struct Cases<'a> {
+    /// By how much work they make for their size.
+    ladder: Ladder,
+    needs: Vec<Option<Need>>,
+    /// Smallest first: the running share of traffic, and where on the ladder the case stands.
+    by_size: Vec<(f64, [f64; 2])>,
+    yardsticks: &'a [f32],
+}
+
+#[derive(Clone, Copy)]
+struct Need {
+    work: Spread,
+    outside: Spread,
+    /// The time that the calls took together, over their sum.
+    overlap: f64,
+    /// Production's time on the case, where the log has times.
+    size: Option<f64>,
+}
+
+impl<'a> Workload<'a> {
+    /// The error says why the arm cannot be timed.
+    pub fn new(
+        arm: &'a str,
+        history: &'a History,
+        replays: &'a [Option<Replayed<'a>>],
+        clocks: &Clocks<'_>,
+    ) -> Result<Self, String> {
+        let mut workload = Self {
+            history,
+            clock: clocks[arm],
+            tasks: Vec::new(),
+            used: Vec::new(),
+        };
+        for replay in replays {
+            let replay = replay.as_ref().filter(|_| arm != LOGGED);
+            let answered = replay.and_then(|replay| Some((replay, replay.answers_of(arm)?)));
+            let cases =
+                answered.map(|(replay, answers)| workload.cases(arm, replay, answers, clocks));
+            workload.tasks.push(cases.transpose()?);
+        }
+        if !workload.is_replayed() {
+            workload.used.push((arm, workload.clock));
+        } else if !history.alone.is_empty() {
+            // What was not put to the arm is not being swapped.
+            workload.clock = clocks[LOGGED];
+        }
+        let is_uncovered = |row: &usize| workload.cases_of(*row).is_none();
+        match (0..history.requests.len()).find(is_uncovered) {
+            Some(row) if workload.plain(row).is_none() => Err(workload.clock.needs().to_owned()),
+            _ => Ok(workload),
+        }
+    }
+
+    pub fn is_replayed(&self) -> bool {
+        self.tasks.iter().any(Option::is_some)
+    }
+
+    /// The share of the traffic that no replayed case speaks for.
+    pub fn uncovered(&self) -> f64 {
+        self.mean_over_traffic(|cases| cases.map_or(1.0, |_| 0.0))
+    }
+
+    /// The share of the traffic that could be slower than any replayed case.
+    pub fn unseen(&self) -> f64 {
+        self.mean_over_traffic(|cases| cases.map_or(0.0, |cases| cases.ladder.unseen()))
+    }
+
+    pub fn lacks_answers(&self) -> bool {
+        let mut needs = self.tasks.iter().flatten().flat_map(|cases| &cases.needs);
+        needs.any(Option::is_none)
+    }
+
+    pub fn jobs(&self, traffic: &Traffic, outlook: Outlook, deadline: f64) -> Vec<Job> {
+        let mut rng = self.history.generator(Chance::Cases);
+        let job = |row: &u32| {
+            let row = *row as usize;
+            let alone = self.history.alone.get(row).copied();
+            if let Some(cases) = self.cases_of(row) {
+                return cases.job(alone, outlook, deadline, &mut rng);
+            }
+            let seconds = self.plain(row).unwrap_or_default().at(outlook) as f32;
+            match self.clock.hosted {
+                true => Job {
+                    outside: seconds,
+                    ..Job::default()
+                },
+                false => Job::single(seconds),
+            }
+        };
+        traffic.rows.iter().map(job).collect()
+    }
+
+    fn plain(&self, row: usize) -> Option<Spread> {
+        let baseline = Baseline {
+            alone: self.history.alone.get(row).copied().map(f64::from),
+            tokens: self.history.tokens.get(row).copied(),
+        };
+        self.clock.seconds(None, None, baseline)
+    }
+
+    fn cases_of(&self, row: usize) -> Option<&Cases<'a>> {
+        let task = self.history.requests[row].task?;
+        self.tasks.get(usize::from(task))?.as_ref()
+    }
+
+    fn mean_over_traffic(&self, amount: impl Fn(Option<&Cases<'a>>) -> f64) -> f64 {
+        let rows = self.history.requests.iter().enumerate();
+        let weighted = rows.map(|(row, r)| f64::from(r.weight) * amount(self.cases_of(row)));
+        weighted.sum::<f64>() / self.history.population()
+    }
+
+    fn cases(
+        &mut self,
+        arm: &'a str,
+        replay: &'a Replayed<'a>,
+        answers: &'a [Outcome],
+        clocks: &Clocks<'_>,
+    ) -> Result<Cases<'a>, String> {
+        let (mut needs, mut lack) = (Vec::new(), String::new());
+        for (answer, baseline) in answers.iter().zip(&replay.baselines) {
+            let timed = answer
+                .iter()
+                .map(|answer| self.need(arm, &answer.reply, *baseline, clocks));
+            needs.push(
+                timed
+                    .last()
+                    .and_then(|need| need.map_err(|why| lack = why).ok()),
+            );
+        }
+        let effort = |need: &Option<Need>| {
+            need.map(|need| (need.work.value + need.outside.value) / need.size.unwrap_or(1.0))
+        };
+        let efforts: Vec<Option<f64>> = needs.iter().map(effort).collect();
+        let ladder = Ladder::new(&replay.sample, &efforts).ok_or(lack)?;
+
+        let mut steps: Vec<(usize, [f64; 2])> = ladder.steps().collect();
+        let size = |case: usize| replay.baselines[case].alone.unwrap_or_default();
+        steps.sort_by(|a, b| size(a.0).total_cmp(&size(b.0)).then(a.0.cmp(&b.0)));
+        let by_size = steps.into_iter().scan(0.0, |share, (_, [top, bottom])| {
+            *share += bottom - top;
+            Some((*share, [top, bottom]))
+        });
+        Ok(Cases {
+            by_size: by_size.collect(),
+            ladder,
+            needs,
+            yardsticks: &replay.yardsticks,
+        })
+    }
+
+    fn need(
+        &mut self,
+        arm: &'a str,
+        reply: &'a Reply,
+        baseline: Baseline,
+        clocks: &Clocks<'_>,
+    ) -> Result<Need, String> {
+        let (mut work, mut outside, mut measured) = (Spread::default(), Spread::default(), 0.0);
+        for (callee, usage) in calls(arm, reply) {
+            let clock = clocks
+                .get(callee)
+                .ok_or(format!("there is no arm `{callee}`"))?;
+            let seconds = clock.seconds(usage.latency, tokens_of(usage), baseline);
+            let seconds = seconds.ok_or_else(|| match callee == arm {
+                true => clock.needs().to_owned(),
+                false => format!("for `{callee}`, {}", clock.needs()),
+            })?;
+            let total = if clock.hosted {
+                &mut outside
+            } else {
+                &mut work
+            };
+            *total = *total + seconds;
+            measured += usage.latency.unwrap_or_default();
+            if !self.used.iter().any(|(name, _)| *name == callee) {
+                self.used.push((callee, *clock));
+            }
+        }
+        let together = reply
+            .usage
+            .latency
+            .filter(|together| *together < 0.99 * measured);
+        Ok(Need {
+            work,
+            outside,
+            overlap: together.map_or(1.0, |together| together / measured),
+            size: baseline.alone.filter(|_| !self.history.alone.is_empty()),
+        })
+    }
+}
+
+impl Cases<'_> {
+    fn job(
+        &self,
+        alone: Option<f32>,
+        outlook: Outlook,
+        deadline: f64,
+        rng: &mut ChaCha8Rng,
+    ) -> Job {
+        let rank = self.rank(alone, rng.random());
+        let paired = self.by_size.partition_point(|(share, _)| *share < rank);
+        let (_, [top, bottom]) = self.by_size[paired.min(self.by_size.len() - 1)];
+        let above = top + (bottom - top) * rng.random::<f64>();
+        let case = self.ladder.case_at(above, outlook);
+        let Some(need) = self.needs[case.unwrap_or(self.ladder.top_case())] else {
+            return Job::default();
+        };
+        let scale = alone
+            .zip(need.size)
+            .map_or(1.0, |(alone, size)| f64::from(alone) / size);
+        let (work, outside) = (need.work.at(outlook) * scale, need.outside.at(outlook));
+        let mut job = Job {
+            work: work as f32,
+            span: (work * need.overlap) as f32,
+            outside: (outside * need.overlap) as f32,
+        };
+        // Worse than any case that was drawn: all that is known is that the client gives up.
+        if case.is_none() && deadline.is_finite() {
+            let late = (1.01 * deadline) as f32;
+            match job.work > 0.0 {
+                true => (job.work, job.span) = (job.work.max(late), job.span.max(late)),
+                false => job.outside = late,
+            }
+        }
+        job
+    }
+
+    /// The share of the task's requests that are smaller, with ties broken by chance.
+    fn rank(&self, alone: Option<f32>, chance: f64) -> f64 {
+        let Some(alone) = alone else {
+            return chance;
+        };
+        let below = self.yardsticks.partition_point(|other| *other < alone);
+        let equal = self.yardsticks[below..].partition_point(|other| *other <= alone);
+        (below as f64 + chance * (equal + 1) as f64) / (self.yardsticks.len() + 1) as f64
+    }
+}

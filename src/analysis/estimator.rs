@@ -1,0 +1,325 @@
+//! A task's sample design, and weighted estimates over it.
+
+use indexmap::{IndexMap, IndexSet};
+
+use crate::config::Config;
+use crate::records::report::{AccuracyTest, Estimate, StratumSize};
+use crate::records::{Case, decision_of_stratum};
+use crate::scoring::{Outcome, TaskOutcomes};
+use crate::stats::{
+    Design, Fit, Levels, Look, Observation, Reach, Scale, StopFor, StratumFacts, Unit, mcnemar_p,
+};
+
+#[derive(Clone)]
+pub struct Estimator<'a> {
+    pub design: Design,
+    pub strata: Vec<Stratum<'a>>,
+    /// For each case, its stratum's place in `strata`.
+    pub stratum_of: Vec<usize>,
+    /// Of the intervals, and of the gates.
+    pub level: f64,
+    pub gate_levels: Levels,
+    /// Under `--early-stop`: for what, and the last look that is complete.
+    pub look: Option<(StopFor, Option<Look>)>,
+    /// Whether the reference's answers are the logged ones, which the strata are built on.
+    pub reference_is_logged: bool,
+}
+
+#[derive(Clone)]
+pub struct Stratum<'a> {
+    pub name: &'a str,
+    pub size: StratumSize,
+    pub first_case: usize,
+    /// The logged decision that every row of it has by construction.
+    pub logged_decision: Option<&'a str>,
+}
+
+/// A fit with the raw counts behind it.
+pub struct Measured {
+    pub fit: Fit,
+    pub counts: Counts,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    /// Values of 1 and of -1.
+    pub gained: u64,
+    pub lost: u64,
+    pub answered: u64,
+    pub missing: u64,
+}
+
+impl Counts {
+    pub fn of(observations: &[Observation]) -> Self {
+        let mut counts = Self::default();
+        for observation in observations {
+            match *observation {
+                Observation::Outside => {}
+                Observation::Missing | Observation::Unplaced => counts.missing += 1,
+                Observation::Value(value) => {
+                    counts.answered += 1;
+                    counts.gained += u64::from(value > 0);
+                    counts.lost += u64::from(value < 0);
+                }
+            }
+        }
+        counts
+    }
+}
+
+/// A rate's observation: whether something holds, if that is known.
+pub fn observed(holds: Option<bool>) -> Observation {
+    holds.map_or(Observation::Missing, |holds| {
+        Observation::Value(holds.into())
+    })
+}
+
+impl<'a> Estimator<'a> {
+    pub fn new(config: &Config, outcomes: &'a TaskOutcomes<'_>) -> Self {
+        let cases = outcomes.cases.iter().map(|case| (*case, case.weight));
+        let mut estimator = Self::over(cases, config.compare.level);
+        estimator.reference_is_logged = config.compare.reference.is_none();
+        for stratum in &mut estimator.strata {
+            let first = outcomes
+                .logged
+                .get(stratum.first_case)
+                .and_then(|logged| logged.as_ref().ok());
+            let decision = first.map(|logged| logged.decision.as_str());
+            stratum.logged_decision =
+                decision.filter(|decision| is_pinned(outcomes, stratum.name, decision));
+        }
+        // A frozen sample may have been drawn with other settings.
+        for (logged, index) in outcomes.logged.iter().zip(&estimator.stratum_of) {
+            let decision = logged.as_ref().ok().map(|logged| logged.decision.as_str());
+            estimator.strata[*index]
+                .logged_decision
+                .take_if(|pinned| Some(*pinned) != decision);
+        }
+        estimator
+    }
+
+    /// Over any cases, each with the weight that it has among them.
+    pub fn over(cases: impl Iterator<Item = (&'a Case, f64)>, level: f64) -> Self {
+        let mut strata: IndexMap<&str, (Stratum<'a>, StratumFacts)> = IndexMap::new();
+        let mut clusters = IndexSet::new();
+        let mut units = Vec::new();
+        for (index, (case, weight)) in cases.enumerate() {
+            let entry = strata.entry(&case.stratum);
+            let cluster = case
+                .cluster
+                .as_deref()
+                .map(|cluster| clusters.insert_full(cluster).0);
+            units.push(Unit {
+                stratum: entry.index(),
+                weight,
+                cluster,
+            });
+            let (stratum, facts) = entry.or_insert_with(|| {
+                let size = StratumSize {
+                    rows: case.stratum_rows.round() as u64,
+                    ..StratumSize::default()
+                };
+                (
+                    Stratum {
+                        name: &case.stratum,
+                        size,
+                        first_case: index,
+                        logged_decision: None,
+                    },
+                    StratumFacts {
+                        rows: case.stratum_rows,
+                        max_weight: 0.0,
+                    },
+                )
+            });
+            facts.max_weight = facts
+                .max_weight
+                .max(case.max_weight * (weight / case.weight));
+            stratum.size.sampled += 1;
+            stratum.size.population += weight;
+        }
+        let (strata, facts): (Vec<_>, Vec<_>) = strata.into_values().unzip();
+        Self {
+            design: Design::new(&units, &facts),
+            strata,
+            stratum_of: units.iter().map(|unit| unit.stratum).collect(),
+            level,
+            gate_levels: Levels::single_look(level),
+            look: None,
+            reference_is_logged: false,
+        }
+    }
+
+    /// Over the first cases of each stratum, as a sample of their own.
+    pub fn subset(&self, chosen: &[bool]) -> Self {
+        Self {
+            design: self.design.subset(chosen),
+            ..self.clone()
+        }
+    }
+
+    /// Over the cases of a look, at its levels. Before the first look there are none.
+    pub fn at_look(&self, stop_for: StopFor, look: Option<Look>) -> Self {
+        let gate_levels = Levels::spent(self.level, look.unwrap_or(Look::Eighth), stop_for);
+        let chosen = match look {
+            Some(look) => self.design.taken_at(look),
+            None => vec![false; self.stratum_of.len()],
+        };
+        let is_last = look == Some(Look::Whole);
+        Self {
+            level: if is_last {
+                self.level
+            } else {
+                gate_levels.fail
+            },
+            gate_levels,
+            look: Some((stop_for, look)),
+            ..self.subset(&chosen)
+        }
+    }
+
+    pub fn stopped_early(&self) -> bool {
+        self.look.is_some_and(|(_, look)| look != Some(Look::Whole))
+    }
+
+    /// The one-sided level of each end of an interval.
+    pub fn level_per_end(&self) -> f64 {
+        (1.0 + self.level) / 2.0
+    }
+
+    pub fn unit(&self, case: usize) -> Unit {
+        self.design.units()[case]
+    }
+
+    /// The cases that take part in its estimates.
+    pub fn cases(&self) -> impl Iterator<Item = usize> {
+        (0..self.stratum_of.len()).filter(|case| self.unit(*case).weight > 0.0)
+    }
+
+    pub fn sizes(&self) -> IndexMap<String, StratumSize> {
+        self.strata
+            .iter()
+            .map(|stratum| (stratum.name.to_owned(), stratum.size.clone()))
+            .collect()
+    }
+
+    /// The decision that the reference has throughout a stratum by construction.
+    pub fn reference_decision(&self, stratum: usize) -> Option<&str> {
+        self.strata[stratum]
+            .logged_decision
+            .filter(|_| self.reference_is_logged)
+    }
+
+    pub fn measure(
+        &self,
+        scale: Scale,
+        observe: impl Fn(usize) -> Observation,
+        reach: impl Fn(usize) -> Reach,
+    ) -> Measured {
+        let units = self.design.units().iter().enumerate();
+        let observe = |(case, unit): (usize, &Unit)| match unit.weight > 0.0 {
+            true => observe(case),
+            false => Observation::Outside,
+        };
+        let observations: Vec<Observation> = units.map(observe).collect();
+        let reach: Vec<Reach> = (0..self.strata.len()).map(reach).collect();
+        Measured {
+            fit: self.design.fit(scale, &observations, &reach),
+            counts: Counts::of(&observations),
+        }
+    }
+
+    /// With its two-sided interval.
+    pub fn estimate(&self, measured: &Measured) -> Estimate {
+        measured.with_bounds(measured.fit.bounds(self.level_per_end()))
+    }
+
+    pub fn rate(&self, observe: impl Fn(usize) -> Observation) -> Estimate {
+        self.estimate(&self.measure_rate(observe))
+    }
+
+    /// A rate that may be anything in any stratum.
+    pub fn measure_rate(&self, observe: impl Fn(usize) -> Observation) -> Measured {
+        self.measure(Scale::Rate, observe, |_| Scale::Rate.anything())
+    }
+
+    /// A paired change, which may go either way in any stratum.
+    pub fn change(&self, observe: impl Fn(usize) -> Observation) -> Measured {
+        self.measure(Scale::Change, observe, |_| Scale::Change.anything())
+    }
+
+    pub fn within(&self, stratum: usize, observe: impl Fn(usize) -> Observation) -> Measured {
+        let inside = |case| {
+            if self.stratum_of[case] == stratum {
+                observe(case)
+            } else {
+                Observation::Outside
+            }
+        };
+        let reach = |other| {
+            if other == stratum {
+                Scale::Rate.anything()
+            } else {
+                Reach::Never
+            }
+        };
+        self.measure(Scale::Rate, inside, reach)
+    }
+
+    /// The share of the traffic on which the reference decides `label`.
+    pub fn reference_share(&self, reference: &[Outcome], label: &str) -> Estimate {
+        let observe = |case: usize| {
+            observed(
+                reference[case]
+                    .as_ref()
+                    .ok()
+                    .map(|answer| answer.decision == label),
+            )
+        };
+        let reach = |stratum| match self
+            .reference_decision(stratum)
+            .map(|pinned| i8::from(pinned == label))
+        {
+            Some(value) => Reach::Within(value, value),
+            None => Scale::Rate.anything(),
+        };
+        self.estimate(&self.measure(Scale::Rate, observe, reach))
+    }
+}
+
+impl Measured {
+    /// McNemar's test of a change, exact on the drawn cases and weighted.
+    pub fn test(&self) -> AccuracyTest {
+        let Counts { gained, lost, .. } = self.counts;
+        AccuracyTest {
+            fixed: gained,
+            broke: lost,
+            p: mcnemar_p(gained, lost),
+            weighted_p: self.fit.weighted_p(),
+        }
+    }
+
+    pub fn with_bounds(&self, (low, high): (f64, f64)) -> Estimate {
+        Estimate {
+            value: self.fit.value(),
+            low,
+            high,
+            hits: self.counts.gained as i64 - self.counts.lost as i64,
+            cases: self.counts.answered,
+            missing: self.counts.missing,
+            standard_error: self.fit.standard_error(),
+        }
+    }
+}
+
+/// Whether a stratum's definition allows no logged decision but this one.
+fn is_pinned(outcomes: &TaskOutcomes<'_>, stratum: &str, decision: &str) -> bool {
+    let task = outcomes.task;
+    match task.strata.iter().find(|named| named.name == stratum) {
+        Some(named) => named
+            .when
+            .confines(&["logged", "decision"])
+            .is_some_and(|values| values == [decision]),
+        None => task.stratifies_by_decision() && decision_of_stratum(stratum) == decision,
+    }
+}

@@ -1,0 +1,130 @@
+//! What it would take to settle the gates that are open.
+
+use indexmap::IndexMap;
+
+use super::Pairing;
+use super::estimator::Estimator;
+use super::gate::{Judged, scale_of};
+use crate::config::{Config, Gate};
+use crate::records::plan::{GatePlan, Prospect};
+use crate::records::report::{GateResult, Limit, Measure};
+use crate::scoring::TaskOutcomes;
+use crate::stats::{Observation, Outlook, Reach};
+use crate::util::error::Result;
+
+/// For every gate with a limit, of every candidate.
+pub fn prospects(config: &Config, outcomes: &TaskOutcomes<'_>) -> Result<Vec<GatePlan>> {
+    let estimator = Estimator::new(config, outcomes);
+    let mut plans = Vec::new();
+    for arm in outcomes.candidates.keys() {
+        let pairing = Pairing::new(config, outcomes, &estimator, arm);
+        let is_unasked = pairing.both_answered().next().is_none();
+        for gate in &outcomes.task.gates {
+            let Some(limit) = gate.limit else { continue };
+            let judged = pairing.judge(gate)?;
+            let prospect = match judged.report.result {
+                Some(GateResult::Pass) => Prospect::Passed,
+                Some(GateResult::Fail) => Prospect::Failed,
+                _ if gate.measure == Measure::Count => pairing.enough_to_count(gate, &judged),
+                _ if is_unasked => pairing.bounded(&flawless(judged, limit), limit),
+                _ => pairing.bounded(&judged, limit),
+            };
+            plans.push(GatePlan {
+                task: outcomes.task.name.clone(),
+                arm: (*arm).to_owned(),
+                gate: gate.name.clone(),
+                assumes_no_fault: is_unasked,
+                prospect,
+            });
+        }
+    }
+    Ok(plans)
+}
+
+/// As if every answer that is still to come were good.
+fn flawless(mut judged: Judged, limit: Limit) -> Judged {
+    let good = match (judged.report.measure, limit) {
+        (Measure::Rate, Limit::AtLeast(_)) => 1,
+        _ => 0,
+    };
+    for observation in &mut judged.observations {
+        if matches!(observation, Observation::Missing | Observation::Unplaced) {
+            *observation = Observation::Value(good);
+        }
+    }
+    judged
+}
+
+impl Pairing<'_> {
+    fn bounded(&self, judged: &Judged, limit: Limit) -> Prospect {
+        let (Limit::AtMost(value) | Limit::AtLeast(value)) = limit;
+        let (design, scale) = (&self.estimator.design, scale_of(judged.report.measure));
+        let level = self.estimator.level;
+        match design.outlook(scale, &judged.observations, &judged.reach, value, level) {
+            Outlook::Draw {
+                cases,
+                power,
+                is_below,
+            } => Prospect::Settles {
+                passes: is_below == matches!(limit, Limit::AtMost(_)),
+                power: Some(power),
+                take: self.beyond_drawn(&cases),
+            },
+            Outlook::LogTooSmall { power } => Prospect::LogTooSmall { power: Some(power) },
+            Outlook::AtTheLimit => Prospect::AtTheLimit,
+            Outlook::NoEvidence => Prospect::NoCase,
+        }
+    }
+
+    /// A `count` gate needs `min_cases` that could fire it. Its strata grow alike until it has them.
+    fn enough_to_count(&self, gate: &Gate, judged: &Judged) -> Prospect {
+        let strata = &self.estimator.strata;
+        let mut found = vec![0; strata.len()];
+        for (seen, stratum) in judged.observations.iter().zip(&self.estimator.stratum_of) {
+            found[*stratum] += usize::from(*seen != Observation::Outside);
+        }
+        if found.iter().all(|found| *found == 0) {
+            return Prospect::NoCase;
+        }
+        let mut cases: Vec<usize> = strata.iter().map(|it| it.size.sampled as usize).collect();
+        let mut expected = found.iter().sum::<usize>() as f64;
+        let needed = match gate.limit {
+            Some(Limit::AtMost(most)) => (most + 1.0).max(gate.min_cases as f64),
+            _ => gate.min_cases as f64,
+        };
+        // Where only some of a stratum's cases count, chance decides how many: aim a deviation over.
+        let is_certain = (found.iter().zip(&cases).zip(&judged.reach))
+            .all(|((found, cases), reach)| *reach == Reach::Never || found == cases);
+        let wanted = match is_certain || expected >= needed {
+            true => needed,
+            false => needed + needed.sqrt(),
+        };
+        let mut can_grow = true;
+        while can_grow && expected < wanted {
+            can_grow = false;
+            for (index, stratum) in strata.iter().enumerate() {
+                if found[index] > 0 && (cases[index] as u64) < stratum.size.rows {
+                    can_grow = true;
+                    cases[index] += 1;
+                    expected += found[index] as f64 / stratum.size.sampled as f64;
+                }
+            }
+        }
+        if expected < needed {
+            return Prospect::LogTooSmall { power: None };
+        }
+        Prospect::Settles {
+            passes: true,
+            power: None,
+            take: self.beyond_drawn(&cases),
+        }
+    }
+
+    /// The strata that would have to grow, with their new sizes.
+    fn beyond_drawn(&self, cases: &[usize]) -> IndexMap<String, u64> {
+        let sizes = self.estimator.strata.iter().zip(cases);
+        let grown = sizes.filter(|(stratum, cases)| **cases as u64 > stratum.size.sampled);
+        let named = grown.map(|(stratum, cases)| (stratum.name.to_owned(), *cases as u64));
+        named.collect()
+    }
+}

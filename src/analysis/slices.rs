@@ -1,0 +1,129 @@
+//! Where agreement is worse than elsewhere: by the task's `slices`, and over time.
+
+use indexmap::IndexMap;
+
+use super::Pairing;
+use super::confusion::OTHER;
+use super::gate::Facts;
+use crate::expr::Expr;
+use crate::records::report::{Drift, Estimate, SliceValue};
+use crate::scoring::at_case;
+use crate::stats::{Bounded, Observation};
+use crate::util::error::Result;
+
+/// Values beyond the most frequent are pooled.
+const MOST_VALUES: usize = 30;
+/// The shares of the traffic after which the log is cut in two, to look for drift.
+const CUTS: [f64; 3] = [0.25, 0.5, 0.75];
+
+/// Each value's cases.
+type Members = IndexMap<String, Vec<usize>>;
+
+impl Pairing<'_> {
+    /// Worst first, with Bonferroni's correction over all values of all slices.
+    pub(super) fn slices(&self) -> Result<IndexMap<String, Vec<SliceValue>>> {
+        let mut slices = IndexMap::new();
+        for (name, slice) in &self.outcomes.task.slices {
+            slices.insert(name.clone(), self.members(slice)?);
+        }
+        let comparisons = slices.values().map(IndexMap::len).sum();
+        let total = self.weight_of(0..self.candidate.len());
+        let report = |(value, cases): (String, Vec<usize>)| {
+            let mut inside = vec![false; self.candidate.len()];
+            cases.iter().for_each(|case| inside[*case] = true);
+            let agreement = self.agreement_where(|case| inside[case], comparisons);
+            let rest = self.agreement_where(|case| !inside[case], comparisons);
+            SliceValue {
+                value,
+                share: self.weight_of(cases.into_iter()) / total,
+                worse: is_clearly_below(&agreement, &rest),
+                agreement,
+            }
+        };
+        let worst_first = |(name, members): (String, Members)| {
+            let mut values: Vec<SliceValue> = members.into_iter().map(report).collect();
+            let rank = |slice: &SliceValue| slice.agreement.value.unwrap_or(f64::INFINITY);
+            values.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
+            (name, values)
+        };
+        Ok(slices.into_iter().map(worst_first).collect())
+    }
+
+    fn members(&self, slice: &Expr) -> Result<Members> {
+        let mut members = Members::new();
+        for case in self.estimator.cases() {
+            let facts = Facts {
+                pairing: self,
+                case,
+                subject: None,
+            };
+            let value = slice.label(&facts.scope());
+            let value = value.map_err(|error| at_case(error, self.outcomes.cases[case]))?;
+            let value = value.unwrap_or_else(|| "(none)".to_owned());
+            members.entry(value).or_default().push(case);
+        }
+        members.sort_by(|a, of_a, b, of_b| of_b.len().cmp(&of_a.len()).then(a.cmp(b)));
+        if members.len() > MOST_VALUES {
+            let rare = members.split_off(MOST_VALUES - 1).into_values().flatten();
+            members.entry(OTHER.to_owned()).or_default().extend(rare);
+        }
+        Ok(members)
+    }
+
+    pub(super) fn drift(&self) -> Option<Drift> {
+        let time = |case: usize| self.outcomes.cases[case].time;
+        let timed = self.estimator.cases();
+        let mut timed: Vec<(f64, usize)> =
+            timed.filter_map(|case| Some((time(case)?, case))).collect();
+        timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let total = self.weight_of(timed.iter().map(|(_, case)| *case));
+
+        let cut = |share: f64| {
+            let mut passed = 0.0;
+            let &(at, _) = timed.iter().find(|(_, case)| {
+                passed += self.estimator.unit(*case).weight;
+                passed > share * total
+            })?;
+            let side = |later: bool| {
+                let inside = |case| time(case).is_some_and(|time| (time >= at) == later);
+                self.agreement_where(inside, CUTS.len())
+            };
+            let (before, after) = (side(false), side(true));
+            let gap = (after.value? - before.value?).abs();
+            let drift = Drift {
+                at: jiff::Timestamp::from_second(at as i64).ok()?,
+                drifts: is_clearly_below(&before, &after) || is_clearly_below(&after, &before),
+                before,
+                after,
+            };
+            Some((drift, gap))
+        };
+        let cuts = CUTS.into_iter().filter_map(cut);
+        let clearest = cuts.max_by(|a, b| a.0.drifts.cmp(&b.0.drifts).then(a.1.total_cmp(&b.1)));
+        clearest.map(|(drift, _)| drift)
+    }
+
+    fn weight_of(&self, cases: impl Iterator<Item = usize>) -> f64 {
+        cases.map(|case| self.estimator.unit(case).weight).sum()
+    }
+
+    /// With an interval that holds together with those of the other `comparisons`.
+    fn agreement_where(&self, inside: impl Fn(usize) -> bool, comparisons: usize) -> Estimate {
+        let observe = |case| match inside(case) {
+            true => self.agrees(case),
+            false => Observation::Outside,
+        };
+        let measured = self.estimator.measure_rate(observe);
+        let level = 1.0 - (1.0 - self.estimator.level_per_end()) / comparisons as f64;
+        measured.with_bounds(measured.fit.bounds(level))
+    }
+}
+
+fn is_clearly_below(lower: &Estimate, higher: &Estimate) -> bool {
+    let bounded = |estimate: &Estimate| {
+        let Estimate { low, high, .. } = *estimate;
+        estimate.value.map(|value| Bounded { value, low, high })
+    };
+    let both = bounded(lower).zip(bounded(higher));
+    both.is_some_and(|(lower, higher)| lower.is_clearly_below(higher))
+}

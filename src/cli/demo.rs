@@ -1,0 +1,56 @@
+//! `understudy demo`.
+
+use std::path::PathBuf;
+
+use super::job::Flags;
+use super::{run, tune};
+use crate::output::Page;
+use crate::tools::demo;
+use crate::util::console;
+use crate::util::error::Result;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only serve the answers of the project in --out, as its arms' `start` commands do
+    #[arg(long, value_name = "PORT")]
+    serve: Option<u16>,
+}
+
+pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
+    let folder = flags
+        .out
+        .clone()
+        .unwrap_or_else(|| PathBuf::from("reports/demo"));
+    if let Some(port) = args.serve {
+        return demo::serve(&folder, port).map(|()| 0);
+    }
+    let config = demo::write_project(&folder)?;
+    // The verdict is the demo's content, not its success.
+    run::main(
+        &Flags {
+            config: config.clone(),
+            out: Some(folder.clone()),
+            ..flags.clone()
+        },
+        &run::Args::default(),
+    )?;
+    if flags.tasks.is_empty() && flags.arms.is_empty() {
+        let flags = Flags {
+            config: config.clone(),
+            out: Some(folder.clone()),
+            tasks: vec!["triage".to_owned()],
+            ..flags.clone()
+        };
+        let (_, words) =
+            flags.hold_folder(&[], &[Page::Tune], |held| tune::search(&flags, held))?;
+        console::say(format_args!(
+            "\nThe way forward: the 9B need not replace the 27B to take work off it.\n\n{words}"
+        ))?;
+    }
+    console::note(format_args!(
+        "To try a change, edit {0} and run: understudy run -c {0} --out {1}",
+        config.display(),
+        folder.display()
+    ));
+    Ok(0)
+}

@@ -1,0 +1,45 @@
+//! `understudy init`.
+
+use super::job::Flags;
+use crate::output::{Readers, create_new};
+use crate::tools::init::{self, Candidate};
+use crate::util::console;
+use crate::util::error::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The log's files, folders or globs
+    #[arg(required = true, value_name = "LOG")]
+    logs: Vec<String>,
+    /// The candidate's OpenAI-compatible endpoint
+    #[arg(long, default_value = "http://localhost:8080/v1")]
+    url: String,
+    /// The candidate's name at that endpoint
+    #[arg(long, value_name = "NAME", default_value = "candidate")]
+    model: String,
+}
+
+pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
+    let path = flags.config.display();
+    if flags.config.symlink_metadata().is_ok() {
+        return Err(Error::input(format!(
+            "{path} exists; delete it, or name another file with --config"
+        )));
+    }
+    let candidate = Candidate {
+        url: args.url.clone(),
+        model: args.model.clone(),
+    };
+    let proposal = init::propose(&args.logs, &candidate, &flags.config)?;
+    create_new(&flags.config, Readers::Anyone, proposal.config.as_bytes())?;
+    proposal.warnings.iter().for_each(console::warn);
+    console::say(proposal.summary.trim_end())?;
+    let flag = match flags.config.as_os_str() == "understudy.toml" {
+        true => String::new(),
+        false => format!(" --config {path}"),
+    };
+    console::say(format_args!(
+        "Wrote {path}. Check its guesses, and then: understudy run{flag}"
+    ))?;
+    Ok(0)
+}

@@ -1,0 +1,120 @@
+//! `understudy review`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::job::{Flags, Job};
+use crate::output::{NamedFile, NamedKind};
+use crate::project::LabelFile;
+use crate::records::Labels;
+use crate::tools::review::{self, Docket};
+use crate::util::console;
+use crate::util::error::Result;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Who labels, for the report [default: your user name]
+    #[arg(long, value_name = "NAME")]
+    labeller: Option<String>,
+    /// Only the disagreements in this stratum; may be repeated
+    #[arg(long = "stratum", value_name = "NAME", conflicts_with = "import")]
+    strata: Vec<String>,
+    /// The port on loopback [default: a free one]
+    #[arg(long, conflicts_with_all = ["export", "import"])]
+    port: Option<u16>,
+    /// Only write the disagreements and their labels as CSV
+    #[arg(long, value_name = "FILE", conflicts_with = "import")]
+    export: Option<PathBuf>,
+    /// Only take in the labels of a CSV file
+    #[arg(long, value_name = "FILE")]
+    import: Option<PathBuf>,
+}
+
+pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
+    let job = Job::open(flags)?;
+    job.require_candidates()?;
+    let file = LabelFile::of(&job.config);
+    let (mut docket, labels) = docket(&job, &file)?;
+    docket.narrow(&args.strata)?;
+    let labeller = args.labeller.clone().unwrap_or_else(user_name);
+    if let Some(path) = &args.export {
+        let inputs = flags.inputs().and([file.path()]);
+        inputs.check_spared(path, "name another file")?;
+        review::check_replaceable(path, &docket, &labels)?;
+        NamedFile::reserve(path, NamedKind::LabelExport, &inputs)?
+            .replace(|out| review::export(out, &docket, &labels))?;
+        Progress::of(&docket, &labels).tell(None, &format!("They are in {}", path.display()))?;
+    } else if let Some(path) = &args.import {
+        let new = review::import(path, &docket, &labels, &labeller)?;
+        file.append(&new)?;
+        let replaced = new
+            .iter()
+            .filter(|label| labels.contains_key(&label.answers))
+            .count();
+        let words = format!(
+            "Imported: {} new, {replaced} changed. `understudy report` adds them to the report.",
+            new.len() - replaced
+        );
+        Progress::of(&docket, &file.read()?).tell(None, &words)?;
+    } else if docket.keys().len() == 0 {
+        Progress::of(&docket, &labels).tell(None, "There is nothing to review.")?;
+    } else {
+        // A file that cannot be written is found before anyone has read a case.
+        file.append(&[])?;
+        let saved = format!(
+            "Labels are saved in {} as you make them. Ctrl-C ends the review, and `understudy \
+             report` adds them to the report.",
+            file.path().display()
+        );
+        let progress = Progress::of(&docket, &labels);
+        review::serve(docket, file, labeller, args.port.unwrap_or(0), |url| {
+            progress
+                .tell(Some(url), &format!("Open {url}"))
+                .unwrap_or_else(console::warn);
+            console::note(saved);
+        })?;
+    }
+    Ok(0)
+}
+
+fn docket(job: &Job<'_>, file: &LabelFile) -> Result<(Docket, Labels)> {
+    let cases = job.stored_sample()?.cases;
+    let requests = job.store.read_requests(&job.config, &cases)?;
+    let answers = job.store.read_answers(&job.config, &cases)?;
+    let docket = Docket::new(&job.config, &job.outcomes(&cases, &answers)?, &requests);
+    Ok((docket, file.read_for(&job.config, &cases, &answers)?))
+}
+
+fn user_name() -> String {
+    let name = std::env::var("USER").or_else(|_| std::env::var("USERNAME"));
+    name.unwrap_or_else(|_| "unnamed".to_owned())
+}
+
+struct Progress {
+    disagreements: usize,
+    labelled: usize,
+}
+
+impl Progress {
+    fn of(docket: &Docket, labels: &Labels) -> Self {
+        let rulings = docket
+            .keys()
+            .filter_map(|answers| labels.get(answers)?.ruling);
+        Self {
+            disagreements: docket.keys().len(),
+            labelled: rulings.count(),
+        }
+    }
+
+    fn tell(&self, url: Option<&str>, next: &str) -> Result<()> {
+        let Self {
+            disagreements,
+            labelled,
+        } = self;
+        console::result(
+            &json!({ "disagreements": disagreements, "labelled": labelled, "url": url }),
+            format_args!("Disagreements: {disagreements}, of which labelled: {labelled}.\n{next}"),
+        )
+    }
+}

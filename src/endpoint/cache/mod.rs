@@ -1,0 +1,120 @@
+//! Answers kept between runs, in an SQLite file that several runs may share.
+
+mod database;
+mod shelf;
+mod upkeep;
+mod writer;
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use rusqlite::{Connection, OptionalExtension};
+
+use crate::output::prepare_database;
+use crate::util::error::{Error, Result};
+use crate::util::system::lock;
+pub use shelf::{Shelf, Source};
+pub use upkeep::Listed;
+
+const FOLDER: &str = ".understudy";
+
+pub type Key = [u8; 32];
+
+pub struct Cache {
+    path: PathBuf,
+    connection: Mutex<Connection>,
+    writer: writer::Writer,
+    /// The shelves that this run opened with `fresh`.
+    refreshing: Mutex<Vec<i64>>,
+    opened_at: i64,
+    _lock: File,
+}
+
+impl Cache {
+    /// Where the cache is unless `--cache` says otherwise.
+    pub fn default_path(config_folder: &Path) -> PathBuf {
+        config_folder.join(FOLDER).join("cache.sqlite")
+    }
+
+    /// Waits while the cache is being pruned.
+    pub fn open(path: &Path) -> Result<Arc<Self>> {
+        let lock = Self::lock_file(path)?;
+        // A file system without locks is still usable by one command at a time.
+        let _ = lock.lock_shared();
+        Self::open_under(lock, path)
+    }
+
+    /// For pruning, which would leave a running command's answers stored under no model.
+    pub fn open_alone(path: &Path) -> Result<Arc<Self>> {
+        let lock = Self::lock_file(path)?;
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(Error::input(format!(
+                "another command is using {}; prune it when that has ended",
+                path.display()
+            )));
+        }
+        Self::open_under(lock, path)
+    }
+
+    fn lock_file(path: &Path) -> Result<File> {
+        let in_own_folder = path.parent().is_some_and(|folder| folder.ends_with(FOLDER));
+        prepare_database(path, in_own_folder, || database::check(path))
+    }
+
+    fn open_under(lock: File, path: &Path) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            path: path.to_owned(),
+            connection: Mutex::new(database::open(path)?),
+            writer: writer::Writer::start(path)?,
+            refreshing: Mutex::default(),
+            opened_at: database::now(),
+            _lock: lock,
+        }))
+    }
+
+    /// What the server behind an endpoint said of its model when it was last reached.
+    pub fn last_identity(&self, endpoint: &str) -> Result<Option<String>> {
+        let query = "SELECT identity FROM shelves WHERE endpoint = ? ORDER BY used_at DESC";
+        self.with(|database| {
+            database
+                .query_row(query, [endpoint], |row| row.get(0))
+                .optional()
+        })
+    }
+
+    /// Marks a fresh run as finished, so that the next one starts over.
+    pub fn finish_refreshing(&self, asked_all: bool) -> Result<()> {
+        let shelves = std::mem::take(&mut *lock(&self.refreshing));
+        (shelves.into_iter()).try_for_each(|id| self.end_fresh_run(id, asked_all))
+    }
+
+    /// When a fresh run began that has not ended, or else 0. One that has had no answer, as with a
+    /// mistyped key, has learnt nothing against the older ones.
+    fn outdated_before(&self, shelf: i64) -> Result<i64> {
+        let query = "SELECT coalesce(max(fresh_since), 0) FROM shelves
+                     WHERE id = ?1 AND fresh_since IS NOT NULL
+                     AND EXISTS (SELECT 1 FROM answers WHERE shelf = ?1 AND stored_at >= fresh_since)";
+        self.with(|database| database.query_row(query, [shelf], |row| row.get(0)))
+    }
+
+    /// Which answers a fresh run had still to replace is not known, so all that are older go.
+    fn end_fresh_run(&self, shelf: i64, asked_all: bool) -> Result<()> {
+        let delete = "DELETE FROM answers WHERE shelf = ? AND stored_at < ?";
+        let update = "UPDATE shelves SET fresh_since = NULL WHERE id = ?";
+        let since = match asked_all {
+            true => 0,
+            false => self.outdated_before(shelf)?,
+        };
+        self.with(|database| {
+            if since > 0 {
+                database.execute(delete, [shelf, since])?;
+            }
+            database.execute(update, [shelf]).map(drop)
+        })
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        work(&lock(&self.connection)).map_err(|error| database::explain(&self.path, &error))
+    }
+}

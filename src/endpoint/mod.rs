@@ -1,0 +1,130 @@
+//! Asks one endpoint: its replicas, limits and retries, and the forms that its replies take.
+
+mod adapt;
+mod address;
+mod advice;
+mod allowance;
+pub mod cache;
+mod connect;
+mod fault;
+mod health;
+mod identity;
+mod pace;
+mod preview;
+mod probe;
+mod replica;
+mod retry;
+mod send;
+mod slots;
+mod transport;
+mod wire;
+
+use std::sync::{Arc, Mutex};
+
+pub use address::Address;
+pub use allowance::Allowance;
+pub use connect::DEFAULT_CONCURRENCY;
+pub use identity::Identity;
+pub use pace::{token_limit, tokens_in};
+pub use preview::Preview;
+pub use probe::{Probe, Readiness};
+pub use send::cost_of;
+
+use crate::config::Endpoint;
+use crate::records::Reply;
+use crate::util::error::Error;
+use crate::util::system::lock;
+
+/// A connected endpoint. Its limits hold over all who share it.
+pub struct Client {
+    endpoint: Endpoint,
+    replicas: Vec<replica::Replica>,
+    absent_at_first: Vec<String>,
+    identity: Identity,
+    slots: Arc<slots::Slots>,
+    pace: pace::Pace,
+    adapter: adapt::Adapter,
+    health: Mutex<health::Health>,
+    allowance: Arc<Allowance>,
+    /// Held by the one request that finds out what an answer costs.
+    first_priced: tokio::sync::Mutex<()>,
+    reproducible: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Route {
+    #[default]
+    Chat,
+    /// The same, streamed, so that a server stops work on a request that is dropped.
+    Stream,
+    /// A path under the URL without its `/v1`. The reply's `text` is the JSON that came back.
+    Other(&'static str),
+}
+
+/// An answer that still holds its slot. Store it before dropping it, and a crash repeats no more
+/// requests than can be in flight.
+pub struct Answered {
+    pub reply: Reply,
+    /// The name that the server gave its model in this reply.
+    pub model: Option<String>,
+    _slot: slots::Slot,
+}
+
+/// Why no answer was had.
+#[derive(Debug, Clone)]
+pub enum Failure {
+    /// This request failed, and others may not.
+    Case(String),
+    /// There is no use in sending more.
+    Stop(Error),
+    /// The same, and answers since the last `confirm_identity` may be another model's.
+    Swapped(Error),
+}
+
+impl Failure {
+    pub fn into_error(self) -> Error {
+        match self {
+            Self::Case(cause) => Error::abandoned(cause),
+            Self::Stop(error) | Self::Swapped(error) => error,
+        }
+    }
+}
+
+impl Client {
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    /// The most requests that can be in flight.
+    pub fn concurrency(&self) -> usize {
+        self.slots.total()
+    }
+
+    /// Replicas that did not answer at first. They join when they do.
+    pub fn absent_at_first(&self) -> &[String] {
+        &self.absent_at_first
+    }
+
+    /// A stored answer shows that requests like these can succeed.
+    pub fn count_cached_answer(&self) {
+        lock(&self.health).answered_from_cache();
+    }
+
+    /// Asks every replica anew which model it serves, and says whether all of them replied.
+    pub async fn confirm_identity(&self) -> Result<bool, Failure> {
+        let mut all_replied = true;
+        for replica in &self.replicas {
+            replica.doubt();
+            match replica
+                .settle_doubt(&self.endpoint.model, &self.identity)
+                .await
+            {
+                Err(fault) if fault.kind == fault::Kind::Fatal(fault::Cause::Swapped) => {
+                    return Err(self.stop(replica, &fault));
+                }
+                checked => all_replied &= checked.is_ok(),
+            }
+        }
+        Ok(all_replied)
+    }
+}

@@ -1,0 +1,113 @@
+//! One server of an endpoint, and the check that it still serves the same model.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::address::Address;
+use super::fault::{Cause, Fault, Kind};
+use super::identity::{Identity, identify};
+use super::transport::Transport;
+use super::wire::Completion;
+use crate::config::Endpoint;
+use crate::util::error::Result;
+
+pub struct Replica {
+    pub address: Address,
+    pub transport: Transport,
+    /// What it said when it was first reached.
+    first_account: tokio::sync::Mutex<Option<Identity>>,
+    /// It may have restarted since it was last checked.
+    in_doubt: AtomicBool,
+}
+
+impl Replica {
+    pub fn new(endpoint: &Endpoint, url: &str) -> Result<Self> {
+        let address = Address::parse(url)?;
+        Ok(Self {
+            transport: Transport::new(endpoint, &address)?,
+            address,
+            first_account: tokio::sync::Mutex::default(),
+            in_doubt: AtomicBool::new(true),
+        })
+    }
+
+    pub async fn introduce(&self, model: &str) -> Result<Identity, Fault> {
+        let identity = identify(&self.transport, &self.address, model).await?;
+        *self.first_account.lock().await = Some(identity.clone());
+        self.in_doubt.store(false, Ordering::Relaxed);
+        Ok(identity)
+    }
+
+    /// The fault with a message of one short line, without credentials.
+    pub fn fit_to_show(&self, mut fault: Fault) -> Fault {
+        const LONGEST: usize = 300;
+        self.transport.secrets.hide_in_fault(&mut fault.message);
+        let parts = fault
+            .message
+            .split(|c: char| c.is_whitespace() || c.is_control());
+        let words: Vec<&str> = parts
+            .filter(|word| !word.is_empty())
+            .take(LONGEST)
+            .collect();
+        fault.message = words.join(" ");
+        if let Some((end, _)) = fault.message.char_indices().nth(LONGEST) {
+            fault.message.replace_range(end.., "...");
+        }
+        fault
+    }
+
+    pub fn hide_secrets_in(&self, completion: &mut Completion) -> Result<(), Fault> {
+        let (reply, secrets) = (&mut completion.reply, &self.transport.secrets);
+        let unjudged = reply.reasoning.iter_mut().chain(&mut completion.model);
+        unjudged.for_each(|text| secrets.hide_whole(text));
+        let calls = reply.tool_calls.iter_mut();
+        let texts = calls.flat_map(|call| [&mut call.name, &mut call.arguments]);
+        match texts
+            .chain([&mut reply.text])
+            .all(|it| secrets.clear_answer(it))
+        {
+            true => Ok(()),
+            false => Err(Fault::new(
+                Kind::Rejected,
+                "the answer repeats this arm's key, or a header that is named like one; if that \
+                 is a placeholder, use a short one such as EMPTY",
+            )),
+        }
+    }
+
+    pub fn doubt(&self) {
+        self.in_doubt.store(true, Ordering::Relaxed);
+    }
+
+    /// If there is doubt, checks that it serves what it did before, or else what the endpoint does.
+    pub async fn settle_doubt(&self, model: &str, endpoints: &Identity) -> Result<(), Fault> {
+        if endpoints.weights.is_none() || !self.in_doubt.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let mut first_account = self.first_account.lock().await;
+        if !self.in_doubt.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let now = identify(&self.transport, &self.address, model).await?;
+        let Some(weights) = &now.weights else {
+            return Err(Fault::new(
+                Kind::Broken,
+                "it no longer says which model it serves",
+            ));
+        };
+        let is_same = match &*first_account {
+            Some(first) => first.is_same_as(&now),
+            None => endpoints.could_be_a_replica_of(&now),
+        };
+        if !is_same {
+            let before = first_account.as_ref().unwrap_or(endpoints);
+            let message = match before.weights.as_ref().filter(|before| *before != weights) {
+                Some(before) => format!("from {before} to {weights}"),
+                None => "the same weights, with other settings".to_owned(),
+            };
+            return Err(Fault::new(Kind::Fatal(Cause::Swapped), message));
+        }
+        *first_account = Some(now);
+        self.in_doubt.store(false, Ordering::Relaxed);
+        Ok(())
+    }
+}

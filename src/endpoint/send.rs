@@ -1,0 +1,239 @@
+//! One request, from the queue through its retries to an answer.
+
+use std::time::{Duration, Instant};
+
+use super::adapt::{Extras, Outgoing};
+use super::fault::{Cause, Fault, Kind};
+use super::health::LastFailure;
+use super::pace::tokens_in;
+use super::replica::Replica;
+use super::retry::{LONGEST_WAIT, Retries};
+use super::slots::Slot;
+use super::transport::Response;
+use super::wire::{Completion, Unread, read_completion};
+use super::{Answered, Client, Failure, Preview, Route, advice};
+use crate::config::Endpoint;
+use crate::records::Reply;
+use crate::util::error::Error;
+use crate::util::system::lock;
+
+impl Client {
+    /// Dropping the future cancels the request and frees its slot.
+    pub async fn send(
+        &self,
+        route: Route,
+        body: &str,
+        preview: Option<&Preview>,
+    ) -> Result<Answered, Failure> {
+        let body = &*self.endpoint.body_keys.put_back(body);
+        let price = self.endpoint.price.as_ref();
+        let guess = price.map(|price| price.cost(tokens_in(body.len()) as f64, 0.0));
+        let extras = Extras {
+            stream: route == Route::Stream,
+            no_prompt_cache: self.reproducible && !matches!(route, Route::Other(_)),
+        };
+        let mut retries = Retries::new(self.endpoint.retries, self.endpoint.timeout);
+        let mut last_failure = LastFailure::default();
+        let mut delay = Duration::ZERO;
+        loop {
+            let (slot, _alone) = self.take_turn(body, delay).await?;
+            let replica = &self.replicas[slot.replica];
+            let mut outgoing = self.adapter.prepare(body, extras);
+            let attempt = match replica
+                .settle_doubt(&self.endpoint.model, &self.identity)
+                .await
+            {
+                Err(fault) => Err(fault),
+                Ok(()) => {
+                    let claim = self.allowance.claim(guess).map_err(Failure::Stop)?;
+                    let attempt = attempt(replica, route, &mut outgoing, preview).await;
+                    attempt.map(|completion| (completion, claim))
+                }
+            };
+            let fault = match attempt {
+                Ok((completion, claim)) => {
+                    if let Some(cost) = cost_of(&self.endpoint, body, &completion.reply) {
+                        claim.pay(cost);
+                    }
+                    slot.answered();
+                    lock(&self.health).answered();
+                    return Ok(Answered {
+                        reply: completion.reply,
+                        model: completion.model,
+                        _slot: slot,
+                    });
+                }
+                Err(fault) => replica.fit_to_show(fault),
+            };
+            delay = match fault.kind {
+                Kind::Refused(field) if self.adapter.learn(field, &outgoing) => Duration::ZERO,
+                _ => self.weigh(&fault, &slot, &mut retries, &mut last_failure)?,
+            };
+        }
+    }
+
+    /// Waits out a retry's delay, the queue and the rate limits.
+    async fn take_turn(
+        &self,
+        body: &str,
+        delay: Duration,
+    ) -> Result<(Slot, Option<tokio::sync::MutexGuard<'_, ()>>), Failure> {
+        let turn = async {
+            if !delay.is_zero() {
+                tokio::time::sleep(delay).await;
+            }
+            let mut alone = None;
+            if self.endpoint.price.is_some() && self.allowance.lacks_a_cost() {
+                alone =
+                    Some(self.first_priced.lock().await).filter(|_| self.allowance.lacks_a_cost());
+            }
+            let slot = self.slots.take().await;
+            self.pace.wait(body).await;
+            (slot, alone)
+        };
+        tokio::select! {
+            biased;
+            () = self.allowance.halted() => Err(Failure::Stop(Error::Interrupted)),
+            turn = turn => Ok(turn),
+        }
+    }
+
+    /// The delay before the next attempt, or else how the request ends.
+    fn weigh(
+        &self,
+        fault: &Fault,
+        slot: &Slot,
+        retries: &mut Retries,
+        last_failure: &mut LastFailure,
+    ) -> Result<Duration, Failure> {
+        let replica = &self.replicas[slot.replica];
+        let stop = || self.stop(replica, fault);
+        let failed = || Failure::Case(advice::failure(fault));
+        match fault.kind {
+            Kind::Fatal(_) => return Err(stop()),
+            Kind::Rejected | Kind::Refused(_) | Kind::Ended(_) => {
+                let refuses_all = lock(&self.health).rejected();
+                return Err(if refuses_all { stop() } else { failed() });
+            }
+            _ if fault.wait > Some(LONGEST_WAIT) => return Err(stop()),
+            Kind::Unreachable | Kind::Loading => {
+                slot.mark_replica_absent();
+                replica.doubt();
+            }
+            Kind::Broken => replica.doubt(),
+            Kind::Throttled | Kind::TimedOut => slot.back_off(false),
+            Kind::Crowded => slot.back_off(true),
+            Kind::Passing => {}
+        }
+        if let Some(wait) = fault.wait {
+            slot.pause_replica(wait);
+        }
+        let delay = retries.after(fault);
+        if fault.kind == Kind::Loading {
+            return delay.ok_or_else(stop);
+        }
+        let dead_for = lock(&self.health).failed(fault.kind, last_failure);
+        match (delay, dead_for) {
+            (Some(_), Some(time)) if time > retries.patience(fault.kind) => Err(stop()),
+            (Some(delay), _) => Ok(delay),
+            (None, Some(_)) => Err(stop()),
+            (None, None) => Err(failed()),
+        }
+    }
+
+    pub(super) fn stop(&self, replica: &Replica, fault: &Fault) -> Failure {
+        let error = advice::stop(&self.endpoint, &replica.address, fault);
+        match fault.kind {
+            Kind::Fatal(Cause::Swapped) => Failure::Swapped(error),
+            _ => Failure::Stop(error),
+        }
+    }
+}
+
+/// A reply without token counts is priced by its length, so that `--max-cost` still holds.
+pub fn cost_of(endpoint: &Endpoint, body: &str, reply: &Reply) -> Option<f64> {
+    let price = endpoint.price.as_ref()?;
+    // Without a latency, the server turned the request away before any model ran.
+    reply.usage.latency?;
+    let input = reply.usage.prompt_tokens.unwrap_or(tokens_in(body.len()));
+    let output = reply
+        .usage
+        .completion_tokens
+        .unwrap_or(tokens_in(reply.text.len()));
+    Some(price.cost(input as f64, output as f64))
+}
+
+async fn attempt(
+    replica: &Replica,
+    route: Route,
+    outgoing: &mut Outgoing,
+    preview: Option<&Preview>,
+) -> Result<Completion, Fault> {
+    let url = match route {
+        Route::Chat | Route::Stream => replica.address.chat.clone(),
+        Route::Other(path) => replica.address.under_root(path),
+    };
+    let sent = Instant::now();
+    let response = replica
+        .transport
+        .post(url, std::mem::take(&mut outgoing.body), preview)
+        .await?;
+    let latency = sent.elapsed().as_secs_f64();
+    let mut completion = Completion::default();
+    match read(route, &response) {
+        Ok(read) => {
+            completion = read;
+            completion.reply.usage.latency = Some(latency);
+        }
+        // No model ran, so the time is no latency of the model's.
+        Err(Fault {
+            kind: Kind::Ended(ending),
+            ..
+        }) => completion.reply.ending = ending,
+        Err(fault) => return Err(fault),
+    }
+    completion.reply.usage.calls = 1;
+    completion.reply.notes = std::mem::take(&mut outgoing.notes);
+    replica.hide_secrets_in(&mut completion)?;
+    Ok(completion)
+}
+
+fn read(route: Route, response: &Response) -> Result<Completion, Fault> {
+    if !response.is_success() {
+        return Err(response.fault());
+    }
+    let fallbacks = response.headers.get("x-litellm-attempted-fallbacks");
+    if fallbacks.is_some_and(|count| count != "0") {
+        return Err(Fault::new(
+            Kind::Rejected,
+            "the gateway fell back to another model",
+        ));
+    }
+    let read = match route {
+        Route::Chat | Route::Stream => read_completion(&response.body),
+        Route::Other(_) => read_json(&response.body),
+    };
+    read.map_err(|unread| match unread {
+        Unread::Error(json) => Fault::from_reply(200, &response.headers, json),
+        Unread::Malformed(what) => Fault::new(
+            Kind::Passing,
+            format!("HTTP 200 with {what}: {}", response.body),
+        ),
+    })
+}
+
+fn read_json(body: &str) -> Result<Completion, Unread<'_>> {
+    let json: serde_json::Value =
+        serde_json::from_str(body).map_err(|_| Unread::Malformed("no JSON"))?;
+    if !json["error"].is_null() {
+        return Err(Unread::Error(body));
+    }
+    let mut completion = Completion {
+        model: json["model"].as_str().map(str::to_owned),
+        ..Completion::default()
+    };
+    completion.reply.text = body.to_owned();
+    completion.reply.usage.prompt_tokens = json["usage"]["input_tokens"].as_u64();
+    completion.reply.usage.completion_tokens = json["usage"]["output_tokens"].as_u64();
+    Ok(completion)
+}

@@ -1,0 +1,52 @@
+//! What loggers write that is not quite JSON, and the limit on nesting.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use super::framing::{brackets, string_length};
+use crate::util::files::repair_surrogates;
+
+/// Leaves room, under the JSON parser's 128, for the records that hold a row.
+pub const MAX_DEPTH: usize = 100;
+
+pub fn is_too_deep(json: &str) -> bool {
+    let bytes = json.as_bytes();
+    let count = |bracket| memchr::memchr_iter(bracket, bytes).count();
+    count(b'{') + count(b'[') > MAX_DEPTH && brackets(bytes).any(|(_, depth)| depth > MAX_DEPTH)
+}
+
+/// As [`repair_surrogates`], and quick where there is nothing to repair.
+pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(br"\u"));
+    let bytes = json.as_bytes();
+    let is_surrogate = |at: usize| matches!(bytes.get(at + 2), Some(b'd' | b'D'));
+    if ESCAPE.find_iter(bytes).any(is_surrogate) {
+        repair_surrogates(json)
+    } else {
+        Cow::Borrowed(json)
+    }
+}
+
+/// The text with `null` for each `NaN` and `Infinity` that Python wrote, if it has any.
+pub fn without_non_finite_numbers(json: &str) -> Option<String> {
+    let bytes = json.as_bytes();
+    let mut mended = String::new();
+    let (mut copied, mut at) = (0, 0);
+    while at < bytes.len() {
+        let rest = &bytes[at..];
+        let words = ["NaN", "Infinity", "-Infinity"];
+        if rest[0] == b'"' {
+            at += string_length(rest)?;
+        } else if let Some(word) = words.iter().find(|word| rest.starts_with(word.as_bytes())) {
+            mended.push_str(&json[copied..at]);
+            mended.push_str("null");
+            at += word.len();
+            copied = at;
+        } else {
+            at += 1;
+        }
+    }
+    (copied > 0).then(|| mended + &json[copied..])
+}

@@ -1,0 +1,176 @@
+//! Parquet: a scan reads only the wanted columns, and the drawn rows are fetched afterwards.
+
+mod column;
+mod shape;
+
+use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parquet::column::reader::get_column_reader;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::serialized_reader::SerializedPageReader;
+use serde_json::Value;
+use tempfile::TempPath;
+
+use self::column::Column;
+use self::shape::Shape;
+use super::selection::Selection;
+use crate::util::error::{Error, Result};
+
+/// Rows decoded at a time. They may be megabytes each.
+const BATCH_ROWS: usize = 128;
+
+#[derive(Debug)]
+pub enum Location {
+    InPlace(PathBuf),
+    Spooled(TempPath),
+}
+
+/// Holds no open file, since a sample may have rows in thousands of them.
+#[derive(Debug)]
+pub struct ParquetFile {
+    pub name: Arc<str>,
+    location: Location,
+    metadata: ParquetMetaData,
+}
+
+/// A run of rows that is stored together, and that one thread reads.
+#[derive(Debug, Clone)]
+pub struct RowGroup {
+    pub file: Arc<ParquetFile>,
+    pub index: usize,
+    /// Rows of the file that come before it.
+    pub offset: u64,
+}
+
+impl Location {
+    fn path(&self) -> &Path {
+        match self {
+            Self::InPlace(path) => path,
+            Self::Spooled(path) => path,
+        }
+    }
+}
+
+pub fn row_groups(name: Arc<str>, location: Location) -> Result<Vec<RowGroup>> {
+    let metadata =
+        guarded(|| ParquetMetaDataReader::new().parse_and_finish(&File::open(location.path())?))?;
+    let file = Arc::new(ParquetFile {
+        name,
+        location,
+        metadata,
+    });
+    let mut groups = Vec::new();
+    let mut offset = 0_u64;
+    for index in 0..file.metadata.num_row_groups() {
+        let file = file.clone();
+        let group = RowGroup {
+            file,
+            index,
+            offset,
+        };
+        offset = offset.saturating_add(group.rows() as u64);
+        groups.push(group);
+    }
+    Ok(groups)
+}
+
+impl RowGroup {
+    fn rows(&self) -> usize {
+        usize::try_from(self.file.metadata.row_group(self.index).num_rows()).unwrap_or(0)
+    }
+
+    /// Bytes on disk that no other reader has shown on the progress bar.
+    pub fn unread_bytes(&self) -> u64 {
+        let size = self.file.metadata.row_group(self.index).compressed_size();
+        match self.file.location {
+            Location::InPlace(_) => u64::try_from(size).unwrap_or(0),
+            Location::Spooled(_) => 0,
+        }
+    }
+
+    /// Calls `visit` with each row's index in the group and its wanted fields.
+    pub fn scan(
+        &self,
+        wanted: &Selection,
+        mut visit: impl FnMut(usize, &mut Value) -> Result<()>,
+    ) -> Result<()> {
+        let mut reader = self.guarded(|| self.open(wanted))?;
+        let mut row = Value::Null;
+        for start in (0..self.rows()).step_by(BATCH_ROWS) {
+            let count = BATCH_ROWS.min(self.rows() - start);
+            self.guarded(|| reader.load(0, count))?;
+            for index in start..start + count {
+                self.guarded(|| reader.next_row(&mut row))?;
+                visit(index, &mut row)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The whole rows at `indices`, which rise.
+    pub fn fetch(&self, indices: &[usize]) -> Result<Vec<Value>> {
+        self.guarded(|| {
+            let mut reader = self.open(&Selection::WHOLE)?;
+            let mut rows = Vec::new();
+            let mut next = 0;
+            for index in indices {
+                reader.load(index - next, 1)?;
+                let mut row = Value::Null;
+                reader.next_row(&mut row)?;
+                rows.push(row);
+                next = index + 1;
+            }
+            Ok(rows)
+        })
+    }
+
+    fn open(&self, wanted: &Selection) -> Result<RowReader, ParquetError> {
+        let group = self.file.metadata.row_group(self.index);
+        let file = Arc::new(File::open(self.file.location.path())?);
+        let (shape, leaves) = Shape::of(group.schema_descr().root_schema(), wanted)?;
+        let mut columns = Vec::new();
+        for leaf in leaves {
+            let chunk = group.column(leaf);
+            let pages = SerializedPageReader::new(file.clone(), chunk, self.rows(), None)?;
+            let reader = get_column_reader(chunk.column_descr_ptr(), Box::new(pages));
+            columns.push(Column::new(chunk.column_descr_ptr(), reader));
+        }
+        Ok(RowReader { shape, columns })
+    }
+
+    fn guarded<T>(&self, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+        guarded(read).map_err(|error| error.at(&self.file.name))
+    }
+}
+
+struct RowReader {
+    shape: Shape,
+    columns: Vec<Column>,
+}
+
+impl RowReader {
+    fn load(&mut self, skip: usize, rows: usize) -> Result<(), ParquetError> {
+        let mut columns = self.columns.iter_mut();
+        columns.try_for_each(|column| column.load(skip, rows))
+    }
+
+    fn next_row(&mut self, row: &mut Value) -> Result<(), ParquetError> {
+        self.shape.assemble_row(&mut self.columns, row)
+    }
+}
+
+/// The Parquet crate panics on some damaged files.
+fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+    let cause = match catch_unwind(AssertUnwindSafe(read)) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "it is damaged".to_owned(),
+    };
+    Err(Error::input(format!(
+        "cannot read this Parquet file ({cause}); export it again, with Snappy, gzip, zstd or LZ4"
+    )))
+}

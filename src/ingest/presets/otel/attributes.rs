@@ -1,0 +1,69 @@
+//! OpenTelemetry's wrapped values, and the lists that instrumentations flatten into dotted keys.
+
+use serde_json::{Map, Value};
+
+use crate::ingest::presets::values::{as_text, items};
+
+/// Flattened keys are a few steps deep; this only bounds the work on a strange one.
+const MAX_STEPS: usize = 16;
+
+/// From a list of `{key, value}` to an object.
+pub fn plain_attributes(pairs: &Value) -> Value {
+    let pairs = items(pairs).iter();
+    pairs
+        .map(|pair| (as_text(&pair["key"]), plain_value(&pair["value"])))
+        .collect()
+}
+
+pub fn plain_value(wrapped: &Value) -> Value {
+    let mut kinds = wrapped.as_object().into_iter().flatten();
+    let Some((kind, value)) = kinds.find(|(_, value)| !value.is_null()) else {
+        return Value::Null;
+    };
+    match (kind.as_str(), value) {
+        ("arrayValue", _) => items(&value["values"]).iter().map(plain_value).collect(),
+        ("kvlistValue", _) => plain_attributes(&value["values"]),
+        ("intValue", Value::String(digits)) => digits.parse().map_or(Value::Null, Value::Number),
+        _ => value.clone(),
+    }
+}
+
+/// The tree under `prefix`: `prefix.0.role` is `[{"role": ..}]`. A gap in a list is a null.
+pub fn unflattened(attributes: &Value, prefix: &str) -> Value {
+    let mut tree = Value::Null;
+    for (key, value) in attributes.as_object().into_iter().flatten() {
+        let Some(path) = key
+            .strip_prefix(prefix)
+            .and_then(|rest| rest.strip_prefix('.'))
+        else {
+            continue;
+        };
+        let mut place = &mut tree;
+        for step in path.splitn(MAX_STEPS, '.') {
+            if !place.is_object() {
+                *place = Map::new().into();
+            }
+            place = &mut place[step];
+        }
+        *place = value.clone();
+    }
+    with_lists(tree)
+}
+
+fn with_lists(tree: Value) -> Value {
+    let Value::Object(mut fields) = tree else {
+        return tree;
+    };
+    if fields.is_empty() || fields.keys().any(|key| key.parse::<usize>().is_err()) {
+        return fields
+            .into_iter()
+            .map(|(key, field)| (key, with_lists(field)))
+            .collect();
+    }
+    let indices = 0..fields.len();
+    let item = |index: usize| fields.get_mut(&index.to_string()).map(Value::take);
+    indices
+        .map(item)
+        .map(|item| with_lists(item.unwrap_or_default()))
+        .collect()
+}

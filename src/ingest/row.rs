@@ -1,0 +1,124 @@
+//! A row during a scan, and what is kept of one that may be drawn.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::counts::Place;
+use super::input::{COMMAND_NAME, STDIN_NAME};
+use super::parquet::RowGroup;
+use super::selection::Selection;
+use super::table::Table;
+use crate::expr::{Cells, Row};
+use crate::util::error::{Error, Result};
+use crate::util::system::{cores, map_in_parallel};
+
+pub struct LogRow<'a> {
+    /// At least the wanted fields.
+    pub fields: &'a Value,
+    pub cells: Cells,
+    pub place: &'a Place,
+    /// Its number among the file's records, from 1.
+    pub number: u64,
+    /// Its number within that record, where a preset makes several rows of one.
+    pub part: usize,
+    /// Why it cannot be replayed, where a preset knows.
+    pub left_out: Option<&'static str>,
+    pub(super) whole: Whole<'a>,
+}
+
+/// Where the rest of a row is to be had.
+#[derive(Clone, Copy)]
+pub(super) enum Whole<'a> {
+    InFields,
+    Json(&'a str),
+    Table(&'a Arc<Table>, &'a str),
+    Parquet(&'a RowGroup, usize),
+}
+
+/// A whole row in its cheapest form.
+#[derive(Debug, Clone)]
+pub enum StoredRow {
+    Json(String),
+    Table(Arc<Table>, String),
+    /// Not read yet: see [`StoredRow::load`].
+    Parquet(RowGroup, usize),
+}
+
+impl LogRow<'_> {
+    pub fn row(&self) -> Row<'_> {
+        Row {
+            fields: self.fields,
+            cells: self.cells,
+        }
+    }
+
+    /// The id of a row that has none of its own.
+    pub fn default_id(&self) -> String {
+        match self.part {
+            0 => format!("{}:{}", self.place.file, self.number),
+            part => format!("{}:{}.{part}", self.place.file, self.number),
+        }
+    }
+
+    /// Whether it came from standard input or a command, and so from no file of its own name.
+    pub fn is_from_stream(&self) -> bool {
+        [STDIN_NAME, COMMAND_NAME].contains(&&*self.place.file)
+    }
+
+    pub fn store(&self) -> StoredRow {
+        match self.whole {
+            Whole::InFields => StoredRow::Json(self.fields.to_string()),
+            Whole::Json(text) => StoredRow::Json(text.to_owned()),
+            Whole::Table(table, text) => StoredRow::Table(table.clone(), text.to_owned()),
+            Whole::Parquet(group, index) => StoredRow::Parquet(group.clone(), index),
+        }
+    }
+}
+
+impl StoredRow {
+    pub fn is_loaded(&self) -> bool {
+        !matches!(self, Self::Parquet(..))
+    }
+
+    pub fn value(&self) -> Result<Value> {
+        match self {
+            Self::Json(text) => serde_json::from_str(text)
+                .map_err(|error| Error::input(format!("a drawn row cannot be read: {error}"))),
+            Self::Table(table, text) => {
+                let mut row = Value::Null;
+                table
+                    .parse(text, &Selection::WHOLE, &mut row)
+                    .map_err(Error::input)?;
+                Ok(row)
+            }
+            Self::Parquet(group, index) => Ok(group.fetch(&[*index])?.pop().unwrap_or_default()),
+        }
+    }
+
+    /// Reads the Parquet rows among `rows`, in one pass over each row group that has any.
+    pub fn load<'a>(rows: impl Iterator<Item = &'a mut Self>) -> Result<()> {
+        type Wanted<'a> = BTreeMap<usize, Vec<&'a mut StoredRow>>;
+        let mut groups: BTreeMap<_, (RowGroup, Wanted)> = BTreeMap::new();
+        for row in rows {
+            if let Self::Parquet(group, index) = row {
+                let (_, wanted) = groups
+                    .entry((group.file.name.clone(), group.index))
+                    .or_insert_with(|| (group.clone(), Wanted::new()));
+                wanted.entry(*index).or_default().push(row);
+            }
+        }
+        let fetch = |(group, wanted): (RowGroup, Wanted)| {
+            let values = group.fetch(&wanted.keys().copied().collect::<Vec<_>>())?;
+            for (value, rows) in values.iter().zip(wanted.into_values()) {
+                for row in rows {
+                    *row = Self::Json(value.to_string());
+                }
+            }
+            Ok(())
+        };
+        let results = map_in_parallel(groups.into_values(), cores(), fetch);
+        results.into_iter().collect()
+    }
+}

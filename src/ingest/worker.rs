@@ -1,0 +1,284 @@
+//! One thread of a scan: takes blocks, parses their records and hands the rows on.
+
+use std::borrow::Cow;
+use std::iter::once;
+use std::sync::Arc;
+
+use indicatif::ProgressBar;
+use serde_json::Value;
+
+use super::blocks::{Block, Record, Syntax, TextStream};
+use super::charset::Charset;
+use super::counts::{Place, ReadCounts};
+use super::groups::{Groups, Part};
+use super::input::Input;
+use super::parquet::{self, RowGroup};
+use super::presets::{self, Call, Piece};
+use super::queue::{Job, Queue};
+use super::row::{LogRow, Whole};
+use super::selection::Selection;
+use super::unpack::{self, Content};
+use super::{LogReader, Preset, Visitor, json};
+use crate::expr::Cells;
+use crate::util::error::Result;
+use crate::util::secrets;
+
+pub struct Worker<'a, V> {
+    log: &'a LogReader,
+    progress: &'a ProgressBar,
+    groups: &'a Groups,
+    records: u64,
+    parser: json::Parser,
+    pub visitor: V,
+    pub counts: ReadCounts,
+    /// The row in hand.
+    pub place: Place,
+}
+
+impl<'a, V: Visitor> Worker<'a, V> {
+    pub fn new(
+        log: &'a LogReader,
+        progress: &'a ProgressBar,
+        groups: &'a Groups,
+        visitor: V,
+    ) -> Self {
+        Self {
+            log,
+            progress,
+            groups,
+            records: 0,
+            parser: json::Parser::default(),
+            visitor,
+            counts: ReadCounts::default(),
+            place: Place {
+                file: "".into(),
+                line: 0,
+            },
+        }
+    }
+
+    pub fn run(&mut self, queue: &Queue) -> Result<()> {
+        let mut block = Block::default();
+        while let Some((job, lease)) = queue.take() {
+            match job {
+                Job::Open(input) => {
+                    let jobs = self.open(&input).map_err(|error| error.at(&input.name))?;
+                    lease.put_back(jobs.into_iter());
+                }
+                Job::Read(mut stream) => {
+                    self.place.file = stream.name.clone();
+                    // Behind any row of this file that another thread may fail on.
+                    self.place.line = u64::MAX;
+                    stream.next_block(&mut block)?;
+                    if !block.records.is_empty() {
+                        let (syntax, charset) = (stream.syntax.clone(), stream.charset);
+                        lease.put_back(once(Job::Read(stream)));
+                        self.read_block(&block, &syntax, charset)?;
+                    }
+                }
+                Job::Decode(group) => {
+                    drop(lease);
+                    self.read_group(&group)?;
+                }
+            }
+            if self.has_enough() {
+                queue.stop();
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, input: &Input) -> Result<Vec<Job>> {
+        let name = input.name.clone();
+        self.place.file = name.clone();
+        match unpack::open(input, self.progress)? {
+            Content::Parquet(location) => {
+                let groups = parquet::row_groups(name, location)?;
+                Ok(groups.into_iter().map(Job::Decode).collect())
+            }
+            Content::Text(reader) => {
+                let (names, size) = (&self.log.field_names, self.log.block_bytes);
+                let stream = TextStream::start(name, reader, names, size, &mut self.counts)?;
+                Ok(vec![Job::Read(Box::new(stream))])
+            }
+        }
+    }
+
+    fn read_block(&mut self, block: &Block, syntax: &Syntax, charset: Charset) -> Result<()> {
+        let wanted = self.wanted();
+        let mut fields = Value::Null;
+        for record in &block.records {
+            self.place.line = record.line;
+            let outcome = match charset.decode(&block.bytes[record.range.clone()]) {
+                Ok(text) => {
+                    if matches!(text, Cow::Owned(_)) {
+                        let what = "not UTF-8, so read as Windows-1252";
+                        self.counts.note(&self.place, what);
+                    }
+                    self.read_record(&text, record, syntax, &wanted, &mut fields)
+                }
+                Err(cause) => Err(cause),
+            };
+            match outcome {
+                Ok(visited) => visited?,
+                Err(_) if record.open_ended => {
+                    let what = "the last row is unfinished, and was skipped";
+                    self.counts.note(&self.place, what);
+                }
+                Err(cause) => self.counts.count_unreadable(&self.place, cause),
+            }
+        }
+        Ok(())
+    }
+
+    /// The outer error says why the record is unreadable; the inner one is the visitor's.
+    fn read_record(
+        &mut self,
+        text: &str,
+        record: &Record,
+        syntax: &Syntax,
+        wanted: &Selection,
+        fields: &mut Value,
+    ) -> Result<Result<()>, String> {
+        match syntax {
+            Syntax::Json(_) => {
+                let parsed = self.parser.parse(text, wanted, fields)?;
+                if !fields.is_object() && !self.log.allows_lists() {
+                    return Err("it is JSON, but not an object".to_owned());
+                }
+                if parsed.had_lone_surrogate {
+                    let what = "text cut inside a character now has U+FFFD in its place";
+                    self.counts.note(&self.place, what);
+                }
+                let whole = Whole::Json(&parsed.json);
+                Ok(self.deliver(fields, Cells::Typed, record.number, whole))
+            }
+            Syntax::Table(table) => {
+                table.parse(text, wanted, fields)?;
+                let whole = Whole::Table(table, text);
+                Ok(self.deliver(fields, table.cells, record.number, whole))
+            }
+        }
+    }
+
+    fn read_group(&mut self, group: &RowGroup) -> Result<()> {
+        self.place.file = group.file.name.clone();
+        group.scan(&self.wanted(), |index, fields| {
+            let number = group.offset + index as u64 + 1;
+            self.place.line = number;
+            if self.has_enough() {
+                return Ok(());
+            }
+            self.deliver(fields, Cells::Typed, number, Whole::Parquet(group, index))
+        })?;
+        self.progress.inc(group.unread_bytes());
+        Ok(())
+    }
+
+    fn deliver(
+        &mut self,
+        fields: &mut Value,
+        cells: Cells,
+        number: u64,
+        whole: Whole,
+    ) -> Result<()> {
+        self.records += 1;
+        let Some(preset) = self.log.preset else {
+            return self.visit(fields, cells, (number, 0), None, whole);
+        };
+        let pieces = presets::split(preset, fields.take()).unwrap_or_else(|cause| {
+            self.counts.count_unreadable(&self.place, cause);
+            Vec::new()
+        });
+        self.records += pieces.len().saturating_sub(1) as u64;
+        for (part, piece) in pieces.into_iter().enumerate() {
+            match piece {
+                Piece::Call(call) => self.visit_call(*call, (number, part))?,
+                Piece::Other => self.counts.other_records += 1,
+                Piece::Part { group, value } => {
+                    let part = Part {
+                        place: self.place.clone(),
+                        number,
+                        part,
+                        json: value.to_string(),
+                    };
+                    self.groups.add(&group, &part)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The second step for a layout that spreads a call over several records.
+    pub fn join(&mut self, preset: Preset, parts: &[Part]) -> Result<()> {
+        let value = |part: &Part| serde_json::from_str(&part.json).unwrap_or_default();
+        let calls = presets::join(preset, parts.iter().map(value).collect());
+        for (at, call) in calls {
+            let part = &parts[at];
+            self.place = part.place.clone();
+            self.visit_call(call, (part.number, part.part))?;
+        }
+        Ok(())
+    }
+
+    fn visit_call(&mut self, call: Call, numbers: (u64, usize)) -> Result<()> {
+        let row = call.into_row();
+        for note in row.notes {
+            self.counts.note(&self.place, note);
+        }
+        self.visit(
+            &row.fields,
+            Cells::Typed,
+            numbers,
+            row.left_out,
+            Whole::InFields,
+        )
+    }
+
+    fn visit(
+        &mut self,
+        fields: &Value,
+        cells: Cells,
+        (number, part): (u64, usize),
+        left_out: Option<&'static str>,
+        whole: Whole,
+    ) -> Result<()> {
+        // A first look may quote any field. A full scan cleans only the rows that it draws.
+        let cleaned = self.log.max_records.map(|_| {
+            let mut fields = fields.clone();
+            secrets::remove_from_row(&mut fields, &secrets::Needed::default());
+            fields
+        });
+        let row = LogRow {
+            fields: cleaned.as_ref().unwrap_or(fields),
+            cells,
+            place: &self.place,
+            number,
+            part,
+            left_out,
+            whole,
+        };
+        self.counts.read += 1;
+        let visited = self.visitor.visit(&row, &mut self.counts);
+        visited.map_err(|error| {
+            // The message may quote a value, so the console must know this row's keys.
+            secrets::remove_from_row(&mut fields.clone(), &secrets::Needed::default())
+                .secrets
+                .register();
+            error.at(&self.place)
+        })
+    }
+
+    fn wanted(&self) -> Arc<Selection> {
+        match self.log.preset {
+            Some(_) => Arc::new(Selection::WHOLE),
+            None => self.visitor.wanted(),
+        }
+    }
+
+    pub fn has_enough(&self) -> bool {
+        self.log
+            .max_records
+            .is_some_and(|most| self.records >= most)
+    }
+}

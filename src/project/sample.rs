@@ -1,0 +1,168 @@
+//! `sample.jsonl` and `manifest.json`, and frozen samples.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use super::Store;
+use crate::config::Config;
+use crate::output::{Folder, OutputFile, Readers};
+use crate::records::{Case, Manifest};
+use crate::sample::{Sample, made_from};
+use crate::util::error::{Error, Result};
+use crate::util::files::{read_json, read_json_lines};
+use crate::util::text::suggest;
+
+const CASES: OutputFile = OutputFile::Sample;
+const MANIFEST: OutputFile = OutputFile::Manifest;
+/// In place of a fingerprint: a frozen sample stands whatever the config now says about drawing.
+const FROZEN: &str = "frozen";
+
+impl Folder {
+    pub fn write_sample(&self, sample: &Sample) -> Result<()> {
+        let mut batch = self.batch(Readers::Owner);
+        batch.json_lines(CASES, &sample.cases)?;
+        batch.json(MANIFEST, &sample.manifest)?;
+        batch.commit()
+    }
+}
+
+impl Sample {
+    /// Keeps the cases of the tasks that were chosen.
+    pub fn narrowed(mut self, config: &Config) -> Self {
+        self.cases
+            .retain(|case| config.tasks.contains_key(&case.task));
+        self
+    }
+}
+
+impl Store {
+    /// The cases of the config's tasks, if they were drawn by its present settings.
+    pub fn read_sample(&self, config: &Config) -> Result<Sample> {
+        let path = self.left_by("sample", MANIFEST)?;
+        let manifest: Manifest = read_json(&path)?;
+        let cases = read_cases(&self.left_by("sample", CASES)?, Some(config))?;
+        for (name, task) in &config.tasks {
+            let Some(counts) = manifest.tasks.get(name) else {
+                return Err(self.outdated(
+                    CASES,
+                    format!("it has no case of the task `{name}`"),
+                    "sample",
+                ));
+            };
+            if counts.made_from != FROZEN && counts.made_from != made_from(config, task) {
+                return Err(self.outdated(
+                    CASES,
+                    format!("the task `{name}` was drawn with other settings"),
+                    "sample",
+                ));
+            }
+            let drawn = counts.sampled();
+            if cases.iter().filter(|case| case.task == *name).count() as u64 != drawn {
+                return Err(self.outdated(
+                    CASES,
+                    format!("it does not hold the {drawn} cases of `{name}` that were drawn"),
+                    "sample",
+                ));
+            }
+        }
+        Ok(Sample { cases, manifest }.narrowed(config))
+    }
+
+    /// With the cases of every task in the file, so that a copy of it is whole.
+    pub fn read_frozen_sample(config: &Config, frozen: &Path) -> Result<Sample> {
+        let cases = read_cases(frozen, Some(config))?;
+        let manifest = manifest_of(&cases);
+        if let Some(name) = config
+            .tasks
+            .keys()
+            .find(|name| !manifest.tasks.contains_key(*name))
+        {
+            let hint = suggest(name, manifest.tasks.keys().map(String::as_str));
+            return Err(Error::input(format!(
+                "{} has no case of the task `{name}`; {hint}",
+                frozen.display()
+            )));
+        }
+        let chosen = cases
+            .iter()
+            .filter(|case| config.tasks.contains_key(&case.task));
+        check_whole(chosen, &manifest).map_err(|cause| Error::input(cause).at(frozen.display()))?;
+        Ok(Sample { cases, manifest })
+    }
+}
+
+/// A sample that was made elsewhere, or by the first release, may still hold credentials.
+pub(super) fn read_cases(path: &Path, config: Option<&Config>) -> Result<Vec<Case>> {
+    let needed = config.map(|config| &config.needed_fields);
+    let mut seen = HashSet::new();
+    read_json_lines(path, |line| {
+        let mut case: Case = serde_json::from_str(line).map_err(|error| {
+            format!("this is not a case as `understudy sample` writes them: {error}")
+        })?;
+        if ![case.weight, case.stratum_rows]
+            .iter()
+            .all(|number| *number > 0.0 && number.is_finite())
+        {
+            return Err("`weight` and `stratum_rows` must be above 0".to_owned());
+        }
+        if !seen.insert((case.task.clone(), case.id.clone())) {
+            return Err(format!(
+                "case {:?} comes twice, and would count twice; delete one",
+                case.id
+            ));
+        }
+        let own = needed.and_then(|all| all.get(&case.task));
+        case.remove_credentials(own.unwrap_or(&Default::default()));
+        Ok(case)
+    })
+}
+
+/// A file that was cut short loses its last strata, which are often the rare ones that matter most.
+fn check_whole<'a>(
+    cases: impl Iterator<Item = &'a Case>,
+    manifest: &Manifest,
+) -> Result<(), String> {
+    let held = manifest
+        .tasks
+        .iter()
+        .map(|(task, counts)| (task, counts.sampled()));
+    let held: HashMap<&String, u64> = held.collect();
+    for case in cases {
+        let (task, held) = (&case.task, held[&case.task]);
+        if let Some(drawn) = case.task_cases.filter(|drawn| *drawn != held) {
+            return Err(format!(
+                "it holds {held} cases of the task `{task}`, but {drawn} were drawn, so its \
+                 weights are wrong; restore the file, or draw again with a `where` that drops \
+                 unwanted rows"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// What the cases alone tell of their draw.
+fn manifest_of(cases: &[Case]) -> Manifest {
+    let mut manifest = Manifest::default();
+    for case in cases {
+        let task = manifest.tasks.entry(case.task.clone()).or_default();
+        FROZEN.clone_into(&mut task.made_from);
+        let stratum = task.strata.entry(case.stratum.clone()).or_default();
+        stratum.rows = case.stratum_rows.round() as u64;
+        stratum.sampled += 1;
+        stratum.population += case.weight;
+    }
+    for (task, counts) in &manifest.tasks {
+        // A whole stratum's weights add up to at least its rows.
+        let short = counts
+            .strata
+            .iter()
+            .filter(|(_, stratum)| stratum.population < stratum.rows as f64 - 0.51);
+        for (name, _) in short {
+            manifest.warnings.push(format!(
+                "cases are missing from the frozen sample's stratum \"{name}\" of {task}, so it \
+                 weighs too little"
+            ));
+        }
+    }
+    manifest
+}

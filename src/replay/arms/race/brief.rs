@@ -1,0 +1,95 @@
+//! The thinker's request for one case, and what the race needs to know of it.
+
+use indexmap::IndexMap;
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::config::Endpoint;
+use crate::endpoint::token_limit;
+use crate::records::{Ending, GREEDY, Reply, text_parts};
+use crate::replay::arms::Question;
+use crate::scoring::Assessed;
+use crate::util::error::{Error, Result};
+
+/// More than a race has paths, so that no two seeds share one.
+const SEEDS_PER_RACE: u64 = 1000;
+/// Some servers take a seed as a signed 32-bit number.
+const SEED_LIMIT: u64 = 1 << 31;
+
+pub struct Brief<'a> {
+    pub body: &'a str,
+    pub control: bool,
+    /// The conversation, as the judge is shown it.
+    pub problem: String,
+    /// Only the temperature and the seed change; the other fields keep their bytes.
+    fields: IndexMap<String, &'a RawValue>,
+    omit: &'a [String],
+    seed: u64,
+    token_limit: Option<u64>,
+}
+
+impl<'a> Brief<'a> {
+    pub fn new(body: &'a str, thinker: &'a Endpoint, question: Question<'a>) -> Result<Self> {
+        let fields: IndexMap<String, &RawValue> = serde_json::from_str(body)
+            .map_err(|error| Error::input(format!("a request is no JSON object: {error}")))?;
+        let number = |name: &str| fields.get(name)?.get().parse::<u64>().ok();
+        let messages = fields.get("messages").map_or("[]", |raw| raw.get());
+        Ok(Self {
+            body,
+            control: question.control,
+            problem: problem(&serde_json::from_str::<Vec<Value>>(messages).unwrap_or_default()),
+            omit: &thinker.omit,
+            seed: number("seed").unwrap_or(question.config.seed),
+            token_limit: token_limit(body),
+            fields,
+        })
+    }
+
+    /// The greedy path's request is the thinker's own, so the two arms share its stored answer.
+    pub fn request(&self, path: usize, temperature: f64) -> String {
+        let seed = (self.seed % SEED_LIMIT * SEEDS_PER_RACE + path as u64) % SEED_LIMIT;
+        let changes: Vec<(&str, Value)> = match path {
+            GREEDY => vec![("temperature", 0.into())],
+            _ => vec![("temperature", temperature.into()), ("seed", seed.into())],
+        };
+        let changes: Vec<(&str, Box<RawValue>)> = changes
+            .into_iter()
+            .filter(|(name, _)| !self.omit.iter().any(|omitted| omitted == name))
+            .filter_map(|(name, value)| Some((name, to_raw_value(&value).ok()?)))
+            .collect();
+        let mut fields = self.fields.clone();
+        for (name, value) in &changes {
+            fields.insert((*name).to_owned(), value);
+        }
+        serde_json::to_string(&fields).unwrap_or_default()
+    }
+
+    /// Some servers say `stop` when they cut, so the token count is checked too.
+    pub fn is_finished(&self, reply: &Reply) -> bool {
+        let counts = reply.usage.completion_tokens.zip(self.token_limit);
+        let is_at_limit = counts.is_some_and(|(written, limit)| written >= limit);
+        let has_an_answer = Assessed::plainly(reply.clone()).is_valid();
+        reply.ending == Ending::Finished && !is_at_limit && has_an_answer
+    }
+}
+
+/// A lone message is its text; a conversation has each turn under its role.
+fn problem(messages: &[Value]) -> String {
+    if let [only] = messages {
+        return text_of(only);
+    }
+    let turn = |message: &Value| {
+        let role = message["role"].as_str().unwrap_or("user");
+        format!("{role}: {}", text_of(message))
+    };
+    messages.iter().map(turn).collect::<Vec<_>>().join("\n\n")
+}
+
+fn text_of(message: &Value) -> String {
+    let calls = message["tool_calls"].as_array().into_iter().flatten();
+    let lines: Vec<String> = text_parts(&message["content"])
+        .map(str::to_owned)
+        .chain(calls.map(|call| call["function"].to_string()))
+        .collect();
+    lines.join("\n")
+}

@@ -1,0 +1,73 @@
+//! The user's own grader: a process for each answer, so that none can spoil another's grade.
+
+use std::io;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Entry;
+use crate::config::GradingCommand;
+use crate::endpoint::Failure;
+use crate::records::Appraisal;
+use crate::util::error::Error;
+use crate::util::secrets;
+use crate::util::system::{Child, Role};
+
+#[derive(Deserialize)]
+struct Output {
+    correct: bool,
+    reason: Option<serde_json::Value>,
+}
+
+pub async fn rule(settings: &GradingCommand, entry: &Entry<'_>) -> Result<Appraisal, Failure> {
+    let answer = &entry.submission.answer;
+    let mut input = json!({"row": entry.case.row, "text": answer.text});
+    if !answer.reply.tool_calls.is_empty() {
+        input["tool_calls"] = json!(answer.reply.tool_calls);
+    }
+    let variables = [("UNDERSTUDY_TASK", entry.case.task.as_str())];
+    let grader = Child::start(
+        &settings.program,
+        Role::Grader,
+        &variables,
+        settings.timeout,
+    );
+    let mut grader = grader.map_err(|error| {
+        let cause = format!("cannot run `{}`: {error}", settings.program);
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => {
+                Failure::Stop(Error::input(cause))
+            }
+            _ => Failure::Case(cause),
+        }
+    })?;
+    grader.feed(format!("{input}\n").into_bytes());
+    match grader.output().await {
+        Ok(stdout) => Ok(read(&stdout)),
+        Err(error) => Err(Failure::Case(format!("the command {error}"))),
+    }
+}
+
+/// The whole output, or else its last line: a script may print other things first.
+fn read(stdout: &str) -> Appraisal {
+    let parse = |text: &str| {
+        let is_object = text.trim_start().starts_with('{');
+        serde_json::from_str::<Output>(text)
+            .ok()
+            .filter(|_| is_object)
+    };
+    match parse(stdout).or_else(|| parse(last_line(stdout))) {
+        Some(Output { correct, reason }) => {
+            let reason = reason.as_ref().and_then(|reason| reason.as_str());
+            Appraisal::given(correct, reason.unwrap_or_default())
+        }
+        None => Appraisal::broken(&format!(
+            r#"the command must write {{"correct": true}} or {{"correct": false}}, and wrote {:?}"#,
+            secrets::hide(last_line(stdout))
+        )),
+    }
+}
+
+fn last_line(text: &str) -> &str {
+    text.trim_end().lines().next_back().unwrap_or_default()
+}

@@ -1,0 +1,200 @@
+//! Runs a task's `command` or `judge` over the answers, and stores each grade with its answer.
+
+mod command;
+mod judge;
+pub mod submissions;
+
+use std::collections::HashMap;
+
+use futures_util::{StreamExt, stream};
+use indexmap::IndexMap;
+use indicatif::{ProgressBar, ProgressFinish};
+
+use crate::config::{Config, Examiner, ExaminerKind, Task};
+use crate::endpoint::Failure;
+use crate::records::{Answer, Appraisal, Case, Grade};
+use crate::replay::arms::Context;
+use crate::scoring::Grades;
+use crate::util::console;
+use crate::util::error::{Error, Result};
+use crate::util::system::cores;
+use judge::Judge;
+use submissions::Entry;
+
+/// One replay's grading. It takes no earlier grade in place of asking: a command may depend on
+/// anything, and only the cache knows which model a judge was.
+#[derive(Default)]
+pub struct Grading {
+    appraisals: HashMap<String, Appraisal>,
+}
+
+impl Grading {
+    pub fn has_ruled(&self) -> bool {
+        !self.appraisals.is_empty()
+    }
+
+    /// Grades what this replay has not graded yet. A judge that is not asked keeps its earlier grades.
+    pub async fn run(
+        &mut self,
+        config: &Config,
+        context: &Context,
+        is_asked: impl Fn(&str) -> bool,
+        cases: &[Case],
+        answers: &mut [Answer],
+    ) -> Result<()> {
+        for task in config.tasks.values() {
+            let Some(examiner) = task.examiner() else {
+                continue;
+            };
+            let earlier = Grades::of(task, answers);
+            let entries = submissions::of(config, task, cases, answers)?;
+            let mut open: IndexMap<&str, &Entry<'_>> = IndexMap::new();
+            for entry in &entries {
+                if !self.appraisals.contains_key(&entry.submission.made_from) {
+                    open.insert(&entry.submission.made_from, entry);
+                }
+            }
+            let open: Vec<&Entry<'_>> = open.into_values().collect();
+            if !open.is_empty() && task.judge().is_none_or(|judge| is_asked(&judge.arm)) {
+                let appraisals = examine(config, context, task, examiner, &open).await?;
+                if !context.offline {
+                    summarize(task, &appraisals);
+                }
+                let keys = open.iter().map(|entry| entry.submission.made_from.clone());
+                self.appraisals.extend(keys.zip(appraisals));
+            }
+            for answer in answers.iter_mut().filter(|answer| answer.task == task.name) {
+                answer.grades.clear();
+            }
+            for entry in entries {
+                let made_from = entry.submission.made_from;
+                let appraisal = self
+                    .appraisals
+                    .get(&made_from)
+                    .or(earlier.get(&made_from))
+                    .cloned();
+                answers[entry.line]
+                    .grades
+                    .extend(appraisal.map(|appraisal| Grade {
+                        of: entry.of,
+                        made_from,
+                        appraisal,
+                    }));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether the present grader has ruled on every answer of a task.
+pub fn is_complete(
+    config: &Config,
+    task: &Task,
+    cases: &[Case],
+    answers: &[Answer],
+) -> Result<bool> {
+    if task.examiner().is_none() {
+        return Ok(true);
+    }
+    let grades = Grades::of(task, answers);
+    let entries = submissions::of(config, task, cases, answers)?;
+    let in_play = config.arms_for(task);
+    let is_read = |entry: &&Entry<'_>| {
+        in_play
+            .iter()
+            .any(|arm| arm.name == answers[entry.line].arm)
+    };
+    Ok(entries
+        .iter()
+        .filter(is_read)
+        .all(|entry| grades.get(&entry.submission.made_from).is_some()))
+}
+
+async fn examine(
+    config: &Config,
+    context: &Context,
+    task: &Task,
+    examiner: &Examiner,
+    open: &[&Entry<'_>],
+) -> Result<Vec<Appraisal>> {
+    let appraisals = match &examiner.kind {
+        ExaminerKind::Command(settings) => {
+            let at_once = settings.concurrency.map_or_else(cores, usize::from);
+            let rule = async |one: &Entry<'_>| command::rule(settings, one).await;
+            each(open, at_once, context, rule).await
+        }
+        ExaminerKind::Judge(settings) => {
+            let ask_all = async {
+                let judge = Judge::open(config, settings, context).await?;
+                let rule = async |one: &Entry<'_>| judge.rule(one).await;
+                let appraisals = each(open, judge.concurrency(), context, rule).await;
+                judge.confirm().await?;
+                appraisals
+            };
+            ask_all.await
+        }
+    };
+    appraisals.map_err(|failure| {
+        let place = format!("{}: the grader of the task `{}`", examiner.place, task.name);
+        failure.into_error().at(place)
+    })
+}
+
+/// The appraisals in order. A failure that concerns one answer is a broken appraisal.
+async fn each(
+    open: &[&Entry<'_>],
+    at_once: usize,
+    context: &Context,
+    rule: impl AsyncFn(&Entry<'_>) -> Result<Appraisal, Failure>,
+) -> Result<Vec<Appraisal>, Failure> {
+    let bar = ProgressBar::with_draw_target(Some(open.len() as u64), console::bar_target())
+        .with_finish(ProgressFinish::AndClear);
+    let rule = &rule;
+    let mut arriving = stream::iter(open.iter().enumerate())
+        .take_while(|_| std::future::ready(!context.allowance.is_halted()))
+        .map(|(index, entry)| async move { (index, rule(entry).await) })
+        .buffer_unordered(at_once);
+    let mut appraisals = Vec::new();
+    while let Some((index, appraisal)) = arriving.next().await {
+        bar.inc(1);
+        match appraisal {
+            Ok(appraisal) => appraisals.push((index, appraisal)),
+            Err(Failure::Case(cause)) => appraisals.push((index, Appraisal::broken(&cause))),
+            Err(failure) => {
+                context.allowance.halt();
+                // Requests that a limit allowed are paid for, so their replies must reach the cache.
+                if context.allowance.is_used_up() {
+                    arriving.count().await;
+                }
+                return Err(failure);
+            }
+        }
+    }
+    if appraisals.len() < open.len() {
+        return Err(Failure::Stop(Error::Interrupted));
+    }
+    appraisals.sort_by_key(|(index, _)| *index);
+    Ok(appraisals
+        .into_iter()
+        .map(|(_, appraisal)| appraisal)
+        .collect())
+}
+
+fn summarize(task: &Task, appraisals: &[Appraisal]) {
+    let broken: Vec<&Appraisal> = appraisals
+        .iter()
+        .filter(|appraisal| appraisal.passed.is_none())
+        .collect();
+    let (name, total) = (&task.name, appraisals.len());
+    console::note(format_args!(
+        "{name}: {} of {total} answers graded",
+        total - broken.len()
+    ));
+    if let Some(first) = broken.first() {
+        console::warn(format_args!(
+            "{name}: the grader broke on {}, which count as missing. The first: {}",
+            broken.len(),
+            first.reason
+        ));
+    }
+}

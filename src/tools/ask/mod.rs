@@ -1,0 +1,167 @@
+//! An arm in direct use, for `ask` and `serve`: the request comes from a client, not from a log.
+
+mod batch;
+mod fitness;
+mod problems;
+
+use serde_json::value::to_raw_value;
+use serde_json::{Map, Value, json};
+
+use crate::config::{Arm, Config, Task};
+use crate::endpoint::{Client, Failure, Preview, Route};
+use crate::expr::Cells;
+use crate::prompts;
+use crate::records::{Case, Format, Reply, Request};
+use crate::replay::arms::{Answerer, Bodies, Context, PASSED_OVER, Question};
+use crate::util::error::{Error, Result};
+use crate::util::text::suggest;
+pub use batch::Solved;
+pub use problems::{Problem, read_problems};
+
+/// An arm, and the task by whose settings it is asked and read.
+pub struct Choice {
+    config: Config,
+    arm: String,
+    task: Option<String>,
+}
+
+/// The same, ready to answer.
+pub struct Direct {
+    choice: Choice,
+    answerer: Answerer,
+}
+
+impl Choice {
+    /// `fields` are those that the rows will have beside `request`.
+    pub fn new(mut config: Config, arm: &str, tasks: &[String], fields: &[&str]) -> Result<Self> {
+        let Some(found) = config.arms.get(arm) else {
+            let hint = suggest(arm, config.arms.keys().map(String::as_str));
+            return Err(Error::input(format!("there is no arm `{arm}`; {hint}")));
+        };
+        let is_cascade = found.is_cascade();
+        config.select(tasks, &[])?;
+        // A cascade's rule means nothing without the settings that read an answer.
+        let needs_a_task = is_cascade || !tasks.is_empty();
+        let names: Vec<&str> = config.tasks.keys().map(String::as_str).collect();
+        if needs_a_task && names.len() > 1 {
+            return Err(Error::input(format!(
+                "`{arm}` is asked and read by one task's settings; name one of `{}` with --task",
+                names.join("`, `")
+            )));
+        }
+        let choice = Self {
+            task: config.tasks.keys().next().filter(|_| needs_a_task).cloned(),
+            arm: arm.to_owned(),
+            config,
+        };
+        fitness::check(&choice.config, choice.arm(), choice.task(), fields)?;
+        Ok(choice)
+    }
+
+    pub async fn open(self, context: &Context) -> Result<Direct> {
+        let answerer = Answerer::open(&self.config, self.arm(), context).await;
+        Ok(Direct {
+            answerer: answerer.map_err(|error| error.at(format_args!("the arm `{}`", self.arm)))?,
+            choice: self,
+        })
+    }
+
+    fn arm(&self) -> &Arm {
+        &self.config.arms[&self.arm]
+    }
+
+    fn task(&self) -> Option<&Task> {
+        self.config.tasks.get(self.task.as_ref()?)
+    }
+
+    fn case(&self, problem: &Problem) -> Case {
+        let mut row = problem.fields.clone();
+        row.insert("request".to_owned(), problem.request.clone().into());
+        Case {
+            format: Format,
+            task: self.task.clone().unwrap_or_default(),
+            id: problem.id.clone(),
+            stratum: String::new(),
+            stratum_rows: 1.0,
+            weight: 1.0,
+            max_weight: 1.0,
+            cluster: None,
+            time: None,
+            left_out: 0.0,
+            task_cases: None,
+            cells: Cells::Typed,
+            removed: Vec::new(),
+            row: row.into(),
+            logged_row: None,
+        }
+    }
+
+    fn requests(&self, problem: &Problem, case: &Case) -> Result<Vec<Request>> {
+        let arms = self.config.answering_within(self.arm()).into_iter();
+        let endpoints = arms.filter_map(|arm| Some((arm.name.as_str(), arm.endpoint()?)));
+        let request = |endpoint| {
+            let body = prompts::relay(&problem.request, self.task(), endpoint, case.row())?;
+            Ok(Request {
+                format: Format,
+                task: case.task.clone(),
+                id: case.id.clone(),
+                arm: endpoint.0.to_owned(),
+                made_from: String::new(),
+                body: to_raw_value(&body).map_err(|error| Error::input(error.to_string()))?,
+            })
+        };
+        endpoints.map(request).collect()
+    }
+}
+
+impl Direct {
+    pub fn name(&self) -> &str {
+        &self.choice.arm
+    }
+
+    /// How many requests its servers can work on at once.
+    pub fn concurrency(&self) -> usize {
+        let endpoints = self.answerer.endpoints().into_iter();
+        let clients = endpoints.filter_map(|endpoint| endpoint.client());
+        clients.map(Client::concurrency).sum::<usize>().max(1)
+    }
+
+    /// Dropping the future cancels the work. Calls are streamed, so that servers drop theirs too.
+    pub async fn answer(
+        &self,
+        problem: &Problem,
+        preview: Option<&Preview>,
+    ) -> Result<Reply, Failure> {
+        let case = self.choice.case(problem);
+        let requests = self.choice.requests(problem, &case);
+        let requests = requests.map_err(Failure::Stop)?;
+        let question = Question {
+            config: &self.choice.config,
+            case: &case,
+            bodies: &Bodies::new(&requests),
+            control: false,
+            route: Route::Stream,
+            preview,
+        };
+        self.answerer.answer(question).await
+    }
+
+    /// Checks that the answers so far all came from the models that were there at first.
+    pub async fn confirm(&self) -> Result<(), Failure> {
+        for endpoint in self.answerer.endpoints() {
+            endpoint.confirm().await?;
+        }
+        Ok(())
+    }
+}
+
+/// The failures that a pipeline answered in spite of.
+pub fn warnings(reply: &Reply) -> impl Iterator<Item = &String> {
+    reply.notes.iter().filter(|note| note.contains(PASSED_OVER))
+}
+
+/// A request that holds one user message.
+pub fn request_of(text: &str) -> Map<String, Value> {
+    let messages = json!([{"role": "user", "content": text}]);
+    Map::from_iter([("messages".to_owned(), messages)])
+}

@@ -1,0 +1,119 @@
+//! Looks at a log, and proposes a config that runs as it stands.
+//!
+//! A first look finds the `layout`. A `survey` of the calls then finds the `tasks` and each one's
+//! `decision`, and `render` writes them down with their counts.
+
+mod decision;
+mod fields;
+mod gates;
+mod layout;
+mod naming;
+mod render;
+mod survey;
+mod tasks;
+mod toml;
+
+use std::ops::Range;
+use std::path::Path;
+
+use self::layout::Layout;
+use self::survey::Survey;
+use crate::config::Config;
+use crate::ingest::{Input, STDIN};
+use crate::util::error::{Error, Result};
+use crate::util::secrets;
+
+/// Past this share of unreadable rows, a log needs mending and not a higher limit.
+const MAX_UNREADABLE: f64 = 0.05;
+
+const KEY_VARIABLE: &str = "UNDERSTUDY_URL_KEY";
+
+/// The model to be judged.
+pub struct Candidate {
+    pub url: String,
+    pub model: String,
+}
+
+pub struct Proposal {
+    pub config: String,
+    /// What was found, for the terminal.
+    pub summary: String,
+    pub warnings: Vec<String>,
+}
+
+/// `logs` are paths from the working folder, and `config_path` is where the config will be.
+pub fn propose(logs: &[String], candidate: &Candidate, config_path: &Path) -> Result<Proposal> {
+    let inputs = Input::find(logs, Path::new("."))?;
+    if inputs.iter().any(|input| input.size().is_none()) {
+        return Err(Error::input(format!(
+            "`init` reads a log twice, so it needs files; save the first rows in one, and then put \
+             `paths = [\"{STDIN}\"]` or a `command` under [log]"
+        )));
+    }
+    let layout = Layout::find(&inputs)?;
+    let survey = Survey::take(&inputs, &layout)?;
+    survey.counts.check_unreadable(MAX_UNREADABLE)?;
+    let tasks = tasks::find(&survey, &layout);
+    if tasks.is_empty() {
+        return Err(Error::input(survey.why_nothing_is_replayable()));
+    }
+    let paths = logs.iter().map(|log| from_config(log, config_path));
+    let paths: Vec<String> = paths.collect::<Result<_>>()?;
+    let config_with = |key: &dyn Fn(usize) -> String| {
+        let candidate = Candidate {
+            url: without_keys(&candidate.url, key),
+            model: candidate.model.clone(),
+        };
+        render::config(&paths, &candidate, &layout, &survey, &tasks)
+    };
+    // The variables are not set yet, so the check uses plain words in their place.
+    Config::parse(&config_with(&|_| "key".to_owned()), config_path)?;
+    let variable = |number: usize| match number {
+        1 => KEY_VARIABLE.to_owned(),
+        _ => format!("{KEY_VARIABLE}_{number}"),
+    };
+    let mut warnings = survey.counts.warnings();
+    warnings.extend((1..=keys_in(&candidate.url).len()).map(|number| {
+        format!(
+            "the config has `${{{0}}}` in place of a key in --url; export that key as {0} before a run",
+            variable(number)
+        )
+    }));
+    Ok(Proposal {
+        config: config_with(&|number| format!("${{{}}}", variable(number))),
+        summary: render::summary(&layout, &survey, &tasks),
+        warnings,
+    })
+}
+
+/// A `${VAR}` that the user typed is no key.
+fn keys_in(url: &str) -> Vec<Range<usize>> {
+    let mut spans = secrets::in_urls(url);
+    spans.retain(|span| !url[span.clone()].contains("${"));
+    spans
+}
+
+/// `stand_in` gets each key's number, from 1.
+fn without_keys(url: &str, stand_in: &dyn Fn(usize) -> String) -> String {
+    let mut shown = url.to_owned();
+    for (index, span) in keys_in(url).into_iter().enumerate().rev() {
+        shown.replace_range(span, &stand_in(index + 1));
+    }
+    shown
+}
+
+/// Paths in a config are relative to it.
+fn from_config(log: &str, config_path: &Path) -> Result<String> {
+    let absolute =
+        |path: &Path| std::path::absolute(path).map_err(|error| Error::input(error.to_string()));
+    let (log_path, config_path) = (absolute(Path::new(log))?, absolute(config_path)?);
+    let folder = config_path.parent().unwrap_or(&config_path);
+    let relative = log_path
+        .strip_prefix(folder)
+        .ok()
+        .filter(|_| Path::new(log).is_relative());
+    Ok(match relative.unwrap_or(&log_path).to_string_lossy() {
+        path if path.is_empty() => ".".to_owned(),
+        path => path.into_owned(),
+    })
+}

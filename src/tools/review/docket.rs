@@ -1,0 +1,141 @@
+//! The disagreements to judge, in a shuffled order and each with its sides shuffled.
+
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+
+use super::question::{Turn, question};
+use crate::config::Config;
+use crate::records::{Format, Label, Request, Ruling, draw_key};
+use crate::report::web::Shown;
+use crate::scoring::TaskOutcomes;
+use crate::util::error::{Error, Result};
+use crate::util::text::suggest;
+
+const LONGEST_ANSWER: usize = 30_000;
+
+/// By the fingerprint of the answers, so that candidates which say the same are judged once.
+pub struct Docket {
+    pub(super) items: IndexMap<String, Item>,
+}
+
+pub(super) struct Item {
+    pub task: String,
+    pub id: String,
+    stratum: String,
+    /// The candidates that gave this answer.
+    pub arms: Vec<String>,
+    pub question: Vec<Turn>,
+    pub reference: Shown,
+    pub candidate: Shown,
+    reference_is_a: bool,
+}
+
+/// What the reviewer says, who does not know whose answer is which.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Choice {
+    A,
+    B,
+    Both,
+    Neither,
+}
+
+impl Docket {
+    pub fn new(config: &Config, outcomes: &[TaskOutcomes<'_>], requests: &[Request]) -> Self {
+        let requests = Request::by_case(requests);
+        let mut items: IndexMap<String, Item> = IndexMap::new();
+        for outcomes in outcomes {
+            for arm in outcomes.candidates.keys() {
+                for dispute in outcomes.disputes(arm) {
+                    let (case, answers) = (dispute.case, dispute.fingerprint());
+                    let request = requests.get(&(case.task.as_str(), case.id.as_str()));
+                    // The key's last byte, since its first ones give the order.
+                    let reference_is_a = draw_key(config.seed, &answers)[31].is_multiple_of(2);
+                    let item = items.entry(answers).or_insert_with(|| Item {
+                        task: case.task.clone(),
+                        id: case.id.clone(),
+                        stratum: case.stratum.clone(),
+                        arms: Vec::new(),
+                        question: question(config, outcomes.task, case, request.copied()),
+                        reference: Shown::of(dispute.reference, LONGEST_ANSWER),
+                        candidate: Shown::of(dispute.candidate, LONGEST_ANSWER),
+                        reference_is_a,
+                    });
+                    item.arms.push((*arm).to_owned());
+                }
+            }
+        }
+        items.sort_by_cached_key(|answers, _| draw_key(config.seed, answers));
+        Self { items }
+    }
+
+    /// Keeps these strata alone, or all if there are none. Unlike a choice by the candidate's
+    /// answer, this leaves each stratum's labels a random part of its disagreements.
+    pub fn narrow(&mut self, strata: &[String]) -> Result<()> {
+        let known: IndexSet<&str> = self
+            .items
+            .values()
+            .map(|item| item.stratum.as_str())
+            .collect();
+        if let Some(name) = strata.iter().find(|name| !known.contains(name.as_str())) {
+            let hint = suggest(name, known.iter().copied());
+            return Err(Error::input(format!(
+                "no disagreement is in a stratum `{name}` ({hint})"
+            )));
+        }
+        self.items
+            .retain(|_, item| strata.is_empty() || strata.contains(&item.stratum));
+        Ok(())
+    }
+
+    /// The fingerprints of the answers.
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = &String> {
+        self.items.keys()
+    }
+}
+
+impl Item {
+    /// Answers A and B.
+    pub fn blind(&self) -> [&Shown; 2] {
+        match self.reference_is_a {
+            true => [&self.reference, &self.candidate],
+            false => [&self.candidate, &self.reference],
+        }
+    }
+
+    pub fn ruling(&self, choice: Choice) -> Ruling {
+        match (choice, self.reference_is_a) {
+            (Choice::A, true) | (Choice::B, false) => Ruling::Reference,
+            (Choice::A, false) | (Choice::B, true) => Ruling::Candidate,
+            (Choice::Both, _) => Ruling::Both,
+            (Choice::Neither, _) => Ruling::Neither,
+        }
+    }
+
+    pub fn choice(&self, ruling: Ruling) -> Option<Choice> {
+        let choices = [Choice::A, Choice::B, Choice::Both, Choice::Neither];
+        choices
+            .into_iter()
+            .find(|choice| self.ruling(*choice) == ruling)
+    }
+
+    pub fn label(
+        &self,
+        answers: &str,
+        ruling: Option<Ruling>,
+        note: &str,
+        labeller: &str,
+    ) -> Label {
+        Label {
+            format: Format,
+            answers: answers.to_owned(),
+            task: self.task.clone(),
+            id: self.id.clone(),
+            arm: self.arms[0].clone(),
+            ruling,
+            note: note.trim().to_owned(),
+            labeller: labeller.to_owned(),
+            time: jiff::Timestamp::now(),
+        }
+    }
+}

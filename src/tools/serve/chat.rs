@@ -1,0 +1,95 @@
+//! `POST /v1/chat/completions`.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use serde_json::Map;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+
+use super::completion::Envelope;
+use super::refusal::Refusal;
+use super::request::{ChatRequest, discard};
+use super::{Server, stream};
+use crate::endpoint::Preview;
+use crate::records::{Ending, Reply};
+use crate::tools::ask::{Problem, warnings};
+use crate::util::console;
+
+/// What the work on a request tells the connection.
+pub enum Event {
+    /// Text or reasoning that is certain to begin the answer.
+    Piece(Reply),
+    End(Result<Reply, Refusal>),
+}
+
+pub async fn complete(State(server): State<Arc<Server>>, body: Body) -> Result<Response, Refusal> {
+    let Ok(place) = server.places.clone().try_acquire_owned() else {
+        discard(body).await;
+        return Err(Refusal::queue_full());
+    };
+    let request = ChatRequest::read(body, server.options.max_body, server.arm.name()).await?;
+    let envelope = Envelope::new(server.arm.name());
+    let (is_streamed, include_usage) = (request.stream, request.include_usage);
+    let (sender, mut events) = unbounded_channel();
+    let logged_as = envelope.clone();
+    // In a task of its own, so that a client that reads slowly holds no slot.
+    tokio::spawn(async move {
+        work(&server, request, &logged_as, sender).await;
+        drop(place);
+    });
+    // The status line waits for the first event, so that a failure can still set it.
+    match events.recv().await {
+        None => Err(Refusal::closing()),
+        Some(Event::End(Err(refusal))) => Err(refusal),
+        Some(Event::End(Ok(reply))) if !is_streamed => {
+            Ok(Json(envelope.completion(&reply)).into_response())
+        }
+        Some(first) => Ok(stream::respond(envelope, include_usage, first, events)),
+    }
+}
+
+/// Ends early when the client leaves, since that drops the receiver.
+async fn work(
+    server: &Server,
+    request: ChatRequest,
+    envelope: &Envelope,
+    events: UnboundedSender<Event>,
+) {
+    let pieces = events.clone();
+    let preview = Preview::new(move |piece| drop(pieces.send(Event::Piece(piece))));
+    let problem = Problem {
+        id: envelope.id.clone(),
+        request: request.fields,
+        fields: Map::new(),
+    };
+    let outcome = tokio::select! {
+        outcome = answer(server, &problem, request.stream.then_some(&preview)) => outcome,
+        () = server.closed.cancelled() => Err(Refusal::closing()),
+        () = events.closed() => return,
+    };
+    match &outcome {
+        Ok(reply) => warnings(reply).for_each(console::warn),
+        Err(refusal) if refusal.is_our_fault() => console::warn(&refusal.message),
+        Err(_) => {}
+    }
+    if let Some(traffic) = &server.traffic {
+        traffic.record(envelope, &problem.request, &outcome);
+    }
+    let _ = events.send(Event::End(outcome));
+}
+
+async fn answer(
+    server: &Server,
+    problem: &Problem,
+    preview: Option<&Preview>,
+) -> Result<Reply, Refusal> {
+    let _turn = server.turns.acquire().await;
+    let reply = server.arm.answer(problem, preview).await?;
+    match reply.ending {
+        Ending::TooLong => Err(Refusal::too_long()),
+        _ => Ok(reply),
+    }
+}

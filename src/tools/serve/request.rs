@@ -1,0 +1,90 @@
+//! Reads and checks a client's request.
+
+use std::time::Duration;
+
+use axum::body::Body;
+use futures_util::StreamExt;
+use serde_json::{Map, Value};
+
+use super::refusal::Refusal;
+use crate::records::is_a_conversation;
+use crate::util::files::repair_surrogates;
+use crate::util::secrets;
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+const DISCARD_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub struct ChatRequest {
+    pub fields: Map<String, Value>,
+    pub stream: bool,
+    pub include_usage: bool,
+}
+
+impl ChatRequest {
+    pub async fn read(body: Body, limit: usize, served: &str) -> Result<Self, Refusal> {
+        let bytes = tokio::time::timeout(BODY_TIMEOUT, receive(body, limit)).await;
+        let bytes = bytes.map_err(|_| Refusal::too_slow())??;
+        let text = std::str::from_utf8(&bytes).map_err(Refusal::unreadable)?;
+        let text = repair_surrogates(text.trim_start_matches('\u{feff}'));
+        let mut fields: Map<String, Value> =
+            serde_json::from_str(&text).map_err(Refusal::unreadable)?;
+        // To OpenAI, a null parameter is one that was not given.
+        fields.retain(|_, value| !value.is_null());
+        // A client's key in the body must reach neither the arm's server nor the log.
+        secrets::remove_from_request(&mut fields);
+        check(&fields, served)?;
+        let options = fields.get("stream_options");
+        Ok(Self {
+            stream: fields.get("stream").is_some_and(|stream| stream == true),
+            include_usage: options.is_some_and(|options| options["include_usage"] == true),
+            fields,
+        })
+    }
+}
+
+async fn receive(body: Body, limit: usize) -> Result<Vec<u8>, Refusal> {
+    let mut chunks = body.into_data_stream();
+    let mut bytes = Vec::new();
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(Refusal::unreadable)?;
+        if bytes.len() + chunk.len() > limit {
+            discard(Body::from_stream(chunks)).await;
+            return Err(Refusal::too_large(limit));
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}
+
+/// A client that is still sending would see a reset connection in place of its refusal.
+pub async fn discard(body: Body) {
+    let mut chunks = body.into_data_stream();
+    let drain = async { while let Some(Ok(_)) = chunks.next().await {} };
+    let _ = tokio::time::timeout(DISCARD_TIMEOUT, drain).await;
+}
+
+fn check(fields: &Map<String, Value>, served: &str) -> Result<(), Refusal> {
+    if fields.get("model").is_some_and(|model| model != served) {
+        return Err(Refusal::no_model(served));
+    }
+    if !fields.get("messages").is_some_and(is_a_conversation) {
+        let rule = "must be a list of messages, each with a `role`";
+        return Err(Refusal::invalid("messages", rule));
+    }
+    let require = |name: &'static str, holds: fn(&Value) -> bool, rule: &str| {
+        let is_fine = fields.get(name).is_none_or(holds);
+        is_fine
+            .then_some(())
+            .ok_or_else(|| Refusal::invalid(name, rule))
+    };
+    let is_a_limit = |value: &Value| value.as_u64().is_some_and(|tokens| tokens > 0);
+    require("stream", Value::is_boolean, "must be true or false")?;
+    require("n", |n| n == 1, "must be 1")?;
+    require("temperature", Value::is_number, "must be a number")?;
+    require("max_tokens", is_a_limit, "must be a whole number from 1 up")?;
+    require(
+        "max_completion_tokens",
+        is_a_limit,
+        "must be a whole number from 1 up",
+    )
+}

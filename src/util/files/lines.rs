@@ -1,0 +1,35 @@
+//! JSON Lines files that one stage writes and the next reads.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::repair_surrogates;
+use crate::util::error::{Error, Result};
+
+/// Reads every line that is not blank with `parse`, whose error gains the file and line.
+pub fn read_json_lines<T>(
+    path: &Path,
+    mut parse: impl FnMut(&str) -> Result<T, String>,
+) -> Result<Vec<T>> {
+    let file = File::open(path)
+        .map_err(|error| Error::input(format!("cannot read {}: {error}", path.display())))?;
+    let decoded = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(file);
+    let mut records = Vec::new();
+    for (index, line) in BufReader::with_capacity(1 << 16, decoded)
+        .lines()
+        .enumerate()
+    {
+        let located = |cause| Error::input(format!("{}:{}: {cause}", path.display(), index + 1));
+        let line = line.map_err(|error| located(error.to_string()))?;
+        if !line.trim().is_empty() {
+            records.push(parse(&repair_surrogates(&line)).map_err(located)?);
+        }
+    }
+    Ok(records)
+}

@@ -1,0 +1,84 @@
+//! Text as editors and loggers save it.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8};
+use serde::de::DeserializeOwned;
+
+use crate::util::error::{Error, Result};
+
+/// Reads a config, template or schema: UTF-8, or whatever its byte order mark says, with CRLF as LF.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path)
+        .map_err(|error| Error::input(format!("cannot read {}: {error}", path.display())))?;
+    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
+    let body = &bytes[mark..];
+    match encoding.decode_without_bom_handling_and_without_replacement(body) {
+        Some(text) if !text.contains('\0') => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        _ => {
+            let readable = &body[..Encoding::utf8_valid_up_to(body)];
+            let line = 1 + readable
+                .iter()
+                .take_while(|b| **b != 0)
+                .filter(|b| **b == b'\n')
+                .count();
+            Err(Error::input(format!(
+                "{}:{line}: this is not {} text, and a guess at its encoding could change a \
+                 prompt; save the file as UTF-8",
+                path.display(),
+                encoding.name()
+            )))
+        }
+    }
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_str(&read_text(path)?)
+        .map_err(|error| Error::input(error.to_string()).at(path.display()))
+}
+
+/// Replaces each escape for half a surrogate pair in JSON text by U+FFFD's.
+///
+/// Text cut inside an emoji holds one. The result is borrowed exactly when there was none.
+pub fn repair_surrogates(json: &str) -> Cow<'_, str> {
+    let unit_at = |at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix("\\u")?;
+        u16::from_str_radix(digits, 16).ok()
+    };
+    let mut repaired = Cow::Borrowed(json);
+    let mut from = 0;
+    while let Some(rest) = json.as_bytes().get(from..) {
+        let Some(offset) = memchr::memchr(b'\\', rest) else {
+            break;
+        };
+        let at = from + offset;
+        from = match unit_at(at) {
+            Some(0xD800..=0xDBFF) if matches!(unit_at(at + 6), Some(0xDC00..=0xDFFF)) => at + 12,
+            Some(0xD800..=0xDFFF) => {
+                repaired.to_mut().replace_range(at..at + 6, "\\ufffd");
+                at + 6
+            }
+            _ => at + 2,
+        };
+    }
+    repaired
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_lone_surrogates_are_replaced() {
+        assert_eq!(repair_surrogates(r#""hi \ud83d""#), r#""hi \ufffd""#);
+        assert_eq!(
+            repair_surrogates(r#""\ude00\ud83d\ude00""#),
+            r#""\ufffd\ud83d\ude00""#
+        );
+        assert!(matches!(
+            repair_surrogates(r#""\\ud83d é\"#),
+            Cow::Borrowed(_)
+        ));
+    }
+}

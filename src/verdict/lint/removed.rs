@@ -1,0 +1,97 @@
+//! Nothing may work in silence on a row that has lost a field which it reads.
+
+use std::collections::BTreeSet;
+
+use crate::config::{Config, Task};
+use crate::expr::{Expr, Tested, walk};
+use crate::records::Case;
+use crate::util::error::{Error, Result};
+use crate::util::secrets::may_be_content;
+
+/// The most fields that an error lists.
+const MOST_NAMED: usize = 10;
+
+pub(super) fn check(config: &Config, task: &Task, cases: &[&Case]) -> Result<()> {
+    let gone: BTreeSet<&str> = cases.iter().flat_map(|case| lost_by(case)).collect();
+    check_expressions(config, task, &gone)?;
+    check_templates_and_programs(config, task, &gone)
+}
+
+fn check_expressions(config: &Config, task: &Task, gone: &BTreeSet<&str>) -> Result<()> {
+    let content = config.content_expressions(task);
+    for expr in config.expressions_for(task) {
+        let is_content = content.iter().any(|it| it.source() == expr.source());
+        for read in expr.reads().iter().filter(|read| read.path[0] == "row") {
+            let path = read.path[1..].join(".");
+            if let Some(field) = gone.iter().find(|field| is_within(&path, field)) {
+                return Err(expr.error(format!(
+                    "`row.{field}` looks like a credential or a transport option, so the drawn \
+                     rows do not have it; use another field, or list it in the task's `keep`, \
+                     and draw the sample again"
+                )));
+            }
+            let within = Vec::from_iter(gone.iter().filter(|field| is_within(field, &path)));
+            if !(within.is_empty() || is_content || only_tests(expr, &read.path))
+                && task.keep.is_none()
+            {
+                return Err(expr.error(choice(&within, "this expression")));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_templates_and_programs(config: &Config, task: &Task, gone: &BTreeSet<&str>) -> Result<()> {
+    let shown = &config.needed_fields[&task.name].shown;
+    let is_shown = |field: &str| {
+        let mut paths = shown.iter().map(|path| path.join("."));
+        paths.any(|path| is_within(field, &path) && (!path.is_empty() || may_be_content(field)))
+    };
+    let program = config.row_reading_program(task);
+    let is_read = |field: &str| is_shown(field) || program.is_some() && may_be_content(field);
+    let missed = Vec::from_iter(gone.iter().filter(|field| is_read(field)));
+    if missed.is_empty() || task.keep.is_some() {
+        return Ok(());
+    }
+    let reader = program.filter(|_| !missed.iter().any(|field| is_shown(field)));
+    let reader = format!(
+        "the {} of the task `{}`",
+        reader.unwrap_or("template"),
+        task.name
+    );
+    Err(Error::input(choice(&missed, &reader)).at(&task.place))
+}
+
+/// Text that only had a key taken out of it is still there.
+fn lost_by(case: &Case) -> impl Iterator<Item = &str> {
+    let is_gone = |field: &&str| {
+        let steps = Vec::from_iter(field.split('.').map(str::to_owned));
+        walk(&case.row, &steps).is_none_or(|value| value.is_null())
+    };
+    case.removed.iter().map(String::as_str).filter(is_gone)
+}
+
+fn is_within(inner: &str, outer: &str) -> bool {
+    let rest = inner.strip_prefix(outer);
+    outer.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// As `{% if row.inputs %}` does, which reads nothing inside the field.
+fn only_tests(expr: &Expr, path: &[String]) -> bool {
+    let tests = expr.tested(true).into_iter();
+    let tests = tests.filter(|tested| matches!(tested, Tested::Name(name) if *name == path));
+    tests.count() == expr.reads().iter().filter(|read| read.path == path).count()
+}
+
+fn choice(fields: &[&&str], reader: &str) -> String {
+    let named = fields.iter().take(MOST_NAMED);
+    let mut list = Vec::from_iter(named.map(|field| format!("`row.{field}`"))).join(", ");
+    if fields.len() > MOST_NAMED {
+        list += &format!(" and {} more", fields.len() - MOST_NAMED);
+    }
+    format!(
+        "{reader} would not see {list}, since drawn rows lose what looks like a credential; list \
+         the fields that it needs in the task's `keep`, as in `keep = [\"row.FIELD\"]`, or write \
+         `keep = []` if it needs none of them"
+    )
+}

@@ -1,0 +1,3 @@
+//! From gates to a verdict.
+
+pub mod lint;
