@@ -174,7 +174,7 @@ impl Pairing<'_> {
             self.outcomes
                 .task
                 .base
-                .reading
+                .answer_rules
                 .labels
                 .as_deref()
                 .unwrap_or_default(),
@@ -248,7 +248,7 @@ impl Pairing<'_> {
 
     /// Those that every arm which may write the answer has.
     fn field_names(&self, arm: &str) -> Vec<&String> {
-        let readings = self.config.readings_of(self.outcomes.task, arm);
+        let readings = self.config.answer_rules_of(self.outcomes.task, arm);
         let names = readings
             .iter()
             .take(1)
@@ -260,7 +260,12 @@ impl Pairing<'_> {
     /// A field's value in each answer that was had.
     fn values(&self, name: &str, arm: &str, answers: &[Outcome]) -> Result<Vec<Option<String>>> {
         let task = self.outcomes.task;
-        let field = |answer: &Assessed| &task.setup(answer.reply.author(arm)).reading.fields[name];
+        let field = |answer: &Assessed| {
+            &task
+                .settings_for(answer.reply.author(arm))
+                .answer_rules
+                .fields[name]
+        };
         let value = |(outcome, case): (&Outcome, &&crate::records::Case)| match outcome {
             Err(_) => Ok(None),
             Ok(answer) if !answer.is_valid() => Ok(Some(INVALID.to_owned())),

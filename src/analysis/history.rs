@@ -2,7 +2,7 @@
 
 use crate::config::Config;
 use crate::records::report::{Measure, Report, SecondLook, Verdict};
-use crate::records::{History, Trial};
+use crate::records::{History, PastVerdict};
 use crate::scoring::TaskOutcomes;
 use crate::util::files::Fingerprint;
 
@@ -42,10 +42,10 @@ pub fn second_looks(
     found
 }
 
-fn trial(config: &Config, outcomes: &TaskOutcomes<'_>, arm: &str, verdict: Verdict) -> Trial {
+fn trial(config: &Config, outcomes: &TaskOutcomes<'_>, arm: &str, verdict: Verdict) -> PastVerdict {
     let task = outcomes.task;
     let ids = outcomes.cases.iter().map(|case| &case.id);
-    Trial {
+    PastVerdict {
         task: task.name.clone(),
         arm: arm.to_owned(),
         candidate: config.answer_made_from(task, &config.arms[arm], &serde_json::Value::Null),
@@ -55,16 +55,16 @@ fn trial(config: &Config, outcomes: &TaskOutcomes<'_>, arm: &str, verdict: Verdi
     }
 }
 
-fn is_repeat(a: &Trial, b: &Trial) -> bool {
+fn is_repeat(a: &PastVerdict, b: &PastVerdict) -> bool {
     (&a.task, &a.arm, &a.candidate, &a.sample) == (&b.task, &b.arm, &b.candidate, &b.sample)
 }
 
 /// An earlier GO closed the question, so only the trials since then count.
-fn compare(trial: &Trial, earlier: &[Trial]) -> SecondLook {
+fn compare(trial: &PastVerdict, earlier: &[PastVerdict]) -> SecondLook {
     let own = (earlier.iter().rev())
         .filter(|other| other.task == trial.task && other.arm == trial.arm)
         .filter(|other| !is_repeat(other, trial));
-    let mut open: Vec<&Trial> = own.take_while(|it| it.verdict != Verdict::Go).collect();
+    let mut open: Vec<&PastVerdict> = own.take_while(|it| it.verdict != Verdict::Go).collect();
     open.reverse();
     let same_candidate = open.iter().filter(|it| it.candidate == trial.candidate);
     SecondLook {

@@ -52,7 +52,7 @@ impl Pairing<'_> {
     fn is_judged_by_labels(&self) -> bool {
         const MOST_UNDECLARED: usize = 100;
         let decisions = self.reference.iter().flatten().map(|it| &it.decision);
-        let is_declared = self.outcomes.task.base.reading.labels.is_some();
+        let is_declared = self.outcomes.task.base.answer_rules.labels.is_some();
         if !is_declared && decisions.collect::<IndexSet<_>>().len() > MOST_UNDECLARED {
             return false;
         }

@@ -13,9 +13,9 @@ mod labels;
 mod looks;
 mod paired;
 mod pipeline;
-mod prospects;
 mod ranking;
 mod review;
+mod sample_size;
 mod slices;
 mod trial;
 mod usage;
@@ -34,9 +34,9 @@ pub use estimator::{Estimator, observed};
 pub use history::second_looks;
 pub use looks::{Order, order, verdict_at};
 pub use paired::difference;
-pub use prospects::prospects;
 pub use ranking::rank;
 pub use review::add_reviews;
+pub use sample_size::prospects;
 pub use trial::Trial;
 
 pub fn estimate(

@@ -55,7 +55,7 @@ impl Pairing<'_> {
     }
 
     fn missed(&self, labels: &[String]) -> IndexMap<String, Estimate> {
-        let reading = &self.outcomes.task.base.reading;
+        let reading = &self.outcomes.task.base.answer_rules;
         let has_labels = reading.labels.is_some() || reading.decision.is_some();
         let among = |label: &String| {
             let observe = |case: usize| match &self.reference[case] {

@@ -1,6 +1,6 @@
 //! `understudy capacity`, and the forecast that the report includes.
 
-use super::job::{Flags, Job};
+use super::job::{Flags, Project};
 use crate::analysis::capacity;
 use crate::config::{Capacity, Config, WhatIf};
 use crate::ingest::STDIN;
@@ -52,7 +52,7 @@ fn forecast(flags: &Flags, args: &Args, folder: &Folder) -> Result<u8> {
     let mut config = flags.load_config()?;
     config.select(&flags.tasks, &flags.arms)?;
     let settings = args.applied_to(&config)?;
-    let job = Job {
+    let job = Project {
         flags,
         config,
         store: flags.store(),
@@ -86,7 +86,7 @@ fn forecast(flags: &Flags, args: &Args, folder: &Folder) -> Result<u8> {
 
 /// Does nothing without `[capacity]`.
 pub fn add_to_report(
-    job: &Job<'_>,
+    job: &Project<'_>,
     manifest: &Manifest,
     outcomes: &[TaskOutcomes<'_>],
     report: &mut Report,
@@ -120,7 +120,7 @@ pub fn add_to_report(
 }
 
 /// Whatever the stages have left. It must be current, but it need not be there.
-fn replayed(job: &Job<'_>) -> Result<(Vec<Case>, Vec<Answer>)> {
+fn replayed(job: &Project<'_>) -> Result<(Vec<Case>, Vec<Answer>)> {
     if job.config.tasks.is_empty() || !job.store.path(OutputFile::Answers).exists() {
         return Ok(Default::default());
     }

@@ -92,13 +92,13 @@ impl Flags {
 }
 
 /// A checked config, cut down to the chosen tasks and candidates, and its output folder.
-pub struct Job<'a> {
+pub struct Project<'a> {
     pub flags: &'a Flags,
     pub config: Config,
     pub store: Store,
 }
 
-impl<'a> Job<'a> {
+impl<'a> Project<'a> {
     pub fn open(flags: &'a Flags) -> Result<Self> {
         Self::open_for(flags, &flags.arms)
     }
@@ -172,7 +172,7 @@ impl<'a> Job<'a> {
     pub fn vet(&self, sample: &Sample) -> Result<()> {
         let logged = self.outcomes(&sample.cases, &[])?;
         logged.iter().try_for_each(|outcomes| {
-            lint::doubts(&self.config, outcomes)
+            lint::warnings(&self.config, outcomes)
                 .iter()
                 .for_each(crate::util::console::warn);
             lint::against_sample(&self.config, &sample.manifest, &sample.cases, outcomes)

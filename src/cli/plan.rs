@@ -1,6 +1,6 @@
 //! `understudy plan`.
 
-use super::job::{Flags, Job};
+use super::job::{Flags, Project};
 use super::sample::DrawArgs;
 use crate::project::Store;
 use crate::prompts;
@@ -19,7 +19,7 @@ pub struct Args {
 
 /// Keeps the sample and the requests in memory, so that an earlier run's files stay as they are.
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    let job = Job::open(flags)?;
+    let job = Project::open(flags)?;
     job.require_candidates()?;
     let config = &job.config;
     let sample = match &flags.sample {

@@ -1,6 +1,6 @@
 //! `understudy prompts`.
 
-use super::job::{Flags, Job};
+use super::job::{Flags, Project};
 use crate::output::{Folder, OutputFile, Page};
 use crate::prompts;
 use crate::records::{Case, Request};
@@ -11,7 +11,7 @@ pub const FILES: &[OutputFile] = &[OutputFile::Requests];
 
 pub fn main(flags: &Flags) -> Result<u8> {
     flags.hold_folder(&[], &Page::ALL, |folder| {
-        let job = Job::open(flags)?;
+        let job = Project::open(flags)?;
         folder.reserve(FILES)?;
         let requests = build(&job, folder, &job.adopt_sample(folder)?.cases)?;
         console::say(format_args!(
@@ -23,7 +23,7 @@ pub fn main(flags: &Flags) -> Result<u8> {
     })
 }
 
-pub fn build(job: &Job<'_>, folder: &Folder, cases: &[Case]) -> Result<Vec<Request>> {
+pub fn build(job: &Project<'_>, folder: &Folder, cases: &[Case]) -> Result<Vec<Request>> {
     let requests = prompts::build(&job.config, cases)?;
     folder.write_requests(&requests)?;
     Ok(requests)

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::job::{Flags, Job};
+use super::job::{Flags, Project};
 use crate::config::Config;
 use crate::output::{Folder, OutputFile, Page};
 use crate::project::Asking;
@@ -38,7 +38,7 @@ pub struct Args {
 }
 
 impl Args {
-    fn options(&self, job: &Job<'_>, only: &[String]) -> Options {
+    fn options(&self, job: &Project<'_>, only: &[String]) -> Options {
         Options {
             cache: job.flags.cache(),
             only: only.to_vec(),
@@ -63,7 +63,7 @@ fn amount(text: &str) -> Result<f64, &'static str> {
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     flags.hold_folder(&[], &Page::ALL, |folder| {
         // The control reruns every candidate's disagreements, so `--arm` takes none of them out.
-        let job = Job::open_for(flags, &[])?;
+        let job = Project::open_for(flags, &[])?;
         job.require_candidates()?;
         check_in_play(&job.config, &flags.arms)?;
         folder.reserve(FILES)?;
@@ -102,7 +102,7 @@ fn check_in_play(config: &Config, names: &[String]) -> Result<()> {
 
 /// A replay, and the folder that its answers go to.
 pub struct Work<'a> {
-    pub job: &'a Job<'a>,
+    pub job: &'a Project<'a>,
     pub folder: &'a Folder,
     pub cases: &'a [Case],
     pub requests: &'a [Request],

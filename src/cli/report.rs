@@ -1,6 +1,6 @@
 //! `understudy report`.
 
-use super::job::{Flags, Job};
+use super::job::{Flags, Project};
 use crate::analysis::{add_reviews, estimate, rank, second_looks};
 use crate::output::{Folder, OutputFile, Page, Readers};
 use crate::project::LabelFile;
@@ -30,7 +30,7 @@ impl Args {
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     flags.hold_folder(&[], &Page::ALL, |folder| {
-        let job = Job::open(flags)?;
+        let job = Project::open(flags)?;
         job.require_candidates()?;
         folder.reserve(&files(&job))?;
         args.hide_messages(folder)?;
@@ -41,7 +41,7 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     })
 }
 
-pub fn files(job: &Job<'_>) -> Vec<OutputFile> {
+pub fn files(job: &Project<'_>) -> Vec<OutputFile> {
     let forecast = job
         .config
         .capacity
@@ -53,7 +53,7 @@ pub fn files(job: &Job<'_>) -> Vec<OutputFile> {
 
 /// Writes every report, and gives the verdict's exit code.
 pub fn write(
-    job: &Job<'_>,
+    job: &Project<'_>,
     folder: &Folder,
     args: &Args,
     sample: &Sample,

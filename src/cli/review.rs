@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::job::{Flags, Job};
+use super::job::{Flags, Project};
 use crate::output::{NamedFile, NamedKind};
 use crate::project::LabelFile;
 use crate::records::Labels;
-use crate::tools::review::{self, Docket};
+use crate::tools::review::{self, ReviewQueue};
 use crate::util::console;
 use crate::util::error::Result;
 
@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    let job = Job::open(flags)?;
+    let job = Project::open(flags)?;
     job.require_candidates()?;
     let file = LabelFile::of(&job.config);
     let (mut docket, labels) = docket(&job, &file)?;
@@ -78,11 +78,11 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     Ok(0)
 }
 
-fn docket(job: &Job<'_>, file: &LabelFile) -> Result<(Docket, Labels)> {
+fn docket(job: &Project<'_>, file: &LabelFile) -> Result<(ReviewQueue, Labels)> {
     let cases = job.stored_sample()?.cases;
     let requests = job.store.read_requests(&job.config, &cases)?;
     let answers = job.store.read_answers(&job.config, &cases)?;
-    let docket = Docket::new(&job.config, &job.outcomes(&cases, &answers)?, &requests);
+    let docket = ReviewQueue::new(&job.config, &job.outcomes(&cases, &answers)?, &requests);
     Ok((docket, file.read_for(&job.config, &cases, &answers)?))
 }
 
@@ -97,7 +97,7 @@ struct Progress {
 }
 
 impl Progress {
-    fn of(docket: &Docket, labels: &Labels) -> Self {
+    fn of(docket: &ReviewQueue, labels: &Labels) -> Self {
         let rulings = docket
             .keys()
             .filter_map(|answers| labels.get(answers)?.ruling);

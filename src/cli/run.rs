@@ -1,6 +1,6 @@
 //! `understudy run`.
 
-use super::job::{Flags, Job};
+use super::job::{Flags, Project};
 use super::{prompts, replay, report, sample};
 use crate::output::Page;
 use crate::stats::StopFor;
@@ -22,7 +22,7 @@ pub struct Args {
 
 pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     flags.hold_folder(&args.sample.logs, &Page::ALL, |folder| {
-        let job = Job::open(flags)?;
+        let job = Project::open(flags)?;
         job.require_candidates()?;
         let files = [
             job.sample_files(),

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::job::{Flags, Job};
+use super::job::{Flags, Project};
 use crate::config::Config;
 use crate::ingest::parse_time;
 use crate::output::{Folder, Page};
@@ -73,7 +73,7 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     }
     let also_read = [&args.draw.logs[..], &args.merge].concat();
     flags.hold_folder(&also_read, &Page::ALL, |folder| {
-        let job = Job::open(flags)?;
+        let job = Project::open(flags)?;
         folder.reserve(job.sample_files())?;
         let sample = match flags.sample {
             Some(_) => job.adopt_sample(folder)?,
@@ -107,7 +107,7 @@ fn print(sample: &Sample, store: &Store) -> Result<()> {
     )
 }
 
-/// Opens no [`Job`], since a map step may have no folder to write in.
+/// Opens no [`Project`], since a map step may have no folder to write in.
 fn print_partial(flags: &Flags, args: &Args) -> Result<u8> {
     let mut config = Config::load(&flags.config)?;
     config.select(&flags.tasks, &[])?;
@@ -121,11 +121,11 @@ fn print_partial(flags: &Flags, args: &Args) -> Result<u8> {
     Ok(0)
 }
 
-pub fn draw(job: &Job<'_>, folder: &Folder, args: &DrawArgs) -> Result<Sample> {
+pub fn draw(job: &Project<'_>, folder: &Folder, args: &DrawArgs) -> Result<Sample> {
     keep(job, folder, sample::draw(&job.config, &args.options())?)
 }
 
-fn keep(job: &Job<'_>, folder: &Folder, sample: Sample) -> Result<Sample> {
+fn keep(job: &Project<'_>, folder: &Folder, sample: Sample) -> Result<Sample> {
     sample.manifest.warnings.iter().for_each(console::warn);
     job.vet(&sample)?;
     folder.write_sample(&sample)?;

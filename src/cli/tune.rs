@@ -1,6 +1,6 @@
 //! `understudy tune`.
 
-use super::job::{Flags, Job};
+use super::job::{Flags, Project};
 use crate::analysis::estimate;
 use crate::output::{Folder, OutputFile, Page};
 use crate::records::tuning::Tuning;
@@ -19,7 +19,7 @@ pub fn main(flags: &Flags) -> Result<u8> {
 
 /// Writes the files, and gives the result with its words for a terminal.
 pub fn search(flags: &Flags, folder: &Folder) -> Result<(Tuning, String)> {
-    let job = Job::open(flags)?;
+    let job = Project::open(flags)?;
     job.require_candidates()?;
     folder.reserve(&Page::Tune.files())?;
     let (config, store) = (&job.config, &job.store);

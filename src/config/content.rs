@@ -36,7 +36,7 @@ impl Config {
         if prompts.any(|prompt| matches!(prompt.conversation, Conversation::Builder { .. })) {
             return Some("prompt builder");
         }
-        (task.examiner().is_some() && task.judge().is_none()).then_some("grader")
+        (task.external_grader().is_some() && task.judge().is_none()).then_some("grader")
     }
 
     pub(super) fn find_needed_fields(&self, task: &Task) -> Needed {
@@ -51,7 +51,7 @@ impl Config {
     }
 
     fn prompts_of<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Prompt> {
-        (self.arms.keys()).filter_map(|arm| task.setup(arm).prompt.as_ref())
+        (self.arms.keys()).filter_map(|arm| task.settings_for(arm).prompt.as_ref())
     }
 }
 

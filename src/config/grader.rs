@@ -69,12 +69,12 @@ pub struct Grader {
     /// An answer is correct if it matches this.
     pub required: Option<Regex>,
     /// Has the last word on the one mark that it sets.
-    pub examiner: Option<Examiner>,
+    pub examiner: Option<ExternalGrader>,
 }
 
 /// A grader outside this process. It runs in the replay stage, and its grades are stored.
 #[derive(Debug, Clone)]
-pub struct Examiner {
+pub struct ExternalGrader {
     pub kind: ExaminerKind,
     /// What it holds an answer against. With none, it tells right from wrong by itself.
     pub against: Option<Against>,
@@ -131,8 +131,11 @@ impl Grader {
             required,
             examiner,
         };
-        let sets_correct_twice =
-            has_truth || grader.examiner.as_ref().is_some_and(Examiner::sets_correct);
+        let sets_correct_twice = has_truth
+            || grader
+                .examiner
+                .as_ref()
+                .is_some_and(ExternalGrader::sets_correct);
         match (&grader.matcher, &grader.required, &grader.examiner) {
             (None, None, None) => Err(source.error(
                 raw,
@@ -150,12 +153,12 @@ impl Grader {
 }
 
 impl Task {
-    pub fn examiner(&self) -> Option<&Examiner> {
+    pub fn external_grader(&self) -> Option<&ExternalGrader> {
         self.grader.as_ref()?.examiner.as_ref()
     }
 
     pub fn judge(&self) -> Option<&GradingJudge> {
-        match &self.examiner()?.kind {
+        match &self.external_grader()?.kind {
             ExaminerKind::Judge(judge) => Some(judge),
             ExaminerKind::Command(_) => None,
         }
@@ -168,13 +171,13 @@ impl Task {
             .as_ref()
             .is_some_and(|grader| grader.required.is_some());
         let needs_nothing = self
-            .examiner()
+            .external_grader()
             .is_some_and(|examiner| examiner.against.is_none());
         self.truth.is_none() && (has_pattern || needs_nothing)
     }
 }
 
-impl Examiner {
+impl ExternalGrader {
     /// Otherwise it sets `agrees`.
     pub fn sets_correct(&self) -> bool {
         self.against != Some(Against::Reference)
@@ -238,14 +241,14 @@ impl RawGrader {
         })
     }
 
-    fn command(&self, words: &At<Vec<String>>, source: &Source<'_>) -> Result<Examiner> {
+    fn command(&self, words: &At<Vec<String>>, source: &Source<'_>) -> Result<ExternalGrader> {
         let program = source.program(words)?;
         // So that grades made before an edit to the script are not taken for current.
         let mut fingerprint = Fingerprint::new().with_json(&words.value);
         for script in program.files().filter(|path| is_script(path)) {
             fingerprint = fingerprint.with(std::fs::read(script).unwrap_or_default());
         }
-        Ok(Examiner {
+        Ok(ExternalGrader {
             kind: ExaminerKind::Command(GradingCommand {
                 program,
                 timeout: source.timeout(&self.timeout, DEFAULT_TIMEOUT)?,
@@ -263,7 +266,7 @@ impl RawGrader {
         has_truth: bool,
         arms: &IndexMap<String, Arm>,
         source: &Source<'_>,
-    ) -> Result<Examiner> {
+    ) -> Result<ExternalGrader> {
         let arm = &arms[&arm::known(name, arms, source)?];
         let Some(endpoint) = arm
             .endpoint()
@@ -295,7 +298,7 @@ impl RawGrader {
             .with(&endpoint.shaping)
             .with([u8::from(against == Against::Truth)])
             .with_json(&[self.question.as_deref(), self.criteria.as_deref()]);
-        Ok(Examiner {
+        Ok(ExternalGrader {
             kind: ExaminerKind::Judge(GradingJudge {
                 arm: arm.name.clone(),
                 against,

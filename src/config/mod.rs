@@ -3,6 +3,7 @@
 //! Each section's file holds both forms: a `Raw` type that mirrors the TOML, and the checked type
 //! that the stages use.
 
+mod answer_rules;
 mod arm;
 mod capacity;
 mod compare;
@@ -16,7 +17,6 @@ mod log;
 mod matcher;
 mod pipeline;
 mod prompt;
-mod reading;
 mod source;
 pub mod spelling;
 mod task;
@@ -34,21 +34,21 @@ use crate::util::error::{Error, Result};
 use crate::util::files::Fingerprint;
 use crate::util::secrets::Needed;
 use crate::util::text::suggest;
+pub use answer_rules::AnswerRules;
 pub use arm::{Arm, ArmKind};
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
 pub use compare::{Compare, Control};
 pub use endpoint::{Api, Endpoint};
 pub use gate::Gate;
-pub use grader::{Against, Examiner, ExaminerKind, GradingCommand, GradingJudge};
+pub use grader::{Against, ExaminerKind, ExternalGrader, GradingCommand, GradingJudge};
 pub use hardware::{Memory, SpeedSource};
 pub use keys::BodyKeys;
 pub use log::Log;
 pub use matcher::{Likeness, Matcher};
 pub use pipeline::Race;
 pub use prompt::{Conversation, Prompt};
-pub use reading::Reading;
 use source::{At, Source};
-pub use task::{Setup, Take, Task};
+pub use task::{ArmSettings, Take, Task};
 pub use vocabulary::{CANDIDATE_NAMES, TOKEN_PROBABILITY};
 
 #[derive(Deserialize, JsonSchema)]
@@ -239,7 +239,7 @@ impl Config {
 
     /// The fingerprint of everything that decides an arm's request for a case.
     pub fn request_made_from(&self, task: &Task, arm: &Arm, row: &serde_json::Value) -> String {
-        let settings = Fingerprint::new().with(&task.setup(&arm.name).fingerprint);
+        let settings = Fingerprint::new().with(&task.settings_for(&arm.name).fingerprint);
         let shaping = arm.endpoint().map(|endpoint| endpoint.shaping.as_str());
         settings
             .with(shaping.unwrap_or_default())

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::arm::{self, RawArm};
 use super::source::{At, Source};
 use super::vocabulary::ACCEPT;
-use super::{Api, Arm, ArmKind, Config, Reading, Task};
+use super::{AnswerRules, Api, Arm, ArmKind, Config, Task};
 use crate::expr::Expr;
 use crate::records::{LOGGED, RaceRule};
 use crate::util::error::Result;
@@ -240,16 +240,18 @@ impl Config {
     }
 
     /// The settings of each arm that may write this one's answer. The name may be `logged`.
-    pub fn readings_of<'a>(&self, task: &'a Task, arm: &str) -> Vec<&'a Reading> {
+    pub fn answer_rules_of<'a>(&self, task: &'a Task, arm: &str) -> Vec<&'a AnswerRules> {
         let Some(arm) = self.arms.get(arm) else {
-            return vec![&task.base.reading];
+            return vec![&task.base.answer_rules];
         };
         let inner = self.answering_within(arm).into_iter();
         let authors = inner
             .filter(|arm| !arm.is_pipeline())
             .map(|arm| arm.name.as_str());
         let names = authors.chain(self.is_what_if(arm).then_some(LOGGED));
-        names.map(|name| &task.setup(name).reading).collect()
+        names
+            .map(|name| &task.settings_for(name).answer_rules)
+            .collect()
     }
 
     pub fn is_what_if(&self, arm: &Arm) -> bool {
@@ -260,14 +262,14 @@ impl Config {
     pub(super) fn inner_fingerprint(&self, task: &Task, arm: &Arm) -> String {
         let mut fingerprint = Fingerprint::new().with(self.seed.to_string());
         for inner in within(arm, &self.arms, true) {
-            let setup = task.setup(&inner.name);
+            let setup = task.settings_for(&inner.name);
             let endpoint = inner.endpoint();
             fingerprint = fingerprint
                 .with(&inner.fingerprint)
                 .with_json(&endpoint.map(|endpoint| (&endpoint.shaping, endpoint.api as u8)))
                 .with(&setup.fingerprint)
-                .with(setup.reading.fingerprint())
-                .with_json(&setup.reading.confidence.as_ref().map(Expr::source));
+                .with(setup.answer_rules.fingerprint())
+                .with_json(&setup.answer_rules.confidence.as_ref().map(Expr::source));
         }
         if self.is_what_if(arm) {
             let facts = [

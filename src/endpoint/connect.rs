@@ -8,7 +8,7 @@ use super::fault::{Fault, Kind};
 use super::replica::Replica;
 use super::retry::Retries;
 use super::slots::Slots;
-use super::{Allowance, Client, Identity, adapt::Adapter, advice, pace::Pace};
+use super::{Budget, Client, Identity, adapt::Adapter, advice, rate_limiter::RateLimiter};
 use crate::config::Endpoint;
 use crate::util::error::{Error, Result};
 
@@ -24,7 +24,7 @@ impl Client {
     /// `reproducible` sends one request at a time, with the server's prompt cache off.
     pub async fn connect(
         endpoint: &Endpoint,
-        allowance: Arc<Allowance>,
+        allowance: Arc<Budget>,
         reproducible: bool,
     ) -> Result<Self> {
         let urls = endpoint.urls.iter();
@@ -56,7 +56,7 @@ impl Client {
                 .collect(),
             endpoint: endpoint.clone(),
             slots: Slots::new(&limits, concurrency.unwrap_or(limits.iter().sum())),
-            pace: Pace::new(endpoint),
+            pace: RateLimiter::new(endpoint),
             adapter: Adapter::default(),
             health: Default::default(),
             first_priced: Default::default(),

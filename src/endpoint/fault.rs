@@ -8,7 +8,7 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::records::Ending;
+use crate::records::StopReason;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Fault {
@@ -37,7 +37,7 @@ pub enum Kind {
     /// The request may be taken once this field is changed.
     Refused(Field),
     /// An error that is the model's answer to this case.
-    Ended(Ending),
+    Ended(StopReason),
     /// No request will be taken until the user acts.
     Fatal(Cause),
 }
@@ -226,7 +226,7 @@ impl Signs {
                 && self.says(&["quota", "credit balance", "usage limits"])
     }
 
-    fn ending(&self) -> Option<Ending> {
+    fn ending(&self) -> Option<StopReason> {
         let too_long = [
             "maximum context length",
             "exceeds the available context size",
@@ -242,11 +242,11 @@ impl Signs {
         } else if self.coded(&["context_length_exceeded", "exceed_context_size"])
             || self.says(&too_long)
         {
-            Some(Ending::TooLong)
+            Some(StopReason::TooLong)
         } else if self.coded(&filtered) || self.says(&["contentpolicyviolation"]) {
-            Some(Ending::Declined)
+            Some(StopReason::Declined)
         } else if self.message.starts_with("could not finish the message") {
-            Some(Ending::CutOff)
+            Some(StopReason::CutOff)
         } else {
             None
         }

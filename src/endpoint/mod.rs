@@ -3,15 +3,15 @@
 mod adapt;
 mod address;
 mod advice;
-mod allowance;
+mod budget;
 pub mod cache;
 mod connect;
 mod fault;
 mod health;
 mod identity;
-mod pace;
 mod preview;
 mod probe;
+mod rate_limiter;
 mod replica;
 mod retry;
 mod send;
@@ -22,12 +22,12 @@ mod wire;
 use std::sync::{Arc, Mutex};
 
 pub use address::Address;
-pub use allowance::Allowance;
+pub use budget::Budget;
 pub use connect::DEFAULT_CONCURRENCY;
 pub use identity::Identity;
-pub use pace::{token_limit, tokens_in};
 pub use preview::Preview;
 pub use probe::{Probe, Readiness};
+pub use rate_limiter::{token_limit, tokens_in};
 pub use send::cost_of;
 
 use crate::config::Endpoint;
@@ -42,10 +42,10 @@ pub struct Client {
     absent_at_first: Vec<String>,
     identity: Identity,
     slots: Arc<slots::Slots>,
-    pace: pace::Pace,
+    pace: rate_limiter::RateLimiter,
     adapter: adapt::Adapter,
     health: Mutex<health::Health>,
-    allowance: Arc<Allowance>,
+    allowance: Arc<Budget>,
     /// Held by the one request that finds out what an answer costs.
     first_priced: tokio::sync::Mutex<()>,
     reproducible: bool,

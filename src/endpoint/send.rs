@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::adapt::{Extras, Outgoing};
 use super::fault::{Cause, Fault, Kind};
 use super::health::LastFailure;
-use super::pace::tokens_in;
+use super::rate_limiter::tokens_in;
 use super::replica::Replica;
 use super::retry::{LONGEST_WAIT, Retries};
 use super::slots::Slot;

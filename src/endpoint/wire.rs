@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::records::{Ending, Reply, ToolCall, as_text, text_parts};
+use crate::records::{Reply, StopReason, ToolCall, as_text, text_parts};
 
 /// A reply, and the name that the server gave its model in it.
 #[derive(Debug, Default, PartialEq)]
@@ -166,16 +166,17 @@ impl Draft {
         let reason = self.finish_reason.as_deref().map(str::to_lowercase);
         let reply = &mut self.completion.reply;
         reply.ending = match reason.as_deref() {
-            _ if self.refused => Ending::Declined,
-            Some("length" | "max_tokens" | "model_length") => Ending::CutOff,
+            _ if self.refused => StopReason::Declined,
+            Some("length" | "max_tokens" | "model_length") => StopReason::CutOff,
             Some("error" | "abort") => return Err(Unread::Malformed("an aborted answer")),
-            Some(reason) if is_a_block(reason) => Ending::Declined,
-            _ => Ending::Finished,
+            Some(reason) if is_a_block(reason) => StopReason::Declined,
+            _ => StopReason::Finished,
         };
         let is_empty =
             reply.text.is_empty() && reply.tool_calls.is_empty() && reply.reasoning.is_none();
         // A model may say nothing, but then the server says why it stopped.
-        let is_explained = self.has_message && reason.is_some() || reply.ending != Ending::Finished;
+        let is_explained =
+            self.has_message && reason.is_some() || reply.ending != StopReason::Finished;
         if is_empty && !is_explained {
             return Err(Unread::Malformed("no answer"));
         }
@@ -242,19 +243,22 @@ mod tests {
         let reply = read(message, "length");
         assert_eq!(reply.text, "");
         assert_eq!(reply.reasoning.as_deref(), Some("hm"));
-        assert_eq!(reply.ending, Ending::CutOff);
+        assert_eq!(reply.ending, StopReason::CutOff);
     }
 
     #[test]
     fn refusals_and_filters_are_declined() {
         assert_eq!(
             read(json!({"refusal": "No."}), "stop").ending,
-            Ending::Declined
+            StopReason::Declined
         );
-        assert_eq!(read(json!(null), "content_filter").ending, Ending::Declined);
+        assert_eq!(
+            read(json!(null), "content_filter").ending,
+            StopReason::Declined
+        );
         assert_eq!(
             read(json!({}), "PROHIBITED_CONTENT").ending,
-            Ending::Declined
+            StopReason::Declined
         );
     }
 
@@ -275,7 +279,7 @@ mod tests {
         }
         assert_eq!(
             read(json!({"content": ""}), "stop").ending,
-            Ending::Finished
+            StopReason::Finished
         );
     }
 

@@ -42,7 +42,7 @@ impl<'a> Upgrade<'a> {
             .config
             .tasks
             .values()
-            .filter(|task| task.examiner().is_some());
+            .filter(|task| task.external_grader().is_some());
         for task in graded.filter(|_| !self.before.is_empty()) {
             let of = |cases| submissions::of(self.config, task, cases, answers);
             let pairs = of(&self.before)?.into_iter().zip(of(&self.after)?);

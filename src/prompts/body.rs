@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::draft::Draft;
-use crate::config::{Endpoint, Setup};
+use crate::config::{ArmSettings, Endpoint};
 
 /// Two spellings of one limit: a later layer's replaces both.
 pub const TOKEN_LIMITS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
@@ -11,7 +11,7 @@ pub const TOKEN_LIMITS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
 pub(super) fn assemble(
     draft: Draft,
     task: &str,
-    setup: &Setup,
+    setup: &ArmSettings,
     endpoint: &Endpoint,
 ) -> Map<String, Value> {
     let mut body = Map::new();
@@ -26,7 +26,7 @@ pub(super) fn assemble(
     {
         body.insert("max_tokens".to_owned(), limit.get().into());
     }
-    if let Some(schema) = &setup.reading.schema {
+    if let Some(schema) = &setup.answer_rules.schema {
         let format = json!({"name": schema_name(task), "strict": true, "schema": schema.json});
         body.insert(
             "response_format".to_owned(),

@@ -35,7 +35,7 @@ fn build_for_arm(
     endpoint: &Endpoint,
     cases: &[&Case],
 ) -> Result<Vec<Request>> {
-    let setup = task.setup(&arm.name);
+    let setup = task.settings_for(&arm.name);
     let Some(prompt) = &setup.prompt else {
         return Ok(Vec::new());
     };

@@ -21,7 +21,7 @@ pub fn relay(
             if let Some(system) = replaced_system(task, arm) {
                 draft.set_system(system.render(row)?);
             }
-            assemble(draft, &task.name, task.setup(arm), endpoint)
+            assemble(draft, &task.name, task.settings_for(arm), endpoint)
         }
         None => {
             let mut request = request.clone();
@@ -44,7 +44,7 @@ pub fn relay(
 
 /// The system prompt that this arm gets in place of the one that the application sends.
 pub fn replaced_system<'a>(task: &'a Task, arm: &str) -> Option<&'a Template> {
-    let prompt = task.setup(arm).prompt.as_ref()?;
+    let prompt = task.settings_for(arm).prompt.as_ref()?;
     let own = prompt.system.as_ref()?;
     let usual = task.base.prompt.as_ref().and_then(|p| p.system.as_ref());
     let is_the_applications = matches!(prompt.conversation, Conversation::User(_))
@@ -60,5 +60,5 @@ pub fn has_own_conversation(task: &Task, arm: &str) -> bool {
         Conversation::Builder { program, .. } => Some(program.words().join("\n")),
     };
     let usual = form(&task.base.prompt);
-    usual.is_some() && usual != form(&task.setup(arm).prompt)
+    usual.is_some() && usual != form(&task.settings_for(arm).prompt)
 }

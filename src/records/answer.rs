@@ -33,7 +33,7 @@ pub struct Reply {
     pub reasoning: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
-    pub ending: Ending,
+    pub ending: StopReason,
     /// Each generated token and its log-probability, where they were asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub logprobs: Vec<(String, f64)>,
@@ -98,7 +98,7 @@ impl ToolCall {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum StopReason {
     #[default]
     Finished,
     CutOff,

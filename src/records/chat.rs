@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Ending, Reply, ToolCall};
+use super::{Reply, StopReason, ToolCall};
 use crate::expr::embedded_json;
 
 impl Reply {
@@ -35,7 +35,7 @@ impl Reply {
     }
 }
 
-impl Ending {
+impl StopReason {
     /// None where the reason tells of nothing amiss.
     pub fn of_logged(finish_reason: &Value) -> Option<Self> {
         match finish_reason.as_str()? {
@@ -66,10 +66,10 @@ fn from_chat(value: &Value) -> Option<Reply> {
             arguments: as_text(&function["arguments"]),
         }
     });
-    let ending = match choice.and_then(|choice| Ending::of_logged(&choice["finish_reason"])) {
+    let ending = match choice.and_then(|choice| StopReason::of_logged(&choice["finish_reason"])) {
         Some(ending) => ending,
-        _ if !as_text(&message["refusal"]).is_empty() => Ending::Declined,
-        _ => Ending::Finished,
+        _ if !as_text(&message["refusal"]).is_empty() => StopReason::Declined,
+        _ => StopReason::Finished,
     };
     Some(Reply {
         text,

@@ -11,7 +11,7 @@ pub struct Grade {
     /// Fingerprint of the grader and of all that it was shown. Grades are looked up by it.
     pub made_from: String,
     #[serde(flatten)]
-    pub appraisal: Appraisal,
+    pub appraisal: GradeResult,
 }
 
 /// Which of a line's answers a grade is for.
@@ -26,7 +26,7 @@ pub enum Graded {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Appraisal {
+pub struct GradeResult {
     /// None where the grader broke, which says nothing about the answer.
     pub passed: Option<bool>,
     /// The grader's explanation, or how it broke.
@@ -34,7 +34,7 @@ pub struct Appraisal {
     pub reason: String,
 }
 
-impl Appraisal {
+impl GradeResult {
     const LONGEST_REASON: usize = 400;
 
     pub fn given(passed: bool, reason: &str) -> Self {

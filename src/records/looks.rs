@@ -22,12 +22,12 @@ pub struct EarlyStop {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct History {
     pub format: Format<1>,
-    pub trials: Vec<Trial>,
+    pub trials: Vec<PastVerdict>,
 }
 
 /// One candidate judged on one task's sample.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Trial {
+pub struct PastVerdict {
     pub task: String,
     pub arm: String,
     /// Fingerprints of the candidate's settings and of the cases' ids.

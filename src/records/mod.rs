@@ -18,12 +18,12 @@ mod split;
 pub mod tuning;
 mod version;
 
-pub use answer::{Answer, Ending, Reply, ToolCall, Usage};
+pub use answer::{Answer, Reply, StopReason, ToolCall, Usage};
 pub use case::{Case, REST, decision_of_stratum, draw_key};
 pub use chat::{as_text, content_text, is_a_conversation, message_text, text_parts};
-pub use grade::{Appraisal, Grade, Graded};
+pub use grade::{Grade, GradeResult, Graded};
 pub use label::{Label, Labels, Ruling};
-pub use looks::{EarlyStop, History, Trial};
+pub use looks::{EarlyStop, History, PastVerdict};
 pub use manifest::{Manifest, StratumCounts, TaskCounts};
 pub use pipeline::{Hop, LOGGED, Stage, Step, Trace};
 pub use race::{GREEDY, Judged, Path, Race, RaceRule};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Race, Reply, Usage};
+use super::{Race, Reply, StopReason, Usage};
 
 /// The name that stands for the log's own answers wherever an arm's could.
 pub const LOGGED: &str = "logged";
@@ -60,7 +60,7 @@ impl Hop {
     /// A server that turns a prompt away states no usage, since no model ran.
     fn usage(&self) -> Usage {
         let usage = &self.reply.usage;
-        match self.reply.ending == Ending::TooLong && usage.latency.is_none() {
+        match self.reply.ending == StopReason::TooLong && usage.latency.is_none() {
             true => Usage {
                 calls: usage.calls,
                 cached: usage.cached,

@@ -5,15 +5,15 @@
 
 use std::collections::BTreeSet;
 
-use super::job::{Job, Shared};
+use super::arm_run::{ArmRun, Shared};
 use crate::config::{Arm, Config};
 use crate::endpoint::{Address, Failure};
 use crate::records::Answer;
 
 const THIS_MACHINE: &str = "localhost";
 
-pub fn split<'a, 'c>(config: &Config, jobs: Vec<Job<'a, 'c>>) -> Vec<Vec<Job<'a, 'c>>> {
-    let mut lanes: Vec<(BTreeSet<String>, Vec<Job>)> = Vec::new();
+pub fn split<'a, 'c>(config: &Config, jobs: Vec<ArmRun<'a, 'c>>) -> Vec<Vec<ArmRun<'a, 'c>>> {
+    let mut lanes: Vec<(BTreeSet<String>, Vec<ArmRun>)> = Vec::new();
     for job in jobs {
         let (mut hosts, mut lane) = (hosts_of(config, job.arm), Vec::new());
         let own = hosts.clone();
@@ -29,9 +29,9 @@ pub fn split<'a, 'c>(config: &Config, jobs: Vec<Job<'a, 'c>>) -> Vec<Vec<Job<'a,
 
 /// Runs a lane's jobs in turn. One that fails halts the other lanes too.
 pub async fn run<'a, 'c>(
-    lane: Vec<Job<'a, 'c>>,
+    lane: Vec<ArmRun<'a, 'c>>,
     shared: &Shared<'_>,
-) -> Vec<(Job<'a, 'c>, Result<Vec<Answer>, Failure>)> {
+) -> Vec<(ArmRun<'a, 'c>, Result<Vec<Answer>, Failure>)> {
     let mut done = Vec::new();
     for job in lane {
         let outcome = job.run(shared).await;

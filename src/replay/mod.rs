@@ -1,14 +1,14 @@
 //! Gets every arm's answer for every case, and then the control's reruns.
 
+mod arm_run;
 pub mod arms;
-mod cut;
 pub mod graders;
-mod job;
 mod lanes;
 mod options;
 mod order;
 mod progress;
 mod step;
+mod truncation;
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,7 +16,7 @@ use futures_util::future::join_all;
 
 use crate::config::{Arm, Config};
 use crate::endpoint::cache::Cache;
-use crate::endpoint::{Allowance, Failure};
+use crate::endpoint::{Budget, Failure};
 use crate::records::{Answer, Case, Request};
 use crate::replay::arms::{Bodies, Context};
 use crate::replay::graders::Grading;
@@ -24,7 +24,7 @@ use crate::scoring::{TaskOutcomes, control_cases};
 use crate::util::error::{Error, Result};
 use crate::util::system::{lock, until_interrupted};
 
-use job::{Job, Shared};
+use arm_run::{ArmRun, Shared};
 pub use options::Options;
 use progress::Display;
 pub use step::Step;
@@ -57,7 +57,7 @@ impl<'a> Replay<'a> {
                 cache: needs_a_cache
                     .then(|| Cache::open(&options.cache))
                     .transpose()?,
-                allowance: Allowance::new(options.max_requests, options.max_cost),
+                allowance: Budget::new(options.max_requests, options.max_cost),
                 fresh: options.fresh,
                 offline: options.offline,
                 reproducible: options.reproducible,
@@ -151,7 +151,7 @@ impl<'a> Replay<'a> {
         });
     }
 
-    fn first_jobs<'c>(&self, cases: &'c [Case]) -> Vec<Job<'a, 'c>> {
+    fn first_jobs<'c>(&self, cases: &'c [Case]) -> Vec<ArmRun<'a, 'c>> {
         let compare = &self.config.compare;
         let names: indexmap::IndexSet<_> = compare
             .reference
@@ -170,7 +170,7 @@ impl<'a> Replay<'a> {
             .collect()
     }
 
-    fn control_jobs<'c>(&self, cases: &'c [Case]) -> Result<Vec<Job<'a, 'c>>> {
+    fn control_jobs<'c>(&self, cases: &'c [Case]) -> Result<Vec<ArmRun<'a, 'c>>> {
         let mut by_arm: indexmap::IndexMap<&str, Vec<&Case>> = indexmap::IndexMap::new();
         for task in self.config.tasks.values() {
             let Some(control) = task
@@ -203,7 +203,7 @@ impl<'a> Replay<'a> {
         arm: &'a Arm,
         control: bool,
         mut cases: Vec<&'c Case>,
-    ) -> Option<Job<'a, 'c>> {
+    ) -> Option<ArmRun<'a, 'c>> {
         cases.retain(|case| self.is_due(&arm.name, control, case));
         let is_first = !self.options.quiet && !self.renewed.contains(&(&arm.name, control));
         if !is_first {
@@ -214,7 +214,7 @@ impl<'a> Replay<'a> {
             let had: HashSet<_> = own.map(|answer| (&answer.task, &answer.id)).collect();
             cases.retain(|case| !had.contains(&(&case.task, &case.id)));
         }
-        let job = Job {
+        let job = ArmRun {
             arm,
             control,
             cases,
@@ -223,7 +223,7 @@ impl<'a> Replay<'a> {
         self.options.asks(&arm.name).then_some(job)
     }
 
-    async fn work(&mut self, jobs: Vec<Job<'a, '_>>, bodies: &Bodies<'_>) -> Result<()> {
+    async fn work(&mut self, jobs: Vec<ArmRun<'a, '_>>, bodies: &Bodies<'_>) -> Result<()> {
         let shared = Shared {
             config: self.config,
             context: &self.context,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use indexmap::IndexMap;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::job::Had;
+use super::arm_run::CaseResult;
 use crate::endpoint::token_limit;
 use crate::replay::arms::EndpointArm;
 use crate::util::console;
@@ -82,7 +82,7 @@ impl Display {
 }
 
 impl Progress<'_> {
-    pub fn count(&mut self, result: &Had) {
+    pub fn count(&mut self, result: &CaseResult) {
         self.done += 1;
         self.bar.inc(1);
         match result {
@@ -138,7 +138,7 @@ impl Progress<'_> {
     }
 
     /// Says what was noted on the way, and why cases failed.
-    pub fn finish(&self, results: &[Had]) {
+    pub fn finish(&self, results: &[CaseResult]) {
         let notes: indexmap::IndexSet<_> = results
             .iter()
             .flatten()

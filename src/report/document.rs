@@ -38,11 +38,11 @@ pub struct Table {
     /// How many columns hold words. The rest hold figures, and align right.
     pub text_columns: usize,
     /// The cells that a page shades and links, by row and column.
-    pub heat: BTreeMap<(usize, usize), Heat>,
+    pub heat: BTreeMap<(usize, usize), CellShade>,
 }
 
 #[derive(Debug)]
-pub struct Heat {
+pub struct CellShade {
     /// From 0 to 1.
     pub share: f64,
     pub agrees: bool,

@@ -3,7 +3,7 @@
 //! `sections` words it as a `Document`, and a renderer turns that into HTML, Markdown or terminal text.
 
 mod brief;
-mod casebook;
+mod case_browser;
 mod cases_csv;
 mod chart;
 mod document;
@@ -29,7 +29,7 @@ use crate::records::{Labels, Request};
 use crate::scoring::TaskOutcomes;
 use crate::util::error::Result;
 pub use brief::add_to_step_summary;
-use casebook::Casebook;
+use case_browser::CaseBrowser;
 pub use plan::to_terminal as plan_to_terminal;
 pub use redact::Redactor;
 
@@ -53,7 +53,7 @@ pub fn write_all(
             (redactor.report(report)?, None)
         }
         None => {
-            let cases = Casebook::new(&report, evidence);
+            let cases = CaseBrowser::new(&report, evidence);
             (report, Some(cases))
         }
     };

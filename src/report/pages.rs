@@ -1,13 +1,13 @@
 //! A document's files: its page, and its Markdown with a file for each chart.
 
 use super::document::Document;
-use super::{Casebook, html, markdown};
+use super::{CaseBrowser, html, markdown};
 use crate::output::{Batch, OutputFile, Page};
 use crate::util::error::Result;
 
 pub fn write(
     document: &Document,
-    cases: Option<&Casebook>,
+    cases: Option<&CaseBrowser>,
     batch: &mut Batch<'_>,
     page: Page,
 ) -> Result<()> {

@@ -54,7 +54,7 @@ impl Redactor {
         add_texts(&settings, &mut public);
         for task in config.tasks.values() {
             for arm in config.arms.keys().map(String::as_str).chain([LOGGED]) {
-                let reading = &task.setup(arm).reading;
+                let reading = &task.settings_for(arm).answer_rules;
                 public.extend(reading.labels.iter().flatten().cloned());
                 if let Some(schema) = &reading.schema {
                     add_enumerated(&schema.json, &mut public);

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::candidate::{Candidate, Copies};
 use super::draw::{Draw, Key};
+use super::drawn_row::{Copies, DrawnRow};
 use super::fields::Required;
 use super::scanner::{Strata, too_many_strata};
 use super::totals::{Totals, Traffic};
@@ -216,7 +216,7 @@ fn task_warnings(task: &Task, traffic: &Traffic, strata: &Strata, ceded: usize) 
 fn in_table_order(task: &Task, strata: Strata) -> Vec<(String, Draw<Copies>)> {
     let named = task.strata.iter().map(|stratum| &stratum.name);
     let order: Vec<&String> = named
-        .chain(task.base.reading.labels.iter().flatten())
+        .chain(task.base.answer_rules.labels.iter().flatten())
         .collect();
     let mut strata: Vec<_> = strata.into_iter().collect();
     strata.sort_by_cached_key(|(name, _)| {
@@ -248,7 +248,7 @@ fn add_cases(
             task.place
         )));
     }
-    let case_of = |best: Candidate| -> Result<Case> {
+    let case_of = |best: DrawnRow| -> Result<Case> {
         let mut case = Case {
             format: Format,
             task: task.name.clone(),

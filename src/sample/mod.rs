@@ -4,15 +4,15 @@
 //! the last one becomes the [`Sample`].
 
 mod admission;
-mod candidate;
 mod draw;
+mod drawn_row;
 mod fields;
 mod finish;
 mod partial;
 mod scanner;
 mod settings;
-mod sorter;
 mod source;
+mod stratifier;
 mod totals;
 
 pub use admission::{Admission, Admitted, Window};

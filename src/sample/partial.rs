@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Window;
-use super::candidate::{Candidate, Copies};
 use super::draw::{Draw, Kept, Tally};
+use super::drawn_row::{Copies, DrawnRow};
 use super::scanner::{Plan, Scanner, Strata, draw_for};
 use super::settings::draw_rules;
 use super::totals::Totals;
@@ -218,7 +218,7 @@ impl KeptLine {
     }
 
     fn into_kept(self) -> Kept<Copies> {
-        let mut row = Copies::of(Candidate {
+        let mut row = Copies::of(DrawnRow {
             id: self.id,
             probability: self.probability,
             cluster: self.cluster,

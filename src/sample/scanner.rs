@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
-use super::candidate::{Candidate, Copies};
 use super::draw::{Draw, Key, Tally};
+use super::drawn_row::{Copies, DrawnRow};
 use super::fields::Required;
-use super::sorter::{Memo, Sorted, Sorter, take_of};
+use super::stratifier::{Memo, Sorted, Stratifier, take_of};
 use super::totals::Totals;
 use super::{Admission, Admitted, Window};
 use crate::config::{Config, Log, Task};
@@ -32,7 +32,7 @@ pub struct Plan<'a> {
     log: &'a Log,
     admission: Admission<'a>,
     split: Option<Split>,
-    sorters: Vec<Sorter<'a>>,
+    sorters: Vec<Stratifier<'a>>,
     required: Vec<Required<'a>>,
     /// The fields that are evaluated on every row.
     evaluated: Selection,
@@ -90,15 +90,15 @@ impl<'a> Plan<'a> {
             let message = "there is no task to sample; add one under [tasks.NAME]";
             return Err(Error::input(message).at(config.path.display()));
         }
-        let sorters: Vec<Sorter> = config
+        let sorters: Vec<Stratifier> = config
             .tasks
             .values()
-            .map(|task| Sorter::new(config, task))
+            .map(|task| Stratifier::new(config, task))
             .collect();
         let mut evaluated = Selection::default();
         let expressions = log
             .expressions()
-            .chain(sorters.iter().flat_map(Sorter::expressions));
+            .chain(sorters.iter().flat_map(Stratifier::expressions));
         for read in expressions.flat_map(Expr::reads) {
             if read.path[0] == "row" {
                 evaluated.add(&read.path[1..]);
@@ -245,7 +245,7 @@ impl<'a> Scanner<'a> {
         if key > local.bar {
             return Ok(());
         }
-        let candidate = Candidate {
+        let candidate = DrawnRow {
             id,
             probability,
             cluster: cluster.map(|name| plan.cluster_form.apply(name)),
@@ -303,7 +303,7 @@ pub fn draw_for<'a>(
 }
 
 pub fn too_many_strata(task: &Task, count: &str) -> String {
-    let decision = task.base.reading.decision.as_ref();
+    let decision = task.base.answer_rules.decision.as_ref();
     format!(
         "the task `{}` has {count} strata, one for each logged decision, so `{}` looks like free \
          text or an id; choose a `decision` with few values, list its `labels`, or end the \

@@ -1,6 +1,6 @@
 //! Fingerprints of the settings that decide a draw.
 
-use super::sorter::{cases, facts_in_strata, logged_prompt, needs_assessment};
+use super::stratifier::{cases, facts_in_strata, logged_prompt, needs_assessment};
 use crate::config::{Config, Task};
 use crate::expr::Expr;
 use crate::util::files::Fingerprint;
@@ -36,7 +36,7 @@ pub(super) fn draw_rules(config: &Config, task: &Task) -> String {
         .iter()
         .map(|stratum| (&stratum.name, stratum.when.source(), cases(stratum.take)))
         .collect();
-    let reading = needs_assessment(task).then(|| task.base.reading.fingerprint());
+    let reading = needs_assessment(task).then(|| task.base.answer_rules.fingerprint());
     let facts = facts_in_strata(task)
         .into_iter()
         .chain(logged_prompt(config, task));

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::flaws;
 use super::probability::WithProbability;
-use crate::config::Reading;
+use crate::config::AnswerRules;
 use crate::expr::{Found, Names, Row, Scope, label_of};
-use crate::records::{Ending, INVALID, Reply, Stage, ToolCall};
+use crate::records::{INVALID, Reply, Stage, StopReason, ToolCall};
 use crate::util::error::Result;
 use crate::util::files::repair_surrogates;
 
@@ -28,7 +28,7 @@ pub struct Assessed {
     pub reply: Reply,
 }
 
-pub fn assess(reply: Reply, reading: &Reading, row: Row<'_>) -> Result<Assessed> {
+pub fn assess(reply: Reply, reading: &AnswerRules, row: Row<'_>) -> Result<Assessed> {
     let mut assessed = Assessed::undecided(reply);
     match assessed.decide(reading, row)? {
         Ok(decision) => assessed.decision = decision,
@@ -69,7 +69,7 @@ impl Assessed {
     pub fn plainly(reply: Reply) -> Self {
         let mut answer = Self::undecided(reply);
         match (
-            answer.malformed(&Reading::default()),
+            answer.malformed(&AnswerRules::default()),
             answer.default_decision(),
         ) {
             (None, Some(decision)) => answer.decision = decision,
@@ -88,7 +88,11 @@ impl Assessed {
     }
 
     /// The decision or the reason that there is none. The outer error is a fault in the config.
-    fn decide<'a>(&self, reading: &'a Reading, row: Row<'_>) -> Result<Result<String, &'a str>> {
+    fn decide<'a>(
+        &self,
+        reading: &'a AnswerRules,
+        row: Row<'_>,
+    ) -> Result<Result<String, &'a str>> {
         if let Some(reason) = self.malformed(reading) {
             return Ok(Err(reason));
         }
@@ -111,7 +115,7 @@ impl Assessed {
         }
     }
 
-    fn malformed(&self, reading: &Reading) -> Option<&'static str> {
+    fn malformed(&self, reading: &AnswerRules) -> Option<&'static str> {
         let calls = &self.reply.tool_calls;
         // The schema is for the content: a tool call follows its tool's own.
         let schema = reading.schema.as_ref().filter(|_| calls.is_empty());
@@ -128,10 +132,10 @@ impl Assessed {
             self.reply.reasoning.is_some() || self.text.len() < self.reply.text.trim().len();
         let only_reasoning = reasoned && calls.is_empty() && self.text.trim().is_empty();
         match self.reply.ending {
-            Ending::Declined => Some(flaws::DECLINED),
-            Ending::TooLong => Some(flaws::TOO_LONG),
-            Ending::CutOff if only_reasoning => Some(flaws::CUT_OFF_REASONING),
-            Ending::CutOff if !complete => Some(flaws::CUT_OFF),
+            StopReason::Declined => Some(flaws::DECLINED),
+            StopReason::TooLong => Some(flaws::TOO_LONG),
+            StopReason::CutOff if only_reasoning => Some(flaws::CUT_OFF_REASONING),
+            StopReason::CutOff if !complete => Some(flaws::CUT_OFF),
             _ if only_reasoning => Some(flaws::ONLY_REASONING),
             _ if !calls_parse => Some(flaws::NOT_JSON),
             _ => match &self.answer {

@@ -6,14 +6,14 @@
 use std::collections::HashMap;
 
 use super::{Assessed, Outcome, TaskOutcomes};
-use crate::config::{Against, Examiner, Task};
-use crate::records::{Answer, Appraisal, Case};
+use crate::config::{Against, ExternalGrader, Task};
+use crate::records::{Answer, Case, GradeResult};
 use crate::scoring::matchers::{self, Expected, Said};
 use crate::util::files::Fingerprint;
 
 /// The stored appraisals, by the fingerprint of what they were made from.
 #[derive(Default, Clone)]
-pub struct Grades(HashMap<String, Appraisal>);
+pub struct Grades(HashMap<String, GradeResult>);
 
 /// What the answers to one case are held against.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl Grades {
         )
     }
 
-    pub fn get(&self, made_from: &str) -> Option<&Appraisal> {
+    pub fn get(&self, made_from: &str) -> Option<&GradeResult> {
         self.0.get(made_from)
     }
 }
@@ -164,7 +164,10 @@ impl<'a> Standard<'a> {
                     || matcher.is_some_and(|matcher| is_alike(matcher) == Ok(true)))
         });
         let required = grader.and_then(|grader| grader.required.as_ref());
-        let is_examined = self.task.examiner().is_some_and(Examiner::sets_correct);
+        let is_examined = self
+            .task
+            .external_grader()
+            .is_some_and(ExternalGrader::sets_correct);
         let correct = match (required, matcher.filter(|_| !is_examined), self.truth) {
             (Some(pattern), ..) => Ok(Some(pattern.is_match(&answer.decision))),
             (_, Some(matcher), Some(truth)) => {
@@ -180,8 +183,8 @@ impl<'a> Standard<'a> {
     }
 
     /// The examiner and the fingerprint of its grade, if this answer needs one.
-    fn examination(&self, answer: &Assessed) -> Option<(&'a Examiner, String)> {
-        let examiner = self.task.examiner().filter(|_| answer.is_valid())?;
+    fn examination(&self, answer: &Assessed) -> Option<(&'a ExternalGrader, String)> {
+        let examiner = self.task.external_grader().filter(|_| answer.is_valid())?;
         let fingerprint = Fingerprint::new()
             .with(&examiner.fingerprint)
             .with(&self.task.name);
@@ -201,7 +204,7 @@ impl<'a> Standard<'a> {
         Some((examiner, fingerprint.with_json(&self.case.row).hex()))
     }
 
-    fn expected_by(&self, examiner: &Examiner) -> Option<&'a str> {
+    fn expected_by(&self, examiner: &ExternalGrader) -> Option<&'a str> {
         match examiner.against? {
             Against::Truth => self.truth,
             Against::Reference => self

@@ -2,7 +2,7 @@
 
 use crate::config::Task;
 use crate::expr::{Expr, Row, Scope};
-use crate::records::{Ending, Reply, Usage};
+use crate::records::{Reply, StopReason, Usage};
 use crate::util::error::Result;
 
 /// Production's answer with its logged usage, or none where the row has no answer.
@@ -29,7 +29,7 @@ pub fn logged_answer(task: &Task, row: Row<'_>) -> Result<Option<Reply>> {
     };
     let mut reply = Reply::from_value(&*logged.value(&scope)?);
     if let (Some(reply), Some(reason)) = (&mut reply, &task.finish_reason) {
-        reply.ending = Ending::of_logged(&*reason.value(&scope)?).unwrap_or(reply.ending);
+        reply.ending = StopReason::of_logged(&*reason.value(&scope)?).unwrap_or(reply.ending);
     }
     Ok(reply)
 }

@@ -174,7 +174,7 @@ impl<'a> TaskOutcomes<'a> {
 
 /// Reads the reply that `arm` gave by the settings of the arm that wrote it, which a pipeline names.
 pub fn assess_for(task: &Task, arm: &str, reply: Reply, case: &Case) -> Result<Assessed> {
-    let reading = &task.setup(reply.author(arm)).reading;
+    let reading = &task.settings_for(reply.author(arm)).answer_rules;
     assess(reply, reading, case.row()).map_err(|error| at_case(error, case))
 }
 

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::assess;
 use crate::config::Config;
 use crate::expr::{Cells, Row};
-use crate::records::{Ending, Reply};
+use crate::records::{Reply, StopReason};
 
 /// The decision, or the reason that there is none.
 fn read(settings: &str, reply: Reply) -> String {
@@ -19,7 +19,7 @@ fn read(settings: &str, reply: Reply) -> String {
         fields: &Value::Null,
         cells: Cells::Typed,
     };
-    let assessed = assess(reply, &config.tasks["t"].base.reading, row).unwrap();
+    let assessed = assess(reply, &config.tasks["t"].base.answer_rules, row).unwrap();
     assessed.invalid.unwrap_or(assessed.decision)
 }
 
@@ -30,28 +30,28 @@ fn each_reply_gets_its_decision_or_its_reason() {
     for (text, ending, expected) in [
         (
             r#"<think>{"d":"b"}</think>{"d":"a"}"#,
-            Ending::Finished,
+            StopReason::Finished,
             "a",
         ),
-        (r#"hm</think>{"d":"a"}"#, Ending::Finished, "a"),
-        (r#"{"d":"a","quote":"</think>"}"#, Ending::Finished, "a"),
-        (r#"{"d":"a","cut":"\ud83d"}"#, Ending::Finished, "a"),
-        (r#"{"d":true}"#, Ending::Finished, "true"),
-        (r#"{"d":"a"}"#, Ending::CutOff, "a"),
-        (r#"{"d":"a"#, Ending::CutOff, "cut off"),
-        ("<think>so", Ending::CutOff, "cut off while reasoning"),
-        ("<think>so</think>", Ending::Finished, "only reasoning"),
-        ("a", Ending::Finished, "not JSON"),
+        (r#"hm</think>{"d":"a"}"#, StopReason::Finished, "a"),
+        (r#"{"d":"a","quote":"</think>"}"#, StopReason::Finished, "a"),
+        (r#"{"d":"a","cut":"\ud83d"}"#, StopReason::Finished, "a"),
+        (r#"{"d":true}"#, StopReason::Finished, "true"),
+        (r#"{"d":"a"}"#, StopReason::CutOff, "a"),
+        (r#"{"d":"a"#, StopReason::CutOff, "cut off"),
+        ("<think>so", StopReason::CutOff, "cut off while reasoning"),
+        ("<think>so</think>", StopReason::Finished, "only reasoning"),
+        ("a", StopReason::Finished, "not JSON"),
         (
             r#"{"d":"a","n":1789}"#,
-            Ending::Finished,
+            StopReason::Finished,
             "against the schema",
         ),
-        (r#"{"d":null}"#, Ending::Finished, "no decision"),
-        (r#"{"d":"b"}"#, Ending::Finished, "no b"),
-        (r#"{"d":"c"}"#, Ending::Finished, "unknown label"),
-        (r#"{"d":"a"}"#, Ending::Declined, "declined"),
-        ("", Ending::TooLong, "too long for the context"),
+        (r#"{"d":null}"#, StopReason::Finished, "no decision"),
+        (r#"{"d":"b"}"#, StopReason::Finished, "no b"),
+        (r#"{"d":"c"}"#, StopReason::Finished, "unknown label"),
+        (r#"{"d":"a"}"#, StopReason::Declined, "declined"),
+        ("", StopReason::TooLong, "too long for the context"),
     ] {
         assert_eq!(
             read(
@@ -83,7 +83,7 @@ fn the_default_decision_compares_json_and_tool_calls_by_value() {
             "",
             Reply {
                 text: "12".into(),
-                ending: Ending::CutOff,
+                ending: StopReason::CutOff,
                 ..Reply::default()
             }
         ),

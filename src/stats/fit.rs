@@ -1,7 +1,7 @@
 //! A weighted rate or paired change, with its bounds.
 
+use super::adverse_case::End;
 use super::design::Design;
-use super::phantom::End;
 use super::tally::Tally;
 
 /// What one case contributes to a measure.

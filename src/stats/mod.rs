@@ -4,6 +4,7 @@
 //! each stratum in turn (`phantom`), fit beta curves to the moments of the estimate (`curve`), and
 //! take the furthest quantile (`fit`). `docs/statistics.md` has the formulas.
 
+mod adverse_case;
 mod auroc;
 mod curve;
 mod decision;
@@ -11,7 +12,6 @@ mod design;
 mod exact;
 mod fit;
 mod kappa;
-mod phantom;
 mod power;
 mod tally;
 

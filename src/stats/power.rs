@@ -8,9 +8,9 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::{Binomial, Distribution};
 use statrs::distribution::{ContinuousCDF, Normal};
 
+use super::adverse_case::End;
 use super::decision::FEWEST_USEFUL_CASES;
 use super::design::{Design, Stratum};
-use super::phantom::End;
 use super::tally::{Group, StratumTally, Tally};
 use super::{Observation, Reach, Scale};
 

@@ -4,28 +4,28 @@
 //! them into arrivals, `workload` into an arm's jobs, and `queue` runs those. `trial` does so at both
 //! ends of every doubt, `past` checks the method against the log, and `judge` draws the conclusions.
 
+mod backtest;
 mod bill;
 mod censored;
-mod clock;
 mod contention;
+mod forecaster;
 mod gaps;
 mod gates;
 mod history;
-mod judge;
-mod ladder;
 mod llama_bench;
 mod memory;
 mod notes;
-mod past;
+mod quantile_bounds;
 mod queue;
 mod read;
 mod replayed;
 mod request;
+mod service_time;
+mod simulation;
 mod speed;
 mod spread;
 mod tally;
 mod traffic;
-mod trial;
 mod workload;
 
 #[cfg(test)]
@@ -38,17 +38,17 @@ use crate::records::LOGGED;
 use crate::records::capacity::{Demand, Forecast, PastFit, Queueing};
 use crate::scoring::TaskOutcomes;
 use crate::util::error::{Error, Result};
+use backtest::Miss;
+use forecaster::Forecaster;
 pub use gates::{add_to, without_arrivals};
 use history::History;
-use judge::Judge;
-use past::Miss;
 use queue::Server;
 pub use read::{Arrivals, read};
 use replayed::Replayed;
+use simulation::Scenario;
 use spread::Outlook;
 use tally::{Evidence, HOUR};
 use traffic::Traffic;
-use trial::Scenario;
 use workload::{Clocks, Workload};
 
 /// `outcomes` may be empty: an arm that was not replayed is timed by its speed on the log's tokens.
@@ -75,7 +75,7 @@ pub fn forecast(
         .production
         .as_ref()
         .and_then(|arm| replayed::carry(&replays, arm));
-    let clocks = clock::clocks(config, capacity, &history, carry)?;
+    let clocks = service_time::clocks(config, capacity, &history, carry)?;
 
     let as_logged = history.traffic(1.0, Outlook::Expected);
     let fit = check_against_the_past(capacity, &history, &as_logged, &clocks);
@@ -101,7 +101,7 @@ pub fn forecast(
         caveats: [arrivals.notes, notes::on_the_log(capacity, &history)].concat(),
         ..Forecast::default()
     };
-    let judge = Judge {
+    let judge = Forecaster {
         config,
         capacity,
         scenario: &scenario,
@@ -181,7 +181,7 @@ fn check_against_the_past(
     let workload = todays.find_map(|arm| Workload::new(arm, history, &[], clocks).ok())?;
     let jobs = workload.jobs(traffic, Outlook::Expected, history.server.deadline);
     let fates = queue::simulate(history.server, &traffic.times, &jobs);
-    past::compare(history, traffic, &fates)
+    backtest::compare(history, traffic, &fates)
 }
 
 fn scenario<'a>(

@@ -1,9 +1,9 @@
 //! A task's replayed cases, beside what production's model made of the same requests.
 
-use super::clock::Baseline;
 use super::history::History;
-use super::ladder::Sampled;
+use super::quantile_bounds::Sampled;
 use super::request::{Columns, Tokens};
+use super::service_time::Baseline;
 use super::speed;
 use crate::analysis::Estimator;
 use crate::config::{Capacity, Config};

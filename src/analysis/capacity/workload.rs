@@ -9,11 +9,11 @@ use std::collections::HashMap;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-use super::clock::{Baseline, Clock};
 use super::history::{Chance, History};
-use super::ladder::Ladder;
+use super::quantile_bounds::QuantileBounds;
 use super::queue::Job;
 use super::replayed::{Replayed, calls, tokens_of};
+use super::service_time::{Baseline, Clock};
 use super::spread::{Outlook, Spread};
 use super::traffic::Traffic;
 use crate::records::{LOGGED, Reply};
@@ -32,7 +32,7 @@ pub struct Workload<'a> {
 
 struct Cases<'a> {
     /// By how much work they make for their size.
-    ladder: Ladder,
+    ladder: QuantileBounds,
     needs: Vec<Option<Need>>,
     /// Smallest first: the running share of traffic, and where on the ladder the case stands.
     by_size: Vec<(f64, [f64; 2])>,
@@ -163,7 +163,7 @@ impl<'a> Workload<'a> {
             need.map(|need| (need.work.value + need.outside.value) / need.size.unwrap_or(1.0))
         };
         let efforts: Vec<Option<f64>> = needs.iter().map(effort).collect();
-        let ladder = Ladder::new(&replay.sample, &efforts).ok_or(lack)?;
+        let ladder = QuantileBounds::new(&replay.sample, &efforts).ok_or(lack)?;
 
         let mut steps: Vec<(usize, [f64; 2])> = ladder.steps().collect();
         let size = |case: usize| replay.baselines[case].alone.unwrap_or_default();

@@ -1,7 +1,7 @@
 //! `[tasks.NAME]`: one kind of call that the application makes.
 
+mod arm_settings;
 mod raw;
-mod setup;
 
 use indexmap::IndexMap;
 
@@ -12,9 +12,9 @@ use super::vocabulary::{AMONG, ROW, STRATUM};
 use super::{Config, Control, Gate, Prompt, arm};
 use crate::expr::Expr;
 use crate::util::error::Result;
+pub use arm_settings::ArmSettings;
 use raw::RawTake;
 pub(super) use raw::RawTask;
-pub use setup::Setup;
 
 const DEFAULT_TAKE: Take = Take::Cases(200);
 
@@ -40,8 +40,8 @@ pub struct Task {
     pub gates: Vec<Gate>,
     pub control: Option<Control>,
     /// For the logged answers, and for every arm without an entry of its own.
-    pub base: Setup,
-    overrides: IndexMap<String, Setup>,
+    pub base: ArmSettings,
+    overrides: IndexMap<String, ArmSettings>,
 }
 
 #[derive(Debug, Clone)]
@@ -82,7 +82,7 @@ impl Task {
                 .is_some_and(|l| l.value == "row.response");
             finish_reason = is_standard.then(|| raw.with("row.finish_reason".to_owned()));
         }
-        let base = Setup::of_task(&raw, raw.prompt.as_ref(), source)?;
+        let base = ArmSettings::of_task(&raw, raw.prompt.as_ref(), source)?;
         let mut overrides = IndexMap::new();
         for (name, entry) in &raw.arms {
             let name = arm::known(&entry.with(name.clone()), &config.arms, source)?;
@@ -136,17 +136,17 @@ impl Task {
         Ok(task)
     }
 
-    pub fn setup(&self, arm: &str) -> &Setup {
+    pub fn settings_for(&self, arm: &str) -> &ArmSettings {
         self.overrides.get(arm).unwrap_or(&self.base)
     }
 
-    pub(super) fn setups_mut(&mut self) -> impl Iterator<Item = &mut Setup> {
+    pub(super) fn setups_mut(&mut self) -> impl Iterator<Item = &mut ArmSettings> {
         std::iter::once(&mut self.base).chain(self.overrides.values_mut())
     }
 
     /// Whether rows in no named stratum get one per logged decision.
     pub fn stratifies_by_decision(&self) -> bool {
-        let reading = &self.base.reading;
+        let reading = &self.base.answer_rules;
         self.logged.is_some() && (reading.decision.is_some() || reading.labels.is_some())
     }
 
@@ -172,7 +172,7 @@ impl Task {
                     .prompt
                     .iter()
                     .flat_map(Prompt::expressions)
-                    .chain(setup.reading.expressions())
+                    .chain(setup.answer_rules.expressions())
             });
         facts
             .into_iter()
@@ -199,7 +199,7 @@ impl Task {
                 arm.name
             ));
         }
-        let unprompted = |name: &&String| self.setup(name).prompt.is_none();
+        let unprompted = |name: &&String| self.settings_for(name).prompt.is_none();
         match config
             .endpoints_for(self)
             .iter()

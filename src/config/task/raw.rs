@@ -7,11 +7,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::config::answer_rules::{RawReading, RawRule};
 use crate::config::compare::RawControl;
 use crate::config::gate::RawGate;
 use crate::config::grader::RawGrader;
 use crate::config::prompt::RawPrompt;
-use crate::config::reading::{RawReading, RawRule};
 use crate::config::source::At;
 
 /// One kind of call that the application makes.
@@ -129,7 +129,7 @@ impl At<RawTask> {
 }
 
 impl RawTask {
-    pub(super) fn reading(&self) -> RawReading<'_> {
+    pub(super) fn answer_rules(&self) -> RawReading<'_> {
         let Self {
             schema,
             decision,
@@ -151,7 +151,7 @@ impl RawTask {
 }
 
 impl RawOverride {
-    pub fn reading(&self) -> RawReading<'_> {
+    pub fn answer_rules(&self) -> RawReading<'_> {
         let Self {
             schema,
             decision,

@@ -1,7 +1,7 @@
 //! Answers kept between runs, in an SQLite file that several runs may share.
 
 mod database;
-mod shelf;
+mod model;
 mod upkeep;
 mod writer;
 
@@ -14,7 +14,7 @@ use rusqlite::{Connection, OptionalExtension};
 use crate::output::prepare_database;
 use crate::util::error::{Error, Result};
 use crate::util::system::lock;
-pub use shelf::{Shelf, Source};
+pub use model::{ModelCache, Source};
 pub use upkeep::Listed;
 
 const FOLDER: &str = ".understudy";

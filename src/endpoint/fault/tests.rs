@@ -24,7 +24,7 @@ fn llama_cpp_errors() {
     assert_eq!(said(400, "model 'x' not found"), Kind::Fatal(Cause::Model));
     assert_eq!(
         kind(400, json!({"type": "exceed_context_size_error"})),
-        Kind::Ended(Ending::TooLong)
+        Kind::Ended(StopReason::TooLong)
     );
     for permanent in [
         "Failed to parse input at pos 0: my prompt is too long",
@@ -53,13 +53,16 @@ fn openai_and_azure_errors() {
             400,
             "Could not finish the message because max_tokens was reached"
         ),
-        Kind::Ended(Ending::CutOff)
+        Kind::Ended(StopReason::CutOff)
     );
     assert_eq!(
         coded(400, "context_length_exceeded"),
-        Kind::Ended(Ending::TooLong)
+        Kind::Ended(StopReason::TooLong)
     );
-    assert_eq!(coded(400, "content_filter"), Kind::Ended(Ending::Declined));
+    assert_eq!(
+        coded(400, "content_filter"),
+        Kind::Ended(StopReason::Declined)
+    );
     assert_eq!(coded(429, "rate_limit_exceeded"), Kind::Throttled);
     assert_eq!(coded(503, "server_is_overloaded"), Kind::Throttled);
     assert_eq!(coded(404, "model_not_found"), Kind::Fatal(Cause::Model));
@@ -74,11 +77,11 @@ fn gateway_errors() {
     assert_eq!(kind(200, json!({"code": 402})), Kind::Fatal(Cause::Quota));
     assert_eq!(
         kind(403, json!({"metadata": {"reasons": ["violence"]}})),
-        Kind::Ended(Ending::Declined)
+        Kind::Ended(StopReason::Declined)
     );
     let providers =
         json!({"message": "Provider returned error", "metadata": {"raw": "prompt is too long"}});
-    assert_eq!(kind(400, providers), Kind::Ended(Ending::TooLong));
+    assert_eq!(kind(400, providers), Kind::Ended(StopReason::TooLong));
     assert_eq!(
         kind(422, json!({"type": "budget_exceeded"})),
         Kind::Fatal(Cause::Quota)
@@ -95,7 +98,7 @@ fn flat_and_wrapped_bodies() {
     let read =
         |status, body: Value| Fault::from_reply(status, &HeaderMap::new(), &body.to_string());
     let vllm = json!({"object": "error", "message": "This model's maximum context length is 8"});
-    assert_eq!(read(400, vllm).kind, Kind::Ended(Ending::TooLong));
+    assert_eq!(read(400, vllm).kind, Kind::Ended(StopReason::TooLong));
 
     let gemini = |details| json!([{"error": {"message": "check your quota and billing", "details": details}}]);
     let key = json!([{"error": {"details": [{"reason": "API_KEY_INVALID"}]}}]);

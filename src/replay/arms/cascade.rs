@@ -1,7 +1,7 @@
 //! One arm's answer where it is valid and accepted, and otherwise another's.
 
 use super::{Answerer, Question};
-use crate::config::{Config, Reading, Task};
+use crate::config::{AnswerRules, Config, Task};
 use crate::endpoint::Failure;
 use crate::expr::{Expr, Scope};
 use crate::records::{Case, Hop, LOGGED, Reply, Usage};
@@ -74,9 +74,9 @@ impl Cascade {
 
 /// Whether a first stage's reply, read by its author's settings, is valid and meets `accept`.
 fn accepts(task: Option<&Task>, accept: Option<&Expr>, hop: &Hop, case: &Case) -> Result<bool> {
-    let plain = Reading::default();
+    let plain = AnswerRules::default();
     let author = hop.reply.author(&hop.arm);
-    let reading = task.map_or(&plain, |task| &task.setup(author).reading);
+    let reading = task.map_or(&plain, |task| &task.settings_for(author).answer_rules);
     let check = || {
         let answer = assess(hop.reply.clone(), reading, case.row())?;
         match accept {

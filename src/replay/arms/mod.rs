@@ -14,7 +14,7 @@ use futures_util::future::BoxFuture;
 
 use crate::config::Config;
 use crate::endpoint::cache::Cache;
-use crate::endpoint::{Allowance, Failure, Preview, Route};
+use crate::endpoint::{Budget, Failure, Preview, Route};
 use crate::expr::{Expr, Scope};
 use crate::records::{Case, GREEDY, Reply, Request};
 use crate::scoring::at_case;
@@ -32,7 +32,7 @@ pub const PASSED_OVER: &str = "answered in spite of a fault: ";
 pub struct Context {
     /// None where no answer is to be kept.
     pub cache: Option<Arc<Cache>>,
-    pub allowance: Arc<Allowance>,
+    pub allowance: Arc<Budget>,
     pub fresh: bool,
     pub offline: bool,
     pub reproducible: bool,
@@ -47,7 +47,7 @@ impl Context {
     pub fn live() -> Self {
         Self {
             cache: None,
-            allowance: Allowance::new(None, None),
+            allowance: Budget::new(None, None),
             fresh: false,
             offline: false,
             reproducible: false,

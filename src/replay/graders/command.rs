@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Entry;
 use crate::config::GradingCommand;
 use crate::endpoint::Failure;
-use crate::records::Appraisal;
+use crate::records::GradeResult;
 use crate::util::error::Error;
 use crate::util::secrets;
 use crate::util::system::{Child, Role};
@@ -19,7 +19,7 @@ struct Output {
     reason: Option<serde_json::Value>,
 }
 
-pub async fn rule(settings: &GradingCommand, entry: &Entry<'_>) -> Result<Appraisal, Failure> {
+pub async fn rule(settings: &GradingCommand, entry: &Entry<'_>) -> Result<GradeResult, Failure> {
     let answer = &entry.submission.answer;
     let mut input = json!({"row": entry.case.row, "text": answer.text});
     if !answer.reply.tool_calls.is_empty() {
@@ -49,7 +49,7 @@ pub async fn rule(settings: &GradingCommand, entry: &Entry<'_>) -> Result<Apprai
 }
 
 /// The whole output, or else its last line: a script may print other things first.
-fn read(stdout: &str) -> Appraisal {
+fn read(stdout: &str) -> GradeResult {
     let parse = |text: &str| {
         let is_object = text.trim_start().starts_with('{');
         serde_json::from_str::<Output>(text)
@@ -59,9 +59,9 @@ fn read(stdout: &str) -> Appraisal {
     match parse(stdout).or_else(|| parse(last_line(stdout))) {
         Some(Output { correct, reason }) => {
             let reason = reason.as_ref().and_then(|reason| reason.as_str());
-            Appraisal::given(correct, reason.unwrap_or_default())
+            GradeResult::given(correct, reason.unwrap_or_default())
         }
-        None => Appraisal::broken(&format!(
+        None => GradeResult::broken(&format!(
             r#"the command must write {{"correct": true}} or {{"correct": false}}, and wrote {:?}"#,
             secrets::hide(last_line(stdout))
         )),

@@ -7,7 +7,7 @@ use crate::config::{Against, Config, Endpoint, GradingJudge};
 use crate::endpoint::{Failure, Route};
 use crate::expr::Scope;
 use crate::prompts::for_endpoint;
-use crate::records::{Appraisal, GREEDY};
+use crate::records::{GREEDY, GradeResult};
 use crate::replay::arms::{Call, Context, EndpointArm};
 use crate::scoring::matchers::json_in;
 use crate::scoring::{Assessed, at_case};
@@ -67,14 +67,14 @@ impl<'a> Judge<'a> {
         self.arm.confirm().await
     }
 
-    pub async fn rule(&self, entry: &Entry<'_>) -> Result<Appraisal, Failure> {
+    pub async fn rule(&self, entry: &Entry<'_>) -> Result<GradeResult, Failure> {
         let answer = entry.submission.answer.decision.as_str();
         let expected = entry.submission.expected.as_deref().unwrap_or_default();
         if self.settings.against == Against::Truth {
             let opinion = self
                 .ask(entry, [("expected", expected), ("answer", answer)])
                 .await?;
-            return Ok(Appraisal::given(
+            return Ok(GradeResult::given(
                 opinion.verdict == "correct",
                 &opinion.reason,
             ));
@@ -87,12 +87,12 @@ impl<'a> Judge<'a> {
             .await?;
         Ok(match (leading.verdict, trailing.verdict) {
             // Taking this for a tie would pass every answer that a biased judge sees.
-            (place @ "first", "first") | (place @ "second", "second") => Appraisal::broken(
+            (place @ "first", "first") | (place @ "second", "second") => GradeResult::broken(
                 &format!("the judge preferred the {place} answer in both orders"),
             ),
-            ("second", _) => Appraisal::given(false, &leading.reason),
-            (_, "first") => Appraisal::given(false, &trailing.reason),
-            _ => Appraisal::given(true, &leading.reason),
+            ("second", _) => GradeResult::given(false, &leading.reason),
+            (_, "first") => GradeResult::given(false, &trailing.reason),
+            _ => GradeResult::given(true, &leading.reason),
         })
     }
 

@@ -10,9 +10,9 @@ use futures_util::{StreamExt, stream};
 use indexmap::IndexMap;
 use indicatif::{ProgressBar, ProgressFinish};
 
-use crate::config::{Config, Examiner, ExaminerKind, Task};
+use crate::config::{Config, ExaminerKind, ExternalGrader, Task};
 use crate::endpoint::Failure;
-use crate::records::{Answer, Appraisal, Case, Grade};
+use crate::records::{Answer, Case, Grade, GradeResult};
 use crate::replay::arms::Context;
 use crate::scoring::Grades;
 use crate::util::console;
@@ -25,7 +25,7 @@ use submissions::Entry;
 /// anything, and only the cache knows which model a judge was.
 #[derive(Default)]
 pub struct Grading {
-    appraisals: HashMap<String, Appraisal>,
+    appraisals: HashMap<String, GradeResult>,
 }
 
 impl Grading {
@@ -43,7 +43,7 @@ impl Grading {
         answers: &mut [Answer],
     ) -> Result<()> {
         for task in config.tasks.values() {
-            let Some(examiner) = task.examiner() else {
+            let Some(examiner) = task.external_grader() else {
                 continue;
             };
             let earlier = Grades::of(task, answers);
@@ -93,7 +93,7 @@ pub fn is_complete(
     cases: &[Case],
     answers: &[Answer],
 ) -> Result<bool> {
-    if task.examiner().is_none() {
+    if task.external_grader().is_none() {
         return Ok(true);
     }
     let grades = Grades::of(task, answers);
@@ -114,9 +114,9 @@ async fn examine(
     config: &Config,
     context: &Context,
     task: &Task,
-    examiner: &Examiner,
+    examiner: &ExternalGrader,
     open: &[&Entry<'_>],
-) -> Result<Vec<Appraisal>> {
+) -> Result<Vec<GradeResult>> {
     let appraisals = match &examiner.kind {
         ExaminerKind::Command(settings) => {
             let at_once = settings.concurrency.map_or_else(cores, usize::from);
@@ -145,8 +145,8 @@ async fn each(
     open: &[&Entry<'_>],
     at_once: usize,
     context: &Context,
-    rule: impl AsyncFn(&Entry<'_>) -> Result<Appraisal, Failure>,
-) -> Result<Vec<Appraisal>, Failure> {
+    rule: impl AsyncFn(&Entry<'_>) -> Result<GradeResult, Failure>,
+) -> Result<Vec<GradeResult>, Failure> {
     let bar = ProgressBar::with_draw_target(Some(open.len() as u64), console::bar_target())
         .with_finish(ProgressFinish::AndClear);
     let rule = &rule;
@@ -159,7 +159,7 @@ async fn each(
         bar.inc(1);
         match appraisal {
             Ok(appraisal) => appraisals.push((index, appraisal)),
-            Err(Failure::Case(cause)) => appraisals.push((index, Appraisal::broken(&cause))),
+            Err(Failure::Case(cause)) => appraisals.push((index, GradeResult::broken(&cause))),
             Err(failure) => {
                 context.allowance.halt();
                 // Requests that a limit allowed are paid for, so their replies must reach the cache.
@@ -180,8 +180,8 @@ async fn each(
         .collect())
 }
 
-fn summarize(task: &Task, appraisals: &[Appraisal]) {
-    let broken: Vec<&Appraisal> = appraisals
+fn summarize(task: &Task, appraisals: &[GradeResult]) {
+    let broken: Vec<&GradeResult> = appraisals
         .iter()
         .filter(|appraisal| appraisal.passed.is_none())
         .collect();

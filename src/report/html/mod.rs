@@ -4,7 +4,7 @@ mod table;
 
 use std::io::{self, Write};
 
-use super::casebook::Casebook;
+use super::case_browser::CaseBrowser;
 use super::chart;
 use super::chart::{Chart, Plot};
 use super::document::{Block, CaseFilter, Document, Line};
@@ -20,7 +20,11 @@ const CASES_START: &str = r#"<script id="casebook" type="application/json">"#;
 const CASES_END: &str = "</script>";
 
 /// Without `cases` there is no case browser, and nothing links to one.
-pub fn write(out: &mut dyn Write, document: &Document, cases: Option<&Casebook>) -> io::Result<()> {
+pub fn write(
+    out: &mut dyn Write,
+    document: &Document,
+    cases: Option<&CaseBrowser>,
+) -> io::Result<()> {
     let page = render(document, cases);
     // All other text is escaped, so only our own tag can match.
     let Some((cases, (before, after))) = cases.zip(page.split_once(CASES_START)) else {
@@ -31,7 +35,7 @@ pub fn write(out: &mut dyn Write, document: &Document, cases: Option<&Casebook>)
     out.write_all(after.as_bytes())
 }
 
-fn render(document: &Document, cases: Option<&Casebook>) -> String {
+fn render(document: &Document, cases: Option<&CaseBrowser>) -> String {
     let page = Page {
         has_cases: cases.is_some(),
     };

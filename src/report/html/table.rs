@@ -1,7 +1,7 @@
 //! Tables, and the heat maps among them.
 
 use super::Page;
-use crate::report::document::{Heat, Table};
+use crate::report::document::{CellShade, Table};
 use crate::report::markup::{Element, tag};
 
 impl Page {
@@ -42,7 +42,7 @@ impl Page {
         tag("div").class("scroll").child(table)
     }
 
-    fn heated(self, heat: &Heat, content: Element) -> Element {
+    fn heated(self, heat: &CellShade, content: Element) -> Element {
         let link = self
             .link(&heat.cases)
             .map(|link| link.with("title", "Open these cases"));

@@ -6,7 +6,7 @@ use crate::analysis::OTHER;
 use crate::records::INVALID;
 use crate::records::report::{Confusion, Report};
 use crate::report::chart::{Flow, Move, Plot};
-use crate::report::document::{CaseFilter, Document, Heat, Table};
+use crate::report::document::{CaseFilter, CellShade, Document, Table};
 use crate::report::numbers::{label, whole};
 
 /// Past this many labels a matrix is unreadable, and its largest cells are listed.
@@ -132,8 +132,8 @@ fn list(confusion: &Confusion, mut table: Table, changes: Vec<Cell>) -> Table {
 }
 
 impl Cell {
-    fn heat(&self, hottest: f64) -> Heat {
-        Heat {
+    fn heat(&self, hottest: f64) -> CellShade {
+        CellShade {
             share: self.requests / hottest,
             agrees: self.agrees,
             cases: self.filter,

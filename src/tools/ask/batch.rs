@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{Direct, Problem};
 use crate::endpoint::Failure;
-use crate::records::{Ending, Format, Reply, Stage, ToolCall, Usage};
+use crate::records::{Format, Reply, Stage, StopReason, ToolCall, Usage};
 use crate::scoring::Assessed;
 use crate::util::error::Result;
 
@@ -29,7 +29,7 @@ pub struct Solution {
     pub text: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
-    pub ending: Ending,
+    pub ending: StopReason,
     pub confidence: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stage: Option<Stage>,
@@ -88,10 +88,10 @@ impl Solution {
     pub fn facts(&self) -> String {
         let usage = &self.usage;
         let ending = match self.ending {
-            Ending::Finished => None,
-            Ending::CutOff => Some("cut off"),
-            Ending::Declined => Some("declined"),
-            Ending::TooLong => Some("too long for the context"),
+            StopReason::Finished => None,
+            StopReason::CutOff => Some("cut off"),
+            StopReason::Declined => Some("declined"),
+            StopReason::TooLong => Some("too long for the context"),
         };
         let facts = [
             ending.map(str::to_owned),

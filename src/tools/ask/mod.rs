@@ -1,7 +1,7 @@
 //! An arm in direct use, for `ask` and `serve`: the request comes from a client, not from a log.
 
 mod batch;
-mod fitness;
+mod preflight;
 mod problems;
 
 use serde_json::value::to_raw_value;
@@ -54,7 +54,7 @@ impl Choice {
             arm: arm.to_owned(),
             config,
         };
-        fitness::check(&choice.config, choice.arm(), choice.task(), fields)?;
+        preflight::check(&choice.config, choice.arm(), choice.task(), fields)?;
         Ok(choice)
     }
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::{Docket, import};
+use super::{ReviewQueue, import};
 use crate::records::{Label, Labels};
 use crate::util::error::{Error, Result};
 use crate::util::files::read_text;
@@ -23,7 +23,7 @@ const HEADER: [&str; 10] = [
 ];
 
 /// A file that is there already must be an export whose labels have all been taken in.
-pub fn check_replaceable(path: &Path, docket: &Docket, labels: &Labels) -> Result<()> {
+pub fn check_replaceable(path: &Path, docket: &ReviewQueue, labels: &Labels) -> Result<()> {
     if !path
         .metadata()
         .is_ok_and(|file| file.is_file() && file.len() > 0)
@@ -55,7 +55,7 @@ fn has_our_columns(path: &Path) -> bool {
 }
 
 /// Every disagreement, labelled or not, and then the labels that were made for other answers.
-pub fn export(out: &mut dyn Write, docket: &Docket, labels: &Labels) -> io::Result<()> {
+pub fn export(out: &mut dyn Write, docket: &ReviewQueue, labels: &Labels) -> io::Result<()> {
     // Without this mark Excel reads UTF-8 as the system's code page.
     out.write_all("\u{feff}".as_bytes())?;
     let mut csv = csv::Writer::from_writer(out);

@@ -3,15 +3,20 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::Docket;
-use super::docket::Item;
+use super::ReviewQueue;
+use super::queue::Item;
 use crate::records::{Format, Label, Labels, Ruling};
 use crate::util::error::{Error, Result};
 use crate::util::files::read_text;
 use crate::util::text::{cell_text, text_cell};
 
 /// The labels that are new or changed. Any fault is an error, so that a file goes in whole or not at all.
-pub fn import(path: &Path, docket: &Docket, known: &Labels, labeller: &str) -> Result<Vec<Label>> {
+pub fn import(
+    path: &Path,
+    docket: &ReviewQueue,
+    known: &Labels,
+    labeller: &str,
+) -> Result<Vec<Label>> {
     let at = |line: u64, cause: String| {
         Error::input(format!(
             "{}:{line}: {cause}; nothing was imported",
@@ -93,12 +98,12 @@ fn delimiter(text: &str) -> u8 {
 
 /// The present disagreements, to look up by fingerprint or by id.
 struct Cases<'a> {
-    docket: &'a Docket,
+    docket: &'a ReviewQueue,
     by_id: HashMap<&'a str, Vec<(&'a str, &'a Item)>>,
 }
 
 impl<'a> Cases<'a> {
-    fn new(docket: &'a Docket) -> Self {
+    fn new(docket: &'a ReviewQueue) -> Self {
         let mut by_id: HashMap<_, Vec<_>> = HashMap::new();
         for (answers, item) in &docket.items {
             by_id

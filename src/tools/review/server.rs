@@ -15,8 +15,8 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Docket;
-use super::docket::{Choice, Item};
+use super::ReviewQueue;
+use super::queue::{Choice, Item};
 use crate::project::LabelFile;
 use crate::report::web;
 use crate::util::error::{Error, Result};
@@ -36,7 +36,7 @@ const HEADERS: [(&str, &str); 5] = [
 ];
 
 struct Desk {
-    docket: Docket,
+    docket: ReviewQueue,
     file: LabelFile,
     labeller: String,
 }
@@ -53,7 +53,7 @@ type Reply<T> = Result<T, (StatusCode, String)>;
 
 /// Serves until the process ends. `ready` gets the page's address; port 0 takes a free one.
 pub fn serve(
-    docket: Docket,
+    docket: ReviewQueue,
     file: LabelFile,
     labeller: String,
     port: u16,

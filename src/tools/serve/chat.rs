@@ -14,7 +14,7 @@ use super::refusal::Refusal;
 use super::request::{ChatRequest, discard};
 use super::{Server, stream};
 use crate::endpoint::Preview;
-use crate::records::{Ending, Reply};
+use crate::records::{Reply, StopReason};
 use crate::tools::ask::{Problem, warnings};
 use crate::util::console;
 
@@ -89,7 +89,7 @@ async fn answer(
     let _turn = server.turns.acquire().await;
     let reply = server.arm.answer(problem, preview).await?;
     match reply.ending {
-        Ending::TooLong => Err(Refusal::too_long()),
+        StopReason::TooLong => Err(Refusal::too_long()),
         _ => Ok(reply),
     }
 }

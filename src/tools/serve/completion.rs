@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::records::{Ending, Reply, Trace};
+use crate::records::{Reply, StopReason, Trace};
 
 /// What a completion and all its chunks have in common.
 #[derive(Clone)]
@@ -98,10 +98,10 @@ const CHUNK: &str = "chat.completion.chunk";
 
 fn finish_reason(reply: &Reply) -> &'static str {
     match reply.ending {
-        Ending::CutOff | Ending::TooLong => "length",
-        Ending::Declined => "content_filter",
-        Ending::Finished if reply.tool_calls.is_empty() => "stop",
-        Ending::Finished => "tool_calls",
+        StopReason::CutOff | StopReason::TooLong => "length",
+        StopReason::Declined => "content_filter",
+        StopReason::Finished if reply.tool_calls.is_empty() => "stop",
+        StopReason::Finished => "tool_calls",
     }
 }
 

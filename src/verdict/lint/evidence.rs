@@ -25,7 +25,7 @@ pub fn against_sample(
         check_row_fields(expr, manifest, cases)?;
     }
     let logged: Vec<&Assessed> = outcomes.logged.iter().flatten().collect();
-    let reading = &task.base.reading;
+    let reading = &task.base.answer_rules;
     if let Some(decision) = reading
         .decision
         .as_ref()
@@ -75,7 +75,7 @@ fn check_candidates_fields(outcomes: &TaskOutcomes<'_>) -> Result<()> {
     for (arm, answers) in &outcomes.candidates {
         let valid = answers.iter().flatten().filter(|answer| answer.is_valid());
         let parsed = valid.filter_map(|answer| answer.answer.as_ref());
-        if task.setup(arm).reading.schema.is_some() || parsed.clone().next().is_none() {
+        if task.settings_for(arm).answer_rules.schema.is_some() || parsed.clone().next().is_none() {
             continue;
         }
         for expr in task.gate_expressions() {
@@ -162,7 +162,7 @@ fn check_present<'a>(
 /// Literals compared with strata, truths, tools and undeclared decisions must have been seen.
 fn check_literals(config: &Config, outcomes: &TaskOutcomes<'_>, all_answered: bool) -> Result<()> {
     let task = outcomes.task;
-    let declared = declared_decisions(&task.base.reading).unwrap_or_default();
+    let declared = declared_decisions(&task.base.answer_rules).unwrap_or_default();
     let seen = outcomes
         .all_answers()
         .map(|answer| &answer.decision)

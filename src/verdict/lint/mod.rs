@@ -3,29 +3,29 @@
 //! Each check runs as early as its evidence allows: on the config alone, then on the sample and
 //! its logged answers, and last on the arms' answers.
 
-mod doubts;
 mod evidence;
 mod removed;
 mod schema;
 mod settings;
 mod spelling;
+mod warnings;
 
-pub use doubts::doubts;
 pub use evidence::{against_answers, against_sample};
 pub use settings::against_config;
+pub use warnings::warnings;
 
-use crate::config::{Config, Reading, Task};
+use crate::config::{AnswerRules, Config, Task};
 use crate::expr::Expr;
 
 /// An expression, and the settings of the answer that its bare `answer` and `decision` mean.
 struct Use<'a> {
     expr: &'a Expr,
-    subject: &'a Reading,
+    subject: &'a AnswerRules,
 }
 
 fn uses<'a>(config: &'a Config, task: &'a Task) -> Vec<Use<'a>> {
-    let of_arm = |arm: &str| &task.setup(arm).reading;
-    let base = &task.base.reading;
+    let of_arm = |arm: &str| &task.settings_for(arm).answer_rules;
+    let base = &task.base.answer_rules;
     let mut uses: Vec<Use<'a>> = task
         .strata
         .iter()
@@ -44,7 +44,7 @@ fn uses<'a>(config: &'a Config, task: &'a Task) -> Vec<Use<'a>> {
         uses.extend(subject.expressions().map(|expr| Use { expr, subject }));
     }
     let candidates = config.compare.candidates.iter();
-    for subject in candidates.flat_map(|arm| config.readings_of(task, arm)) {
+    for subject in candidates.flat_map(|arm| config.answer_rules_of(task, arm)) {
         uses.extend(task.gate_expressions().map(|expr| Use { expr, subject }));
         let review = config
             .capacity
@@ -76,11 +76,13 @@ impl<'a> Use<'a> {
         path: &'p [String],
         config: &Config,
         task: &'a Task,
-    ) -> (&'a Reading, &'p [String]) {
+    ) -> (&'a AnswerRules, &'p [String]) {
         match path[0].as_str() {
-            "logged" => (&task.base.reading, &path[1..]),
+            "logged" => (&task.base.answer_rules, &path[1..]),
             "reference" => (
-                &task.setup(config.compare.reference_name()).reading,
+                &task
+                    .settings_for(config.compare.reference_name())
+                    .answer_rules,
                 &path[1..],
             ),
             _ => (self.subject, path),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Use, schema, uses};
-use crate::config::{ArmKind, Config, Conversation, Prompt, Reading, Task};
+use crate::config::{AnswerRules, ArmKind, Config, Conversation, Prompt, Task};
 use crate::expr::{Comparison, Expr, Template, label_of};
 use crate::records::{INVALID, Stage};
 use crate::util::error::{Error, Result};
@@ -62,7 +62,7 @@ fn check_indirect<'a>(config: &Config, task: &'a Task, usage: &Use<'a>) -> Resul
     Ok(())
 }
 
-fn is_text(reading: &Reading, path: &[String]) -> bool {
+fn is_text(reading: &AnswerRules, path: &[String]) -> bool {
     let (Some(schema), [root, steps @ ..]) = (&reading.schema, path) else {
         return true;
     };
@@ -77,7 +77,7 @@ fn is_text(reading: &Reading, path: &[String]) -> bool {
 }
 
 /// Every value that a part of an answer can have, if the config lists them.
-fn known_values(reading: &Reading, path: &[String]) -> Option<Vec<String>> {
+fn known_values(reading: &AnswerRules, path: &[String]) -> Option<Vec<String>> {
     let (root, steps) = path.split_first()?;
     match root.as_str() {
         "decision" => Some([declared_decisions(reading)?, vec![INVALID.to_owned()]].concat()),
@@ -97,7 +97,7 @@ fn check_prompts(config: &Config, task: &Task) -> Result<(), String> {
             system,
             conversation: Conversation::User(user),
             ..
-        }) = &task.setup(&arm.name).prompt
+        }) = &task.settings_for(&arm.name).prompt
         else {
             continue;
         };
@@ -115,9 +115,9 @@ fn check_prompts(config: &Config, task: &Task) -> Result<(), String> {
 
 /// One rule serves every task, so each of its parts need make sense in only one of them.
 fn check_accept(config: &Config, first: &str, accept: &Expr) -> Result<()> {
-    let of_task = |task| config.readings_of(task, first);
-    let readings: Vec<&Reading> = config.tasks.values().flat_map(of_task).collect();
-    let fits_one = |check: &dyn Fn(&Reading) -> Result<(), String>| {
+    let of_task = |task| config.answer_rules_of(task, first);
+    let readings: Vec<&AnswerRules> = config.tasks.values().flat_map(of_task).collect();
+    let fits_one = |check: &dyn Fn(&AnswerRules) -> Result<(), String>| {
         let results = readings.iter().map(|reading| check(reading));
         let best = results.reduce(|best, next| best.or_else(|cause| next.map_err(|_| cause)));
         best.unwrap_or(Ok(())).map_err(|cause| accept.error(cause))
@@ -132,11 +132,11 @@ fn check_accept(config: &Config, first: &str, accept: &Expr) -> Result<()> {
 }
 
 /// The decisions that `labels` or the schema allow, if either lists them.
-pub(super) fn declared_decisions(reading: &Reading) -> Option<Vec<String>> {
+pub(super) fn declared_decisions(reading: &AnswerRules) -> Option<Vec<String>> {
     reading.labels.clone().or_else(|| schema_decisions(reading))
 }
 
-fn schema_decisions(reading: &Reading) -> Option<Vec<String>> {
+fn schema_decisions(reading: &AnswerRules) -> Option<Vec<String>> {
     let (root, path) = reading.decision.as_ref()?.path()?.split_first()?;
     let field = schema::find(
         &reading.schema.as_ref().filter(|_| root == "answer")?.json,
@@ -147,7 +147,7 @@ fn schema_decisions(reading: &Reading) -> Option<Vec<String>> {
 }
 
 fn check_labels(task: &Task) -> Result<(), String> {
-    let reading = &task.base.reading;
+    let reading = &task.base.answer_rules;
     let (Some(labels), Some(possible)) = (&reading.labels, schema_decisions(reading)) else {
         return Ok(());
     };
@@ -156,7 +156,7 @@ fn check_labels(task: &Task) -> Result<(), String> {
         .try_for_each(|label| one_of(label, &possible, "the schema's values for the decision"))
 }
 
-fn check_field(reading: &Reading, path: &[String]) -> Result<(), String> {
+fn check_field(reading: &AnswerRules, path: &[String]) -> Result<(), String> {
     let (Some(schema), [root, steps @ ..]) = (&reading.schema, path) else {
         return Ok(());
     };
@@ -171,7 +171,7 @@ fn check_field(reading: &Reading, path: &[String]) -> Result<(), String> {
 }
 
 fn check_comparison(
-    reading: &Reading,
+    reading: &AnswerRules,
     path: &[String],
     comparison: &Comparison,
 ) -> Result<(), String> {

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::settings::declared_decisions;
 use super::{Use, uses};
-use crate::config::{Config, Reading, Task};
+use crate::config::{AnswerRules, Config, Task};
 use crate::expr::walk;
 use crate::scoring::{Assessed, TaskOutcomes, assess};
 use crate::util::error::{Error, Result};
@@ -39,7 +39,7 @@ pub(super) fn respelt<'a>(text: &str, known: &IndexSet<&'a str>) -> Option<&'a s
 /// A misspelt label would make a whole class of production's answers invalid, and hide it from gates.
 pub(super) fn check_labels(outcomes: &TaskOutcomes<'_>) -> Result<()> {
     let task = outcomes.task;
-    let Some(labels) = &task.base.reading.labels else {
+    let Some(labels) = &task.base.answer_rules.labels else {
         return Ok(());
     };
     let logged = logged_decisions(outcomes);
@@ -48,9 +48,9 @@ pub(super) fn check_labels(outcomes: &TaskOutcomes<'_>) -> Result<()> {
         .map(String::as_str)
         .filter(|label| !logged.contains(label))
         .collect();
-    let any_label = Reading {
+    let any_label = AnswerRules {
         labels: None,
-        ..task.base.reading.clone()
+        ..task.base.answer_rules.clone()
     };
     for (case, answer) in outcomes.cases.iter().zip(&outcomes.logged) {
         let Some(answer) = answer.as_ref().ok().filter(|answer| !answer.is_valid()) else {
@@ -74,7 +74,7 @@ pub(super) fn check_truths(outcomes: &TaskOutcomes<'_>) -> Result<()> {
     let Some(expr) = task.truth.as_ref().filter(|_| task.grader.is_none()) else {
         return Ok(());
     };
-    let declared = declared_decisions(&task.base.reading);
+    let declared = declared_decisions(&task.base.answer_rules);
     let truths: IndexSet<&str> = outcomes
         .truths
         .iter()
@@ -92,7 +92,7 @@ pub(super) fn check_truths(outcomes: &TaskOutcomes<'_>) -> Result<()> {
     const ADVICE: &str = "spell the truth as the decisions are, with a filter such as `| lower`, \
         or give the task a `grader`";
     // In free text, near spellings are the models' own mistakes.
-    if declared.is_none() && (task.base.reading.decision.is_none() || decisions.len() > 30) {
+    if declared.is_none() && (task.base.answer_rules.decision.is_none() || decisions.len() > 30) {
         decisions.clear();
     }
     for truth in &truths {

@@ -15,12 +15,12 @@ use tokio::sync::OnceCell;
 
 use super::Context;
 use crate::config::Endpoint;
-use crate::endpoint::cache::{Key, Shelf};
+use crate::endpoint::cache::{Key, ModelCache};
 use crate::endpoint::{Client, Failure, Identity, Preview, Route, cost_of};
 use crate::records::{GREEDY, Reply};
 use crate::util::error::{Error, Result};
 use crate::util::system::{Child, lock};
-use names::{Names, Verdict};
+use names::{NameCheck, Names};
 use notes::Notes;
 use watch::Watch;
 
@@ -42,7 +42,7 @@ pub struct EndpointArm {
     identity: Identity,
     /// None when offline.
     client: Option<Client>,
-    shelf: Option<Shelf>,
+    shelf: Option<ModelCache>,
     names: Mutex<Names>,
     notes: Notes,
     watch: Watch,
@@ -161,7 +161,7 @@ impl EndpointArm {
     }
 
     /// The cache goes by the bytes that are sent.
-    fn key(&self, shelf: &Shelf, purpose: &str, body: &str) -> Key {
+    fn key(&self, shelf: &ModelCache, purpose: &str, body: &str) -> Key {
         shelf.key(purpose, &self.endpoint.body_keys.put_back(body))
     }
 
@@ -251,16 +251,16 @@ impl EndpointArm {
         };
         let verdict = lock(&self.names).judge(name);
         match verdict {
-            Verdict::Same => Ok(()),
-            Verdict::First => remember(),
-            Verdict::Stranger { usual } => Err(Failure::Case(format!(
+            NameCheck::Same => Ok(()),
+            NameCheck::First => remember(),
+            NameCheck::Stranger { usual } => Err(Failure::Case(format!(
                 "another model answered: `{name}`, not `{usual}`"
             ))),
-            Verdict::Displaced { usual } => Err(Failure::Swapped(Error::abandoned(format!(
+            NameCheck::Displaced { usual } => Err(Failure::Swapped(Error::abandoned(format!(
                 "the server now answers with `{name}`, not `{usual}`; serve `{usual}` again, or \
                  pass --fresh to judge `{name}` in its place"
             )))),
-            Verdict::Changed { from } => {
+            NameCheck::Changed { from } => {
                 remember()?;
                 Err(Failure::Swapped(Error::abandoned(format!(
                     "the server changed its model from `{from}` to `{name}`; their answers are \

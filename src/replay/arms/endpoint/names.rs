@@ -14,7 +14,7 @@ pub struct Names {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Verdict {
+pub enum NameCheck {
     Same,
     /// It is the usual name from now on.
     First,
@@ -52,29 +52,29 @@ impl Names {
         admitted
     }
 
-    pub fn judge(&mut self, name: &str) -> Verdict {
+    pub fn judge(&mut self, name: &str) -> NameCheck {
         let usual = match &self.usual {
-            Some(usual) if is_same(usual, name) => return self.accept(name, Verdict::Same),
+            Some(usual) if is_same(usual, name) => return self.accept(name, NameCheck::Same),
             Some(usual) => usual.clone(),
-            None => return self.accept(name, Verdict::First),
+            None => return self.accept(name, NameCheck::First),
         };
         let was_requested = is_version_of(&usual, &self.requested);
         let is_requested = is_version_of(name, &self.requested);
         let may_be_a_fallback = !is_requested && (was_requested || self.heard_in_this_run);
         self.strangers += 1;
         if may_be_a_fallback && self.strangers < MOST_STRANGERS {
-            Verdict::Stranger { usual }
+            NameCheck::Stranger { usual }
         } else if was_requested && !is_requested {
-            Verdict::Displaced { usual }
+            NameCheck::Displaced { usual }
         } else if self.relied_on {
-            Verdict::Changed { from: usual }
+            NameCheck::Changed { from: usual }
         } else {
-            self.accept(name, Verdict::First)
+            self.accept(name, NameCheck::First)
         }
     }
 
-    fn accept(&mut self, name: &str, verdict: Verdict) -> Verdict {
-        if verdict == Verdict::First {
+    fn accept(&mut self, name: &str, verdict: NameCheck) -> NameCheck {
+        if verdict == NameCheck::First {
             self.usual = Some(name.to_owned());
         }
         self.heard_in_this_run = true;
@@ -132,14 +132,14 @@ mod tests {
     fn a_new_snapshot_is_adopted_only_before_any_old_answer_is_used() {
         let after_last_run = || Names::new("m", Some("m-0101".to_owned()));
         let mut names = after_last_run();
-        assert_eq!(names.judge("m-0202"), Verdict::First);
+        assert_eq!(names.judge("m-0202"), NameCheck::First);
         assert!(!names.admit_stored(Some("m-0101")));
 
         let mut names = after_last_run();
         assert!(names.admit_stored(Some("m-0101")));
         assert_eq!(
             names.judge("m-0202"),
-            Verdict::Changed {
+            NameCheck::Changed {
                 from: "m-0101".into()
             }
         );
@@ -151,12 +151,12 @@ mod tests {
         for _ in 1..MOST_STRANGERS {
             assert_eq!(
                 names.judge("other"),
-                Verdict::Stranger { usual: "m".into() }
+                NameCheck::Stranger { usual: "m".into() }
             );
         }
         assert_eq!(
             names.judge("other"),
-            Verdict::Displaced { usual: "m".into() }
+            NameCheck::Displaced { usual: "m".into() }
         );
     }
 }

@@ -1,7 +1,7 @@
 //! Which stored answers are an endpoint's own.
 
 use crate::config::Endpoint;
-use crate::endpoint::cache::{Shelf, Source};
+use crate::endpoint::cache::{ModelCache, Source};
 use crate::endpoint::{Address, Client, Identity};
 use crate::replay::arms::Context;
 use crate::util::error::Result;
@@ -13,7 +13,7 @@ pub fn find_shelf(
     endpoint: &Endpoint,
     client: Option<&Client>,
     context: &Context,
-) -> Result<(Identity, Option<Shelf>)> {
+) -> Result<(Identity, Option<ModelCache>)> {
     let live = client.map(|client| client.identity().clone());
     let Some(cache) = &context.cache else {
         return Ok((live.unwrap_or_default(), None));
@@ -43,10 +43,10 @@ pub fn find_shelf(
     let shelf = match client {
         // A question that is cut off must not cost a replay its answers.
         Some(_) if context.fresh && context.live => {
-            Shelf::open(cache, &source, false)?.without_earlier_answers()
+            ModelCache::open(cache, &source, false)?.without_earlier_answers()
         }
-        Some(_) => Shelf::open(cache, &source, context.fresh)?,
-        None => Shelf::peek(cache, &source)?,
+        Some(_) => ModelCache::open(cache, &source, context.fresh)?,
+        None => ModelCache::peek(cache, &source)?,
     };
     Ok((identity, Some(shelf)))
 }

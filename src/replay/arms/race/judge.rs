@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::brief::Brief;
+use super::request::RaceRequest;
 use super::score;
 use crate::config::Api;
 use crate::endpoint::{Failure, Route};
@@ -36,7 +36,7 @@ impl Judge {
     /// The score, and what the report should say of how it was had.
     pub async fn score(
         &self,
-        brief: &Brief<'_>,
+        brief: &RaceRequest<'_>,
         path: &Reply,
     ) -> Result<(Judged, Vec<String>), Failure> {
         let settings = self.0.settings();

@@ -2,10 +2,10 @@
 //!
 //! Which path wins is decided in `records::Race`, so that stored paths can be raced again.
 
-mod brief;
-mod heat;
 mod judge;
+mod request;
 mod score;
+mod state;
 
 use std::sync::Arc;
 
@@ -15,11 +15,11 @@ use futures_util::stream::FuturesUnordered;
 use super::{Call, Context, EndpointArm, Question, blame};
 use crate::config::{self, Config};
 use crate::endpoint::{Client, Failure, Route};
-use crate::records::{self, Ending, GREEDY, Path, Reply};
+use crate::records::{self, GREEDY, Path, Reply, StopReason};
 use crate::util::files::Fingerprint;
-use brief::Brief;
-use heat::{Heat, Run, Tolerance};
 use judge::Judge;
+use request::RaceRequest;
+use state::{RaceState, Run, Tolerance};
 
 pub struct Race {
     settings: config::Race,
@@ -53,9 +53,10 @@ impl Race {
 
     pub async fn answer(&self, question: Question<'_>) -> Result<Reply, Failure> {
         let body = question.body(self.thinker.name())?;
-        let brief = Brief::new(body, self.thinker.settings(), question).map_err(Failure::Stop)?;
+        let brief =
+            RaceRequest::new(body, self.thinker.settings(), question).map_err(Failure::Stop)?;
         let rule = self.settings.rule;
-        let mut heat = Heat::new(self.empty_record(), self.tolerance);
+        let mut heat = RaceState::new(self.empty_record(), self.tolerance);
         if rule.anchor {
             heat.enter(self.run(GREEDY, &brief).await)?;
         }
@@ -85,8 +86,8 @@ impl Race {
     async fn run_in_turn(
         &self,
         numbers: impl IntoIterator<Item = usize>,
-        heat: &mut Heat,
-        brief: &Brief<'_>,
+        heat: &mut RaceState,
+        brief: &RaceRequest<'_>,
     ) -> Result<(), Failure> {
         for number in numbers {
             if !heat.is_over() && self.settings.rule.has(number) {
@@ -97,7 +98,11 @@ impl Race {
     }
 
     /// Stored paths would all finish at once, so a rerun takes them in the order of the first run.
-    async fn run_together(&self, heat: &mut Heat, brief: &Brief<'_>) -> Result<(), Failure> {
+    async fn run_together(
+        &self,
+        heat: &mut RaceState,
+        brief: &RaceRequest<'_>,
+    ) -> Result<(), Failure> {
         let purpose = format!("race {} {}", self.identity.clone().hex(), brief.control);
         let recalled = self.thinker.recall(&purpose, brief.body);
         let mut known: Known = recalled.map_err(Failure::Stop)?.unwrap_or_default();
@@ -129,7 +134,7 @@ impl Race {
     }
 
     /// Writes one path, and has it judged if it is finished.
-    async fn run(&self, number: usize, brief: &Brief<'_>) -> Run {
+    async fn run(&self, number: usize, brief: &RaceRequest<'_>) -> Run {
         let mut run = Run::new(number);
         let call = Call {
             body: &brief.request(number, self.settings.temperature),
@@ -142,7 +147,7 @@ impl Race {
             Err(failure) => return run.failed(blame(self.thinker.name(), failure)),
         };
         // Every other path has the same prompt.
-        run.is_hopeless = reply.ending == Ending::TooLong;
+        run.is_hopeless = reply.ending == StopReason::TooLong;
         let mut path = Path {
             number,
             finished: brief.is_finished(&reply),

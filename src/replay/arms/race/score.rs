@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::endpoint::Failure;
-use crate::records::{Ending, Reply};
+use crate::records::{Reply, StopReason};
 use crate::util::error::Error;
 
 /// The name of the one question that a System One judge is asked.
@@ -57,9 +57,9 @@ pub fn of_chat(reply: &Reply) -> Result<f64, Failure> {
 
 fn check_fits(reply: &Reply) -> Result<(), Failure> {
     match reply.ending {
-        Ending::TooLong => Err(Failure::Case("the path is too long for its context".into())),
-        Ending::Declined => Err(Failure::Case("it declined to judge".into())),
-        Ending::Finished | Ending::CutOff => Ok(()),
+        StopReason::TooLong => Err(Failure::Case("the path is too long for its context".into())),
+        StopReason::Declined => Err(Failure::Case("it declined to judge".into())),
+        StopReason::Finished | StopReason::CutOff => Ok(()),
     }
 }
 

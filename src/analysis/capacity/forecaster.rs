@@ -5,9 +5,9 @@ use indexmap::IndexSet;
 use super::bill::Tariff;
 use super::queue::Outcome;
 use super::replayed::Replayed;
+use super::simulation::{Scenario, Simulation};
 use super::spread::Spread;
 use super::tally::HOUR;
-use super::trial::{Scenario, Trial};
 use super::workload::{Clocks, Workload};
 use super::{gates, memory};
 use crate::config::{Capacity, CapacityGate, Config, Log};
@@ -18,7 +18,7 @@ use crate::util::error::Result;
 /// A shorter log says too little about a whole day.
 const FEWEST_HOURS_FOR_A_DAY: f64 = 12.0;
 
-pub struct Judge<'a> {
+pub struct Forecaster<'a> {
     pub config: &'a Config,
     pub capacity: &'a Capacity,
     pub scenario: &'a Scenario<'a>,
@@ -28,7 +28,7 @@ pub struct Judge<'a> {
     pub clocks: &'a Clocks<'a>,
 }
 
-impl Judge<'_> {
+impl Forecaster<'_> {
     pub fn add(&self, arm: &str, forecast: &mut Forecast) -> Result<()> {
         let (config, capacity, history) = (self.config, self.capacity, self.scenario.history);
         let is_gated = config.compare.candidates.iter().any(|name| name == arm);
@@ -72,7 +72,7 @@ impl Judge<'_> {
         Ok(())
     }
 
-    fn figure(&self, gauge: Gauge, trial: &Trial) -> Option<Spread> {
+    fn figure(&self, gauge: Gauge, trial: &Simulation) -> Option<Spread> {
         let cost = |requests: f64| Some(trial.bill.cost_per_request? * requests);
         match gauge {
             Gauge::P95 => trial.figures.p95_with_cancelled,
@@ -83,7 +83,7 @@ impl Judge<'_> {
         }
     }
 
-    fn summarize(&self, arm: &str, workload: &Workload<'_>, trial: &Trial) -> ArmForecast {
+    fn summarize(&self, arm: &str, workload: &Workload<'_>, trial: &Simulation) -> ArmForecast {
         let figures = trial.figures;
         let per_day = self.figure(Gauge::CostPerDay, trial);
         let per_thousand = self.figure(Gauge::CostPerThousand, trial);

@@ -3,16 +3,16 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use governor::{DefaultDirectRateLimiter, Quota};
 
 use crate::config::Endpoint;
 
-pub struct Pace {
+pub struct RateLimiter {
     requests: Option<Limit>,
     tokens: Option<Limit>,
 }
 
-impl Pace {
+impl RateLimiter {
     pub fn new(endpoint: &Endpoint) -> Self {
         Self {
             requests: endpoint.requests_per_minute.and_then(Limit::per_minute),
@@ -66,7 +66,7 @@ impl Limit {
         let burst = NonZeroU32::new(per_minute.get() / 60).unwrap_or(NonZeroU32::MIN);
         let quota = Quota::with_period(Duration::from_secs(60) / per_minute.get())?;
         Some(Self {
-            limiter: RateLimiter::direct(quota.allow_burst(burst)),
+            limiter: governor::RateLimiter::direct(quota.allow_burst(burst)),
             per_minute: per_minute.get(),
             burst: burst.get(),
             queue: tokio::sync::Mutex::default(),

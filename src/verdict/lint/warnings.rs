@@ -4,7 +4,7 @@ use crate::config::{ArmKind, Config, Task};
 use crate::expr::Scope;
 use crate::scoring::{Assessed, Logged, TaskOutcomes};
 
-pub fn doubts(config: &Config, outcomes: &TaskOutcomes<'_>) -> Vec<String> {
+pub fn warnings(config: &Config, outcomes: &TaskOutcomes<'_>) -> Vec<String> {
     let task = &outcomes.task.name;
     let mut doubts = Vec::new();
     for arm in &config.compare.candidates {

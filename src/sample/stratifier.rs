@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use crate::config::{Config, Conversation, Reading, Take, Task};
+use crate::config::{AnswerRules, Config, Conversation, Take, Task};
 use crate::expr::{Cells, Expr, Row, Scope};
 use crate::ingest::prompt_damage;
 use crate::records::{REST, Reply};
@@ -19,10 +19,10 @@ pub enum Sorted<'a> {
     LeftOut(&'static str),
 }
 
-pub struct Sorter<'a> {
+pub struct Stratifier<'a> {
     pub task: &'a Task,
     /// The task's, without the parts that no stratum depends on. None where no part does.
-    reading: Option<Reading>,
+    answer_rules: Option<AnswerRules>,
     facts: Vec<&'a Expr>,
     logged_prompt: Option<&'a Expr>,
     /// No other part of a row bears on how its logged text is assessed.
@@ -51,28 +51,30 @@ impl Memo {
     }
 }
 
-impl<'a> Sorter<'a> {
+impl<'a> Stratifier<'a> {
     pub fn new(config: &Config, task: &'a Task) -> Self {
         let facts = facts_in_strata(task);
-        let mut reading = task.base.reading.clone();
-        reading.fields.clear();
-        reading.confidence.take_if(|_| facts.is_empty());
-        let reads_row = reading.expressions().any(|expr| expr.mentions(&["row"]));
+        let mut answer_rules = task.base.answer_rules.clone();
+        answer_rules.fields.clear();
+        answer_rules.confidence.take_if(|_| facts.is_empty());
+        let reads_row = answer_rules
+            .expressions()
+            .any(|expr| expr.mentions(&["row"]));
         Self {
             task,
             text_decides_all: !reads_row && facts.is_empty() && task.finish_reason.is_none(),
-            reading: needs_assessment(task).then_some(reading),
+            answer_rules: needs_assessment(task).then_some(answer_rules),
             facts,
             logged_prompt: logged_prompt(config, task),
         }
     }
 
-    /// Every expression that [`Sorter::takes`] and [`Sorter::sort`] evaluate.
+    /// Every expression that [`Stratifier::takes`] and [`Stratifier::sort`] evaluate.
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let task = self.task;
         (task.filter.iter().chain(&task.logged))
             .chain(task.strata.iter().map(|stratum| &stratum.when))
-            .chain(self.reading.iter().flat_map(Reading::expressions))
+            .chain(self.answer_rules.iter().flat_map(AnswerRules::expressions))
             .chain(self.facts.iter().copied())
             .chain(task.finish_reason.iter().chain(self.logged_prompt))
     }
@@ -103,10 +105,10 @@ impl<'a> Sorter<'a> {
         let Some(reply) = self.reply(row)? else {
             return Ok(Sorted::LeftOut(NO_ANSWER));
         };
-        let Some(reading) = &self.reading else {
+        let Some(answer_rules) = &self.answer_rules else {
             return self.stratum(row, None);
         };
-        let answer = self.assess(reply, reading, row)?;
+        let answer = self.assess(reply, answer_rules, row)?;
         let sorted = self.stratum(row, Some(&answer));
         if let Some(text) = text {
             memo.remember(text, row.cells, answer);
@@ -141,8 +143,8 @@ impl<'a> Sorter<'a> {
         }
     }
 
-    fn assess(&self, reply: Reply, reading: &Reading, row: Row) -> Result<Assessed> {
-        let mut answer = assess(reply, reading, row)?;
+    fn assess(&self, reply: Reply, answer_rules: &AnswerRules, row: Row) -> Result<Assessed> {
+        let mut answer = assess(reply, answer_rules, row)?;
         if let Some(truth) = self.task.truth.as_ref().filter(|_| !self.facts.is_empty()) {
             let truth = truth.label(&Scope::of_row(row))?;
             answer.correct = truth.map(|truth| answer.is_valid() && answer.decision == truth);
@@ -194,7 +196,7 @@ pub fn facts_in_strata(task: &Task) -> Vec<&Expr> {
         &task.prompt_tokens,
         &task.completion_tokens,
         &task.truth,
-        &task.base.reading.confidence,
+        &task.base.answer_rules.confidence,
     ];
     facts.into_iter().flatten().collect()
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 
 use super::progress::{Display, Progress};
-use super::{cut, order};
+use super::{order, truncation};
 use crate::config::{Arm, Config};
 use crate::endpoint::{Failure, Route};
 use crate::records::{Answer, Case, Reply};
@@ -17,7 +17,7 @@ const SPARE_CASES: usize = 32;
 /// When the run must end, requests in flight get this long to bring their answers.
 const GRACE: Duration = Duration::from_secs(3);
 
-pub struct Job<'a, 'c> {
+pub struct ArmRun<'a, 'c> {
     pub arm: &'a Arm,
     pub control: bool,
     pub cases: Vec<&'c Case>,
@@ -33,9 +33,9 @@ pub struct Shared<'a> {
 }
 
 /// A reply, or why that one case has none.
-pub type Had = Result<Reply, String>;
+pub type CaseResult = Result<Reply, String>;
 
-impl Job<'_, '_> {
+impl ArmRun<'_, '_> {
     pub async fn run(&self, shared: &Shared<'_>) -> Result<Vec<Answer>, Failure> {
         if self.cases.is_empty() {
             return Ok(Vec::new());
@@ -65,7 +65,7 @@ impl Job<'_, '_> {
             confirmed.unwrap_or(Ok(()))?;
         }
         let mut results = asked?;
-        cut::mark_cut_prompts(shared, self, &mut results).map_err(Failure::Stop)?;
+        truncation::mark_cut_prompts(shared, self, &mut results).map_err(Failure::Stop)?;
         progress.finish(&results);
         self.check_some_answered(shared.config, &results)
             .map_err(Failure::Stop)?;
@@ -98,7 +98,7 @@ impl Job<'_, '_> {
         answerer: &Answerer,
         shared: &Shared<'_>,
         progress: &mut Progress<'_>,
-    ) -> Result<Vec<Had>, Failure> {
+    ) -> Result<Vec<CaseResult>, Failure> {
         let allowance = &shared.context.allowance;
         let endpoints = answerer.endpoints();
         let clients = endpoints.iter().filter_map(|endpoint| endpoint.client());
@@ -120,7 +120,7 @@ impl Job<'_, '_> {
             .take_while(|_| std::future::ready(!allowance.is_halted()))
             .map(ask)
             .buffer_unordered(window);
-        let mut results: Vec<Option<Had>> = vec![None; self.cases.len()];
+        let mut results: Vec<Option<CaseResult>> = vec![None; self.cases.len()];
         let mut stop = None;
         progress.watch(&endpoints);
         while let Some((index, reply)) = progress.during(replies.next(), &bodies).await {
@@ -146,11 +146,11 @@ impl Job<'_, '_> {
             let _ = tokio::time::timeout(grace, replies.count()).await;
             return Err(failure);
         }
-        let all: Option<Vec<Had>> = results.into_iter().collect();
+        let all: Option<Vec<CaseResult>> = results.into_iter().collect();
         all.ok_or(Failure::Stop(Error::Interrupted))
     }
 
-    fn check_some_answered(&self, config: &Config, results: &[Had]) -> Result<(), Error> {
+    fn check_some_answered(&self, config: &Config, results: &[CaseResult]) -> Result<(), Error> {
         match results.first() {
             Some(Err(cause)) if self.is_first && results.iter().all(Result::is_err) => {
                 let message = format!("none of its {} cases got an answer: {cause}", results.len());
@@ -164,7 +164,7 @@ impl Job<'_, '_> {
         }
     }
 
-    fn answer(&self, config: &Config, case: &Case, result: Had) -> Answer {
+    fn answer(&self, config: &Config, case: &Case, result: CaseResult) -> Answer {
         Answer {
             task: case.task.clone(),
             id: case.id.clone(),

@@ -33,7 +33,7 @@ pub(super) struct RawReading<'a> {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Reading {
+pub struct AnswerRules {
     pub schema: Option<Arc<Schema>>,
     pub decision: Option<Expr>,
     pub labels: Option<Vec<String>>,
@@ -57,7 +57,7 @@ pub struct Schema {
     pub validator: jsonschema::Validator,
 }
 
-impl Reading {
+impl AnswerRules {
     pub(super) fn check(
         raw: &RawReading<'_>,
         inherited: &Self,

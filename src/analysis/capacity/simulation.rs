@@ -1,8 +1,8 @@
 //! One arm on the what-if server: simulated as expected, at best and at worst.
 
+use super::backtest::Miss;
 use super::bill::{Bill, Tariff};
 use super::history::History;
-use super::past::Miss;
 use super::queue::{self, Fate, Job, Outcome, Server};
 use super::spread::{Outlook, Spread};
 use super::tally::{self, Counts, Evidence};
@@ -34,7 +34,7 @@ pub struct Figures {
     pub p95_with_cancelled: Option<Spread>,
 }
 
-pub struct Trial {
+pub struct Simulation {
     pub counts: Counts,
     pub mean_wait: Option<f64>,
     pub hours: Vec<Hour>,
@@ -46,7 +46,7 @@ pub struct Trial {
 impl Scenario<'_> {
     /// `as_logged` is for today's model on today's traffic and server, whose times have the true
     /// slowdown in them whatever it is.
-    pub fn run(&self, workload: &Workload<'_>, tariff: &Tariff<'_>, as_logged: bool) -> Trial {
+    pub fn run(&self, workload: &Workload<'_>, tariff: &Tariff<'_>, as_logged: bool) -> Simulation {
         let simulate = |outlook: Outlook| {
             let server = if as_logged {
                 self.server
@@ -68,7 +68,7 @@ impl Scenario<'_> {
         }
         let hours = tally::by_hour(&self.expected.times, self.history.origin);
         let served = tariff.served_mix(self.history, self.expected, &fates);
-        Trial {
+        Simulation {
             counts: Counts::of(&fates),
             mean_wait: tally::mean_wait(&fates),
             busiest_hour: tally::busiest(&hours),

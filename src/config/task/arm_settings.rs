@@ -7,24 +7,24 @@ use serde_json::{Map, Value};
 use super::raw::{RawOverride, RawTask};
 use crate::config::prompt::RawPrompt;
 use crate::config::source::{At, Source};
-use crate::config::{Prompt, Reading, TOKEN_PROBABILITY};
+use crate::config::{AnswerRules, Prompt, TOKEN_PROBABILITY};
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
 
 #[derive(Debug, Clone)]
-pub struct Setup {
+pub struct ArmSettings {
     pub prompt: Option<Prompt>,
     pub default_max_tokens: Option<NonZeroU64>,
     /// The task's parameters, which the arm's override.
     pub task_params: Map<String, Value>,
     /// Those of the task's entry for this arm, which override all others.
     pub own_params: Map<String, Value>,
-    pub reading: Reading,
+    pub answer_rules: AnswerRules,
     /// Of everything here that goes into a request.
     pub fingerprint: String,
 }
 
-impl Setup {
+impl ArmSettings {
     pub(super) fn of_task(
         raw: &At<RawTask>,
         prompt: Option<&At<RawPrompt>>,
@@ -44,7 +44,7 @@ impl Setup {
             raw.default_max_tokens,
             parameters(raw.max_tokens, raw.temperature, &raw.params),
             Map::new(),
-            Reading::check(&raw.reading(), &Reading::default(), source)?,
+            AnswerRules::check(&raw.answer_rules(), &AnswerRules::default(), source)?,
         ))
     }
 
@@ -54,7 +54,7 @@ impl Setup {
         task_prompt: Option<&At<RawPrompt>>,
         source: &Source<'_>,
     ) -> Result<Self> {
-        if raw.schema.is_some() && raw.rules.is_none() && !self.reading.rules.is_empty() {
+        if raw.schema.is_some() && raw.rules.is_none() && !self.answer_rules.rules.is_empty() {
             return Err(source.error(
                 raw,
                 "an arm with its own `schema` must state its `rules`, since the task's may no \
@@ -71,7 +71,7 @@ impl Setup {
             self.default_max_tokens,
             self.task_params.clone(),
             parameters(raw.max_tokens, raw.temperature, &raw.params),
-            Reading::check(&raw.reading(), &self.reading, source)?,
+            AnswerRules::check(&raw.answer_rules(), &self.answer_rules, source)?,
         ))
     }
 
@@ -80,9 +80,9 @@ impl Setup {
         default_max_tokens: Option<NonZeroU64>,
         mut task_params: Map<String, Value>,
         own_params: Map<String, Value>,
-        reading: Reading,
+        answer_rules: AnswerRules,
     ) -> Self {
-        let mut confidence = reading.confidence.iter();
+        let mut confidence = answer_rules.confidence.iter();
         if confidence.any(|confidence| confidence.mentions(&[TOKEN_PROBABILITY])) {
             task_params.entry("logprobs").or_insert(true.into());
         }
@@ -90,14 +90,14 @@ impl Setup {
             .with_json(&prompt.as_ref().map(|prompt| &prompt.fingerprint))
             .with_json(&default_max_tokens)
             .with_json(&[&task_params, &own_params])
-            .with_json(&reading.schema.as_ref().map(|schema| &schema.json))
+            .with_json(&answer_rules.schema.as_ref().map(|schema| &schema.json))
             .hex();
         Self {
             prompt,
             default_max_tokens,
             task_params,
             own_params,
-            reading,
+            answer_rules,
             fingerprint,
         }
     }

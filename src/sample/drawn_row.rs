@@ -8,7 +8,7 @@ use crate::util::error::Result;
 use crate::util::files::Fingerprint;
 
 #[derive(Debug, Clone)]
-pub struct Candidate {
+pub struct DrawnRow {
     pub id: String,
     pub probability: f64,
     pub cluster: Option<String>,
@@ -23,14 +23,14 @@ pub struct Candidate {
 /// still to be fetched from Parquet.
 #[derive(Debug, Clone)]
 pub struct Copies {
-    pub best: Candidate,
-    rivals: Vec<Candidate>,
+    pub best: DrawnRow,
+    rivals: Vec<DrawnRow>,
     /// Some copy has other content, so the id may not be one.
     pub differ: bool,
 }
 
 impl Copies {
-    pub fn of(best: Candidate) -> Self {
+    pub fn of(best: DrawnRow) -> Self {
         Self {
             best,
             rivals: Vec::new(),
@@ -69,7 +69,7 @@ impl Copies {
     }
 }
 
-impl Candidate {
+impl DrawnRow {
     /// The content hash, which is the same in every file format; then the exact text, for ties.
     pub fn rank(&self) -> ([u8; 32], String) {
         // A row that cannot be read is reported if it is drawn.

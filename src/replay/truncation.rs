@@ -6,10 +6,10 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::job::{Had, Job, Shared};
+use super::arm_run::{ArmRun, CaseResult, Shared};
 use crate::config::Task;
 use crate::expr::Scope;
-use crate::records::{Case, Ending, Reply, Trace, text_parts};
+use crate::records::{Case, Reply, StopReason, Trace, text_parts};
 use crate::scoring::at_case;
 use crate::util::error::Result;
 
@@ -35,7 +35,11 @@ struct Count {
     expected: f64,
 }
 
-pub fn mark_cut_prompts(shared: &Shared<'_>, job: &Job<'_, '_>, results: &mut [Had]) -> Result<()> {
+pub fn mark_cut_prompts(
+    shared: &Shared<'_>,
+    job: &ArmRun<'_, '_>,
+    results: &mut [CaseResult],
+) -> Result<()> {
     let mut endpoints = shared.config.answering_within(job.arm);
     endpoints.retain(|arm| arm.endpoint().is_some());
     for task in shared.config.tasks.values() {
@@ -49,10 +53,10 @@ pub fn mark_cut_prompts(shared: &Shared<'_>, job: &Job<'_, '_>, results: &mut [H
 /// `endpoint` is the job's arm, or one inside it.
 fn mark_for_endpoint(
     shared: &Shared<'_>,
-    job: &Job<'_, '_>,
+    job: &ArmRun<'_, '_>,
     task: &Task,
     endpoint: &str,
-    results: &mut [Had],
+    results: &mut [CaseResult],
 ) -> Result<()> {
     let body = |case| shared.bodies.get(case, endpoint).unwrap_or_default();
     let (mut replies, mut counts, mut all_too_long) = (Vec::new(), Vec::new(), true);
@@ -64,7 +68,7 @@ fn mark_for_endpoint(
         let Some((_, own)) = leaves.iter().find(|(arm, _)| *arm == endpoint) else {
             continue;
         };
-        all_too_long &= own.ending == Ending::TooLong;
+        all_too_long &= own.ending == StopReason::TooLong;
         let counted = own.usage.prompt_tokens.unwrap_or(0);
         let expected = match logged_tokens(task, endpoint, case)? {
             Some(logged) => logged,
@@ -91,7 +95,7 @@ fn mark_for_endpoint(
 /// production too, where nothing shows the cut.
 fn mark_too_long(reply: &mut Reply, asked: &str, endpoint: &str) {
     if reply.author(asked) == endpoint {
-        reply.ending = Ending::TooLong;
+        reply.ending = StopReason::TooLong;
     }
     match reply.trace.as_deref_mut() {
         Some(Trace::Cascade { first, then }) => {
@@ -110,7 +114,7 @@ fn mark_too_long(reply: &mut Reply, asked: &str, endpoint: &str) {
 
 /// The log's count is no yardstick for an arm with a prompt of its own.
 fn logged_tokens(task: &Task, arm: &str, case: &Case) -> Result<Option<f64>> {
-    let prompts = [task.setup(arm), &task.base]
+    let prompts = [task.settings_for(arm), &task.base]
         .map(|setup| setup.prompt.as_ref().map(|prompt| &prompt.fingerprint));
     match task
         .prompt_tokens

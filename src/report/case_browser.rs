@@ -24,7 +24,7 @@ const CUTS: [usize; 7] = [8000, 4000, 2000, 1000, 500, 250, 120];
 const AGREED_INPUT: usize = 1000;
 
 #[derive(Debug, Serialize)]
-pub struct Casebook {
+pub struct CaseBrowser {
     reference: String,
     tasks: Vec<TaskCases>,
 }
@@ -76,7 +76,7 @@ struct Compared {
 /// Gives the request whose last message is a case's input.
 type Requests<'a> = HashMap<(&'a str, &'a str), &'a Request>;
 
-impl Casebook {
+impl CaseBrowser {
     pub fn new(report: &Report, evidence: &Evidence<'_>) -> Self {
         let &Evidence {
             outcomes,

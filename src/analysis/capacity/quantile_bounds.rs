@@ -18,7 +18,7 @@ pub struct Sampled<'a> {
     pub weights: Vec<f64>,
 }
 
-pub struct Ladder {
+pub struct QuantileBounds {
     /// Cases with their amounts, least first.
     rungs: Vec<(usize, f64)>,
     /// The share of traffic above each rung.
@@ -36,12 +36,14 @@ impl Sampled<'_> {
 
     pub fn mean(&self, amounts: &[Option<f64>]) -> Spread {
         let nothing = amounts.iter().flatten().all(|amount| *amount == 0.0);
-        let ladder = (!nothing).then(|| Ladder::new(self, amounts)).flatten();
+        let ladder = (!nothing)
+            .then(|| QuantileBounds::new(self, amounts))
+            .flatten();
         ladder.map_or(Spread::default(), |ladder| ladder.mean())
     }
 }
 
-impl Ladder {
+impl QuantileBounds {
     /// None where no case has an amount.
     pub fn new(sample: &Sampled, amounts: &[Option<f64>]) -> Option<Self> {
         let known = amounts.iter().enumerate();

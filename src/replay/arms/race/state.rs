@@ -63,7 +63,7 @@ impl Run {
     }
 }
 
-pub struct Heat {
+pub struct RaceState {
     race: Race,
     tolerance: Tolerance,
     is_over: bool,
@@ -71,7 +71,7 @@ pub struct Heat {
     notes: IndexSet<String>,
 }
 
-impl Heat {
+impl RaceState {
     pub fn new(race: Race, tolerance: Tolerance) -> Self {
         Self {
             race,

@@ -14,7 +14,7 @@ use crate::util::text::suggest;
 const LONGEST_ANSWER: usize = 30_000;
 
 /// By the fingerprint of the answers, so that candidates which say the same are judged once.
-pub struct Docket {
+pub struct ReviewQueue {
     pub(super) items: IndexMap<String, Item>,
 }
 
@@ -40,7 +40,7 @@ pub(super) enum Choice {
     Neither,
 }
 
-impl Docket {
+impl ReviewQueue {
     pub fn new(config: &Config, outcomes: &[TaskOutcomes<'_>], requests: &[Request]) -> Self {
         let requests = Request::by_case(requests);
         let mut items: IndexMap<String, Item> = IndexMap::new();

@@ -8,7 +8,7 @@ use crate::util::error::{Error, Result};
 use crate::util::system::lock;
 
 #[derive(Default)]
-pub struct Allowance {
+pub struct Budget {
     max_requests: Option<u64>,
     max_cost: Option<f64>,
     spent: Mutex<Spent>,
@@ -27,11 +27,11 @@ struct Spent {
 
 /// One request's claim on the allowance while it is in flight.
 pub struct Claim {
-    allowance: Arc<Allowance>,
+    allowance: Arc<Budget>,
     is_priced: bool,
 }
 
-impl Allowance {
+impl Budget {
     pub fn new(max_requests: Option<u64>, max_cost: Option<f64>) -> Arc<Self> {
         Arc::new(Self {
             max_requests,

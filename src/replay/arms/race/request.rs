@@ -6,7 +6,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::config::Endpoint;
 use crate::endpoint::token_limit;
-use crate::records::{Ending, GREEDY, Reply, text_parts};
+use crate::records::{GREEDY, Reply, StopReason, text_parts};
 use crate::replay::arms::Question;
 use crate::scoring::Assessed;
 use crate::util::error::{Error, Result};
@@ -16,7 +16,7 @@ const SEEDS_PER_RACE: u64 = 1000;
 /// Some servers take a seed as a signed 32-bit number.
 const SEED_LIMIT: u64 = 1 << 31;
 
-pub struct Brief<'a> {
+pub struct RaceRequest<'a> {
     pub body: &'a str,
     pub control: bool,
     /// The conversation, as the judge is shown it.
@@ -28,7 +28,7 @@ pub struct Brief<'a> {
     token_limit: Option<u64>,
 }
 
-impl<'a> Brief<'a> {
+impl<'a> RaceRequest<'a> {
     pub fn new(body: &'a str, thinker: &'a Endpoint, question: Question<'a>) -> Result<Self> {
         let fields: IndexMap<String, &RawValue> = serde_json::from_str(body)
             .map_err(|error| Error::input(format!("a request is no JSON object: {error}")))?;
@@ -69,7 +69,7 @@ impl<'a> Brief<'a> {
         let counts = reply.usage.completion_tokens.zip(self.token_limit);
         let is_at_limit = counts.is_some_and(|(written, limit)| written >= limit);
         let has_an_answer = Assessed::plainly(reply.clone()).is_valid();
-        reply.ending == Ending::Finished && !is_at_limit && has_an_answer
+        reply.ending == StopReason::Finished && !is_at_limit && has_an_answer
     }
 }
 

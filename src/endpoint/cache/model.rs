@@ -25,7 +25,7 @@ pub struct Source {
     pub version: Option<String>,
 }
 
-pub struct Shelf {
+pub struct ModelCache {
     cache: Arc<Cache>,
     id: i64,
     prefix: Fingerprint,
@@ -39,7 +39,7 @@ pub struct Stored {
     pub named: Option<String>,
 }
 
-impl Shelf {
+impl ModelCache {
     /// Opens it without a trace, to read only.
     pub fn peek(cache: &Arc<Cache>, source: &Source) -> Result<Self> {
         let mut shelf = Self::of(cache, source);
