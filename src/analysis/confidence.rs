@@ -6,7 +6,7 @@ use super::gate::Judged;
 use crate::records::report::{
     ConfidenceAudit, Estimate, GateRescue, GateResult, Limit, Measure, ThresholdRow,
 };
-use crate::stats::{Observation, Scale, Scored, auroc};
+use crate::stats::{ConfidenceCase, Observation, Scale, auroc};
 
 /// Fixed beforehand and tried in this order, so that the search for one keeps its guarantee.
 const THRESHOLDS: [f64; 10] = [0.999, 0.99, 0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5, 0.0];
@@ -17,7 +17,7 @@ struct Auditor<'a> {
     pairing: &'a Pairing<'a>,
     /// For each case, whether the answer is an error.
     wrong: Vec<Observation>,
-    scored: Vec<Scored>,
+    scored: Vec<ConfidenceCase>,
 }
 
 impl Pairing<'_> {
@@ -75,7 +75,7 @@ impl<'a> Auditor<'a> {
         };
         let wrong: Vec<Observation> = (0..pairing.candidate.len()).map(is_wrong).collect();
         let score = |case: usize| match wrong[case] {
-            Observation::Value(wrong) => Some(Scored {
+            Observation::Value(wrong) => Some(ConfidenceCase {
                 unit: pairing.estimator.unit(case),
                 confidence: pairing.confidence(case)?,
                 right: wrong == 0,

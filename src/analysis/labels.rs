@@ -7,7 +7,7 @@ use super::confusion::OTHER;
 use super::estimator::observed;
 use crate::records::INVALID;
 use crate::records::report::{Detection, Estimate};
-use crate::stats::{Bounded, Labelled, Observation, Reach, Scale, kappa};
+use crate::stats::{Bounded, LabelPair, Observation, Reach, Scale, kappa};
 
 /// What is expected of a case.
 #[derive(Clone, Copy, PartialEq)]
@@ -124,7 +124,7 @@ impl Pairing<'_> {
         for (case, before, after) in self.both_answered() {
             // Two invalid answers do not agree, so the candidate's are a label of their own.
             let given = after.is_valid().then_some(after.decision.as_str());
-            cases.push(Labelled {
+            cases.push(LabelPair {
                 unit: self.estimator.unit(case),
                 reference: numbers.insert_full(Some(before.decision.as_str())).0,
                 candidate: numbers.insert_full(given).0,

@@ -9,7 +9,7 @@ use crate::config::{Config, Gate};
 use crate::records::plan::{GatePlan, Prospect};
 use crate::records::report::{GateResult, Limit, Measure};
 use crate::scoring::TaskOutcomes;
-use crate::stats::{Observation, Outlook, Reach};
+use crate::stats::{Observation, Reach, SampleSize};
 use crate::util::error::Result;
 
 /// For every gate with a limit, of every candidate.
@@ -60,8 +60,8 @@ impl Pairing<'_> {
         let (Limit::AtMost(value) | Limit::AtLeast(value)) = limit;
         let (design, scale) = (&self.estimator.design, scale_of(judged.report.measure));
         let level = self.estimator.level;
-        match design.outlook(scale, &judged.observations, &judged.reach, value, level) {
-            Outlook::Draw {
+        match design.sample_size(scale, &judged.observations, &judged.reach, value, level) {
+            SampleSize::Draw {
                 cases,
                 power,
                 is_below,
@@ -70,9 +70,9 @@ impl Pairing<'_> {
                 power: Some(power),
                 take: self.beyond_drawn(&cases),
             },
-            Outlook::LogTooSmall { power } => Prospect::LogTooSmall { power: Some(power) },
-            Outlook::AtTheLimit => Prospect::AtTheLimit,
-            Outlook::NoEvidence => Prospect::NoCase,
+            SampleSize::LogTooSmall { power } => Prospect::LogTooSmall { power: Some(power) },
+            SampleSize::AtTheLimit => Prospect::AtTheLimit,
+            SampleSize::NoEvidence => Prospect::NoCase,
         }
     }
 

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::arm::{self, Arm};
-use super::matcher::{Likeness, Matcher};
+use super::matcher::{MatchKind, Matcher};
 use super::source::{At, Source};
 use super::vocabulary::ROW;
 use super::{Api, Task};
@@ -28,7 +28,7 @@ const JUDGE_WORDING: &str = "1";
 pub(super) struct RawGrader {
     /// How a decision is compared with the truth and with the reference's.
     #[serde(rename = "match")]
-    likeness: Option<Likeness>,
+    kind: Option<MatchKind>,
     /// A regular expression. Its group is the part that is compared; without one, an answer that matches is correct.
     pattern: Option<At<String>>,
     /// How far apart two numbers may be.
@@ -69,13 +69,13 @@ pub struct Grader {
     /// An answer is correct if it matches this.
     pub required: Option<Regex>,
     /// Has the last word on the one mark that it sets.
-    pub examiner: Option<ExternalGrader>,
+    pub external: Option<ExternalGrader>,
 }
 
 /// A grader outside this process. It runs in the replay stage, and its grades are stored.
 #[derive(Debug, Clone)]
 pub struct ExternalGrader {
-    pub kind: ExaminerKind,
+    pub kind: ExternalGraderKind,
     /// What it holds an answer against. With none, it tells right from wrong by itself.
     pub against: Option<Against>,
     pub place: String,
@@ -83,7 +83,7 @@ pub struct ExternalGrader {
 }
 
 #[derive(Debug, Clone)]
-pub enum ExaminerKind {
+pub enum ExternalGraderKind {
     Command(GradingCommand),
     Judge(GradingJudge),
 }
@@ -115,10 +115,10 @@ impl Grader {
             Some(pattern) if pattern.captures_len() > 1 => (Some(pattern), None),
             plain => (None, plain),
         };
-        let likeness = raw.likeness.or(extract.as_ref().map(|_| Likeness::Text));
-        raw.check_keys_have_a_use(likeness, source)?;
-        let matcher = likeness.map(|likeness| raw.matcher(likeness, extract, source));
-        let examiner = match (&raw.command, &raw.judge) {
+        let kind = raw.kind.or(extract.as_ref().map(|_| MatchKind::Text));
+        raw.check_keys_have_a_use(kind, source)?;
+        let matcher = kind.map(|kind| raw.matcher(kind, extract, source));
+        let external = match (&raw.command, &raw.judge) {
             (Some(command), None) => Some(raw.command(command, source)?),
             (None, Some(judge)) => Some(raw.judge(judge, has_truth, arms, source)?),
             (None, None) => None,
@@ -129,14 +129,14 @@ impl Grader {
         let grader = Self {
             matcher: matcher.transpose()?,
             required,
-            examiner,
+            external,
         };
         let sets_correct_twice = has_truth
             || grader
-                .examiner
+                .external
                 .as_ref()
                 .is_some_and(ExternalGrader::sets_correct);
-        match (&grader.matcher, &grader.required, &grader.examiner) {
+        match (&grader.matcher, &grader.required, &grader.external) {
             (None, None, None) => Err(source.error(
                 raw,
                 "a grader needs one of `match`, `pattern`, `command` and `judge`",
@@ -154,13 +154,13 @@ impl Grader {
 
 impl Task {
     pub fn external_grader(&self) -> Option<&ExternalGrader> {
-        self.grader.as_ref()?.examiner.as_ref()
+        self.grader.as_ref()?.external.as_ref()
     }
 
     pub fn judge(&self) -> Option<&GradingJudge> {
         match &self.external_grader()?.kind {
-            ExaminerKind::Judge(judge) => Some(judge),
-            ExaminerKind::Command(_) => None,
+            ExternalGraderKind::Judge(judge) => Some(judge),
+            ExternalGraderKind::Command(_) => None,
         }
     }
 
@@ -172,7 +172,7 @@ impl Task {
             .is_some_and(|grader| grader.required.is_some());
         let needs_nothing = self
             .external_grader()
-            .is_some_and(|examiner| examiner.against.is_none());
+            .is_some_and(|external| external.against.is_none());
         self.truth.is_none() && (has_pattern || needs_nothing)
     }
 }
@@ -186,17 +186,17 @@ impl ExternalGrader {
 
 impl RawGrader {
     /// A key that did nothing would leave the grader laxer or stricter than its author believes.
-    fn check_keys_have_a_use(&self, likeness: Option<Likeness>, source: &Source<'_>) -> Result<()> {
+    fn check_keys_have_a_use(&self, kind: Option<MatchKind>, source: &Source<'_>) -> Result<()> {
         fn offset<T>(key: &Option<At<T>>) -> Option<usize> {
             key.as_ref().map(|key| key.offset)
         }
-        let matching = |test: fn(Likeness) -> bool, unset: bool| {
-            let need = format!("`match` to be {}", Likeness::those_that(test));
-            (likeness.map_or(unset, test), need)
+        let matching = |test: fn(MatchKind) -> bool, unset: bool| {
+            let need = format!("`match` to be {}", MatchKind::those_that(test));
+            (kind.map_or(unset, test), need)
         };
-        let textual = &matching(Likeness::takes_a_pattern, true);
-        let numeric = &matching(Likeness::takes_a_tolerance, false);
-        let keyed = &matching(Likeness::can_ignore_keys, false);
+        let textual = &matching(MatchKind::takes_a_pattern, true);
+        let numeric = &matching(MatchKind::takes_a_tolerance, false);
+        let keyed = &matching(MatchKind::can_ignore_keys, false);
         let command = &(self.command.is_some(), "a `command`".to_owned());
         let judge = &(self.judge.is_some(), "a `judge`".to_owned());
         let keys = [
@@ -224,7 +224,7 @@ impl RawGrader {
 
     fn matcher(
         &self,
-        likeness: Likeness,
+        kind: MatchKind,
         extract: Option<Regex>,
         source: &Source<'_>,
     ) -> Result<Matcher> {
@@ -233,7 +233,7 @@ impl RawGrader {
             return Err(source.error(tolerance, "`tolerance` is a number from 0 up"));
         }
         Ok(Matcher {
-            likeness,
+            kind,
             extract,
             tolerance: self.tolerance.as_deref().copied().unwrap_or(0.0),
             relative_tolerance: source.share(&self.relative_tolerance, 0.0)?,
@@ -249,7 +249,7 @@ impl RawGrader {
             fingerprint = fingerprint.with(std::fs::read(script).unwrap_or_default());
         }
         Ok(ExternalGrader {
-            kind: ExaminerKind::Command(GradingCommand {
+            kind: ExternalGraderKind::Command(GradingCommand {
                 program,
                 timeout: source.timeout(&self.timeout, DEFAULT_TIMEOUT)?,
                 concurrency: self.concurrency.as_deref().copied(),
@@ -299,7 +299,7 @@ impl RawGrader {
             .with([u8::from(against == Against::Truth)])
             .with_json(&[self.question.as_deref(), self.criteria.as_deref()]);
         Ok(ExternalGrader {
-            kind: ExaminerKind::Judge(GradingJudge {
+            kind: ExternalGraderKind::Judge(GradingJudge {
                 arm: arm.name.clone(),
                 against,
                 question: source.optional_expr(&self.question, ROW)?,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Likeness {
+pub enum MatchKind {
     /// The same words, whatever their case, spacing and the punctuation around them.
     Text,
     /// The same last number.
@@ -19,7 +19,7 @@ pub enum Likeness {
     ToolNames,
 }
 
-impl Likeness {
+impl MatchKind {
     const ALL: [Self; 5] = [
         Self::Text,
         Self::Number,
@@ -42,9 +42,9 @@ impl Likeness {
 
     /// Those that pass a test, as the config spells them.
     pub fn those_that(test: fn(Self) -> bool) -> String {
-        let passing = Self::ALL.into_iter().filter(|likeness| test(*likeness));
+        let passing = Self::ALL.into_iter().filter(|kind| test(*kind));
         let names: Vec<String> = passing
-            .map(|likeness| serde_json::json!(likeness).to_string())
+            .map(|kind| serde_json::json!(kind).to_string())
             .collect();
         names.join(" or ")
     }
@@ -52,7 +52,7 @@ impl Likeness {
 
 #[derive(Debug, Clone)]
 pub struct Matcher {
-    pub likeness: Likeness,
+    pub kind: MatchKind,
     /// Its group picks the part of a decision that is compared.
     pub extract: Option<Regex>,
     pub tolerance: f64,

@@ -13,7 +13,7 @@ use super::report::{GateResult, Verdict};
 pub struct Forecast {
     pub format: Format<1>,
     /// Today's model, simulated beside what the log records. None where it records nothing.
-    pub fit: Option<PastFit>,
+    pub fit: Option<Backtest>,
     pub traffic: Demand,
     /// The server that was simulated, with any what-ifs applied.
     pub server: Queueing,
@@ -32,13 +32,13 @@ pub struct Forecast {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct PastFit {
+pub struct Backtest {
     pub good: bool,
-    pub figures: IndexMap<String, Compared>,
+    pub figures: IndexMap<String, BacktestFigure>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Compared {
+pub struct BacktestFigure {
     pub observed: f64,
     pub simulated: f64,
     /// The greatest difference that still counts as a fit.
@@ -199,7 +199,7 @@ impl Forecast {
     }
 }
 
-impl Compared {
+impl BacktestFigure {
     pub fn fits(&self) -> bool {
         (self.simulated - self.observed).abs() <= self.tolerance
     }

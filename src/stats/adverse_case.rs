@@ -9,16 +9,16 @@ use super::{Observation, Scale};
 
 /// Upper bounds on the weighted mean of `sign · value`.
 #[derive(Debug, Clone)]
-pub(super) struct End {
+pub(super) struct UpperBound {
     /// The mean with every missing answer at its greatest.
     filled_mean: f64,
     ceiling: f64,
     curves: Vec<Curve>,
-    /// Each stratum's own variance while it holds the phantom.
+    /// Each stratum's own variance while it holds the adverse case.
     pub variance_by_stratum: Vec<f64>,
 }
 
-impl End {
+impl UpperBound {
     pub fn new(design: &Design, tally: &Tally, scale: Scale, sign: f64) -> Self {
         let (least, ceiling) = signed_range((scale.least(), 1), sign);
         let sample = Filled::new(design, tally, sign);
@@ -32,10 +32,10 @@ impl End {
             return end;
         }
         end.filled_mean = (sample.score / sample.mass).clamp(least, ceiling);
-        for phantom in sample.phantoms(ceiling) {
-            let (moments, own_variance) = sample.moments_with(&phantom);
+        for adverse in sample.adverse_cases(ceiling) {
+            let (moments, own_variance) = sample.moments_with(&adverse);
             end.curves.extend(Curve::pair(moments, least, ceiling));
-            if let Some(stratum) = phantom.stratum {
+            if let Some(stratum) = adverse.stratum {
                 let variance = &mut end.variance_by_stratum[stratum];
                 *variance = variance.max(own_variance);
             }
@@ -65,7 +65,7 @@ fn signed_range((low, high): (i8, i8), sign: f64) -> (f64, f64) {
 
 /// One more cluster, in the domain.
 #[derive(Debug, Clone, Copy)]
-struct Phantom {
+struct AdverseCase {
     /// None for a stratum that the log has not shown yet.
     stratum: Option<usize>,
     weight: f64,
@@ -168,8 +168,8 @@ impl<'a> Filled<'a> {
         }
     }
 
-    fn phantoms(&self, ceiling: f64) -> Vec<Phantom> {
-        let mut phantoms = Vec::new();
+    fn adverse_cases(&self, ceiling: f64) -> Vec<AdverseCase> {
+        let mut adverse_cases = Vec::new();
         let mut heaviest_row: f64 = 0.0;
         for (index, (filled, drawn)) in self.strata.iter().zip(&self.design.strata).enumerate() {
             let Some(filled) = filled else { continue };
@@ -177,23 +177,23 @@ impl<'a> Filled<'a> {
             let row_weight = drawn.drawn * weight;
             heaviest_row = heaviest_row.max(row_weight);
             // As one more logged row, it leaves the stratum nearly its size.
-            let as_row = Phantom {
+            let as_row = AdverseCase {
                 stratum: Some(index),
                 weight,
                 cases,
                 value: filled.most,
                 rescale: (drawn.weight + row_weight) / (drawn.weight + weight),
             };
-            phantoms.push(as_row);
+            adverse_cases.push(as_row);
             if filled.least < filled.most && as_row.rescale < 1.0 {
-                phantoms.push(Phantom {
+                adverse_cases.push(AdverseCase {
                     rescale: 1.0,
                     ..as_row
                 });
             }
         }
-        if phantoms.iter().all(|phantom| phantom.value < ceiling) {
-            phantoms.push(Phantom {
+        if adverse_cases.iter().all(|adverse| adverse.value < ceiling) {
+            adverse_cases.push(AdverseCase {
                 stratum: None,
                 weight: heaviest_row,
                 cases: 1.0,
@@ -201,18 +201,18 @@ impl<'a> Filled<'a> {
                 rescale: 1.0,
             });
         }
-        phantoms
+        adverse_cases
     }
 
-    /// The moments of the padded sample, and the variance within the phantom's stratum.
-    fn moments_with(&self, phantom: &Phantom) -> (Moments, f64) {
-        let host = phantom.stratum.and_then(|index| self.strata[index]);
+    /// The moments of the padded sample, and the variance within the adverse case's stratum.
+    fn moments_with(&self, adverse: &AdverseCase) -> (Moments, f64) {
+        let host = adverse.stratum.and_then(|index| self.strata[index]);
         let (host_mass, host_score) = host.map_or((0.0, 0.0), |host| (host.mass, host.score));
-        let mass = self.mass - host_mass + phantom.rescale * (host_mass + phantom.weight);
-        let padded_score = phantom.rescale * (host_score + phantom.weight * phantom.value);
+        let mass = self.mass - host_mass + adverse.rescale * (host_mass + adverse.weight);
+        let padded_score = adverse.rescale * (host_score + adverse.weight * adverse.value);
         let mean = (self.score - host_score + padded_score) / mass;
         let residuals: Vec<_> = (0..self.strata.len())
-            .map(|index| self.residual(index, phantom, mass, mean))
+            .map(|index| self.residual(index, adverse, mass, mean))
             .collect();
 
         let mut sums = Sums::default();
@@ -221,14 +221,14 @@ impl<'a> Filled<'a> {
             slope: 1.0 / mass,
             offset: 0.0,
         };
-        let own = phantom.stratum.map_or(unseen, |index| residuals[index]);
-        let own_residual = own.of(phantom.weight * (phantom.value - mean), phantom.cases);
-        sums.add_cluster(own_residual, phantom.weight * own.to_share);
+        let own = adverse.stratum.map_or(unseen, |index| residuals[index]);
+        let own_residual = own.of(adverse.weight * (adverse.value - mean), adverse.cases);
+        sums.add_cluster(own_residual, adverse.weight * own.to_share);
         let mut own_variance = own_residual * own_residual;
 
         for (index, residual) in residuals.iter().enumerate() {
             let variance = self.add_unclustered(index, residual, mean, &mut sums);
-            if phantom.stratum == Some(index) {
+            if adverse.stratum == Some(index) {
                 own_variance += variance;
             }
         }
@@ -237,7 +237,7 @@ impl<'a> Filled<'a> {
         for (part, &(part_mass, part_score)) in self.design.parts.iter().zip(&self.parts) {
             let residual = &residuals[part.stratum];
             let contribution = residual.of(part_score - mean * part_mass, part.cases);
-            if phantom.stratum == Some(part.stratum) {
+            if adverse.stratum == Some(part.stratum) {
                 own_variance += contribution * contribution;
             }
             cluster_residual += contribution;
@@ -256,7 +256,7 @@ impl<'a> Filled<'a> {
         (moments, own_variance)
     }
 
-    fn residual(&self, index: usize, phantom: &Phantom, mass: f64, mean: f64) -> Residual {
+    fn residual(&self, index: usize, adverse: &AdverseCase, mass: f64, mean: f64) -> Residual {
         let Some(filled) = &self.strata[index] else {
             return Residual::default();
         };
@@ -264,12 +264,12 @@ impl<'a> Filled<'a> {
         let (mut own_mass, mut score) = (filled.mass, filled.score);
         let (mut cases, mut clusters) = (drawn.cases, drawn.clusters);
         let mut to_share = 1.0 / mass;
-        if phantom.stratum == Some(index) {
-            own_mass += phantom.weight;
-            score += phantom.weight * phantom.value;
-            cases += phantom.cases;
+        if adverse.stratum == Some(index) {
+            own_mass += adverse.weight;
+            score += adverse.weight * adverse.value;
+            cases += adverse.cases;
             clusters += 1.0;
-            to_share *= phantom.rescale;
+            to_share *= adverse.rescale;
         }
         let centre = (score - mean * own_mass) * to_share / cases;
         // Centring within the stratum costs it a degree of freedom.

@@ -5,7 +5,7 @@ use super::{Bounded, Unit, clopper_pearson};
 
 /// An answered case with its confidence.
 #[derive(Debug, Clone, Copy)]
-pub struct Scored {
+pub struct ConfidenceCase {
     pub unit: Unit,
     pub confidence: f64,
     pub right: bool,
@@ -15,7 +15,7 @@ pub struct Scored {
 /// counting half. None unless there are answers of both kinds.
 ///
 /// Its variance is at most that of a proportion among the smaller group, hence the bounds.
-pub fn auroc(answers: &[Scored], one_sided_level: f64) -> Option<Bounded> {
+pub fn auroc(answers: &[ConfidenceCase], one_sided_level: f64) -> Option<Bounded> {
     let size = effective_size(answers, true)?.min(effective_size(answers, false)?);
     let mut ascending = answers.to_vec();
     ascending.sort_by(|a, b| a.confidence.total_cmp(&b.confidence));
@@ -37,7 +37,7 @@ pub fn auroc(answers: &[Scored], one_sided_level: f64) -> Option<Bounded> {
 }
 
 /// Kish's effective number of clusters among the right or the wrong answers.
-fn effective_size(answers: &[Scored], right: bool) -> Option<f64> {
+fn effective_size(answers: &[ConfidenceCase], right: bool) -> Option<f64> {
     let group = || answers.iter().filter(|answer| answer.right == right);
     let total: f64 = group().map(|answer| answer.unit.weight).sum();
     let squares = sum_of_squares(group().map(|answer| (answer.unit.cluster, answer.unit.weight)));
@@ -48,13 +48,13 @@ fn effective_size(answers: &[Scored], right: bool) -> Option<f64> {
 mod tests {
     use super::*;
 
-    fn scored(weight: f64, confidence: f64, right: bool) -> Scored {
+    fn scored(weight: f64, confidence: f64, right: bool) -> ConfidenceCase {
         let unit = Unit {
             stratum: 0,
             weight,
             cluster: None,
         };
-        Scored {
+        ConfidenceCase {
             unit,
             confidence,
             right,

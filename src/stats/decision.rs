@@ -23,7 +23,7 @@ pub struct Levels {
 
 /// The bounds that decided a limit, and what they say.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Finding {
+pub struct LimitTest {
     pub low: f64,
     pub high: f64,
     /// None when the limit lies between the bounds.
@@ -86,7 +86,7 @@ impl Levels {
 }
 
 impl Fit {
-    pub fn decide(&self, threshold: Threshold, levels: Levels) -> Finding {
+    pub fn decide(&self, threshold: Threshold, levels: Levels) -> LimitTest {
         let may_pass = levels.pass.is_some() && self.value().is_some();
         let pass = levels.pass.unwrap_or(levels.fail);
         let (low, high, passes, fails) = match threshold {
@@ -104,7 +104,7 @@ impl Fit {
         } else {
             (passes && may_pass).then_some(true)
         };
-        Finding { low, high, holds }
+        LimitTest { low, high, holds }
     }
 }
 

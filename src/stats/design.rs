@@ -35,12 +35,12 @@ pub struct Design {
     pub(super) part_of: Vec<Option<usize>>,
     pub(super) strata: Vec<Stratum>,
     /// The parts of every cluster of two or more cases, cluster by cluster.
-    pub(super) parts: Vec<Part>,
+    pub(super) parts: Vec<ClusterPart>,
 }
 
 /// The cases that one cluster has in one stratum.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Part {
+pub(super) struct ClusterPart {
     pub stratum: usize,
     pub cases: f64,
     pub weight: f64,
@@ -61,7 +61,7 @@ pub(super) struct Stratum {
     /// The share of the spread between strata that counts as noise, because the strata's sizes are
     /// themselves a sample of the traffic.
     pub noise: f64,
-    /// The weight and the cases of the heaviest cluster, which the phantom copies.
+    /// The weight and the cases of the heaviest cluster, which the adverse case copies.
     pub heaviest: (f64, f64),
     squared_cluster_sizes: f64,
 }
@@ -170,7 +170,7 @@ pub(super) fn sum_of_squares(amounts: impl Iterator<Item = (Option<usize>, f64)>
 }
 
 /// Splits each cluster of several cases by stratum, and points its cases at their part.
-fn split_clusters(units: &[Unit]) -> (Vec<Option<usize>>, Vec<Part>) {
+fn split_clusters(units: &[Unit]) -> (Vec<Option<usize>>, Vec<ClusterPart>) {
     let mut part_of = vec![None; units.len()];
     let mut clusters: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, unit) in units.iter().enumerate() {
@@ -189,7 +189,7 @@ fn split_clusters(units: &[Unit]) -> (Vec<Option<usize>>, Vec<Part>) {
             for &index in run {
                 part_of[index] = Some(parts.len());
             }
-            parts.push(Part {
+            parts.push(ClusterPart {
                 stratum: units[run[0]].stratum,
                 cases: run.len() as f64,
                 weight: run.iter().map(|&index| units[index].weight).sum(),

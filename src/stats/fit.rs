@@ -1,6 +1,6 @@
 //! A weighted rate or paired change, with its bounds.
 
-use super::adverse_case::End;
+use super::adverse_case::UpperBound;
 use super::design::Design;
 use super::tally::Tally;
 
@@ -61,9 +61,9 @@ impl Reach {
 pub struct Fit {
     value: Option<f64>,
     standard_error: Option<f64>,
-    upper: End,
+    upper: UpperBound,
     /// The upper end of the negated values.
-    lower: End,
+    lower: UpperBound,
 }
 
 impl Design {
@@ -75,8 +75,8 @@ impl Design {
         Fit {
             value,
             standard_error: value.and_then(|mean| standard_error(self, &tally, mean)),
-            upper: End::new(self, &tally, scale, 1.0),
-            lower: End::new(self, &tally, scale, -1.0),
+            upper: UpperBound::new(self, &tally, scale, 1.0),
+            lower: UpperBound::new(self, &tally, scale, -1.0),
         }
     }
 }

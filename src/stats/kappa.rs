@@ -7,7 +7,7 @@ use super::{Bounded, Unit};
 
 /// A case and its two labels, which are numbered from zero.
 #[derive(Debug, Clone, Copy)]
-pub struct Labelled {
+pub struct LabelPair {
     pub unit: Unit,
     pub reference: usize,
     pub candidate: usize,
@@ -18,7 +18,7 @@ pub struct Labelled {
 ///
 /// The agreement expected by chance is uncertain in two ways: it moves with every answer that the
 /// agreement's bounds change, and it has a sampling error of its own.
-pub fn kappa(cases: &[Labelled], agreement_bounds: (f64, f64), level: f64) -> Option<Bounded> {
+pub fn kappa(cases: &[LabelPair], agreement_bounds: (f64, f64), level: f64) -> Option<Bounded> {
     let total: f64 = cases.iter().map(|case| case.unit.weight).sum();
     let labels = cases.iter().map(|case| case.reference.max(case.candidate));
     let mut in_reference = vec![0.0; labels.max()? + 1];
@@ -30,16 +30,16 @@ pub fn kappa(cases: &[Labelled], agreement_bounds: (f64, f64), level: f64) -> Op
     let commonest = in_reference.iter().copied().fold(0.0, f64::max);
 
     let (mut agreement, mut chance) = (0.0, 0.0);
-    let (mut to_spoil, mut to_mend) = (Vec::new(), Vec::new());
+    let (mut to_break, mut to_fix) = (Vec::new(), Vec::new());
     for case in cases {
         let share = case.unit.weight / total;
         let (right, given) = (in_reference[case.reference], in_reference[case.candidate]);
         chance += share * given;
         if case.reference == case.candidate {
             agreement += share;
-            to_spoil.push((share, commonest - given));
+            to_break.push((share, commonest - given));
         } else {
-            to_mend.push((share, given - right));
+            to_fix.push((share, given - right));
         }
     }
     if chance > 1.0 - 1e-9 {
@@ -52,8 +52,8 @@ pub fn kappa(cases: &[Labelled], agreement_bounds: (f64, f64), level: f64) -> Op
     });
     let own_error = Normal::standard().inverse_cdf(level) * sum_of_squares(influences).sqrt();
     let (least, most) = agreement_bounds;
-    let most_chance = chance + greatest_effect(to_spoil, agreement - least).hypot(own_error);
-    let least_chance = chance - greatest_effect(to_mend, most - agreement).hypot(own_error);
+    let most_chance = chance + greatest_effect(to_break, agreement - least).hypot(own_error);
+    let least_chance = chance - greatest_effect(to_fix, most - agreement).hypot(own_error);
 
     let at = |agreement: f64, chance: f64| {
         (1.0 - (1.0 - agreement) / (1.0 - chance).max(1e-12)).clamp(-1.0, 1.0)
@@ -88,13 +88,13 @@ mod tests {
     use crate::stats::clopper_pearson;
 
     /// A case in one of the four cells of a two-by-two table, row by row.
-    fn case((cell, weight): (usize, f64)) -> Labelled {
+    fn case((cell, weight): (usize, f64)) -> LabelPair {
         let unit = Unit {
             stratum: 0,
             weight,
             cluster: None,
         };
-        Labelled {
+        LabelPair {
             unit,
             reference: cell / 2,
             candidate: cell % 2,

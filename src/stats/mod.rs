@@ -1,7 +1,7 @@
 //! Intervals and tests. Numbers only.
 //!
-//! One procedure bounds every weighted rate and paired change: add an adverse *phantom* case to
-//! each stratum in turn (`phantom`), fit beta curves to the moments of the estimate (`curve`), and
+//! One procedure bounds every weighted rate and paired change: add an adverse *adverse case* case to
+//! each stratum in turn (`adverse case`), fit beta curves to the moments of the estimate (`curve`), and
 //! take the furthest quantile (`fit`). `docs/statistics.md` has the formulas.
 
 mod adverse_case;
@@ -18,13 +18,13 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use auroc::{Scored, auroc};
+pub use auroc::{ConfidenceCase, auroc};
 pub use decision::{Levels, Look, StopFor, Threshold};
 pub use design::{Design, StratumFacts, Unit};
 pub use exact::{clopper_pearson, holm, mcnemar_p};
 pub use fit::{Fit, Observation, Reach, Scale};
-pub use kappa::{Labelled, kappa};
-pub use power::Outlook;
+pub use kappa::{LabelPair, kappa};
+pub use power::SampleSize;
 
 /// A figure with its bounds.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]

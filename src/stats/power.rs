@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::{Binomial, Distribution};
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::adverse_case::End;
+use super::adverse_case::UpperBound;
 use super::decision::FEWEST_USEFUL_CASES;
 use super::design::{Design, Stratum};
 use super::tally::{Group, StratumTally, Tally};
@@ -25,7 +25,7 @@ const KINDS: [Observation; 4] = [
 ];
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Outlook {
+pub enum SampleSize {
     /// These cases per stratum, the drawn ones included, settle it with a chance of `power`.
     Draw {
         cases: Vec<usize>,
@@ -43,18 +43,18 @@ pub enum Outlook {
 
 impl Design {
     /// Plans for the side of `limit` that the estimate is on.
-    pub fn outlook(
+    pub fn sample_size(
         &self,
         scale: Scale,
         observations: &[Observation],
         reach: &[Reach],
         limit: f64,
         level: f64,
-    ) -> Outlook {
+    ) -> SampleSize {
         let assumed = assume(self, &Tally::new(self, scale, observations, reach));
         let mass: f64 = assumed.iter().map(|it| it.weight() * it.inside()).sum();
         if mass == 0.0 {
-            return Outlook::NoEvidence;
+            return SampleSize::NoEvidence;
         }
         let score: f64 = assumed.iter().map(|it| it.weight() * it.score()).sum();
         let planner = Planner {
@@ -66,7 +66,7 @@ impl Design {
             level,
         };
         if planner.margin.abs() < 1e-9 {
-            return Outlook::AtTheLimit;
+            return SampleSize::AtTheLimit;
         }
         planner.search()
     }
@@ -189,11 +189,11 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn search(&self) -> Outlook {
+    fn search(&self) -> SampleSize {
         let everything = self.allocate(f64::MAX);
         let power = self.power(&everything);
         if power < POWER {
-            return Outlook::LogTooSmall { power };
+            return SampleSize::LogTooSmall { power };
         }
         let mut effort = 1.0;
         let mut tried = Vec::new();
@@ -206,7 +206,7 @@ impl Planner<'_> {
             let power = self.power(&cases);
             if power >= POWER {
                 let cases = cases.iter().map(|&cases| cases as usize).collect();
-                return Outlook::Draw {
+                return SampleSize::Draw {
                     cases,
                     power,
                     is_below: self.margin > 0.0,
@@ -265,7 +265,7 @@ impl Planner<'_> {
                 strata: strata.collect(),
                 parts: Vec::new(),
             };
-            let end = End::new(&design, &tally, self.scale, sign);
+            let end = UpperBound::new(&design, &tally, self.scale, sign);
             settled += u32::from(end.p_value(sign * self.limit) <= 1.0 - self.level);
         }
         f64::from(settled) / f64::from(SIMULATIONS)

@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 
 use super::history::History;
-use super::queue::{Fate, Outcome};
-use super::request::Request;
+use super::queue::{Completion, Status};
+use super::request::LoggedRequest;
 use super::spread::Spread;
 use super::tally::{self, Counts};
 use super::traffic::Traffic;
-use crate::records::capacity::{Compared, PastFit};
+use crate::records::capacity::{Backtest, BacktestFigure};
 
 /// A share may be off by a point and a quarter of itself, and never by more than five points.
 fn share_tolerance(observed: f64) -> f64 {
@@ -19,34 +19,38 @@ fn share_tolerance(observed: f64) -> f64 {
 const LATENCIES: [(&str, f64, f64); 2] = [("p50", 0.5, 0.15), ("p95", 0.95, 0.25)];
 
 /// None where the log has neither outcomes nor latencies.
-pub fn compare(history: &History, traffic: &Traffic, fates: &[Fate]) -> Option<PastFit> {
+pub fn compare(
+    history: &History,
+    traffic: &Traffic,
+    completions: &[Completion],
+) -> Option<Backtest> {
     let request = |arrival: usize| &history.requests[traffic.rows[arrival] as usize];
     let counts = |arrivals: std::ops::Range<usize>| {
         let (mut observed, mut simulated) = (Counts::default(), Counts::default());
         for arrival in arrivals {
             if let Some(outcome) = request(arrival).outcome {
                 observed.add(outcome, 1.0);
-                simulated.add(fates[arrival].outcome, 1.0);
+                simulated.add(completions[arrival].outcome, 1.0);
             }
         }
         (observed.total() > 0.0).then_some((observed, simulated))
     };
     let mut figures = IndexMap::new();
     let mut add = |name: &str, observed: f64, simulated: f64, tolerance: f64| {
-        let compared = Compared {
+        let compared = BacktestFigure {
             observed,
             simulated,
             tolerance,
         };
         figures.insert(name.to_owned(), compared);
     };
-    if let Some((observed, simulated)) = counts(0..fates.len()) {
+    if let Some((observed, simulated)) = counts(0..completions.len()) {
         let overflow_tolerance = share_tolerance(observed.overflow());
-        let served = [observed, simulated].map(|counts| counts.share(Outcome::Served));
+        let served = [observed, simulated].map(|counts| counts.share(Status::Served));
         add("served", served[0], served[1], overflow_tolerance);
         for (name, outcome) in [
-            ("rejected", Outcome::Rejected),
-            ("cancelled", Outcome::Cancelled),
+            ("rejected", Status::Rejected),
+            ("cancelled", Status::Cancelled),
         ] {
             let share = observed.share(outcome);
             add(
@@ -69,37 +73,40 @@ pub fn compare(history: &History, traffic: &Traffic, fates: &[Fate]) -> Option<P
     }
 
     let waits = history.server.max_wait > 0.0;
-    let logged = (0..fates.len()).filter_map(|arrival| logged_latency(request(arrival), waits));
+    let logged =
+        (0..completions.len()).filter_map(|arrival| logged_latency(request(arrival), waits));
     let mut logged: Vec<f32> = logged.collect();
-    let served = fates.iter().filter(|fate| fate.outcome == Outcome::Served);
-    let mut simulated: Vec<f32> = served.map(|fate| fate.latency).collect();
+    let served = completions
+        .iter()
+        .filter(|completion| completion.outcome == Status::Served);
+    let mut simulated: Vec<f32> = served.map(|completion| completion.latency).collect();
     for (name, at, tolerance) in LATENCIES {
         if let Some(observed) = tally::quantile(&mut logged, at) {
             let simulated = tally::quantile(&mut simulated, at).unwrap_or_default();
             add(name, observed, simulated, tolerance * observed);
         }
     }
-    (!figures.is_empty()).then(|| PastFit {
-        good: figures.values().all(Compared::fits),
+    (!figures.is_empty()).then(|| Backtest {
+        good: figures.values().all(BacktestFigure::fits),
         figures,
     })
 }
 
 /// Where nobody waits, a served request's model time is its latency.
-fn logged_latency(request: &Request, waits: bool) -> Option<f32> {
+fn logged_latency(request: &LoggedRequest, waits: bool) -> Option<f32> {
     let measures = request.measures;
     match request.outcome {
-        Some(Outcome::Served) => measures.latency.or(measures.service.filter(|_| !waits)),
-        Some(Outcome::Rejected | Outcome::Cancelled) => None,
+        Some(Status::Served) => measures.latency.or(measures.service.filter(|_| !waits)),
+        Some(Status::Rejected | Status::Cancelled) => None,
         None => measures.latency,
     }
 }
 
 /// What the simulation got wrong about the past. Every range makes room for the same mistake.
 #[derive(Debug, Clone, Copy)]
-pub struct Miss<'a>(pub Option<&'a PastFit>);
+pub struct BacktestError<'a>(pub Option<&'a Backtest>);
 
-impl Miss<'_> {
+impl BacktestError<'_> {
     pub fn overflow(self, overflow: Spread) -> Spread {
         let missed = self
             .figure("served")
@@ -120,7 +127,7 @@ impl Miss<'_> {
         latency.covering(latency * figure.map_or(1.0, |f| f.observed / f.simulated))
     }
 
-    fn figure(self, name: &str) -> Option<Compared> {
+    fn figure(self, name: &str) -> Option<BacktestFigure> {
         self.0?.figures.get(name).copied()
     }
 }

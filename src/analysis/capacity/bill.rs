@@ -1,7 +1,7 @@
 //! Hosted calls by cause, and what they and the arm's own tokens cost.
 
 use super::history::History;
-use super::queue::{Fate, Outcome};
+use super::queue::{Completion, Status};
 use super::replayed::{Replayed, calls, tokens_of};
 use super::request::Tokens;
 use super::spread::Spread;
@@ -23,7 +23,7 @@ struct Rates {
 }
 
 /// An arm's rates for each task, and last for the requests that are in none.
-pub struct Tariff<'a> {
+pub struct CostModel<'a> {
     config: &'a Config,
     rates: Vec<Rates>,
     replayed: Vec<bool>,
@@ -37,7 +37,7 @@ pub struct Bill {
     pub cost_per_request: Option<Spread>,
 }
 
-impl<'a> Tariff<'a> {
+impl<'a> CostModel<'a> {
     pub fn new(
         arm: &str,
         config: &'a Config,
@@ -133,12 +133,17 @@ impl<'a> Tariff<'a> {
     }
 
     /// Each task's share of the served requests, in the order of the rates.
-    pub fn served_mix(&self, history: &History, traffic: &Traffic, fates: &[Fate]) -> Vec<f64> {
+    pub fn served_mix(
+        &self,
+        history: &History,
+        traffic: &Traffic,
+        completions: &[Completion],
+    ) -> Vec<f64> {
         let mut served = vec![0.0; self.rates.len()];
-        for (row, fate) in traffic.rows.iter().zip(fates) {
+        for (row, completion) in traffic.rows.iter().zip(completions) {
             let task = history.requests[*row as usize].task;
             let task = task.map_or(self.rates.len() - 1, usize::from);
-            served[task] += f64::from(u8::from(fate.outcome == Outcome::Served));
+            served[task] += f64::from(u8::from(completion.outcome == Status::Served));
         }
         let total = served.iter().sum::<f64>().max(1.0);
         served.into_iter().map(|count| count / total).collect()

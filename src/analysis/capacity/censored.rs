@@ -21,7 +21,7 @@ pub struct Timed {
 }
 
 #[derive(Clone, Copy)]
-pub struct Fitted {
+pub struct CensoredFit {
     /// None where tokens do not explain the times, which are then all expected to be alike.
     pub speed: Option<Speed>,
     /// Of the logarithm of a time over its prediction.
@@ -29,7 +29,7 @@ pub struct Fitted {
     deviation: f64,
 }
 
-impl Fitted {
+impl CensoredFit {
     pub fn to(requests: impl Iterator<Item = Timed> + Clone) -> Self {
         let whole = requests.clone().filter(|request| !request.cut_short);
         let unfitted = Self {

@@ -2,7 +2,7 @@
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::censored::{Fitted, Timed};
+use super::censored::{CensoredFit, Timed};
 use super::queue::{self, Job, Server};
 use super::request::Tokens;
 use super::spread::Spread;
@@ -10,7 +10,7 @@ use super::spread::Spread;
 /// Slots that share one processor. Nothing worse is assumed without evidence.
 const FULLY_SHARED: f64 = 1.0;
 const MOST_SLOWDOWN: f64 = 3.0;
-/// Standard errors by which company must lengthen requests before any slowdown is believed.
+/// Standard errors by which concurrency must lengthen requests before any slowdown is believed.
 const CONVINCING: f64 = 2.0;
 
 /// What may be true of a log that cannot show it.
@@ -42,10 +42,14 @@ impl Overlaps {
             ..server
         };
         let jobs: Vec<Job> = durations.iter().copied().map(Job::single).collect();
-        let fates = queue::simulate(as_logged, times, &jobs);
+        let completions = queue::simulate(as_logged, times, &jobs);
         let mut events = Vec::with_capacity(2 * times.len());
-        for (request, fate) in fates.iter().enumerate().filter(|(_, fate)| fate.admitted) {
-            let start = times[request] + f64::from(fate.wait);
+        for (request, completion) in completions
+            .iter()
+            .enumerate()
+            .filter(|(_, completion)| completion.admitted)
+        {
+            let start = times[request] + f64::from(completion.wait);
             let duration = f64::from(durations[request]);
             events.push((start, Event::Start, request as u32));
             // A hair early, so that rounding cannot make it overlap the request that follows it.
@@ -78,30 +82,31 @@ impl Overlaps {
         alone
     }
 
-    /// The slowdown at which the time alone no longer depends on the company at the start.
+    /// The slowdown at which the time alone no longer depends on the concurrency at the start.
     ///
-    /// Only the start is looked at, because a long request meets more company by being long.
+    /// Only the start is looked at, because a long request meets more concurrency by being long.
     pub fn fit(&self, cut_short: &[bool], tokens: &[Option<Tokens>], level: f64) -> Spread {
-        let company = self.company_at_start();
-        let score = |slowdown: f64| {
-            let alone = self.alone(slowdown);
-            let timed = |at: usize| {
-                let seconds = alone[at].filter(|time| *time > 0.0)?;
-                Some((
-                    company[at],
-                    Timed {
-                        tokens: tokens[at],
-                        seconds,
-                        cut_short: cut_short[at],
-                    },
-                ))
+        let concurrency = self.concurrency_at_start();
+        let score =
+            |slowdown: f64| {
+                let alone = self.alone(slowdown);
+                let timed = |at: usize| {
+                    let seconds = alone[at].filter(|time| *time > 0.0)?;
+                    Some((
+                        concurrency[at],
+                        Timed {
+                            tokens: tokens[at],
+                            seconds,
+                            cut_short: cut_short[at],
+                        },
+                    ))
+                };
+                let requests = (0..self.requests).filter_map(timed);
+                let fitted = CensoredFit::to(requests.clone().map(|(_, request)| request));
+                standard_score(requests.filter_map(|(concurrency, request)| {
+                    Some((concurrency, fitted.excess(request)?))
+                }))
             };
-            let requests = (0..self.requests).filter_map(timed);
-            let fitted = Fitted::to(requests.clone().map(|(_, request)| request));
-            standard_score(
-                requests.filter_map(|(company, request)| Some((company, fitted.excess(request)?))),
-            )
-        };
         let value = match score(0.0) > CONVINCING {
             true => falls_to(&score, 0.0).unwrap_or(MOST_SLOWDOWN),
             false => 0.0,
@@ -112,16 +117,16 @@ impl Overlaps {
         Spread::between(value, value, high.min(ceiling))
     }
 
-    fn company_at_start(&self) -> Vec<f64> {
-        let mut company = vec![0.0; self.requests];
+    fn concurrency_at_start(&self) -> Vec<f64> {
+        let mut concurrency = vec![0.0; self.requests];
         let mut busy = 0.0;
         for &(_, event, request) in &self.events {
             if event == Event::Start {
-                company[request as usize] = busy;
+                concurrency[request as usize] = busy;
             }
             busy += if event == Event::Start { 1.0 } else { -1.0 };
         }
-        company
+        concurrency
     }
 }
 

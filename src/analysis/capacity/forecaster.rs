@@ -2,13 +2,14 @@
 
 use indexmap::IndexSet;
 
-use super::bill::Tariff;
-use super::queue::Outcome;
+use super::bill::CostModel;
+use super::queue::Status;
 use super::replayed::Replayed;
+use super::service_time::ServiceTimes;
 use super::simulation::{Scenario, Simulation};
 use super::spread::Spread;
 use super::tally::HOUR;
-use super::workload::{Clocks, Workload};
+use super::workload::Workload;
 use super::{gates, memory};
 use crate::config::{Capacity, CapacityGate, Config, Log};
 use crate::records::LOGGED;
@@ -25,7 +26,7 @@ pub struct Forecaster<'a> {
     /// The share of the traffic whose rows have no time.
     pub untimed: f64,
     pub replays: &'a [Option<Replayed<'a>>],
-    pub clocks: &'a Clocks<'a>,
+    pub service_times: &'a ServiceTimes<'a>,
 }
 
 impl Forecaster<'_> {
@@ -33,7 +34,7 @@ impl Forecaster<'_> {
         let (config, capacity, history) = (self.config, self.capacity, self.scenario.history);
         let is_gated = config.compare.candidates.iter().any(|name| name == arm);
         let is_gated = is_gated && !capacity.gates.is_empty();
-        let workload = match Workload::new(arm, history, self.replays, self.clocks) {
+        let workload = match Workload::new(arm, history, self.replays, self.service_times) {
             Ok(workload) => workload,
             Err(reason) => {
                 if is_gated {
@@ -45,12 +46,12 @@ impl Forecaster<'_> {
                 return Ok(());
             }
         };
-        let tariff = Tariff::new(arm, config, capacity, history, self.replays)?;
+        let costs = CostModel::new(arm, config, capacity, history, self.replays)?;
         let is_today = self.scenario.server == history.server && forecast.traffic.growth == 1.0;
-        let trial = self
+        let simulation = self
             .scenario
-            .run(&workload, &tariff, arm == LOGGED && is_today);
-        let summary = self.summarize(arm, &workload, &trial);
+            .run(&workload, &costs, arm == LOGGED && is_today);
+        let summary = self.summarize(arm, &workload, &simulation);
         if workload.is_replayed() && workload.uncovered() > 0.0 {
             forecast.caveats.push(format!(
                 "{:.1}% of the traffic is in no task that `{arm}` was replayed on, and is taken \
@@ -62,7 +63,7 @@ impl Forecaster<'_> {
             let doubt = self.doubt(arm, &workload, &summary);
             let decide = |gate: &CapacityGate| {
                 let doubt = doubt.or_else(|| self.doubt_about(gate));
-                gates::decide(gate, self.figure(gate.measure, &trial), doubt)
+                gates::decide(gate, self.figure(gate.measure, &simulation), doubt)
             };
             forecast
                 .gates
@@ -72,40 +73,48 @@ impl Forecaster<'_> {
         Ok(())
     }
 
-    fn figure(&self, gauge: Gauge, trial: &Simulation) -> Option<Spread> {
-        let cost = |requests: f64| Some(trial.bill.cost_per_request? * requests);
+    fn figure(&self, gauge: Gauge, simulation: &Simulation) -> Option<Spread> {
+        let cost = |requests: f64| Some(simulation.bill.cost_per_request? * requests);
         match gauge {
-            Gauge::P95 => trial.figures.p95_with_cancelled,
-            Gauge::Overflow => Some(trial.figures.overflow),
-            Gauge::BusiestHourOverflow => Some(trial.figures.busiest_hour_overflow),
+            Gauge::P95 => simulation.figures.p95_with_cancelled,
+            Gauge::Overflow => Some(simulation.figures.overflow),
+            Gauge::BusiestHourOverflow => Some(simulation.figures.busiest_hour_overflow),
             Gauge::CostPerDay => cost(self.scenario.requests_per_day),
             Gauge::CostPerThousand => cost(1000.0),
         }
     }
 
-    fn summarize(&self, arm: &str, workload: &Workload<'_>, trial: &Simulation) -> ArmForecast {
-        let figures = trial.figures;
-        let per_day = self.figure(Gauge::CostPerDay, trial);
-        let per_thousand = self.figure(Gauge::CostPerThousand, trial);
+    fn summarize(
+        &self,
+        arm: &str,
+        workload: &Workload<'_>,
+        simulation: &Simulation,
+    ) -> ArmForecast {
+        let figures = simulation.figures;
+        let per_day = self.figure(Gauge::CostPerDay, simulation);
+        let per_thousand = self.figure(Gauge::CostPerThousand, simulation);
         let value = |figure: Option<Spread>| Some(figure?.value);
         let sources: IndexSet<&str> = workload.used.iter().map(|(_, c)| c.describe()).collect();
         let target = self.capacity.max_overflow;
         ArmForecast {
             timing: Vec::from_iter(sources).join("; "),
-            estimate: workload.used.iter().any(|(_, clock)| clock.is_estimate()),
+            estimate: workload
+                .used
+                .iter()
+                .any(|(_, service_time)| service_time.is_estimate()),
             speed: match workload.used[..] {
-                [(_, clock)] => clock.speed(),
+                [(_, service_time)] => service_time.speed(),
                 _ => None,
             },
-            served: trial.counts.share(Outcome::Served),
-            rejected: trial.counts.share(Outcome::Rejected),
-            cancelled: trial.counts.share(Outcome::Cancelled),
+            served: simulation.counts.share(Status::Served),
+            rejected: simulation.counts.share(Status::Rejected),
+            cancelled: simulation.counts.share(Status::Cancelled),
             overflow: figures.overflow.value,
-            mean_wait: trial.mean_wait,
+            mean_wait: simulation.mean_wait,
             p50: value(figures.p50),
             p95: value(figures.p95),
-            busiest_hour: trial.hours[trial.busiest_hour].clone(),
-            hosted_per_day: trial.bill.hosted.clone(),
+            busiest_hour: simulation.hours[simulation.busiest_hour].clone(),
+            hosted_per_day: simulation.bill.hosted.clone(),
             cost_per_day: value(per_day),
             cost_per_thousand: value(per_thousand),
             ranges: Ranges {
@@ -113,13 +122,13 @@ impl Forecaster<'_> {
                 busiest_hour_overflow: figures.busiest_hour_overflow.range(),
                 p50: figures.p50.map(Spread::range),
                 p95: figures.p95.map(Spread::range),
-                hosted_per_day: trial.bill.hosted_per_day.range(),
+                hosted_per_day: simulation.bill.hosted_per_day.range(),
                 cost_per_day: per_day.map(Spread::range),
                 cost_per_thousand: per_thousand.map(Spread::range),
             },
             fewest_slots: target.map(|target| self.scenario.fewest_slots(workload, target)),
             memory: memory::fit(self.config, self.capacity, arm, self.scenario.server.slots),
-            hours: trial.hours.clone(),
+            hours: simulation.hours.clone(),
         }
     }
 
@@ -134,30 +143,32 @@ impl Forecaster<'_> {
         // With a deadline, the worst case has the unknown requests run until they are cancelled.
         let unbounded = self.scenario.server.deadline.is_infinite();
         let mut replays = self.replays.iter().flatten();
-        Some(if self.scenario.miss.0.is_some_and(|fit| !fit.good) {
-            "the simulation is a poor fit to the log"
-        } else if self.untimed > most {
-            "more of the traffic than `max_left_out` has no time"
-        } else if !self.config.skipped_tasks.is_empty() {
-            "the server is shared with tasks that were skipped"
-        } else if !workload.is_replayed() {
-            "its answers' lengths, faults and reviews are unknown until it is replayed"
-        } else if replays.any(|task| task.answers_of(arm).is_none()) {
-            "it answered no case of a task"
-        } else if workload.uncovered() > most {
-            "more of the traffic than `max_left_out` is in no replayed task"
-        } else if summary
-            .memory
-            .is_some_and(|memory| memory.fits == Some(false))
-        {
-            "it does not fit in `gpu_memory` with these slots"
-        } else if unbounded && workload.lacks_answers() {
-            "some cases have no timed answer, and without a `deadline` they could take any time"
-        } else if unbounded && workload.unseen() > 0.05 {
-            "too few cases were replayed to know its slowest 5%"
-        } else {
-            return None;
-        })
+        Some(
+            if self.scenario.backtest_error.0.is_some_and(|fit| !fit.good) {
+                "the simulation is a poor fit to the log"
+            } else if self.untimed > most {
+                "more of the traffic than `max_left_out` has no time"
+            } else if !self.config.skipped_tasks.is_empty() {
+                "the server is shared with tasks that were skipped"
+            } else if !workload.is_replayed() {
+                "its answers' lengths, faults and reviews are unknown until it is replayed"
+            } else if replays.any(|task| task.answers_of(arm).is_none()) {
+                "it answered no case of a task"
+            } else if workload.uncovered() > most {
+                "more of the traffic than `max_left_out` is in no replayed task"
+            } else if summary
+                .memory
+                .is_some_and(|memory| memory.fits == Some(false))
+            {
+                "it does not fit in `gpu_memory` with these slots"
+            } else if unbounded && workload.lacks_answers() {
+                "some cases have no timed answer, and without a `deadline` they could take any time"
+            } else if unbounded && workload.unseen() > 0.05 {
+                "too few cases were replayed to know its slowest 5%"
+            } else {
+                return None;
+            },
+        )
     }
 
     fn doubt_about(&self, gate: &CapacityGate) -> Option<&'static str> {

@@ -3,11 +3,11 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::censored::{Fitted, Timed};
+use super::censored::{CensoredFit, Timed};
 use super::contention::{self, Overlaps};
-use super::gaps;
-use super::queue::{Outcome, Server};
-use super::request::{Request, Tokens, population};
+use super::imputation;
+use super::queue::{Server, Status};
+use super::request::{LoggedRequest, Tokens, population};
 use super::spread::{Outlook, Spread};
 use super::tally::HOUR;
 use super::traffic::{self, Traffic};
@@ -20,7 +20,7 @@ pub const LONGEST_LULL: f64 = 24.0 * HOUR;
 const ROWS_TO_FIT_ON: usize = 50_000;
 
 pub struct History {
-    pub requests: Vec<Request>,
+    pub requests: Vec<LoggedRequest>,
     /// The first request's time, from which `times` count.
     pub origin: f64,
     pub times: Vec<f64>,
@@ -39,18 +39,23 @@ pub struct History {
 
 /// The uses of chance. Each has a stream of its own, so that all arms meet the same traffic.
 #[derive(Clone, Copy)]
-pub enum Chance {
+pub enum RandomStream {
     Rounding,
-    Gaps,
+    Imputation,
     Copies,
     Cases,
 }
 
 impl History {
     /// Takes at least one request, in order of time.
-    pub fn new(mut requests: Vec<Request>, capacity: &Capacity, seed: u64, level: f64) -> Self {
+    pub fn new(
+        mut requests: Vec<LoggedRequest>,
+        capacity: &Capacity,
+        seed: u64,
+        level: f64,
+    ) -> Self {
         if let Some(step) = capacity.time_step {
-            let mut rng = generator(seed, Chance::Rounding);
+            let mut rng = generator(seed, RandomStream::Rounding);
             for request in &mut requests {
                 request.time += step * rng.random::<f64>();
             }
@@ -82,14 +87,14 @@ impl History {
         history
     }
 
-    pub fn generator(&self, chance: Chance) -> ChaCha8Rng {
+    pub fn generator(&self, chance: RandomStream) -> ChaCha8Rng {
         generator(self.seed, chance)
     }
 
     pub fn traffic(&self, growth: f64, outlook: Outlook) -> Traffic {
-        let grown = |request: &Request| request.weight * growth as f32;
+        let grown = |request: &LoggedRequest| request.weight * growth as f32;
         let weights: Vec<f32> = self.requests.iter().map(grown).collect();
-        let mut rng = self.generator(Chance::Copies);
+        let mut rng = self.generator(RandomStream::Copies);
         traffic::scale(&self.times, &weights, outlook, &mut rng)
     }
 
@@ -114,7 +119,7 @@ impl History {
 
         let mut alone = held;
         if sees_all && self.server.slowdown > 0.0 {
-            self.take_out_company(&mut alone);
+            self.remove_contention(&mut alone);
         }
         let timed = |row: usize| {
             Some(Timed {
@@ -123,38 +128,38 @@ impl History {
                 cut_short: cut_short[row],
             })
         };
-        self.speed = Fitted::to((0..alone.len()).filter_map(timed)).speed;
-        let mut rng = self.generator(Chance::Gaps);
-        gaps::complete(&mut alone, &cut_short, &mut rng);
-        self.alone = gaps::fill_times(&self.requests, &alone, self.speed, &mut rng);
-        self.tokens = gaps::fill_tokens(&self.requests, &self.alone, self.speed, &mut rng);
+        self.speed = CensoredFit::to((0..alone.len()).filter_map(timed)).speed;
+        let mut rng = self.generator(RandomStream::Imputation);
+        imputation::complete(&mut alone, &cut_short, &mut rng);
+        self.alone = imputation::fill_times(&self.requests, &alone, self.speed, &mut rng);
+        self.tokens = imputation::fill_tokens(&self.requests, &self.alone, self.speed, &mut rng);
         if shared_slots && !sees_all && self.server.slowdown > 0.0 && !self.alone.is_empty() {
-            self.take_out_average_company();
+            self.remove_average_contention();
         }
     }
 
     /// How long it held a slot. A cancelled one held it from its longest wait to its deadline at least.
-    fn slot_time(&self, request: &Request) -> Option<f32> {
+    fn slot_time(&self, request: &LoggedRequest) -> Option<f32> {
         let least = self.server.deadline - self.server.max_wait;
         let least = (least > 0.0 && least.is_finite()).then_some(least as f32);
         match request.outcome {
-            Some(Outcome::Rejected) => None,
-            Some(Outcome::Cancelled) => request.measures.service.or(least),
-            Some(Outcome::Served) | None => request.measures.service,
+            Some(Status::Rejected) => None,
+            Some(Status::Cancelled) => request.measures.service.or(least),
+            Some(Status::Served) | None => request.measures.service,
         }
     }
 
-    fn was_cut(&self, request: &Request) -> bool {
+    fn was_cut(&self, request: &LoggedRequest) -> bool {
         let ran_on = |service: f32| {
             !self.server.cancel_frees_slot || f64::from(service) > 1.05 * self.server.deadline
         };
-        request.outcome == Some(Outcome::Cancelled) && !request.measures.service.is_some_and(ran_on)
+        request.outcome == Some(Status::Cancelled) && !request.measures.service.is_some_and(ran_on)
     }
 
     /// Whether nearly every request that held a slot is in the log, with its time.
     fn shows_who_was_busy(&self, held: &[Option<f32>]) -> bool {
         let rows = self.requests.iter().zip(held);
-        let busy = rows.filter(|(r, held)| held.is_some() || r.outcome == Some(Outcome::Served));
+        let busy = rows.filter(|(r, held)| held.is_some() || r.outcome == Some(Status::Served));
         let population: f64 = busy.map(|(request, _)| f64::from(request.weight)).sum();
         held.iter().flatten().count() as f64 > 0.9 * population
     }
@@ -177,7 +182,7 @@ impl History {
         self.overlaps(rows, held).fit(&cut_short, &tokens, level)
     }
 
-    fn take_out_company(&mut self, held: &mut [Option<f32>]) {
+    fn remove_contention(&mut self, held: &mut [Option<f32>]) {
         let rows = rows_with(held);
         let alone = self.overlaps(&rows, held).alone(self.server.slowdown);
         self.shrink = shrink(rows.iter().filter_map(|row| held[*row]), &alone);
@@ -187,7 +192,7 @@ impl History {
     }
 
     /// A thinned log does not show who ran beside whom, so every request shrinks alike.
-    fn take_out_average_company(&mut self) {
+    fn remove_average_contention(&mut self) {
         let Traffic { times, rows } = self.traffic(1.0, Outlook::Expected);
         let durations: Vec<f32> = rows.iter().map(|row| self.alone[*row as usize]).collect();
         let alone = Overlaps::new(self.server, &times, &durations).alone(self.server.slowdown);
@@ -202,7 +207,7 @@ impl History {
     }
 }
 
-fn generator(seed: u64, chance: Chance) -> ChaCha8Rng {
+fn generator(seed: u64, chance: RandomStream) -> ChaCha8Rng {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     rng.set_stream(chance as u64);
     rng

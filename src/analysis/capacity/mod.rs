@@ -1,17 +1,17 @@
 //! What each arm would do to the production queue and the bill.
 //!
 //! `read` takes every request from the log, and `history` works out what each took. `traffic` turns
-//! them into arrivals, `workload` into an arm's jobs, and `queue` runs those. `trial` does so at both
-//! ends of every doubt, `past` checks the method against the log, and `judge` draws the conclusions.
+//! them into arrivals, `workload` into an arm's jobs, and `queue` runs those. `simulation` does so at both
+//! ends of every doubt, `past` checks the method against the log, and `forecaster` draws the conclusions.
 
 mod backtest;
 mod bill;
 mod censored;
 mod contention;
 mod forecaster;
-mod gaps;
 mod gates;
 mod history;
+mod imputation;
 mod llama_bench;
 mod memory;
 mod notes;
@@ -35,21 +35,22 @@ use indexmap::IndexSet;
 
 use crate::config::{Capacity, Config};
 use crate::records::LOGGED;
-use crate::records::capacity::{Demand, Forecast, PastFit, Queueing};
+use crate::records::capacity::{Backtest, Demand, Forecast, Queueing};
 use crate::scoring::TaskOutcomes;
 use crate::util::error::{Error, Result};
-use backtest::Miss;
+use backtest::BacktestError;
 use forecaster::Forecaster;
 pub use gates::{add_to, without_arrivals};
 use history::History;
 use queue::Server;
 pub use read::{Arrivals, read};
 use replayed::Replayed;
+use service_time::ServiceTimes;
 use simulation::Scenario;
 use spread::Outlook;
-use tally::{Evidence, HOUR};
+use tally::{HOUR, SamplingError};
 use traffic::Traffic;
-use workload::{Clocks, Workload};
+use workload::Workload;
 
 /// `outcomes` may be empty: an arm that was not replayed is timed by its speed on the log's tokens.
 pub fn forecast(
@@ -75,10 +76,10 @@ pub fn forecast(
         .production
         .as_ref()
         .and_then(|arm| replayed::carry(&replays, arm));
-    let clocks = service_time::clocks(config, capacity, &history, carry)?;
+    let service_times = service_time::of_arms(config, capacity, &history, carry)?;
 
     let as_logged = history.traffic(1.0, Outlook::Expected);
-    let fit = check_against_the_past(capacity, &history, &as_logged, &clocks);
+    let fit = backtest(capacity, &history, &as_logged, &service_times);
     let expected = if growth == 1.0 {
         as_logged
     } else {
@@ -101,16 +102,16 @@ pub fn forecast(
         caveats: [arrivals.notes, notes::on_the_log(capacity, &history)].concat(),
         ..Forecast::default()
     };
-    let judge = Forecaster {
+    let forecaster = Forecaster {
         config,
         capacity,
         scenario: &scenario,
         untimed: arrivals.untimed,
         replays: &replays,
-        clocks: &clocks,
+        service_times: &service_times,
     };
     for arm in arms_to_try(config, capacity, &history) {
-        judge.add(arm, &mut forecast)?;
+        forecaster.add(arm, &mut forecast)?;
     }
     match forecast.not_simulated.get(LOGGED) {
         Some(reason) if forecast.arms.is_empty() => Err(Error::input(reason).at(&capacity.place)),
@@ -119,7 +120,7 @@ pub fn forecast(
 }
 
 fn history_of(
-    requests: Vec<request::Request>,
+    requests: Vec<request::LoggedRequest>,
     config: &Config,
     capacity: &Capacity,
     growth: f64,
@@ -165,23 +166,23 @@ fn arms_to_try<'a>(
 }
 
 /// On the server that wrote the log, whatever the what-ifs.
-fn check_against_the_past(
+fn backtest(
     capacity: &Capacity,
     history: &History,
     traffic: &Traffic,
-    clocks: &Clocks<'_>,
-) -> Option<PastFit> {
-    let tells = |request: &request::Request| {
+    service_times: &ServiceTimes<'_>,
+) -> Option<Backtest> {
+    let tells = |request: &request::LoggedRequest| {
         request.outcome.is_some() || request.measures.latency.is_some()
     };
     if !history.requests.iter().any(tells) {
         return None;
     }
     let mut todays = std::iter::once(LOGGED).chain(capacity.production.as_deref());
-    let workload = todays.find_map(|arm| Workload::new(arm, history, &[], clocks).ok())?;
+    let workload = todays.find_map(|arm| Workload::new(arm, history, &[], service_times).ok())?;
     let jobs = workload.jobs(traffic, Outlook::Expected, history.server.deadline);
-    let fates = queue::simulate(history.server, &traffic.times, &jobs);
-    backtest::compare(history, traffic, &fates)
+    let completions = queue::simulate(history.server, &traffic.times, &jobs);
+    backtest::compare(history, traffic, &completions)
 }
 
 fn scenario<'a>(
@@ -189,7 +190,7 @@ fn scenario<'a>(
     capacity: &Capacity,
     history: &'a History,
     expected: &'a Traffic,
-    fit: Option<&'a PastFit>,
+    fit: Option<&'a Backtest>,
 ) -> Result<Scenario<'a>> {
     let (what_if, today) = (capacity.what_if, history.server);
     let growth = what_if.growth.unwrap_or(1.0);
@@ -221,11 +222,11 @@ fn scenario<'a>(
         requests_per_day: history.population() * growth / days,
         expected,
         other_traffic,
-        evidence: Evidence {
+        sampling_error: SamplingError {
             level: config.compare.level,
             logged_share: history.requests.len() as f64 / expected.times.len() as f64,
         },
-        miss: Miss(fit),
+        backtest_error: BacktestError(fit),
     })
 }
 

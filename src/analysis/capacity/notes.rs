@@ -1,8 +1,8 @@
 //! What a reader should know about the log before trusting the figures.
 
 use super::history::{History, LONGEST_LULL};
-use super::queue::Outcome;
-use super::request::Request;
+use super::queue::Status;
+use super::request::LoggedRequest;
 use super::tally::HOUR;
 use crate::config::Capacity;
 
@@ -49,9 +49,8 @@ fn rounded_times(capacity: &Capacity, history: &History) -> Option<String> {
 }
 
 fn borrowed_times(history: &History) -> Option<String> {
-    let lacks = |request: &&Request| {
-        request.measures.service.is_none()
-            && matches!(request.outcome, None | Some(Outcome::Served))
+    let lacks = |request: &&LoggedRequest| {
+        request.measures.service.is_none() && matches!(request.outcome, None | Some(Status::Served))
     };
     let lacking = history.requests.iter().filter(lacks).count();
     (lacking > 0 && !history.alone.is_empty()).then(|| {

@@ -1,31 +1,31 @@
 //! The replayed cases in order of some amount, and how far the traffic could lean up or down it.
 //!
-//! For each rung, the share of traffic above it is a weighted rate with the usual bounds. Taking
+//! For each rank, the share of traffic above it is a weighted rate with the usual bounds. Taking
 //! every upper bound gives the worst mix of cases that the sample allows. It leaves a share above
-//! the top rung, for requests worse than any that was drawn.
+//! the top rank, for requests worse than any that was drawn.
 
 use std::f64::consts::FRAC_PI_2;
 
 use super::spread::{Outlook, Spread};
 use crate::analysis::{Estimator, observed};
 
-/// Bounds are found at this many rungs, closest at the ends, and interpolated between them.
+/// Bounds are found at this many sorted, closest at the ends, and interpolated between them.
 const KNOTS: usize = 24;
 
 /// A task's sample, for bounding rates on it.
-pub struct Sampled<'a> {
+pub struct TaskSample<'a> {
     pub estimator: Estimator<'a>,
     pub weights: Vec<f64>,
 }
 
 pub struct QuantileBounds {
     /// Cases with their amounts, least first.
-    rungs: Vec<(usize, f64)>,
-    /// The share of traffic above each rung.
+    sorted: Vec<(usize, f64)>,
+    /// The share of traffic above each rank.
     above: Vec<Spread>,
 }
 
-impl Sampled<'_> {
+impl TaskSample<'_> {
     /// None stands for a missing answer, of which each bound assumes the worst.
     pub fn rate(&self, holds: impl Iterator<Item = Option<bool>>) -> Spread {
         let observations: Vec<_> = holds.map(observed).collect();
@@ -36,30 +36,30 @@ impl Sampled<'_> {
 
     pub fn mean(&self, amounts: &[Option<f64>]) -> Spread {
         let nothing = amounts.iter().flatten().all(|amount| *amount == 0.0);
-        let ladder = (!nothing)
+        let quantiles = (!nothing)
             .then(|| QuantileBounds::new(self, amounts))
             .flatten();
-        ladder.map_or(Spread::default(), |ladder| ladder.mean())
+        quantiles.map_or(Spread::default(), |quantiles| quantiles.mean())
     }
 }
 
 impl QuantileBounds {
     /// None where no case has an amount.
-    pub fn new(sample: &Sampled, amounts: &[Option<f64>]) -> Option<Self> {
+    pub fn new(sample: &TaskSample, amounts: &[Option<f64>]) -> Option<Self> {
         let known = amounts.iter().enumerate();
-        let mut rungs: Vec<(usize, f64)> = known.filter_map(|(at, a)| Some((at, (*a)?))).collect();
-        rungs.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let top = rungs.len().checked_sub(1)?;
-        let mut rung_of = vec![None; amounts.len()];
-        let mut shares = vec![0.0; rungs.len()];
-        let total: f64 = rungs.iter().map(|(case, _)| sample.weights[*case]).sum();
+        let mut sorted: Vec<(usize, f64)> = known.filter_map(|(at, a)| Some((at, (*a)?))).collect();
+        sorted.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let top = sorted.len().checked_sub(1)?;
+        let mut rank_of = vec![None; amounts.len()];
+        let mut shares = vec![0.0; sorted.len()];
+        let total: f64 = sorted.iter().map(|(case, _)| sample.weights[*case]).sum();
         let mut share = 0.0;
-        for (rung, &(case, _)) in rungs.iter().enumerate().rev() {
-            (rung_of[case], shares[rung]) = (Some(rung), share);
+        for (rank, &(case, _)) in sorted.iter().enumerate().rev() {
+            (rank_of[case], shares[rank]) = (Some(rank), share);
             share += sample.weights[case] / total;
         }
 
-        let bounded = |rung: usize| sample.rate(rung_of.iter().map(|own| Some((*own)? > rung)));
+        let bounded = |rank: usize| sample.rate(rank_of.iter().map(|own| Some((*own)? > rank)));
         let knot = |step: usize| {
             let share = (FRAC_PI_2 * step as f64 / KNOTS as f64).cos().powi(2);
             shares.partition_point(|above| *above > share).min(top)
@@ -77,31 +77,31 @@ impl QuantileBounds {
                 above.push(Spread::between(between.low, share, between.high));
             }
         }
-        for rung in 1..above.len() {
-            above[rung].high = above[rung].high.min(above[rung - 1].high);
-            above[rung].low = above[rung].low.min(above[rung - 1].low);
+        for rank in 1..above.len() {
+            above[rank].high = above[rank].high.min(above[rank - 1].high);
+            above[rank].low = above[rank].low.min(above[rank - 1].low);
         }
-        Some(Self { rungs, above })
+        Some(Self { sorted, above })
     }
 
     /// Each case, with the shares of traffic above its top and above its bottom.
     pub fn steps(&self) -> impl Iterator<Item = (usize, [f64; 2])> {
         let tops = self.above.iter().map(|above| above.value);
         let bottoms = std::iter::once(1.0).chain(tops.clone());
-        let cases = self.rungs.iter().map(|(case, _)| *case);
+        let cases = self.sorted.iter().map(|(case, _)| *case);
         cases.zip(tops.zip(bottoms).map(Into::into))
     }
 
     /// The case that has this share of traffic above it. None is worse than any that was drawn.
     pub fn case_at(&self, above: f64, outlook: Outlook) -> Option<usize> {
-        let rung = self
+        let rank = self
             .above
             .partition_point(|share| share.at(outlook) > above);
-        self.rungs.get(rung).map(|(case, _)| *case)
+        self.sorted.get(rank).map(|(case, _)| *case)
     }
 
     pub fn top_case(&self) -> usize {
-        self.rungs[self.rungs.len() - 1].0
+        self.sorted[self.sorted.len() - 1].0
     }
 
     /// How much of the traffic could be worse than any case that was drawn.
@@ -110,12 +110,12 @@ impl QuantileBounds {
     }
 
     fn mean(&self) -> Spread {
-        let rises = self.rungs.windows(2).map(|pair| pair[1].1 - pair[0].1);
+        let rises = self.sorted.windows(2).map(|pair| pair[1].1 - pair[0].1);
         let terms = self
             .above
             .iter()
             .zip(rises)
             .map(|(above, rise)| *above * rise);
-        terms.fold(Spread::exact(self.rungs[0].1), |sum, term| sum + term)
+        terms.fold(Spread::exact(self.sorted[0].1), |sum, term| sum + term)
     }
 }

@@ -32,15 +32,15 @@ pub struct Job {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
+pub enum Status {
     Served,
     Rejected,
     Cancelled,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Fate {
-    pub outcome: Outcome,
+pub struct Completion {
+    pub outcome: Status,
     /// Whether it left the queue for a slot.
     pub admitted: bool,
     pub wait: f32,
@@ -64,9 +64,9 @@ pub fn stretch(slowdown: f64, busy: usize) -> f64 {
 }
 
 /// `times` ascend, and each has its job.
-pub fn simulate(server: Server, times: &[f64], jobs: &[Job]) -> Vec<Fate> {
-    let rejected = Fate {
-        outcome: Outcome::Rejected,
+pub fn simulate(server: Server, times: &[f64], jobs: &[Job]) -> Vec<Completion> {
+    let rejected = Completion {
+        outcome: Status::Rejected,
         admitted: false,
         wait: 0.0,
         latency: 0.0,
@@ -75,7 +75,7 @@ pub fn simulate(server: Server, times: &[f64], jobs: &[Job]) -> Vec<Fate> {
         server,
         times,
         jobs,
-        fates: vec![rejected; times.len()],
+        completions: vec![rejected; times.len()],
         held: vec![0; times.len()],
         now: 0.0,
         progress: 0.0,
@@ -90,14 +90,14 @@ pub fn simulate(server: Server, times: &[f64], jobs: &[Job]) -> Vec<Fate> {
         queue.arrive(request);
     }
     queue.run_until(f64::INFINITY);
-    queue.fates
+    queue.completions
 }
 
 struct Queue<'a> {
     server: Server,
     times: &'a [f64],
     jobs: &'a [Job],
-    fates: Vec<Fate>,
+    completions: Vec<Completion>,
     /// The slots that each request holds now.
     held: Vec<u16>,
     now: f64,
@@ -113,7 +113,7 @@ struct Queue<'a> {
 impl Queue<'_> {
     fn arrive(&mut self, request: usize) {
         if self.jobs[request].work <= 0.0 {
-            self.fates[request].admitted = true;
+            self.completions[request].admitted = true;
             self.answer(request, self.now);
         } else if self.busy < self.server.slots {
             self.admit(request);
@@ -137,8 +137,8 @@ impl Queue<'_> {
         }
         self.busy += taken;
         self.held[request] = taken as u16;
-        self.fates[request].admitted = true;
-        self.fates[request].wait = (self.now - self.times[request]) as f32;
+        self.completions[request].admitted = true;
+        self.completions[request].wait = (self.now - self.times[request]) as f32;
     }
 
     /// Ends every request that is done or cancelled by then, and fills its slots from the queue.
@@ -151,7 +151,7 @@ impl Queue<'_> {
             }
             self.move_to(at);
             match expiry {
-                Some(_) => self.give_up(request, Outcome::Cancelled, self.server.deadline),
+                Some(_) => self.give_up(request, Status::Cancelled, self.server.deadline),
                 None => self.answer(request, at),
             }
             self.busy -= usize::from(std::mem::take(&mut self.held[request]));
@@ -200,9 +200,9 @@ impl Queue<'_> {
             if waited <= max_wait + INSTANT && waited < deadline {
                 self.admit(request);
             } else if max_wait <= deadline {
-                self.give_up(request, Outcome::Rejected, max_wait);
+                self.give_up(request, Status::Rejected, max_wait);
             } else {
-                self.give_up(request, Outcome::Cancelled, deadline);
+                self.give_up(request, Status::Cancelled, deadline);
             }
         }
     }
@@ -210,14 +210,14 @@ impl Queue<'_> {
     fn answer(&mut self, request: usize, time: f64) {
         let latency = time - self.times[request] + f64::from(self.jobs[request].outside);
         if latency > self.server.deadline + INSTANT {
-            return self.give_up(request, Outcome::Cancelled, self.server.deadline);
+            return self.give_up(request, Status::Cancelled, self.server.deadline);
         }
-        self.fates[request].outcome = Outcome::Served;
-        self.fates[request].latency = latency as f32;
+        self.completions[request].outcome = Status::Served;
+        self.completions[request].latency = latency as f32;
     }
 
-    fn give_up(&mut self, request: usize, outcome: Outcome, after: f64) {
-        self.fates[request].outcome = outcome;
-        self.fates[request].latency = after as f32;
+    fn give_up(&mut self, request: usize, outcome: Status, after: f64) {
+        self.completions[request].outcome = outcome;
+        self.completions[request].latency = after as f32;
     }
 }

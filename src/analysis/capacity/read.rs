@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::request::{Columns, Request, population, read_outcome};
+use super::request::{Columns, LoggedRequest, population, read_outcome};
 use crate::config::{Capacity, Config, Log, Task};
 use crate::expr::{Expr, Scope};
 use crate::ingest::{LogRow, Place, ReadCounts, Selection, Visitor};
@@ -17,7 +17,7 @@ pub const MOST_REQUESTS: f64 = 5e7;
 
 /// At least one request, in order of time.
 pub struct Arrivals {
-    pub requests: Vec<Request>,
+    pub requests: Vec<LoggedRequest>,
     /// The share of the traffic whose rows have no time. The other rows' weights make up for it.
     pub untimed: f64,
     pub warnings: Vec<String>,
@@ -25,7 +25,7 @@ pub struct Arrivals {
 }
 
 /// What the threads of a scan share.
-struct Plan<'a> {
+struct Scan<'a> {
     log: &'a Log,
     capacity: &'a Capacity,
     admission: Admission<'a>,
@@ -34,16 +34,16 @@ struct Plan<'a> {
 }
 
 struct Collector<'a> {
-    plan: &'a Plan<'a>,
+    scan: &'a Scan<'a>,
     unseen: Vec<Required<'a>>,
     fields: Evidence,
     rows: u64,
-    found: Found,
+    collected: Collected,
 }
 
 #[derive(Default)]
-struct Found {
-    requests: Vec<Request>,
+struct Collected {
+    requests: Vec<LoggedRequest>,
     filtered_out: u64,
     untimed_weight: f64,
     /// The first row whose time has a zone, and the first whose time has none.
@@ -80,7 +80,7 @@ pub fn read(
     for read in needed().chain(of_tasks).flat_map(Expr::reads) {
         wanted.add(&read.path[1..]);
     }
-    let plan = Plan {
+    let scan = Scan {
         log,
         capacity,
         admission: Admission::new(log, window)?,
@@ -90,28 +90,28 @@ pub fn read(
     let required = Required::read_by(needed());
     let paths = if capacity.log.is_some() { &[] } else { paths };
     let scanned = sample::reader(config, paths)?.scan(|| Collector {
-        plan: &plan,
+        scan: &scan,
         unseen: required.clone(),
         fields: Evidence::default(),
         rows: 0,
-        found: Found::default(),
+        collected: Collected::default(),
     })?;
     scanned.counts.check_unreadable(log.max_unreadable)?;
 
-    let (mut fields, mut found) = (Evidence::default(), Found::default());
+    let (mut fields, mut collected) = (Evidence::default(), Collected::default());
     for collector in scanned.visitors {
         fields.merge(collector.fields);
-        found.merge(collector.found);
+        collected.merge(collector.collected);
     }
     if scanned.counts.read > 0 {
         fields.check(&required)?;
     }
-    found.finish(log, scanned.counts.warnings())
+    collected.finish(log, scanned.counts.warnings())
 }
 
 impl Visitor for Collector<'_> {
     fn wanted(&self) -> Arc<Selection> {
-        self.plan.wanted.clone()
+        self.scan.wanted.clone()
     }
 
     fn visit(&mut self, row: &LogRow, counts: &mut ReadCounts) -> Result<()> {
@@ -119,34 +119,34 @@ impl Visitor for Collector<'_> {
         if !self.unseen.is_empty() {
             self.fields.observe(row, self.rows, &mut self.unseen);
         }
-        let (plan, scope) = (self.plan, Scope::of_row(row.row()));
-        let time = match plan.admission.admit(row, counts)? {
+        let (scan, scope) = (self.scan, Scope::of_row(row.row()));
+        let time = match scan.admission.admit(row, counts)? {
             Admitted::Yes { time } => time,
             Admitted::Unreadable => return Ok(()),
             Admitted::FilteredOut => {
-                self.found.filtered_out += 1;
+                self.collected.filtered_out += 1;
                 return Ok(());
             }
         };
-        let weight = plan.admission.probability(&scope)?.recip();
+        let weight = scan.admission.probability(&scope)?.recip();
         let Some(time) = time else {
             let what = "the row has no time, so it is taken to arrive when the others do";
             counts.note(row.place, what);
-            self.found.untimed_weight += weight;
+            self.collected.untimed_weight += weight;
             return Ok(());
         };
-        if let Some(expr) = &plan.log.time {
-            self.found.see_zone(&*expr.value(&scope)?, row.place);
+        if let Some(expr) = &scan.log.time {
+            self.collected.see_zone(&*expr.value(&scope)?, row.place);
         }
-        let task = plan.task_of(&scope)?;
-        let outcome = plan.capacity.outcome.as_ref();
-        let columns = Columns::new(plan.capacity, task.map(|task| plan.tasks[task]));
-        if self.found.requests.len() as f64 >= MOST_REQUESTS {
+        let task = scan.task_of(&scope)?;
+        let outcome = scan.capacity.outcome.as_ref();
+        let columns = Columns::new(scan.capacity, task.map(|task| scan.tasks[task]));
+        if self.collected.requests.len() as f64 >= MOST_REQUESTS {
             return Err(too_many());
         }
-        self.found.requests.push(Request {
+        self.collected.requests.push(LoggedRequest {
             time,
-            tag: plan.tag(row, &scope)?,
+            tag: scan.tag(row, &scope)?,
             weight: weight as f32,
             task: task.map(|task| task as u16),
             outcome: outcome.map_or(Ok(None), |expr| read_outcome(expr, &scope))?,
@@ -156,7 +156,7 @@ impl Visitor for Collector<'_> {
     }
 }
 
-impl Plan<'_> {
+impl Scan<'_> {
     /// A row that several tasks take is still one request.
     fn task_of(&self, scope: &Scope<'_>) -> Result<Option<usize>> {
         for (index, task) in self.tasks.iter().enumerate() {
@@ -190,7 +190,7 @@ impl Plan<'_> {
     }
 }
 
-impl Found {
+impl Collected {
     fn see_zone(&mut self, time: &Value, place: &Place) {
         // A number counts from 1970 in UTC. In text, a zone is what follows the clock time.
         let zoneless = time.as_str().and_then(|text| text.trim().split_once(':'));
@@ -220,7 +220,7 @@ impl Found {
             return Err(Error::input(message).at(&log.place));
         }
         // Copies of a row may differ, and the choice between them must not depend on the threads.
-        let content = |request: &Request| format!("{request:?}");
+        let content = |request: &LoggedRequest| format!("{request:?}");
         requests.sort_unstable_by(|a, b| {
             let order = a.time.total_cmp(&b.time).then(a.tag.cmp(&b.tag));
             order.then_with(|| content(a).cmp(&content(b)))

@@ -1,7 +1,7 @@
 //! A task's replayed cases, beside what production's model made of the same requests.
 
 use super::history::History;
-use super::quantile_bounds::Sampled;
+use super::quantile_bounds::TaskSample;
 use super::request::{Columns, Tokens};
 use super::service_time::Baseline;
 use super::speed;
@@ -13,14 +13,14 @@ use crate::scoring::{Outcome, TaskOutcomes, at_case};
 use crate::util::error::Result;
 
 /// The log's requests are ranked by size against this many of them.
-const YARDSTICKS: usize = 4096;
+const LOGGED_TIMES: usize = 4096;
 
 pub struct Replayed<'a> {
     pub outcomes: &'a TaskOutcomes<'a>,
-    pub sample: Sampled<'a>,
+    pub sample: TaskSample<'a>,
     pub baselines: Vec<Baseline>,
     /// Times alone of the task's requests, ascending. Empty unless the cases can be ranked likewise.
-    pub yardsticks: Vec<f32>,
+    pub logged_times: Vec<f32>,
     reference: &'a str,
 }
 
@@ -48,23 +48,23 @@ impl<'a> Replayed<'a> {
             });
         }
 
-        let mut yardsticks = yardsticks(history, task);
-        let total: f64 = yardsticks.iter().copied().map(f64::from).sum();
-        let mean = (total > 0.0).then(|| total / yardsticks.len() as f64);
+        let mut logged_times = logged_times(history, task);
+        let total: f64 = logged_times.iter().copied().map(f64::from).sum();
+        let mean = (total > 0.0).then(|| total / logged_times.len() as f64);
         if baselines.iter().all(|baseline| baseline.alone.is_none()) {
-            yardsticks.clear();
+            logged_times.clear();
         }
         for baseline in &mut baselines {
             baseline.alone = baseline.alone.or(mean);
         }
         Ok(Self {
             outcomes,
-            sample: Sampled {
+            sample: TaskSample {
                 estimator: Estimator::new(config, outcomes),
                 weights: outcomes.cases.iter().map(|case| case.weight).collect(),
             },
             baselines,
-            yardsticks,
+            logged_times,
             reference: config.compare.reference_name(),
         })
     }
@@ -123,7 +123,7 @@ pub fn tokens_of(usage: &Usage) -> Option<Tokens> {
 }
 
 /// Evenly spaced through the task's traffic by weight. Through all of it, if the task has none.
-fn yardsticks(history: &History, task: usize) -> Vec<f32> {
+fn logged_times(history: &History, task: usize) -> Vec<f32> {
     let is_own = |own: Option<u16>| own == Some(task as u16);
     let has_any = history.requests.iter().any(|request| is_own(request.task));
     let rows = || {
@@ -135,7 +135,7 @@ fn yardsticks(history: &History, task: usize) -> Vec<f32> {
     for (request, alone) in rows() {
         passed += f64::from(request.weight);
         picked.resize(
-            (passed / total * YARDSTICKS as f64).round() as usize,
+            (passed / total * LOGGED_TIMES as f64).round() as usize,
             *alone,
         );
     }

@@ -1,6 +1,6 @@
 //! What the log says about one request.
 
-use super::queue::Outcome;
+use super::queue::Status;
 use crate::config::{Capacity, Task};
 use crate::expr::{Expr, Scope};
 use crate::util::error::Result;
@@ -10,7 +10,7 @@ use crate::util::text::suggest;
 const LONGEST_SECONDS: f64 = 1e6;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Request {
+pub struct LoggedRequest {
     /// Seconds since 1970.
     pub time: f64,
     /// Tells requests of the same time apart: a hash of the id, or else the row's number.
@@ -19,7 +19,7 @@ pub struct Request {
     pub weight: f32,
     /// Its place among the config's tasks.
     pub task: Option<u16>,
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<Status>,
     pub measures: Measures,
 }
 
@@ -105,14 +105,14 @@ impl<'a> Columns<'a> {
     }
 }
 
-pub fn read_outcome(expr: &Expr, scope: &Scope<'_>) -> Result<Option<Outcome>> {
+pub fn read_outcome(expr: &Expr, scope: &Scope<'_>) -> Result<Option<Status>> {
     let Some(label) = expr.label(scope)? else {
         return Ok(None);
     };
     Ok(Some(match label.trim().to_ascii_lowercase().as_str() {
-        "served" => Outcome::Served,
-        "rejected" => Outcome::Rejected,
-        "cancelled" | "canceled" => Outcome::Cancelled,
+        "served" => Status::Served,
+        "rejected" => Status::Rejected,
+        "cancelled" | "canceled" => Status::Cancelled,
         other => {
             let shown: String = other.chars().take(40).collect();
             return Err(expr.error(format!(
@@ -125,6 +125,6 @@ pub fn read_outcome(expr: &Expr, scope: &Scope<'_>) -> Result<Option<Outcome>> {
 }
 
 /// The requests in production that the rows stand for.
-pub fn population(rows: &[Request]) -> f64 {
+pub fn population(rows: &[LoggedRequest]) -> f64 {
     rows.iter().map(|row| f64::from(row.weight)).sum()
 }

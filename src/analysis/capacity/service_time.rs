@@ -18,9 +18,12 @@ pub struct Baseline {
     pub tokens: Option<Tokens>,
 }
 
+/// Each arm's service time, by the arm's name.
+pub type ServiceTimes<'a> = HashMap<&'a str, ServiceTime>;
+
 /// Where an arm's times come from.
 #[derive(Debug, Clone, Copy)]
-pub struct Clock {
+pub struct ServiceTime {
     pub hosted: bool,
     source: Source,
     margin: f64,
@@ -48,22 +51,25 @@ struct Calibration {
     overhead: f64,
 }
 
-/// Every arm's clock. `carry` is production's logged time over its time in the replay.
-pub fn clocks<'a>(
+/// Every arm's service_time. `carry` is production's logged time over its time in the replay.
+pub fn of_arms<'a>(
     config: &'a Config,
     capacity: &Capacity,
     history: &History,
     carry: Option<f64>,
-) -> Result<HashMap<&'a str, Clock>> {
+) -> Result<ServiceTimes<'a>> {
     let production = capacity.arm(config, LOGGED);
     let given = production.and_then(|arm| arm.hardware.speed.as_ref());
     let given = given.map(speed::load).transpose()?;
-    let clock = |source, hosted| Clock {
+    let service_time = |source, hosted| ServiceTime {
         hosted,
         source,
         margin: capacity.speed_margin,
     };
-    let mut clocks = HashMap::from([(LOGGED, clock(Source::Log, capacity.production_is_hosted))]);
+    let mut service_times = HashMap::from([(
+        LOGGED,
+        service_time(Source::Log, capacity.production_is_hosted),
+    )]);
     for arm in config.arms.values() {
         let hosted = arm.hardware.hosted;
         let source = if let Some(own) = &arm.hardware.speed {
@@ -86,9 +92,9 @@ pub fn clocks<'a>(
                 },
             }
         };
-        clocks.insert(&arm.name, clock(source, hosted));
+        service_times.insert(&arm.name, service_time(source, hosted));
     }
-    Ok(clocks)
+    Ok(service_times)
 }
 
 fn carried(
@@ -128,7 +134,7 @@ fn calibrate(speed: Speed, history: &History) -> Option<Calibration> {
     })
 }
 
-impl Clock {
+impl ServiceTime {
     /// For a call that took `latency` in the replay. None where what its source needs is missing.
     pub fn seconds(
         &self,

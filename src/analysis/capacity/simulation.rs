@@ -1,11 +1,11 @@
 //! One arm on the what-if server: simulated as expected, at best and at worst.
 
-use super::backtest::Miss;
-use super::bill::{Bill, Tariff};
+use super::backtest::BacktestError;
+use super::bill::{Bill, CostModel};
 use super::history::History;
-use super::queue::{self, Fate, Job, Outcome, Server};
+use super::queue::{self, Completion, Job, Server, Status};
 use super::spread::{Outlook, Spread};
-use super::tally::{self, Counts, Evidence};
+use super::tally::{self, Counts, SamplingError};
 use super::traffic::Traffic;
 use super::workload::Workload;
 use crate::config::MOST_SLOTS;
@@ -19,8 +19,8 @@ pub struct Scenario<'a> {
     pub expected: &'a Traffic,
     /// At best and at worst, where the arrivals are in doubt.
     pub other_traffic: Option<[Traffic; 2]>,
-    pub evidence: Evidence,
-    pub miss: Miss<'a>,
+    pub sampling_error: SamplingError,
+    pub backtest_error: BacktestError<'a>,
 }
 
 /// The figures that have a range.
@@ -46,7 +46,12 @@ pub struct Simulation {
 impl Scenario<'_> {
     /// `as_logged` is for today's model on today's traffic and server, whose times have the true
     /// slowdown in them whatever it is.
-    pub fn run(&self, workload: &Workload<'_>, tariff: &Tariff<'_>, as_logged: bool) -> Simulation {
+    pub fn run(
+        &self,
+        workload: &Workload<'_>,
+        costs: &CostModel<'_>,
+        as_logged: bool,
+    ) -> Simulation {
         let simulate = |outlook: Outlook| {
             let server = if as_logged {
                 self.server
@@ -59,24 +64,24 @@ impl Scenario<'_> {
                 &self.jobs(workload, outlook),
             )
         };
-        let fates = simulate(Outlook::Expected);
-        let mut figures = self.figures(self.expected, &fates);
+        let completions = simulate(Outlook::Expected);
+        let mut figures = self.figures(self.expected, &completions);
         if !as_logged || self.other_traffic.is_some() {
             for outlook in [Outlook::Best, Outlook::Worst] {
                 figures = figures.covering(self.figures(self.traffic(outlook), &simulate(outlook)));
             }
         }
         let hours = tally::by_hour(&self.expected.times, self.history.origin);
-        let served = tariff.served_mix(self.history, self.expected, &fates);
+        let served = costs.served_mix(self.history, self.expected, &completions);
         Simulation {
-            counts: Counts::of(&fates),
-            mean_wait: tally::mean_wait(&fates),
+            counts: Counts::of(&completions),
+            mean_wait: tally::mean_wait(&completions),
             busiest_hour: tally::busiest(&hours),
             hours: hours
                 .into_iter()
-                .map(|(start, at)| tally::hour(start, &fates[at]))
+                .map(|(start, at)| tally::hour(start, &completions[at]))
                 .collect(),
-            bill: tariff.bill(&served, figures.overflow, self.requests_per_day),
+            bill: costs.bill(&served, figures.overflow, self.requests_per_day),
             figures,
         }
     }
@@ -89,12 +94,15 @@ impl Scenario<'_> {
                     slots,
                     ..self.server_at(outlook)
                 };
-                let fates = queue::simulate(server, times, &jobs);
-                let overflow = self.miss.overflow(self.evidence.overflow(&fates));
-                let queued = |fate: &Fate| !fate.admitted || fate.wait > 0.0;
+                let completions = queue::simulate(server, times, &jobs);
+                let overflow = self
+                    .backtest_error
+                    .overflow(self.sampling_error.overflow(&completions));
+                let queued =
+                    |completion: &Completion| !completion.admitted || completion.wait > 0.0;
                 match overflow.at(outlook) <= target {
                     true => Some(true),
-                    false => fates.iter().any(queued).then_some(false),
+                    false => completions.iter().any(queued).then_some(false),
                 }
             })
         };
@@ -124,22 +132,27 @@ impl Scenario<'_> {
         }
     }
 
-    fn figures(&self, traffic: &Traffic, fates: &[Fate]) -> Figures {
-        let Self { evidence, miss, .. } = self;
+    fn figures(&self, traffic: &Traffic, completions: &[Completion]) -> Figures {
+        let Self {
+            sampling_error,
+            backtest_error,
+            ..
+        } = self;
         let hours = tally::by_hour(&traffic.times, self.history.origin);
-        let busiest = &fates[hours[tally::busiest(&hours)].1.clone()];
-        let latency = |name: &str, counts: fn(Outcome) -> bool, at: f64| {
-            Some(miss.latency(name, evidence.latency(fates, counts, at)?))
+        let busiest = &completions[hours[tally::busiest(&hours)].1.clone()];
+        let latency = |name: &str, counts: fn(Status) -> bool, at: f64| {
+            Some(backtest_error.latency(name, sampling_error.latency(completions, counts, at)?))
         };
-        let served = |outcome| outcome == Outcome::Served;
+        let served = |outcome| outcome == Status::Served;
         let p95 = latency("p95", served, 0.95);
         Figures {
-            overflow: miss.overflow(evidence.overflow(fates)),
-            busiest_hour_overflow: miss.busiest_hour_overflow(evidence.overflow(busiest)),
+            overflow: backtest_error.overflow(sampling_error.overflow(completions)),
+            busiest_hour_overflow: backtest_error
+                .busiest_hour_overflow(sampling_error.overflow(busiest)),
             p50: latency("p50", served, 0.5),
             p95,
             p95_with_cancelled: match self.server.deadline.is_finite() {
-                true => latency("p95", |outcome| outcome != Outcome::Rejected, 0.95),
+                true => latency("p95", |outcome| outcome != Status::Rejected, 0.95),
                 false => p95,
             },
         }

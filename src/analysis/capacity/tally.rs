@@ -1,6 +1,6 @@
 //! Shares and quantiles of one simulation, with the noise that a log of its length leaves in them.
 
-use super::queue::{Fate, Outcome};
+use super::queue::{Completion, Status};
 use super::spread::Spread;
 use crate::records::capacity::Hour;
 use crate::stats::clopper_pearson;
@@ -16,21 +16,21 @@ pub struct Counts([f64; 3]);
 
 /// How sure a bound is to be, and how much of the simulated traffic was really logged.
 #[derive(Debug, Clone, Copy)]
-pub struct Evidence {
+pub struct SamplingError {
     pub level: f64,
     pub logged_share: f64,
 }
 
 impl Counts {
-    pub fn of(fates: &[Fate]) -> Self {
+    pub fn of(completions: &[Completion]) -> Self {
         let mut counts = Self::default();
-        for fate in fates {
-            counts.add(fate.outcome, 1.0);
+        for completion in completions {
+            counts.add(completion.outcome, 1.0);
         }
         counts
     }
 
-    pub fn add(&mut self, outcome: Outcome, weight: f64) {
+    pub fn add(&mut self, outcome: Status, weight: f64) {
         self.0[outcome as usize] += weight;
     }
 
@@ -38,26 +38,35 @@ impl Counts {
         self.0.iter().sum()
     }
 
-    pub fn share(&self, outcome: Outcome) -> f64 {
+    pub fn share(&self, outcome: Status) -> f64 {
         self.0[outcome as usize] / self.total().max(f64::MIN_POSITIVE)
     }
 
     pub fn overflow(&self) -> f64 {
-        self.share(Outcome::Rejected) + self.share(Outcome::Cancelled)
+        self.share(Status::Rejected) + self.share(Status::Cancelled)
     }
 }
 
-impl Evidence {
-    pub fn overflow(&self, fates: &[Fate]) -> Spread {
-        let (share, cases) = self.share_of(fates, |fate| fate.outcome != Outcome::Served);
+impl SamplingError {
+    pub fn overflow(&self, completions: &[Completion]) -> Spread {
+        let (share, cases) = self.share_of(completions, |completion| {
+            completion.outcome != Status::Served
+        });
         let (low, high) = clopper_pearson(share * cases, cases, self.level);
         Spread::between(low, share, high)
     }
 
     /// A quantile of the latency of the requests that `counts` picks.
-    pub fn latency(&self, fates: &[Fate], counts: fn(Outcome) -> bool, at: f64) -> Option<Spread> {
-        let picked = fates.iter().filter(|fate| counts(fate.outcome));
-        let in_order: Vec<f32> = picked.map(|fate| fate.latency).collect();
+    pub fn latency(
+        &self,
+        completions: &[Completion],
+        counts: fn(Status) -> bool,
+        at: f64,
+    ) -> Option<Spread> {
+        let picked = completions
+            .iter()
+            .filter(|completion| counts(completion.outcome));
+        let in_order: Vec<f32> = picked.map(|completion| completion.latency).collect();
         let mut latencies = in_order.clone();
         let value = quantile(&mut latencies, at)?;
         let (_, cases) = self.share_of(&in_order, |latency| f64::from(*latency) > value);
@@ -107,9 +116,11 @@ pub fn quantile(values: &mut [f32], at: f64) -> Option<f64> {
     Some(to_microseconds(f64::from(*value)))
 }
 
-pub fn mean_wait(fates: &[Fate]) -> Option<f64> {
-    let admitted = || fates.iter().filter(|fate| fate.admitted);
-    let total: f64 = admitted().map(|fate| f64::from(fate.wait)).sum();
+pub fn mean_wait(completions: &[Completion]) -> Option<f64> {
+    let admitted = || completions.iter().filter(|completion| completion.admitted);
+    let total: f64 = admitted()
+        .map(|completion| f64::from(completion.wait))
+        .sum();
     let count = admitted().count();
     (count > 0).then(|| to_microseconds(total / count as f64))
 }
@@ -133,14 +144,14 @@ pub fn by_hour(times: &[f64], origin: f64) -> Vec<(f64, std::ops::Range<usize>)>
     hours
 }
 
-pub fn hour(start: f64, fates: &[Fate]) -> Hour {
-    let counts = Counts::of(fates);
+pub fn hour(start: f64, completions: &[Completion]) -> Hour {
+    let counts = Counts::of(completions);
     Hour {
         start: jiff::Timestamp::from_second(start as i64).unwrap_or_default(),
-        requests: fates.len() as u64,
-        served: counts.share(Outcome::Served),
-        rejected: counts.share(Outcome::Rejected),
-        cancelled: counts.share(Outcome::Cancelled),
+        requests: completions.len() as u64,
+        served: counts.share(Status::Served),
+        rejected: counts.share(Status::Rejected),
+        cancelled: counts.share(Status::Cancelled),
         overflow: counts.overflow(),
     }
 }

@@ -1,7 +1,7 @@
 //! From logged rows to arrivals: thinned logs are scaled back up, and traffic grows.
 //!
-//! The log is cut into spells of steady rate. A row that stands for several requests arrives once
-//! at its own time, and its copies anywhere in its spell. So they follow the log's bursts without
+//! The log is cut into segments of steady rate. A row that stands for several requests arrives once
+//! at its own time, and its copies anywhere in its segment. So they follow the log's bursts without
 //! all arriving at once.
 
 use std::cmp::Reverse;
@@ -12,9 +12,9 @@ use rand_chacha::ChaCha8Rng;
 
 use super::spread::Outlook;
 
-/// Rows of one time would otherwise be a spell of infinite rate.
+/// Rows of one time would otherwise be a segment of infinite rate.
 const SHORTEST_GAP: f64 = 1e-3;
-/// Spells are found in runs of this many rows, which keeps the work linear.
+/// Segments are found in runs of this many rows, which keeps the work linear.
 const RUN: usize = 8192;
 
 /// In order of time.
@@ -27,7 +27,7 @@ pub struct Traffic {
 
 /// The time from one row to a later one, and the gaps between rows in it.
 #[derive(Debug, Clone, Copy)]
-struct Spell {
+struct Segment {
     start: f64,
     end: f64,
     gaps: usize,
@@ -47,16 +47,16 @@ pub fn scale(times: &[f64], weights: &[f32], outlook: Outlook, rng: &mut ChaCha8
     if copied.times.is_empty() {
         return traffic;
     }
-    let whole_log = Spell {
+    let whole_log = Segment {
         start: 0.0,
         end: times[times.len() - 1],
         gaps: 1,
     };
-    let spells = spells(&copied.times, outlook);
+    let segments = segments(&copied.times, outlook);
     let of_gaps = || {
-        spells
+        segments
             .iter()
-            .flat_map(|spell| std::iter::repeat_n(*spell, spell.gaps))
+            .flat_map(|segment| std::iter::repeat_n(*segment, segment.gaps))
             .map(Some)
     };
     let neighbours = [None]
@@ -71,7 +71,7 @@ pub fn scale(times: &[f64], weights: &[f32], outlook: Outlook, rng: &mut ChaCha8
             .into_iter()
             .chain(after)
             .max_by(|a, b| a.rate().total_cmp(&b.rate()));
-        let Spell { start, end, .. } = own.unwrap_or(whole_log);
+        let Segment { start, end, .. } = own.unwrap_or(whole_log);
         let copies = f64::from(weights[row as usize]) - 1.0 + rng.random::<f64>();
         for _ in 0..copies as usize {
             arrivals.push((start + (end - start) * rng.random::<f64>(), row));
@@ -89,7 +89,7 @@ impl Traffic {
     }
 }
 
-impl Spell {
+impl Segment {
     fn rate(self) -> f64 {
         self.gaps as f64 / (self.end - self.start).max(SHORTEST_GAP * self.gaps as f64)
     }
@@ -104,19 +104,19 @@ impl Spell {
 
     /// The log-likelihood by which two Poisson rates beat one.
     fn contrast(self, next: Self) -> f64 {
-        let likelihood = |spell: Self| spell.gaps as f64 * spell.rate().ln();
+        let likelihood = |segment: Self| segment.gaps as f64 * segment.rate().ln();
         (likelihood(self) + likelihood(next) - likelihood(self.joined(next))).max(0.0)
     }
 }
 
-fn spells(times: &[f64], outlook: Outlook) -> Vec<Spell> {
+fn segments(times: &[f64], outlook: Outlook) -> Vec<Segment> {
     // At worst, the faintest hint of a burst is believed.
     let convincing = match outlook {
         Outlook::Best => 12.0,
         Outlook::Expected => 5.0,
         Outlook::Worst => 1.5,
     };
-    let gap = |pair: &[f64]| Spell {
+    let gap = |pair: &[f64]| Segment {
         start: pair[0],
         end: pair[1],
         gaps: 1,
@@ -128,31 +128,32 @@ fn spells(times: &[f64], outlook: Outlook) -> Vec<Spell> {
 }
 
 /// Joins the most alike neighbours, until every contrast that is left is convincing.
-fn join_alike(mut spells: Vec<Spell>, convincing: f64) -> Vec<Spell> {
-    // A spell is kept at the place of its first gap, so the next is `gaps` places on.
-    let contrast_at = |spells: &[Spell], at: usize| {
-        let (spell, next) = (spells[at], spells.get(at + spells[at].gaps)?);
-        let contrast = (spell.gaps > 0).then(|| spell.contrast(*next))?;
+fn join_alike(mut segments: Vec<Segment>, convincing: f64) -> Vec<Segment> {
+    // A segment is kept at the place of its first gap, so the next is `gaps` places on.
+    let contrast_at = |segments: &[Segment], at: usize| {
+        let (segment, next) = (segments[at], segments.get(at + segments[at].gaps)?);
+        let contrast = (segment.gaps > 0).then(|| segment.contrast(*next))?;
         (contrast < convincing).then_some(Reverse((contrast.to_bits(), at)))
     };
-    let mut previous: Vec<Option<usize>> = (0..spells.len()).map(|at| at.checked_sub(1)).collect();
-    let mut pairs: BinaryHeap<_> = (0..spells.len())
-        .filter_map(|at| contrast_at(&spells, at))
+    let mut previous: Vec<Option<usize>> =
+        (0..segments.len()).map(|at| at.checked_sub(1)).collect();
+    let mut pairs: BinaryHeap<_> = (0..segments.len())
+        .filter_map(|at| contrast_at(&segments, at))
         .collect();
     while let Some(pair @ Reverse((_, at))) = pairs.pop() {
-        let is_outdated = contrast_at(&spells, at) != Some(pair);
+        let is_outdated = contrast_at(&segments, at) != Some(pair);
         if is_outdated {
             continue;
         }
-        let next = at + spells[at].gaps;
-        spells[at] = spells[at].joined(spells[next]);
-        spells[next].gaps = 0;
-        if let Some(following) = previous.get_mut(at + spells[at].gaps) {
+        let next = at + segments[at].gaps;
+        segments[at] = segments[at].joined(segments[next]);
+        segments[next].gaps = 0;
+        if let Some(following) = previous.get_mut(at + segments[at].gaps) {
             *following = Some(at);
         }
         let changed = previous[at].into_iter().chain([at]);
-        pairs.extend(changed.filter_map(|at| contrast_at(&spells, at)));
+        pairs.extend(changed.filter_map(|at| contrast_at(&segments, at)));
     }
-    spells.retain(|spell| spell.gaps > 0);
-    spells
+    segments.retain(|segment| segment.gaps > 0);
+    segments
 }

@@ -4,43 +4,39 @@
 //! logged time, and takes that case's calls, scaled to its own size. So the hours with long
 //! requests stay heavy, and the tail that production cancelled is not lost.
 
-use std::collections::HashMap;
-
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-use super::history::{Chance, History};
+use super::history::{History, RandomStream};
 use super::quantile_bounds::QuantileBounds;
 use super::queue::Job;
 use super::replayed::{Replayed, calls, tokens_of};
-use super::service_time::{Baseline, Clock};
+use super::service_time::{Baseline, ServiceTime, ServiceTimes};
 use super::spread::{Outlook, Spread};
 use super::traffic::Traffic;
 use crate::records::{LOGGED, Reply};
 use crate::scoring::Outcome;
 
-pub type Clocks<'a> = HashMap<&'a str, Clock>;
-
 pub struct Workload<'a> {
     history: &'a History,
     /// For the arrivals of tasks that have no `Cases`.
-    clock: Clock,
+    service_time: ServiceTime,
     tasks: Vec<Option<Cases<'a>>>,
-    /// The clocks that it runs on, by arm.
-    pub used: Vec<(&'a str, Clock)>,
+    /// The service_times that it runs on, by arm.
+    pub used: Vec<(&'a str, ServiceTime)>,
 }
 
 struct Cases<'a> {
     /// By how much work they make for their size.
-    ladder: QuantileBounds,
-    needs: Vec<Option<Need>>,
-    /// Smallest first: the running share of traffic, and where on the ladder the case stands.
+    quantiles: QuantileBounds,
+    needs: Vec<Option<CaseWork>>,
+    /// Smallest first: the running share of traffic, and where on the quantiles the case stands.
     by_size: Vec<(f64, [f64; 2])>,
-    yardsticks: &'a [f32],
+    logged_times: &'a [f32],
 }
 
 #[derive(Clone, Copy)]
-struct Need {
+struct CaseWork {
     work: Spread,
     outside: Spread,
     /// The time that the calls took together, over their sum.
@@ -55,30 +51,32 @@ impl<'a> Workload<'a> {
         arm: &'a str,
         history: &'a History,
         replays: &'a [Option<Replayed<'a>>],
-        clocks: &Clocks<'_>,
+        service_times: &ServiceTimes<'_>,
     ) -> Result<Self, String> {
         let mut workload = Self {
             history,
-            clock: clocks[arm],
+            service_time: service_times[arm],
             tasks: Vec::new(),
             used: Vec::new(),
         };
         for replay in replays {
             let replay = replay.as_ref().filter(|_| arm != LOGGED);
             let answered = replay.and_then(|replay| Some((replay, replay.answers_of(arm)?)));
-            let cases =
-                answered.map(|(replay, answers)| workload.cases(arm, replay, answers, clocks));
+            let cases = answered
+                .map(|(replay, answers)| workload.cases(arm, replay, answers, service_times));
             workload.tasks.push(cases.transpose()?);
         }
         if !workload.is_replayed() {
-            workload.used.push((arm, workload.clock));
+            workload.used.push((arm, workload.service_time));
         } else if !history.alone.is_empty() {
             // What was not put to the arm is not being swapped.
-            workload.clock = clocks[LOGGED];
+            workload.service_time = service_times[LOGGED];
         }
         let is_uncovered = |row: &usize| workload.cases_of(*row).is_none();
         match (0..history.requests.len()).find(is_uncovered) {
-            Some(row) if workload.plain(row).is_none() => Err(workload.clock.needs().to_owned()),
+            Some(row) if workload.plain(row).is_none() => {
+                Err(workload.service_time.needs().to_owned())
+            }
             _ => Ok(workload),
         }
     }
@@ -94,7 +92,7 @@ impl<'a> Workload<'a> {
 
     /// The share of the traffic that could be slower than any replayed case.
     pub fn unseen(&self) -> f64 {
-        self.mean_over_traffic(|cases| cases.map_or(0.0, |cases| cases.ladder.unseen()))
+        self.mean_over_traffic(|cases| cases.map_or(0.0, |cases| cases.quantiles.unseen()))
     }
 
     pub fn lacks_answers(&self) -> bool {
@@ -103,7 +101,7 @@ impl<'a> Workload<'a> {
     }
 
     pub fn jobs(&self, traffic: &Traffic, outlook: Outlook, deadline: f64) -> Vec<Job> {
-        let mut rng = self.history.generator(Chance::Cases);
+        let mut rng = self.history.generator(RandomStream::Cases);
         let job = |row: &u32| {
             let row = *row as usize;
             let alone = self.history.alone.get(row).copied();
@@ -111,7 +109,7 @@ impl<'a> Workload<'a> {
                 return cases.job(alone, outlook, deadline, &mut rng);
             }
             let seconds = self.plain(row).unwrap_or_default().at(outlook) as f32;
-            match self.clock.hosted {
+            match self.service_time.hosted {
                 true => Job {
                     outside: seconds,
                     ..Job::default()
@@ -127,7 +125,7 @@ impl<'a> Workload<'a> {
             alone: self.history.alone.get(row).copied().map(f64::from),
             tokens: self.history.tokens.get(row).copied(),
         };
-        self.clock.seconds(None, None, baseline)
+        self.service_time.seconds(None, None, baseline)
     }
 
     fn cases_of(&self, row: usize) -> Option<&Cases<'a>> {
@@ -146,26 +144,26 @@ impl<'a> Workload<'a> {
         arm: &'a str,
         replay: &'a Replayed<'a>,
         answers: &'a [Outcome],
-        clocks: &Clocks<'_>,
+        service_times: &ServiceTimes<'_>,
     ) -> Result<Cases<'a>, String> {
         let (mut needs, mut lack) = (Vec::new(), String::new());
         for (answer, baseline) in answers.iter().zip(&replay.baselines) {
             let timed = answer
                 .iter()
-                .map(|answer| self.need(arm, &answer.reply, *baseline, clocks));
+                .map(|answer| self.need(arm, &answer.reply, *baseline, service_times));
             needs.push(
                 timed
                     .last()
                     .and_then(|need| need.map_err(|why| lack = why).ok()),
             );
         }
-        let effort = |need: &Option<Need>| {
+        let effort = |need: &Option<CaseWork>| {
             need.map(|need| (need.work.value + need.outside.value) / need.size.unwrap_or(1.0))
         };
         let efforts: Vec<Option<f64>> = needs.iter().map(effort).collect();
-        let ladder = QuantileBounds::new(&replay.sample, &efforts).ok_or(lack)?;
+        let quantiles = QuantileBounds::new(&replay.sample, &efforts).ok_or(lack)?;
 
-        let mut steps: Vec<(usize, [f64; 2])> = ladder.steps().collect();
+        let mut steps: Vec<(usize, [f64; 2])> = quantiles.steps().collect();
         let size = |case: usize| replay.baselines[case].alone.unwrap_or_default();
         steps.sort_by(|a, b| size(a.0).total_cmp(&size(b.0)).then(a.0.cmp(&b.0)));
         let by_size = steps.into_iter().scan(0.0, |share, (_, [top, bottom])| {
@@ -174,9 +172,9 @@ impl<'a> Workload<'a> {
         });
         Ok(Cases {
             by_size: by_size.collect(),
-            ladder,
+            quantiles,
             needs,
-            yardsticks: &replay.yardsticks,
+            logged_times: &replay.logged_times,
         })
     }
 
@@ -185,19 +183,19 @@ impl<'a> Workload<'a> {
         arm: &'a str,
         reply: &'a Reply,
         baseline: Baseline,
-        clocks: &Clocks<'_>,
-    ) -> Result<Need, String> {
+        service_times: &ServiceTimes<'_>,
+    ) -> Result<CaseWork, String> {
         let (mut work, mut outside, mut measured) = (Spread::default(), Spread::default(), 0.0);
         for (callee, usage) in calls(arm, reply) {
-            let clock = clocks
+            let service_time = service_times
                 .get(callee)
                 .ok_or(format!("there is no arm `{callee}`"))?;
-            let seconds = clock.seconds(usage.latency, tokens_of(usage), baseline);
+            let seconds = service_time.seconds(usage.latency, tokens_of(usage), baseline);
             let seconds = seconds.ok_or_else(|| match callee == arm {
-                true => clock.needs().to_owned(),
-                false => format!("for `{callee}`, {}", clock.needs()),
+                true => service_time.needs().to_owned(),
+                false => format!("for `{callee}`, {}", service_time.needs()),
             })?;
-            let total = if clock.hosted {
+            let total = if service_time.hosted {
                 &mut outside
             } else {
                 &mut work
@@ -205,14 +203,14 @@ impl<'a> Workload<'a> {
             *total = *total + seconds;
             measured += usage.latency.unwrap_or_default();
             if !self.used.iter().any(|(name, _)| *name == callee) {
-                self.used.push((callee, *clock));
+                self.used.push((callee, *service_time));
             }
         }
         let together = reply
             .usage
             .latency
             .filter(|together| *together < 0.99 * measured);
-        Ok(Need {
+        Ok(CaseWork {
             work,
             outside,
             overlap: together.map_or(1.0, |together| together / measured),
@@ -233,8 +231,8 @@ impl Cases<'_> {
         let paired = self.by_size.partition_point(|(share, _)| *share < rank);
         let (_, [top, bottom]) = self.by_size[paired.min(self.by_size.len() - 1)];
         let above = top + (bottom - top) * rng.random::<f64>();
-        let case = self.ladder.case_at(above, outlook);
-        let Some(need) = self.needs[case.unwrap_or(self.ladder.top_case())] else {
+        let case = self.quantiles.case_at(above, outlook);
+        let Some(need) = self.needs[case.unwrap_or(self.quantiles.top_case())] else {
             return Job::default();
         };
         let scale = alone
@@ -262,8 +260,8 @@ impl Cases<'_> {
         let Some(alone) = alone else {
             return chance;
         };
-        let below = self.yardsticks.partition_point(|other| *other < alone);
-        let equal = self.yardsticks[below..].partition_point(|other| *other <= alone);
-        (below as f64 + chance * (equal + 1) as f64) / (self.yardsticks.len() + 1) as f64
+        let below = self.logged_times.partition_point(|other| *other < alone);
+        let equal = self.logged_times[below..].partition_point(|other| *other <= alone);
+        (below as f64 + chance * (equal + 1) as f64) / (self.logged_times.len() + 1) as f64
     }
 }

@@ -10,7 +10,7 @@ use futures_util::{StreamExt, stream};
 use indexmap::IndexMap;
 use indicatif::{ProgressBar, ProgressFinish};
 
-use crate::config::{Config, ExaminerKind, ExternalGrader, Task};
+use crate::config::{Config, ExternalGrader, ExternalGraderKind, Task};
 use crate::endpoint::Failure;
 use crate::records::{Answer, Case, Grade, GradeResult};
 use crate::replay::arms::Context;
@@ -118,12 +118,12 @@ async fn examine(
     open: &[&Entry<'_>],
 ) -> Result<Vec<GradeResult>> {
     let appraisals = match &examiner.kind {
-        ExaminerKind::Command(settings) => {
+        ExternalGraderKind::Command(settings) => {
             let at_once = settings.concurrency.map_or_else(cores, usize::from);
             let rule = async |one: &Entry<'_>| command::rule(settings, one).await;
             each(open, at_once, context, rule).await
         }
-        ExaminerKind::Judge(settings) => {
+        ExternalGraderKind::Judge(settings) => {
             let ask_all = async {
                 let judge = Judge::open(config, settings, context).await?;
                 let rule = async |one: &Entry<'_>| judge.rule(one).await;

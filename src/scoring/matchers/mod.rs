@@ -7,7 +7,7 @@ mod text;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::config::{Likeness, Matcher};
+use crate::config::{MatchKind, Matcher};
 use crate::records::ToolCall;
 
 pub use structure::json_in;
@@ -38,22 +38,22 @@ pub fn is_alike(
         Expected::Truth(truth) => part(matcher, truth).or(Some(truth)),
         Expected::Answer(reference) => part(matcher, reference.decision),
     };
-    match matcher.likeness {
-        Likeness::Text => {
+    match matcher.kind {
+        MatchKind::Text => {
             let wanted = text::normalize(wanted.ok_or("text that fits the pattern")?);
             Ok(given.is_some_and(|given| text::normalize(given) == wanted))
         }
-        Likeness::Number => {
+        MatchKind::Number => {
             let wanted = wanted.and_then(number::last_in).ok_or("a number")?;
             let given = given.and_then(number::last_in);
             Ok(given.is_some_and(|given| given.is_near(&wanted, matcher)))
         }
-        Likeness::Json => {
+        MatchKind::Json => {
             let wanted = wanted.and_then(structure::json_in).ok_or("JSON")?;
             let given = given.and_then(structure::json_in);
             Ok(given.is_some_and(|given| structure::is_same(&given, &wanted, matcher)))
         }
-        Likeness::ToolCalls | Likeness::ToolNames => {
+        MatchKind::ToolCalls | MatchKind::ToolNames => {
             let wanted: Vec<(String, Value)> = match expected {
                 Expected::Truth(truth) => structure::calls_in(truth).ok_or("a tool call")?,
                 Expected::Answer(reference) => structure::calls_of(reference.tool_calls),

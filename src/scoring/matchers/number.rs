@@ -65,7 +65,7 @@ impl Number {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scoring::matchers::Likeness;
+    use crate::scoring::matchers::MatchKind;
 
     #[test]
     fn the_last_number_is_read_as_people_write_it() {
@@ -94,7 +94,7 @@ mod tests {
 
     fn is_near(given: &str, wanted: &str, tolerance: f64, relative_tolerance: f64) -> bool {
         let matcher = Matcher {
-            likeness: Likeness::Number,
+            kind: MatchKind::Number,
             extract: None,
             tolerance,
             relative_tolerance,

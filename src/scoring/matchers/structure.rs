@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::number::Number;
-use super::{Likeness, Matcher};
+use super::{MatchKind, Matcher};
 use crate::expr::embedded_json;
 use crate::records::{Reply, ToolCall};
 
@@ -91,7 +91,7 @@ fn arguments(given: &Value) -> Value {
 
 /// In any order, since calls made together are run together.
 pub fn are_same_calls(given: &[Call], mut wanted: Vec<Call>, matcher: &Matcher) -> bool {
-    let names_suffice = matcher.likeness == Likeness::ToolNames;
+    let names_suffice = matcher.kind == MatchKind::ToolNames;
     for (name, arguments) in given {
         let fits = |(other, theirs): &Call| {
             name == other && (names_suffice || is_same(arguments, theirs, matcher))

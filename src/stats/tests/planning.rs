@@ -3,15 +3,15 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 use super::drawn;
 use crate::stats::*;
 
-fn outlook(strata: &[(f64, usize, usize)], limit: f64) -> Outlook {
+fn sample_size(strata: &[(f64, usize, usize)], limit: f64) -> SampleSize {
     let (design, observations) = drawn(strata);
     let reach = vec![Scale::Rate.anything(); strata.len()];
-    design.outlook(Scale::Rate, &observations, &reach, limit, 0.95)
+    design.sample_size(Scale::Rate, &observations, &reach, limit, 0.95)
 }
 
 fn planned(strata: &[(f64, usize, usize)], limit: f64) -> Vec<usize> {
-    match outlook(strata, limit) {
-        Outlook::Draw { cases, .. } => cases,
+    match sample_size(strata, limit) {
+        SampleSize::Draw { cases, .. } => cases,
         other => panic!("{other:?}"),
     }
 }
@@ -47,8 +47,8 @@ fn a_plan_never_drops_a_drawn_case_or_exceeds_the_log() {
 
 #[test]
 fn some_limits_cannot_be_settled() {
-    let small = outlook(&[(150.0, 100, 0)], 0.01);
-    assert_eq!(small, Outlook::LogTooSmall { power: 0.0 });
-    assert_eq!(outlook(&[(1e6, 100, 5)], 0.05), Outlook::AtTheLimit);
-    assert_eq!(outlook(&[], 0.05), Outlook::NoEvidence);
+    let small = sample_size(&[(150.0, 100, 0)], 0.01);
+    assert_eq!(small, SampleSize::LogTooSmall { power: 0.0 });
+    assert_eq!(sample_size(&[(1e6, 100, 5)], 0.05), SampleSize::AtTheLimit);
+    assert_eq!(sample_size(&[], 0.05), SampleSize::NoEvidence);
 }

@@ -3,13 +3,13 @@
 use rand::RngExt;
 
 use super::{assert_near, exponential_jobs, generator, poisson_times, server};
-use crate::analysis::capacity::queue::{Job, Outcome, Server, simulate};
+use crate::analysis::capacity::queue::{Job, Server, Status, simulate};
 use crate::analysis::capacity::spread::Outlook;
-use crate::analysis::capacity::tally::{Counts, Evidence, mean_wait};
+use crate::analysis::capacity::tally::{Counts, SamplingError, mean_wait};
 use crate::analysis::capacity::traffic::scale;
 
 const ARRIVALS: usize = 200_000;
-const WHOLE_LOG: Evidence = Evidence {
+const WHOLE_LOG: SamplingError = SamplingError {
     level: 0.95,
     logged_share: 1.0,
 };
@@ -42,11 +42,7 @@ fn without_waiting_it_is_erlang_b_whatever_the_service_times() {
             vec![Job::single(1.0); ARRIVALS],
         ] {
             let counts = Counts::of(&simulate(server(slots, 0.0), &times, &jobs));
-            assert_near(
-                counts.share(Outcome::Rejected),
-                erlang_b(slots, load),
-                0.005,
-            );
+            assert_near(counts.share(Status::Rejected), erlang_b(slots, load), 0.005);
         }
     }
 }
@@ -58,12 +54,15 @@ fn with_unlimited_waiting_it_is_erlang_c() {
     for (slots, load) in [(1, 0.5), (2, 1.4), (10, 7.0)] {
         let times = poisson_times(&mut rng, load, ARRIVALS);
         let jobs = exponential_jobs(&mut rng, ARRIVALS);
-        let fates = simulate(server(slots, f64::INFINITY), &times, &jobs);
-        let waited = fates.iter().filter(|fate| fate.wait > 0.0).count() as f64;
+        let completions = simulate(server(slots, f64::INFINITY), &times, &jobs);
+        let waited = completions
+            .iter()
+            .filter(|completion| completion.wait > 0.0)
+            .count() as f64;
         assert_near(waited / ARRIVALS as f64, erlang_c(slots, load), 0.01);
         let wait = erlang_c(slots, load) / (slots as f64 - load);
-        assert_near(mean_wait(&fates).unwrap(), wait, 0.08 * wait);
-        assert_eq!(Counts::of(&fates).overflow(), 0.0);
+        assert_near(mean_wait(&completions).unwrap(), wait, 0.08 * wait);
+        assert_eq!(Counts::of(&completions).overflow(), 0.0);
     }
 }
 
@@ -72,13 +71,13 @@ fn with_a_limit_on_waiting_it_is_barrers_formula() {
     let (load, patience) = (0.8, 2.0);
     let mut rng = generator(3);
     let times = poisson_times(&mut rng, load, ARRIVALS);
-    let fates = simulate(
+    let completions = simulate(
         server(1, patience),
         &times,
         &exponential_jobs(&mut rng, ARRIVALS),
     );
     assert_near(
-        Counts::of(&fates).share(Outcome::Rejected),
+        Counts::of(&completions).share(Status::Rejected),
         barrer(load, patience),
         0.005,
     );
@@ -92,8 +91,11 @@ fn fully_shared_slots_are_processor_sharing() {
         ..server(1000, 0.0)
     };
     let times = poisson_times(&mut generator(4), 0.6, ARRIVALS);
-    let fates = simulate(shared, &times, &vec![Job::single(1.0); ARRIVALS]);
-    let total: f64 = fates.iter().map(|fate| f64::from(fate.latency)).sum();
+    let completions = simulate(shared, &times, &vec![Job::single(1.0); ARRIVALS]);
+    let total: f64 = completions
+        .iter()
+        .map(|completion| f64::from(completion.latency))
+        .sum();
     assert_near(total / ARRIVALS as f64, 2.5, 0.06);
 }
 

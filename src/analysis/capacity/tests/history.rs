@@ -8,13 +8,13 @@ use statrs::distribution::{ContinuousCDF, LogNormal};
 
 use super::{assert_near, generator, poisson_times, server};
 use crate::analysis::capacity::history::History;
-use crate::analysis::capacity::queue::{Job, Outcome, Server, simulate};
-use crate::analysis::capacity::request::{Measures, Request, Tokens};
+use crate::analysis::capacity::queue::{Job, Server, Status, simulate};
+use crate::analysis::capacity::request::{LoggedRequest, Measures, Tokens};
 use crate::config::Config;
 
 /// The log of a server that does 800 prompt tokens and 40 generated tokens a second, give or take
 /// a fifth, and what each request would have taken alone.
-fn log_of(server: Server, count: usize) -> (Vec<Request>, Vec<f32>) {
+fn log_of(server: Server, count: usize) -> (Vec<LoggedRequest>, Vec<f32>) {
     scattered_log_of(server, count, |rng| rng.random_range(0.8..1.2))
 }
 
@@ -22,7 +22,7 @@ fn scattered_log_of(
     server: Server,
     count: usize,
     scatter: impl Fn(&mut ChaCha8Rng) -> f32,
-) -> (Vec<Request>, Vec<f32>) {
+) -> (Vec<LoggedRequest>, Vec<f32>) {
     let mut rng = generator(9);
     let times = poisson_times(&mut rng, 0.2, count);
     let mut draw = |_| {
@@ -35,26 +35,26 @@ fn scattered_log_of(
     };
     let (tokens, alone): (Vec<Tokens>, Vec<f32>) = (0..count).map(&mut draw).unzip();
     let jobs: Vec<Job> = alone.iter().copied().map(Job::single).collect();
-    let fates = simulate(server, &times, &jobs);
-    let request = |row: usize| Request {
+    let completions = simulate(server, &times, &jobs);
+    let request = |row: usize| LoggedRequest {
         time: times[row],
         tag: row as u64,
         weight: 1.0,
         task: None,
-        outcome: Some(fates[row].outcome),
-        measures: match fates[row].outcome {
-            Outcome::Served | Outcome::Cancelled => Measures {
-                service: Some(fates[row].latency - fates[row].wait),
-                latency: Some(fates[row].latency),
+        outcome: Some(completions[row].outcome),
+        measures: match completions[row].outcome {
+            Status::Served | Status::Cancelled => Measures {
+                service: Some(completions[row].latency - completions[row].wait),
+                latency: Some(completions[row].latency),
                 tokens: Some(tokens[row]),
             },
-            Outcome::Rejected => Measures::default(),
+            Status::Rejected => Measures::default(),
         },
     };
     ((0..count).map(request).collect(), alone)
 }
 
-fn history(requests: Vec<Request>, settings: &str) -> History {
+fn history(requests: Vec<LoggedRequest>, settings: &str) -> History {
     let config = Config::parse(&format!("[capacity]\n{settings}"), Path::new("test.toml")).unwrap();
     History::new(requests, &config.capacity.unwrap(), 0, 0.95)
 }
@@ -75,7 +75,7 @@ fn the_slowdown_the_speed_and_the_times_alone_are_recovered() {
         assert_near(history.speed.unwrap().prefill, 800.0, 30.0);
         assert_near(history.speed.unwrap().decode, 40.0, 1.5);
         for (row, request) in history.requests.iter().enumerate() {
-            if request.outcome == Some(Outcome::Served) {
+            if request.outcome == Some(Status::Served) {
                 assert_near(f64::from(history.alone[row] / alone[row]), 1.0, 0.04);
             }
         }
@@ -109,7 +109,7 @@ fn a_thinned_log_with_a_given_slowdown_is_not_slowed_twice() {
     );
     let kept = requests.into_iter().step_by(4);
     let thinned = kept
-        .map(|request| Request {
+        .map(|request| LoggedRequest {
             weight: 4.0,
             ..request
         })
@@ -129,7 +129,7 @@ fn cancelled_requests_are_known_to_outlast_the_deadline() {
         4000,
     );
     for request in &mut requests {
-        if request.outcome == Some(Outcome::Cancelled) {
+        if request.outcome == Some(Status::Cancelled) {
             request.measures = Measures::default();
         }
     }
@@ -150,7 +150,7 @@ fn a_deadline_that_cuts_off_the_slow_requests_does_not_flatter_the_server() {
     let (requests, _) = scattered_log_of(server, 6000, |rng| {
         mean_of_one.inverse_cdf(rng.random_range(1e-9..1.0)) as f32
     });
-    let cancelled = |request: &&Request| request.outcome == Some(Outcome::Cancelled);
+    let cancelled = |request: &&LoggedRequest| request.outcome == Some(Status::Cancelled);
     assert!(requests.iter().filter(cancelled).count() > 1000);
     let history = history(requests, "slots = 2\nmax_wait = 0\ndeadline = 4.5");
     assert_near(history.slowdown.value, 0.5, 0.07);

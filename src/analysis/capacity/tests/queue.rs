@@ -4,19 +4,19 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::server;
-use crate::analysis::capacity::queue::Outcome::{Cancelled, Rejected, Served};
-use crate::analysis::capacity::queue::{Job, Outcome, Server, simulate};
+use crate::analysis::capacity::queue::Status::{Cancelled, Rejected, Served};
+use crate::analysis::capacity::queue::{Job, Server, Status, simulate};
 
-fn run(server: Server, requests: &[(f64, f32)]) -> Vec<(Outcome, f32)> {
+fn run(server: Server, requests: &[(f64, f32)]) -> Vec<(Status, f32)> {
     let times: Vec<f64> = requests.iter().map(|(time, _)| *time).collect();
     let jobs: Vec<Job> = requests
         .iter()
         .map(|(_, work)| Job::single(*work))
         .collect();
-    let fates = simulate(server, &times, &jobs);
-    fates
+    let completions = simulate(server, &times, &jobs);
+    completions
         .iter()
-        .map(|fate| (fate.outcome, fate.latency))
+        .map(|completion| (completion.outcome, completion.latency))
         .collect()
 }
 
@@ -26,7 +26,7 @@ fn a_slot_that_frees_as_a_request_arrives_takes_it() {
     assert!(
         run(server(1, 0.0), &requests)
             .iter()
-            .all(|fate| fate.0 == Served)
+            .all(|completion| completion.0 == Served)
     );
 }
 
@@ -82,10 +82,10 @@ fn parallel_calls_take_the_free_slots_and_hosted_calls_none() {
         ..Job::default()
     };
     let jobs = [Job::single(9.0), race, Job::single(1.0), hosted];
-    let fates = simulate(server(3, 0.0), &[0.0, 1.0, 2.0, 3.0], &jobs);
-    let seen: Vec<_> = fates
+    let completions = simulate(server(3, 0.0), &[0.0, 1.0, 2.0, 3.0], &jobs);
+    let seen: Vec<_> = completions
         .iter()
-        .map(|fate| (fate.outcome, fate.latency))
+        .map(|completion| (completion.outcome, completion.latency))
         .collect();
     assert_eq!(
         seen,

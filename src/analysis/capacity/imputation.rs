@@ -9,7 +9,7 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::request::{Request, Tokens};
+use super::request::{LoggedRequest, Tokens};
 use super::speed;
 use crate::records::capacity::Speed;
 
@@ -35,13 +35,13 @@ pub fn complete(alone: &mut [Option<f32>], cut_short: &[bool], rng: &mut ChaCha8
 
 /// Empty where no row has a time.
 pub fn fill_times(
-    requests: &[Request],
+    requests: &[LoggedRequest],
     alone: &[Option<f32>],
     speed: Option<Speed>,
     rng: &mut ChaCha8Rng,
 ) -> Vec<f32> {
     let mut donors = Donors::new(requests, |row| alone[row].is_some());
-    let filled = |(row, request): (usize, &Request)| {
+    let filled = |(row, request): (usize, &LoggedRequest)| {
         alone[row].or_else(|| {
             let donor = donors.draw(request, rng)?;
             let sizes = request.measures.tokens.zip(requests[donor].measures.tokens);
@@ -57,13 +57,13 @@ pub fn fill_times(
 
 /// Empty where no row has token counts. With a `speed`, they are in step with the times `alone`.
 pub fn fill_tokens(
-    requests: &[Request],
+    requests: &[LoggedRequest],
     alone: &[f32],
     speed: Option<Speed>,
     rng: &mut ChaCha8Rng,
 ) -> Vec<Tokens> {
     let mut donors = Donors::new(requests, |row| requests[row].measures.tokens.is_some());
-    let filled = |(row, request): (usize, &Request)| {
+    let filled = |(row, request): (usize, &LoggedRequest)| {
         request.measures.tokens.or_else(|| {
             let donor = donors.draw(request, rng)?;
             let tokens = requests[donor].measures.tokens?;
@@ -80,13 +80,13 @@ pub fn fill_tokens(
 
 /// Rows to borrow from, by task, each with the running total of their weights.
 struct Donors<'a, F> {
-    requests: &'a [Request],
+    requests: &'a [LoggedRequest],
     can_give: F,
     by_task: BTreeMap<Option<u16>, Vec<(f64, u32)>>,
 }
 
 impl<'a, F: Fn(usize) -> bool> Donors<'a, F> {
-    fn new(requests: &'a [Request], can_give: F) -> Self {
+    fn new(requests: &'a [LoggedRequest], can_give: F) -> Self {
         Self {
             requests,
             can_give,
@@ -95,8 +95,8 @@ impl<'a, F: Fn(usize) -> bool> Donors<'a, F> {
     }
 
     /// From any task, where the request's own has nothing to give.
-    fn draw(&mut self, request: &Request, rng: &mut ChaCha8Rng) -> Option<usize> {
-        let among = |wanted: &dyn Fn(&Request) -> bool| {
+    fn draw(&mut self, request: &LoggedRequest, rng: &mut ChaCha8Rng) -> Option<usize> {
+        let among = |wanted: &dyn Fn(&LoggedRequest) -> bool| {
             let rows = self.requests.iter().enumerate();
             let donors = rows.filter(|(row, donor)| wanted(donor) && (self.can_give)(*row));
             let running = donors.scan(0.0, |total, (row, donor)| {
