@@ -12,7 +12,7 @@ use crate::records::report::{
     CandidateReport, Confusion, FieldReport, LookReport, StratumReport, TaskReport,
 };
 use crate::records::{INVALID, Request};
-use crate::scoring::{Assessed, NOT_ASKED, Outcome, TaskOutcomes, at_case};
+use crate::scoring::{NOT_ASKED, Outcome, ParsedAnswer, TaskOutcomes, at_case};
 use crate::stats::Observation;
 use crate::util::error::Result;
 
@@ -148,12 +148,12 @@ impl Pairing<'_> {
         self.holds(case, |answer| !answer.is_valid())
     }
 
-    fn holds(&self, case: usize, test: impl Fn(&Assessed) -> bool) -> Observation {
+    fn holds(&self, case: usize, test: impl Fn(&ParsedAnswer) -> bool) -> Observation {
         observed(self.candidate[case].as_ref().ok().map(test))
     }
 
     /// The cases that both sides answered: the index, the reference's answer and the candidate's.
-    pub fn both_answered(&self) -> impl Iterator<Item = (usize, &Assessed, &Assessed)> {
+    pub fn both_answered(&self) -> impl Iterator<Item = (usize, &ParsedAnswer, &ParsedAnswer)> {
         let pairs = self.reference.iter().zip(self.candidate).enumerate();
         pairs.filter_map(|(case, (before, after))| {
             Some((case, before.as_ref().ok()?, after.as_ref().ok()?))
@@ -187,7 +187,7 @@ impl Pairing<'_> {
             confusion.labels.iter().map(String::as_str).collect();
         let mut decisions = vec![Vec::new(); estimator.strata.len()];
         for (outcome, stratum) in self.candidate.iter().zip(&estimator.stratum_of) {
-            let label = |answer: &Assessed| {
+            let label = |answer: &ParsedAnswer| {
                 labels
                     .get(answer.decision.as_str())
                     .copied()
@@ -260,7 +260,7 @@ impl Pairing<'_> {
     /// A field's value in each answer that was had.
     fn values(&self, name: &str, arm: &str, answers: &[Outcome]) -> Result<Vec<Option<String>>> {
         let task = self.outcomes.task;
-        let field = |answer: &Assessed| {
+        let field = |answer: &ParsedAnswer| {
             &task
                 .settings_for(answer.reply.author(arm))
                 .answer_rules

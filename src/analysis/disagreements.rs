@@ -6,7 +6,7 @@ use super::Pairing;
 use super::gate::Judged;
 use crate::records::Request;
 use crate::records::report::{Disagreement, GateResult, Said};
-use crate::scoring::{Assessed, input};
+use crate::scoring::{ParsedAnswer, input};
 use crate::util::text::clip;
 
 const SHOWN: usize = 6;
@@ -15,7 +15,7 @@ const LONGEST_TEXT: usize = 900;
 /// The disagreements that go from one decision to another and count against the same gates.
 #[derive(Default)]
 struct Kind<'a> {
-    cases: Vec<(usize, &'a Assessed, &'a Assessed)>,
+    cases: Vec<(usize, &'a ParsedAnswer, &'a ParsedAnswer)>,
     requests: f64,
 }
 
@@ -57,7 +57,7 @@ impl Pairing<'_> {
         });
         let in_turns =
             (0..SHOWN).flat_map(|turn| kinds.values().filter_map(move |kind| kind.cases.get(turn)));
-        let describe = |&(index, before, after): &(usize, &Assessed, &Assessed)| {
+        let describe = |&(index, before, after): &(usize, &ParsedAnswer, &ParsedAnswer)| {
             let case = self.outcomes.cases[index];
             let against = open.iter().filter(|gate| gate.report.against[index]);
             let own = requests
@@ -82,7 +82,7 @@ impl Pairing<'_> {
     }
 }
 
-fn said(answer: &Assessed) -> Said {
+fn said(answer: &ParsedAnswer) -> Said {
     Said {
         decision: clip(&answer.decision, LONGEST_TEXT),
         invalid: answer.invalid.clone(),

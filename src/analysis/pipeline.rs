@@ -8,7 +8,7 @@ use super::estimator::observed;
 use crate::config::ArmKind;
 use crate::records::report::{Estimate, PerRequest, PipelineReport, TaskReport, Verdict};
 use crate::records::{GREEDY, LOGGED, Race, Stage, Trace};
-use crate::scoring::Assessed;
+use crate::scoring::ParsedAnswer;
 use crate::stats::{Observation, Reach, Scale};
 
 impl Pairing<'_> {
@@ -22,7 +22,7 @@ impl Pairing<'_> {
         let of_race = |holds: fn(&Race) -> bool| {
             is_race.then(|| self.rate_of(|answer| race_of(answer).is_some_and(holds)))
         };
-        let is_logged = |answer: &Assessed| answer.reply.author(self.arm) == LOGGED;
+        let is_logged = |answer: &ParsedAnswer| answer.reply.author(self.arm) == LOGGED;
         arm.is_pipeline().then(|| PipelineReport {
             from_log: self.config.is_what_if(arm).then(|| self.rate_of(is_logged)),
             slipped: (self.is_cascade()).then(|| self.estimator.rate(|case| self.slipped(case))),
@@ -41,7 +41,7 @@ impl Pairing<'_> {
         arm.is_some_and(|arm| arm.is_cascade())
     }
 
-    fn rate_of(&self, holds: impl Fn(&Assessed) -> bool) -> Estimate {
+    fn rate_of(&self, holds: impl Fn(&ParsedAnswer) -> bool) -> Estimate {
         let observe = |case: usize| observed(self.candidate[case].as_ref().ok().map(&holds));
         self.estimator.rate(observe)
     }
@@ -111,11 +111,11 @@ impl Pairing<'_> {
     }
 }
 
-fn is_kept(answer: &Assessed) -> bool {
+fn is_kept(answer: &ParsedAnswer) -> bool {
     answer.reply.stage == Some(Stage::First)
 }
 
-fn race_of(answer: &Assessed) -> Option<&Race> {
+fn race_of(answer: &ParsedAnswer) -> Option<&Race> {
     match answer.reply.trace.as_deref()? {
         Trace::Race(race) => Some(race),
         Trace::Cascade { .. } => None,

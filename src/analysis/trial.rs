@@ -6,7 +6,7 @@ use crate::config::{Config, Gate};
 use crate::records::Usage;
 use crate::records::report::{Estimate, GateReport};
 use crate::records::tuning::{MeanUsage, Quality};
-use crate::scoring::{Assessed, Outcome, TaskOutcomes};
+use crate::scoring::{Outcome, ParsedAnswer, TaskOutcomes};
 use crate::stats::{Levels, Observation};
 use crate::util::error::Result;
 
@@ -66,8 +66,9 @@ impl<'a> Trial<'a> {
 
     /// Whether an answer to a case is right, or agrees.
     pub fn is_good(&self, case: usize, outcome: &Outcome) -> Observation {
-        let mark =
-            |mark: fn(&Assessed) -> Option<bool>| observed(outcome.as_ref().ok().and_then(mark));
+        let mark = |mark: fn(&ParsedAnswer) -> Option<bool>| {
+            observed(outcome.as_ref().ok().and_then(mark))
+        };
         match self.quality {
             Quality::Agreement => mark(|answer| answer.agrees),
             Quality::Accuracy if self.outcomes.can_be_correct(case) => {

@@ -54,7 +54,7 @@ impl Store {
         };
         let stored: HashMap<_, _> = answers
             .iter()
-            .map(|a| ((&a.task, &a.arm, &a.id, a.control), &a.made_from))
+            .map(|a| ((&a.task, &a.arm, &a.id, a.attempt.is_rerun()), &a.made_from))
             .collect();
         for task in config.tasks.values() {
             let judged = config

@@ -62,7 +62,7 @@ impl Store {
             !it.control
                 || answers
                     .iter()
-                    .any(|answer| answer.control && is_own(answer))
+                    .any(|answer| answer.attempt.is_rerun() && is_own(answer))
         };
         let mut in_play = config
             .tasks

@@ -1,26 +1,10 @@
-//! A line of `answers.jsonl`.
+//! A model's reply, as it is stored.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Format, Stage, Step, Trace};
+use super::{Stage, Step, Trace};
 use crate::util::files::repair_surrogates;
-
-/// What one arm said for one case, or why nothing was had.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Answer {
-    pub task: String,
-    pub id: String,
-    pub arm: String,
-    /// A rerun on the control arm, which is apart from any answer it gave as the reference.
-    pub control: bool,
-    /// Fingerprint of the row, the prompt settings and the arm.
-    pub made_from: String,
-    /// An error says nothing about the model: the case is failed, not invalid.
-    pub result: Result<Reply, String>,
-    /// What the task's `command` or `judge` made of it.
-    pub grades: Vec<super::Grade>,
-}
 
 /// A model's reply, before it is assessed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -127,66 +111,4 @@ pub struct Usage {
     /// Model calls behind the reply, and how many of them the cache answered.
     pub calls: u64,
     pub cached: u64,
-}
-
-/// The fields of a line that are not the reply's.
-#[derive(Serialize, Deserialize)]
-struct Head {
-    format: Format<1>,
-    task: String,
-    id: String,
-    arm: String,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    control: bool,
-    made_from: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    grades: Vec<super::Grade>,
-}
-
-impl Answer {
-    pub fn from_line(line: &str) -> serde_json::Result<Self> {
-        let head: Head = serde_json::from_str(line)?;
-        let result = match head.error {
-            Some(error) => Err(error),
-            None => Ok(serde_json::from_str(line)?),
-        };
-        Ok(Self {
-            task: head.task,
-            id: head.id,
-            arm: head.arm,
-            control: head.control,
-            made_from: head.made_from,
-            grades: head.grades,
-            result,
-        })
-    }
-}
-
-impl Serialize for Answer {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Line<'a> {
-            #[serde(flatten)]
-            head: Head,
-            #[serde(flatten)]
-            reply: Option<&'a Reply>,
-        }
-        let head = Head {
-            format: Format,
-            task: self.task.clone(),
-            id: self.id.clone(),
-            arm: self.arm.clone(),
-            control: self.control,
-            made_from: self.made_from.clone(),
-            grades: self.grades.clone(),
-            error: self.result.as_ref().err().cloned(),
-        };
-        Line {
-            head,
-            reply: self.result.as_ref().ok(),
-        }
-        .serialize(serializer)
-    }
 }

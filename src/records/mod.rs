@@ -1,6 +1,7 @@
 //! What the stages store, and so where they meet. Each format carries a version.
 
 mod answer;
+mod answer_line;
 pub mod capacity;
 mod case;
 mod chat;
@@ -18,7 +19,8 @@ mod split;
 pub mod tuning;
 mod version;
 
-pub use answer::{Answer, Reply, StopReason, ToolCall, Usage};
+pub use answer::{Reply, StopReason, ToolCall, Usage};
+pub use answer_line::{Answer, Attempt};
 pub use case::{Case, REST, decision_of_stratum, draw_key};
 pub use chat::{as_text, content_text, is_a_conversation, message_text, text_parts};
 pub use grade::{Grade, GradeResult, Graded};

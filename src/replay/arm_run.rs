@@ -8,7 +8,7 @@ use super::progress::{Display, Progress};
 use super::{order, truncation};
 use crate::config::{Arm, Config};
 use crate::endpoint::{Failure, Route};
-use crate::records::{Answer, Case, Reply};
+use crate::records::{Answer, Attempt, Case, Reply};
 use crate::replay::arms::{Answerer, Bodies, Context, Question};
 use crate::util::error::Error;
 
@@ -169,7 +169,11 @@ impl ArmRun<'_, '_> {
             task: case.task.clone(),
             id: case.id.clone(),
             arm: self.arm.name.clone(),
-            control: self.control,
+            attempt: if self.control {
+                Attempt::RERUN
+            } else {
+                Attempt::FIRST
+            },
             made_from: config.answer_made_from(&config.tasks[&case.task], self.arm, &case.row),
             result,
             grades: Vec::new(),

@@ -130,7 +130,7 @@ impl<'a> Replay<'a> {
                 return config.skipped_tasks.contains(&answer.task);
             };
             let compare = &config.compare;
-            let is_in_play = match answer.control {
+            let is_in_play = match answer.attempt.is_rerun() {
                 true => task
                     .control
                     .as_ref()
@@ -210,7 +210,7 @@ impl<'a> Replay<'a> {
             let own = self
                 .answers
                 .iter()
-                .filter(|answer| answer.arm == arm.name && answer.control == control);
+                .filter(|answer| answer.arm == arm.name && answer.attempt.is_rerun() == control);
             let had: HashSet<_> = own.map(|answer| (&answer.task, &answer.id)).collect();
             cases.retain(|case| !had.contains(&(&case.task, &case.id)));
         }
@@ -236,7 +236,8 @@ impl<'a> Replay<'a> {
         let mut errors = Vec::new();
         for (job, outcome) in join_all(lanes).await.into_iter().flatten() {
             if job.is_first && matches!(outcome, Ok(_) | Err(Failure::Swapped(_))) {
-                let is_own = |a: &Answer| a.arm == job.arm.name && a.control == job.control;
+                let is_own =
+                    |a: &Answer| a.arm == job.arm.name && a.attempt.is_rerun() == job.control;
                 self.answers.retain(|answer| {
                     !is_own(answer) || !self.config.tasks.contains_key(&answer.task)
                 });
@@ -263,6 +264,6 @@ impl<'a> Replay<'a> {
     /// The order must not show which arm was asked first.
     fn sort_answers(&mut self) {
         self.answers
-            .sort_by(|a, b| (&a.task, a.control, &a.arm).cmp(&(&b.task, b.control, &b.arm)));
+            .sort_by(|a, b| (&a.task, a.attempt, &a.arm).cmp(&(&b.task, b.attempt, &b.arm)));
     }
 }

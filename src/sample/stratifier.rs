@@ -7,7 +7,7 @@ use crate::config::{AnswerRules, Config, Conversation, Take, Task};
 use crate::expr::{Cells, Expr, Row, Scope};
 use crate::ingest::prompt_damage;
 use crate::records::{REST, Reply};
-use crate::scoring::{Assessed, Logged, assess, logged_answer, logged_reply};
+use crate::scoring::{Logged, ParsedAnswer, logged_answer, logged_reply, parse_answer};
 use crate::util::error::Result;
 
 /// The one stratum of a task that is not divided by decision.
@@ -31,20 +31,20 @@ pub struct Stratifier<'a> {
 
 /// One thread's assessments of short answers, which a classifier's log repeats over and over.
 #[derive(Default)]
-pub struct Memo(HashMap<String, (Cells, Assessed)>);
+pub struct Memo(HashMap<String, (Cells, ParsedAnswer)>);
 
 impl Memo {
     const MAX_ANSWERS: usize = 1000;
     const MAX_BYTES: usize = 200;
 
-    fn get(&self, text: &str, cells: Cells) -> Option<&Assessed> {
+    fn get(&self, text: &str, cells: Cells) -> Option<&ParsedAnswer> {
         let known = self
             .0
             .get(Some(text).filter(|text| text.len() <= Self::MAX_BYTES)?)?;
         (known.0 == cells).then_some(&known.1)
     }
 
-    fn remember(&mut self, text: &str, cells: Cells, answer: Assessed) {
+    fn remember(&mut self, text: &str, cells: Cells, answer: ParsedAnswer) {
         if text.len() <= Self::MAX_BYTES && self.0.len() < Self::MAX_ANSWERS {
             self.0.insert(text.to_owned(), (cells, answer));
         }
@@ -116,7 +116,7 @@ impl<'a> Stratifier<'a> {
         sorted
     }
 
-    fn stratum(&self, row: Row, answer: Option<&Assessed>) -> Result<Sorted<'a>> {
+    fn stratum(&self, row: Row, answer: Option<&ParsedAnswer>) -> Result<Sorted<'a>> {
         let names = Logged(answer);
         for stratum in &self.task.strata {
             if stratum.when.holds(&Scope::new(row, &names))? {
@@ -143,8 +143,8 @@ impl<'a> Stratifier<'a> {
         }
     }
 
-    fn assess(&self, reply: Reply, answer_rules: &AnswerRules, row: Row) -> Result<Assessed> {
-        let mut answer = assess(reply, answer_rules, row)?;
+    fn assess(&self, reply: Reply, answer_rules: &AnswerRules, row: Row) -> Result<ParsedAnswer> {
+        let mut answer = parse_answer(reply, answer_rules, row)?;
         if let Some(truth) = self.task.truth.as_ref().filter(|_| !self.facts.is_empty()) {
             let truth = truth.label(&Scope::of_row(row))?;
             answer.correct = truth.map(|truth| answer.is_valid() && answer.decision == truth);

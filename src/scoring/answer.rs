@@ -12,7 +12,7 @@ use crate::util::files::repair_surrogates;
 
 /// A reply as the application would have taken it.
 #[derive(Debug, Clone)]
-pub struct Assessed {
+pub struct ParsedAnswer {
     /// The reply without its reasoning.
     pub text: String,
     /// That text as JSON, or the first tool call's arguments.
@@ -28,8 +28,8 @@ pub struct Assessed {
     pub reply: Reply,
 }
 
-pub fn assess(reply: Reply, reading: &AnswerRules, row: Row<'_>) -> Result<Assessed> {
-    let mut assessed = Assessed::undecided(reply);
+pub fn parse_answer(reply: Reply, reading: &AnswerRules, row: Row<'_>) -> Result<ParsedAnswer> {
+    let mut assessed = ParsedAnswer::undecided(reply);
     match assessed.decide(reading, row)? {
         Ok(decision) => assessed.decision = decision,
         Err(reason) => assessed.invalid = Some(reason.to_owned()),
@@ -46,7 +46,7 @@ pub fn assess(reply: Reply, reading: &AnswerRules, row: Row<'_>) -> Result<Asses
     Ok(assessed)
 }
 
-impl Assessed {
+impl ParsedAnswer {
     fn undecided(reply: Reply) -> Self {
         let text = without_reasoning(&reply.text).to_owned();
         let json = reply
@@ -172,7 +172,7 @@ impl Assessed {
     }
 }
 
-impl Names for Assessed {
+impl Names for ParsedAnswer {
     fn get(&self, name: &str) -> Found<'_> {
         let usage = &self.reply.usage;
         match name {
@@ -213,7 +213,7 @@ fn without_reasoning(content: &str) -> &str {
 }
 
 /// What a stratum's `when` sees beside the row.
-pub struct Logged<'a>(pub Option<&'a Assessed>);
+pub struct Logged<'a>(pub Option<&'a ParsedAnswer>);
 
 impl Names for Logged<'_> {
     fn get(&self, name: &str) -> Found<'_> {

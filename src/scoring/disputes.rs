@@ -1,6 +1,6 @@
 //! The cases on which a candidate and the reference differ, for a person to judge.
 
-use super::{Assessed, TaskOutcomes};
+use super::{ParsedAnswer, TaskOutcomes};
 use crate::records::{Case, Label, Labels};
 use crate::util::files::Fingerprint;
 
@@ -9,8 +9,8 @@ pub struct Dispute<'a> {
     /// The case's place among its task's.
     pub index: usize,
     pub case: &'a Case,
-    pub reference: &'a Assessed,
-    pub candidate: &'a Assessed,
+    pub reference: &'a ParsedAnswer,
+    pub candidate: &'a ParsedAnswer,
 }
 
 impl Dispute<'_> {

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::{Assessed, Outcome, TaskOutcomes};
+use super::{Outcome, ParsedAnswer, TaskOutcomes};
 use crate::config::{Against, ExternalGrader, Task};
 use crate::records::{Answer, Case, GradeResult};
 use crate::scoring::matchers::{self, Expected, Said};
@@ -21,13 +21,13 @@ pub struct Standard<'a> {
     task: &'a Task,
     case: &'a Case,
     truth: Option<&'a str>,
-    reference: Option<&'a Assessed>,
+    reference: Option<&'a ParsedAnswer>,
     can_be_correct: bool,
 }
 
 /// An answer that only the examiner can mark.
 pub struct Submission {
-    pub answer: Assessed,
+    pub answer: ParsedAnswer,
     /// The truth or the reference's decision, for a judge.
     pub expected: Option<String>,
     pub made_from: String,
@@ -118,7 +118,7 @@ impl<'a> Standard<'a> {
         }
     }
 
-    pub fn submission(&self, answer: Assessed) -> Option<Submission> {
+    pub fn submission(&self, answer: ParsedAnswer) -> Option<Submission> {
         let (examiner, made_from) = self.examination(&answer)?;
         Some(Submission {
             answer,
@@ -127,7 +127,7 @@ impl<'a> Standard<'a> {
         })
     }
 
-    fn marks(&self, answer: &Assessed, grades: &Grades) -> Marks {
+    fn marks(&self, answer: &ParsedAnswer, grades: &Grades) -> Marks {
         if !answer.is_valid() {
             return Marks {
                 agrees: self.reference.map(|_| false),
@@ -152,7 +152,7 @@ impl<'a> Standard<'a> {
     }
 
     /// The marks of a valid answer that need no examiner.
-    fn matched(&self, answer: &Assessed) -> Marks {
+    fn matched(&self, answer: &ParsedAnswer) -> Marks {
         let grader = self.task.grader.as_ref();
         let matcher = grader.and_then(|grader| grader.matcher.as_ref());
         let agrees = self.reference.map(|reference| {
@@ -183,7 +183,7 @@ impl<'a> Standard<'a> {
     }
 
     /// The examiner and the fingerprint of its grade, if this answer needs one.
-    fn examination(&self, answer: &Assessed) -> Option<(&'a ExternalGrader, String)> {
+    fn examination(&self, answer: &ParsedAnswer) -> Option<(&'a ExternalGrader, String)> {
         let examiner = self.task.external_grader().filter(|_| answer.is_valid())?;
         let fingerprint = Fingerprint::new()
             .with(&examiner.fingerprint)
@@ -215,7 +215,7 @@ impl<'a> Standard<'a> {
     }
 }
 
-fn said(answer: &Assessed) -> Said<'_> {
+fn said(answer: &ParsedAnswer) -> Said<'_> {
     Said {
         decision: &answer.decision,
         tool_calls: &answer.reply.tool_calls,

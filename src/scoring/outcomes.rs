@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::{Assessed, assess, logged_reply};
+use super::{ParsedAnswer, logged_reply, parse_answer};
 use crate::config::{Config, Task};
 use crate::expr::Scope;
 use crate::records::{Answer, Case, LOGGED, Reply};
 use crate::util::error::{Error, Result};
 
 /// An assessed answer, valid or not, or why no answer was had.
-pub type Outcome = Result<Assessed, String>;
+pub type Outcome = Result<ParsedAnswer, String>;
 
 /// The cause of an outcome that has no answer on file.
 pub const NOT_ASKED: &str = "not asked yet";
@@ -40,7 +40,12 @@ impl<'a> TaskOutcomes<'a> {
         let cases: Vec<&Case> = cases.iter().filter(|case| case.task == task.name).collect();
         let own = answers.iter().filter(|answer| answer.task == task.name);
         let by_key: HashMap<_, _> = own
-            .map(|a| ((a.arm.as_str(), a.id.as_str(), a.control), &a.result))
+            .map(|a| {
+                (
+                    (a.arm.as_str(), a.id.as_str(), a.attempt.is_rerun()),
+                    &a.result,
+                )
+            })
             .collect();
         let answer_of = |arm: &str, case: &Case, control: bool| -> Result<Option<Outcome>> {
             let Some(&result) = by_key.get(&(arm, case.id.as_str(), control)) else {
@@ -132,7 +137,7 @@ impl<'a> TaskOutcomes<'a> {
     }
 
     /// Every answer that was had, from the log and from any arm.
-    pub fn all_answers(&self) -> impl Iterator<Item = &Assessed> {
+    pub fn all_answers(&self) -> impl Iterator<Item = &ParsedAnswer> {
         let arms = self
             .reference
             .iter()
@@ -173,14 +178,14 @@ impl<'a> TaskOutcomes<'a> {
 }
 
 /// Reads the reply that `arm` gave by the settings of the arm that wrote it, which a pipeline names.
-pub fn assess_for(task: &Task, arm: &str, reply: Reply, case: &Case) -> Result<Assessed> {
+pub fn parse_for_case(task: &Task, arm: &str, reply: Reply, case: &Case) -> Result<ParsedAnswer> {
     let reading = &task.settings_for(reply.author(arm)).answer_rules;
-    assess(reply, reading, case.row()).map_err(|error| at_case(error, case))
+    parse_answer(reply, reading, case.row()).map_err(|error| at_case(error, case))
 }
 
 fn outcome(task: &Task, arm: &str, result: Result<Reply, String>, case: &Case) -> Result<Outcome> {
     match result {
-        Ok(reply) => assess_for(task, arm, reply, case).map(Ok),
+        Ok(reply) => parse_for_case(task, arm, reply, case).map(Ok),
         Err(cause) => Ok(Err(cause)),
     }
 }

@@ -1,11 +1,11 @@
 //! A confidence from the log-probabilities of a reply's tokens.
 
-use super::Assessed;
+use super::ParsedAnswer;
 use crate::config::TOKEN_PROBABILITY;
 use crate::expr::{Found, Names};
 
 /// The names that a `confidence` expression sees.
-pub(super) struct WithProbability<'a>(pub &'a Assessed);
+pub(super) struct WithProbability<'a>(pub &'a ParsedAnswer);
 
 impl Names for WithProbability<'_> {
     fn get(&self, name: &str) -> Found<'_> {

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::assess;
+use super::parse_answer;
 use crate::config::Config;
 use crate::expr::{Cells, Row};
 use crate::records::{Reply, StopReason};
@@ -19,7 +19,7 @@ fn read(settings: &str, reply: Reply) -> String {
         fields: &Value::Null,
         cells: Cells::Typed,
     };
-    let assessed = assess(reply, &config.tasks["t"].base.answer_rules, row).unwrap();
+    let assessed = parse_answer(reply, &config.tasks["t"].base.answer_rules, row).unwrap();
     assessed.invalid.unwrap_or(assessed.decision)
 }
 

@@ -10,7 +10,7 @@ use crate::config::{Arm, Capacity, Config};
 use crate::expr::Scope;
 use crate::records::LOGGED;
 use crate::records::capacity::{HostedCalls, TaskCalls};
-use crate::scoring::{self, Assessed, at_case};
+use crate::scoring::{self, ParsedAnswer, at_case};
 use crate::util::error::Result;
 
 /// What one served request brings on, on average.
@@ -177,7 +177,7 @@ fn replayed_rates(
     replay: &Replayed<'_>,
     answers: &[scoring::Outcome],
 ) -> Result<Rates> {
-    let each = |amount: &dyn Fn(&Assessed) -> f64| -> Vec<Option<f64>> {
+    let each = |amount: &dyn Fn(&ParsedAnswer) -> f64| -> Vec<Option<f64>> {
         answers
             .iter()
             .map(|answer| answer.as_ref().ok().map(amount))
@@ -188,11 +188,11 @@ fn replayed_rates(
             .arm(config, name)
             .is_some_and(|arm| arm.hardware.hosted)
     };
-    let hosted_calls = |answer: &Assessed| {
+    let hosted_calls = |answer: &ParsedAnswer| {
         let calls = calls(arm, &answer.reply).into_iter();
         calls.filter(|(callee, _)| is_hosted(callee)).count() as f64
     };
-    let token_cost = |answer: &Assessed| {
+    let token_cost = |answer: &ParsedAnswer| {
         let calls = calls(arm, &answer.reply).into_iter();
         let costs = calls
             .filter_map(|(callee, usage)| cost(capacity.arm(config, callee)?, tokens_of(usage)?));

@@ -6,7 +6,7 @@ use crate::analysis::paired::difference;
 use crate::config::{CANDIDATE_NAMES, Gate};
 use crate::expr::{Found, Names, Scope};
 use crate::records::report::{Limit, Measure};
-use crate::scoring::{Assessed, Outcome};
+use crate::scoring::{Outcome, ParsedAnswer};
 use crate::stats::Observation;
 use crate::util::error::Result;
 
@@ -14,7 +14,7 @@ use crate::util::error::Result;
 pub(in crate::analysis) struct Facts<'a> {
     pub pairing: &'a Pairing<'a>,
     pub case: usize,
-    pub subject: Option<&'a Assessed>,
+    pub subject: Option<&'a ParsedAnswer>,
 }
 
 impl Facts<'_> {
@@ -22,7 +22,7 @@ impl Facts<'_> {
         Scope::new(self.pairing.outcomes.cases[self.case].row(), self)
     }
 
-    fn answer<'a>(&self, column: &'a [Outcome]) -> Option<&'a Assessed> {
+    fn answer<'a>(&self, column: &'a [Outcome]) -> Option<&'a ParsedAnswer> {
         column.get(self.case)?.as_ref().ok()
     }
 

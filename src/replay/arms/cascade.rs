@@ -5,7 +5,7 @@ use crate::config::{AnswerRules, Config, Task};
 use crate::endpoint::Failure;
 use crate::expr::{Expr, Scope};
 use crate::records::{Case, Hop, LOGGED, Reply, Usage};
-use crate::scoring::{assess, at_case, logged_reply};
+use crate::scoring::{at_case, logged_reply, parse_answer};
 use crate::util::error::{Error, Result};
 
 pub struct Cascade {
@@ -78,7 +78,7 @@ fn accepts(task: Option<&Task>, accept: Option<&Expr>, hop: &Hop, case: &Case) -
     let author = hop.reply.author(&hop.arm);
     let reading = task.map_or(&plain, |task| &task.settings_for(author).answer_rules);
     let check = || {
-        let answer = assess(hop.reply.clone(), reading, case.row())?;
+        let answer = parse_answer(hop.reply.clone(), reading, case.row())?;
         match accept {
             Some(accept) if answer.is_valid() => accept.holds(&Scope::new(case.row(), &answer)),
             _ => Ok(answer.is_valid()),

@@ -10,7 +10,7 @@ use crate::prompts::for_endpoint;
 use crate::records::{GREEDY, GradeResult};
 use crate::replay::arms::{Call, Context, EndpointArm};
 use crate::scoring::matchers::json_in;
-use crate::scoring::{Assessed, at_case};
+use crate::scoring::{ParsedAnswer, at_case};
 use crate::util::error::Error;
 use crate::util::text::clip;
 
@@ -118,7 +118,7 @@ impl<'a> Judge<'a> {
             Failure::Case(cause) => Failure::Case(format!("the judge gave no reply: {cause}")),
             other => other,
         })?;
-        let reply = Assessed::plainly(reply);
+        let reply = ParsedAnswer::plainly(reply);
         if let Some(fault) = reply.invalid {
             return Err(Failure::Case(format!(
                 "the judge's reply is unusable: {fault}"

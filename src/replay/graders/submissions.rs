@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::config::{Config, Task};
 use crate::records::{Answer, Case, Graded, Reply};
-use crate::scoring::{Submission, TaskOutcomes, assess_for};
+use crate::scoring::{Submission, TaskOutcomes, parse_for_case};
 use crate::util::error::Result;
 
 /// A submission, and the line that its grade is stored on.
@@ -31,22 +31,26 @@ pub fn of<'a>(
             continue;
         };
         let case = outcomes.cases[index];
-        let standard = match answer.control {
+        let standard = match answer.attempt.is_rerun() {
             true => outcomes.standard(index).for_control(),
             false => outcomes.standard(index),
         };
-        let read = |arm: &str, reply: &Reply| assess_for(task, arm, reply.clone(), case);
+        let read = |arm: &str, reply: &Reply| parse_for_case(task, arm, reply.clone(), case);
         let mut subjects = Vec::new();
         if let Ok(reply) = &answer.result {
             subjects.push((Graded::Answer, read(&answer.arm, reply)?));
             // `tune` may pick any of a pipeline's inner answers, and it runs no grader.
-            if reply.trace.is_some() && !answer.control {
+            if reply.trace.is_some() && !answer.attempt.is_rerun() {
                 for (arm, inner) in reply.leaves(&answer.arm) {
                     subjects.push((Graded::Step, read(arm, inner)?));
                 }
             }
         }
-        if let Some(Ok(logged)) = outcomes.logged.get(index).filter(|_| !answer.control) {
+        if let Some(Ok(logged)) = outcomes
+            .logged
+            .get(index)
+            .filter(|_| !answer.attempt.is_rerun())
+        {
             subjects.push((Graded::Logged, logged.clone()));
         }
         for (of, subject) in subjects {

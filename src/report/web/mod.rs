@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::scoring::Assessed;
+use crate::scoring::ParsedAnswer;
 use crate::util::text::clip;
 
 pub const STYLE: &str = include_str!("base.css");
@@ -19,7 +19,7 @@ pub struct Shown {
 
 impl Shown {
     /// JSON is laid out alike for every arm, so that spacing neither shows as a difference nor tells who wrote it.
-    pub fn of(answer: &Assessed, longest: usize) -> Self {
+    pub fn of(answer: &ParsedAnswer, longest: usize) -> Self {
         let json = answer.answer.as_ref();
         let json = json.filter(|json| json.is_object() && answer.reply.tool_calls.is_empty());
         let text = json.map_or_else(|| answer.shown(), |json| format!("{json:#}"));

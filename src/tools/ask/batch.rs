@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{Direct, Problem};
 use crate::endpoint::Failure;
 use crate::records::{Format, Reply, Stage, StopReason, ToolCall, Usage};
-use crate::scoring::Assessed;
+use crate::scoring::ParsedAnswer;
 use crate::util::error::Result;
 
 /// Problems under way beyond those in flight, so that a slow one holds up no slot.
@@ -41,7 +41,7 @@ pub struct Solution {
 impl From<Reply> for Solution {
     fn from(reply: Reply) -> Self {
         Self {
-            text: Assessed::plainly(reply.clone()).text,
+            text: ParsedAnswer::plainly(reply.clone()).text,
             warnings: super::warnings(&reply).cloned().collect(),
             tool_calls: reply.tool_calls,
             ending: reply.ending,

@@ -6,7 +6,7 @@ use crate::config::{Arm, Config, Endpoint, SpeedSource};
 use crate::endpoint::{DEFAULT_CONCURRENCY, tokens_in};
 use crate::records::plan::{ArmCost, Effort};
 use crate::records::{Request, Usage};
-use crate::scoring::{Assessed, Outcome, TaskOutcomes, control_cases};
+use crate::scoring::{Outcome, ParsedAnswer, TaskOutcomes, control_cases};
 
 pub fn of_run(config: &Config, tasks: &[TaskOutcomes<'_>], requests: &[Request]) -> Vec<ArmCost> {
     let mut costs: IndexMap<(&str, bool), ArmCost> = IndexMap::new();
@@ -130,9 +130,9 @@ fn one_request(
         .into_iter()
         .flatten()
         .chain(reruns);
-    let own: Vec<&Assessed> = own.flatten().collect();
-    let logged: Vec<&Assessed> = outcomes.logged.iter().flatten().collect();
-    let usual = |answers: &[&Assessed], figure: fn(&Usage) -> Option<f64>| {
+    let own: Vec<&ParsedAnswer> = own.flatten().collect();
+    let logged: Vec<&ParsedAnswer> = outcomes.logged.iter().flatten().collect();
+    let usual = |answers: &[&ParsedAnswer], figure: fn(&Usage) -> Option<f64>| {
         mean(answers.iter().filter_map(|it| figure(&it.reply.usage)))
     };
     let reported = |figure| usual(&own, figure).or_else(|| usual(&logged, figure));

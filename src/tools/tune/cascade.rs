@@ -11,7 +11,7 @@ use crate::expr::{Expr, Scope};
 use crate::records::tuning::{Calibration, Pipeline, Setting};
 use crate::records::{Hop, LOGGED, Reply, Trace};
 use crate::replay::arms::logged_hop;
-use crate::scoring::{Assessed, NOT_ASKED, Outcome, assess_for};
+use crate::scoring::{NOT_ASKED, Outcome, ParsedAnswer, parse_for_case};
 use crate::stats::Observation;
 use crate::util::error::{Error, Result};
 
@@ -27,7 +27,7 @@ pub struct CascadeSweep<'a> {
 
 /// The two ways that a case can go.
 struct Fork {
-    first: Assessed,
+    first: ParsedAnswer,
     kept: Outcome,
     /// None where the second stage was never asked.
     passed_on: Option<Outcome>,
@@ -82,7 +82,7 @@ impl<'a> CascadeSweep<'a> {
                 .outcome(self.first, index, Reply::of_cascade(first.clone(), then))
         };
         Ok(Fork {
-            first: assess_for(task, self.first, first.reply.clone(), case)?,
+            first: parse_for_case(task, self.first, first.reply.clone(), case)?,
             kept: outcome(None)?,
             passed_on: match then {
                 Some(Ok(then)) => Some(outcome(Some(then))?),

@@ -16,7 +16,7 @@ use crate::records::tuning::{
     Calibration, Chosen, Pipeline, Search, Setting, Standing, Tried, Tuning,
 };
 use crate::records::{Answer, Format, Reply};
-use crate::scoring::{Grades, NOT_ASKED, Outcome, TaskOutcomes, assess_for};
+use crate::scoring::{Grades, NOT_ASKED, Outcome, TaskOutcomes, parse_for_case};
 use crate::util::error::{Error, Result};
 use crate::util::text::unused_name;
 
@@ -210,7 +210,7 @@ impl<'a> Stored<'a> {
         let task = outcomes.task;
         let own = answers
             .iter()
-            .filter(|answer| answer.task == task.name && !answer.control);
+            .filter(|answer| answer.task == task.name && !answer.attempt.is_rerun());
         Self {
             config,
             trial: Trial::new(config, outcomes),
@@ -250,7 +250,12 @@ impl<'a> Stored<'a> {
         let outcomes = self.trial.outcomes;
         // No gate reads these, and they would be copied for every setting.
         (reply.trace, reply.steps, reply.logprobs) = (None, Vec::new(), Vec::new());
-        let mut outcome = Ok(assess_for(outcomes.task, arm, reply, outcomes.cases[case])?);
+        let mut outcome = Ok(parse_for_case(
+            outcomes.task,
+            arm,
+            reply,
+            outcomes.cases[case],
+        )?);
         outcomes.standard(case).mark(&mut outcome, &self.grades);
         Ok(outcome)
     }

@@ -8,7 +8,7 @@ use super::{removed, spelling, uses};
 use crate::config::Config;
 use crate::expr::{Expr, Found, Names, walk};
 use crate::records::{Case, INVALID, Manifest};
-use crate::scoring::{Assessed, TaskOutcomes};
+use crate::scoring::{ParsedAnswer, TaskOutcomes};
 use crate::util::error::{Error, Result};
 use crate::util::text::suggest;
 
@@ -24,7 +24,7 @@ pub fn against_sample(
     for expr in config.expressions_for(task) {
         check_row_fields(expr, manifest, cases)?;
     }
-    let logged: Vec<&Assessed> = outcomes.logged.iter().flatten().collect();
+    let logged: Vec<&ParsedAnswer> = outcomes.logged.iter().flatten().collect();
     let reading = &task.base.answer_rules;
     if let Some(decision) = reading
         .decision
@@ -55,7 +55,7 @@ pub fn against_sample(
 
 /// Once the arms have answered.
 pub fn against_answers(config: &Config, outcomes: &TaskOutcomes<'_>) -> Result<()> {
-    let answers: Vec<&Assessed> = outcomes.all_answers().collect();
+    let answers: Vec<&ParsedAnswer> = outcomes.all_answers().collect();
     for usage in uses(config, outcomes.task) {
         for read in usage.expr.reads().iter().filter(|read| !read.guarded) {
             let (reading, path) = usage.resolve(&read.path, config, outcomes.task);
@@ -110,7 +110,7 @@ fn check_row_fields(expr: &Expr, manifest: &Manifest, cases: &[Case]) -> Result<
     Ok(())
 }
 
-fn check_answer_field(path: &[String], answers: &[&Assessed]) -> Result<(), String> {
+fn check_answer_field(path: &[String], answers: &[&ParsedAnswer]) -> Result<(), String> {
     let parsed = answers.iter().filter_map(|answer| answer.answer.as_ref());
     match path.first().map(String::as_str) {
         // Where nothing parsed, the answers are invalid, and the report says so.

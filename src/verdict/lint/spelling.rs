@@ -6,7 +6,7 @@ use super::settings::declared_decisions;
 use super::{Use, uses};
 use crate::config::{AnswerRules, Config, Task};
 use crate::expr::walk;
-use crate::scoring::{Assessed, TaskOutcomes, assess};
+use crate::scoring::{ParsedAnswer, TaskOutcomes, parse_answer};
 use crate::util::error::{Error, Result};
 
 /// The known value that `text` is another spelling of, unless it is itself known.
@@ -56,7 +56,7 @@ pub(super) fn check_labels(outcomes: &TaskOutcomes<'_>) -> Result<()> {
         let Some(answer) = answer.as_ref().ok().filter(|answer| !answer.is_valid()) else {
             continue;
         };
-        let said = assess(answer.reply.clone(), &any_label, case.row())?;
+        let said = parse_answer(answer.reply.clone(), &any_label, case.row())?;
         if let Some(label) = respelt(&said.decision, &unused).filter(|_| said.is_valid()) {
             return Err(Error::input(format!(
                 "{}: no logged answer has the label `{label}`, but some say `{}`; mend `labels`, \
@@ -172,6 +172,6 @@ fn logged_decisions<'a>(outcomes: &'a TaskOutcomes<'_>) -> IndexSet<&'a str> {
         .logged
         .iter()
         .flatten()
-        .map(|answer: &Assessed| answer.decision.as_str())
+        .map(|answer: &ParsedAnswer| answer.decision.as_str())
         .collect()
 }

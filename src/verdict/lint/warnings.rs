@@ -2,7 +2,7 @@
 
 use crate::config::{ArmKind, Config, Task};
 use crate::expr::Scope;
-use crate::scoring::{Assessed, Logged, TaskOutcomes};
+use crate::scoring::{Logged, ParsedAnswer, TaskOutcomes};
 
 pub fn warnings(config: &Config, outcomes: &TaskOutcomes<'_>) -> Vec<String> {
     let task = &outcomes.task.name;
@@ -66,7 +66,7 @@ fn is_the_reference(config: &Config, outcomes: &TaskOutcomes<'_>, candidate: &st
 
 fn is_in_another_stratum(outcomes: &TaskOutcomes<'_>, index: usize) -> bool {
     let (case, strata) = (outcomes.cases[index], &outcomes.task.strata);
-    let logged: Option<&Assessed> = outcomes
+    let logged: Option<&ParsedAnswer> = outcomes
         .logged
         .get(index)
         .and_then(|logged| logged.as_ref().ok());

@@ -8,7 +8,7 @@ use crate::config::Endpoint;
 use crate::endpoint::token_limit;
 use crate::records::{GREEDY, Reply, StopReason, text_parts};
 use crate::replay::arms::Question;
-use crate::scoring::Assessed;
+use crate::scoring::ParsedAnswer;
 use crate::util::error::{Error, Result};
 
 /// More than a race has paths, so that no two seeds share one.
@@ -68,7 +68,7 @@ impl<'a> RaceRequest<'a> {
     pub fn is_finished(&self, reply: &Reply) -> bool {
         let counts = reply.usage.completion_tokens.zip(self.token_limit);
         let is_at_limit = counts.is_some_and(|(written, limit)| written >= limit);
-        let has_an_answer = Assessed::plainly(reply.clone()).is_valid();
+        let has_an_answer = ParsedAnswer::plainly(reply.clone()).is_valid();
         reply.ending == StopReason::Finished && !is_at_limit && has_an_answer
     }
 }
