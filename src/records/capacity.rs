@@ -34,7 +34,19 @@ pub struct Forecast {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Backtest {
     pub good: bool,
-    pub figures: IndexMap<String, BacktestFigure>,
+    pub figures: IndexMap<BacktestMeasure, BacktestFigure>,
+}
+
+/// What the backtest compares between the log and the simulation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BacktestMeasure {
+    Served,
+    Rejected,
+    Cancelled,
+    BusiestHourOverflow,
+    P50,
+    P95,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -1,26 +1,28 @@
 //! A report's words and tables, free of markup. All text in it is plain, and renderers escape it.
 
-use std::collections::BTreeMap;
-
 use super::chart::{Chart, Plot};
+use super::table::Table;
 use crate::records::report::Verdict;
+
+/// A longer table is cut, since `report.json` has every row.
+pub const MOST_ROWS: usize = 25;
 
 #[derive(Debug, Default)]
 pub struct Document {
     pub blocks: Vec<Block>,
-    /// Gives a page its colour.
-    pub verdict: Verdict,
 }
 
 #[derive(Debug)]
 pub enum Block {
-    /// A level from 1, and a title.
+    /// The top heading of a report, which gives a page its colour: the verdict and a headline.
+    Verdict(Verdict, String),
+    /// A heading's level, from 1, and its title.
     Heading(usize, String),
     Paragraph(Line),
     Bullets(Vec<Line>),
     Table(Table),
     Case(Example),
-    /// Left out on a terminal, so its figures belong in the text or a table too.
+    /// A terminal leaves a chart out, so its figures belong in the text or a table too.
     Chart(Chart),
 }
 
@@ -31,41 +33,12 @@ pub struct Line {
     pub text: String,
 }
 
-#[derive(Debug)]
-pub struct Table {
-    pub header: Vec<String>,
-    pub rows: Vec<Vec<String>>,
-    /// How many columns hold words. The rest hold figures, and align right.
-    pub text_columns: usize,
-    /// The cells that a page shades and links, by row and column.
-    pub heat: BTreeMap<(usize, usize), CellShade>,
-}
-
-#[derive(Debug)]
-pub struct CellShade {
-    /// From 0 to 1.
-    pub share: f64,
-    pub agrees: bool,
-    pub cases: CaseFilter,
-}
-
-/// Some cases of one candidate on one task, each named by its place in the report.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct CaseFilter {
-    pub task: usize,
-    pub arm: usize,
-    /// The confusion's row and column.
-    pub cell: Option<[usize; 2]>,
-    /// Those that count against this gate.
-    pub gate: Option<usize>,
-}
-
 /// One case's production text.
 #[derive(Debug)]
 pub struct Example {
     pub title: Line,
     pub input: String,
-    /// Who answered, and what.
+    /// The name and the answer of the reference, and then of the candidate.
     pub answers: [(String, String); 2],
 }
 
@@ -90,24 +63,14 @@ impl From<&str> for Line {
     }
 }
 
-impl Table {
-    pub fn new(text_columns: usize, header: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self {
-            header: header.into_iter().map(Into::into).collect(),
-            rows: Vec::new(),
-            text_columns,
-            heat: BTreeMap::new(),
-        }
-    }
-
-    pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
-        self.rows.push(cells.into_iter().collect());
-    }
-}
-
 impl Document {
     pub fn heading(&mut self, level: usize, title: impl Into<String>) {
         self.blocks.push(Block::Heading(level, title.into()));
+    }
+
+    /// Adds a paragraph whose opening words stand out.
+    pub fn led(&mut self, lead: impl Into<String>, text: impl Into<String>) {
+        self.paragraph(Line::led(lead, text));
     }
 
     pub fn paragraph(&mut self, line: impl Into<Line>) {
@@ -122,10 +85,21 @@ impl Document {
         }
     }
 
-    /// Adds nothing if there are no rows.
-    pub fn table(&mut self, table: Table) {
-        if !table.rows.is_empty() {
-            self.blocks.push(Block::Table(table));
+    /// Adds nothing if there are no rows, and says whether there were any.
+    pub fn table(&mut self, table: impl Into<Table>) -> bool {
+        let table = table.into();
+        let has_rows = !table.rows.is_empty();
+        self.blocks.extend(has_rows.then_some(Block::Table(table)));
+        has_rows
+    }
+
+    /// Adds the first [`MOST_ROWS`] rows of a table, and says how many more there are.
+    pub fn capped_table(&mut self, mut table: Table) {
+        let more = table.rows.len().saturating_sub(MOST_ROWS);
+        table.rows.truncate(MOST_ROWS);
+        self.table(table);
+        if more > 0 {
+            self.paragraph(format!("And {more} more in report.json."));
         }
     }
 
@@ -139,9 +113,5 @@ impl Document {
             Block::Chart(chart) => Some(chart),
             _ => None,
         })
-    }
-
-    pub fn case(&mut self, example: Example) {
-        self.blocks.push(Block::Case(example));
     }
 }

@@ -1,7 +1,10 @@
 //! A document as GitHub-flavoured Markdown.
 
-use super::document::{Block, Document, Line, Table};
-use crate::util::text::printable;
+use super::chart::{GateRow, Plot};
+use super::document::{Block, Document, Line};
+use super::results::verdict_heading;
+use super::table::Table;
+use crate::util::text::{joined, one_line, printable};
 
 /// `chart_path` gives the file of the document's nth chart.
 pub fn render(document: &Document, chart_path: &dyn Fn(usize) -> String) -> String {
@@ -16,25 +19,21 @@ fn block(block: &Block, chart_paths: &mut impl Iterator<Item = String>) -> Strin
         Block::Chart(chart) => {
             let path = chart_paths.next().unwrap_or_default();
             let picture = format!("![{}]({path})", escape(&chart.title));
-            match chart.table() {
-                Some(words) => format!("{}\n\n{picture}", table(&words)),
-                None => picture,
+            match &chart.plot {
+                // A picture of the gates is not enough for a reader who gets only the text.
+                Plot::Gates(rows) => format!("{}\n\n{picture}", table(&GateRow::table(rows))),
+                _ => picture,
             }
+        }
+        Block::Verdict(verdict, headline) => {
+            format!("# {}", escape(&verdict_heading(*verdict, headline)))
         }
         Block::Heading(level, title) => format!("{} {}", "#".repeat(*level), escape(title)),
         Block::Paragraph(text) => line(text),
-        Block::Bullets(lines) => lines
-            .iter()
-            .map(|text| format!("- {}", line(text)))
-            .collect::<Vec<_>>()
-            .join("\n"),
+        Block::Bullets(lines) => joined(lines, "\n", |text| format!("- {}", line(text))),
         Block::Table(content) => table(content),
         Block::Case(case) => {
-            let answers = case
-                .answers
-                .iter()
-                .map(|(who, text)| format!("{who}: {text}"));
-            let answers = answers.collect::<Vec<_>>().join("\n");
+            let answers = joined(&case.answers, "\n", |(who, text)| format!("{who}: {text}"));
             [line(&case.title), verbatim(&case.input), verbatim(&answers)].join("\n\n")
         }
     }
@@ -56,37 +55,16 @@ fn line(line: &Line) -> String {
 }
 
 fn table(table: &Table) -> String {
-    let row = |cells: &Vec<String>| {
-        format!(
-            "| {} |",
-            cells
-                .iter()
-                .map(|cell| escape(cell))
-                .collect::<Vec<_>>()
-                .join(" | ")
-        )
-    };
-    let rule: String = (0..table.header.len())
-        .map(|column| {
-            if column < table.text_columns {
-                "---|"
-            } else {
-                "--:|"
-            }
-        })
-        .collect();
-    let lines = [row(&table.header), format!("|{rule}")]
-        .into_iter()
-        .chain(table.rows.iter().map(row));
-    lines.collect::<Vec<_>>().join("\n")
+    let row = |cells: &Vec<String>| format!("| {} |", joined(cells, " | ", |cell| escape(cell)));
+    let words = "---|".repeat(table.text_columns);
+    let figures = "--:|".repeat(table.header.len() - table.text_columns);
+    let rows = joined(&table.rows, "\n", row);
+    format!("{}\n|{words}{figures}\n{rows}", row(&table.header))
 }
 
 /// Text that stays text on one line, escaped only where it must be, so that the source reads well.
 fn escape(text: &str) -> String {
-    let letters: Vec<char> = printable(text.trim())
-        .replace(['\n', '\t'], " ")
-        .chars()
-        .collect();
+    let letters: Vec<char> = one_line(text.trim()).chars().collect();
     let mut escaped = String::new();
     for (index, letter) in letters.iter().enumerate() {
         let (before, after) = (&letters[..index], &letters[index + 1..]);

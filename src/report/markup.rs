@@ -7,9 +7,6 @@ use serde::Serialize;
 
 use crate::util::text::printable;
 
-/// The HTML elements in use that take no end tag.
-const VOID: [&str; 2] = ["meta", "link"];
-
 #[derive(Debug, Clone)]
 pub struct Element {
     name: &'static str,
@@ -26,13 +23,21 @@ pub fn tag(name: &'static str) -> Element {
 }
 
 impl Element {
-    pub fn with(mut self, name: &'static str, value: impl Display) -> Self {
-        let _ = write!(
-            self.attributes,
-            " {name}=\"{}\"",
-            escape(&value.to_string())
-        );
+    pub fn with(self, name: &'static str, value: impl Display) -> Self {
+        self.attribute(name, &value.to_string())
+    }
+
+    fn attribute(mut self, name: &str, value: &str) -> Self {
+        self.attributes += &format!(" {name}=\"{}\"", escape(value));
         self
+    }
+
+    pub fn at(self, x: impl Display, y: impl Display) -> Self {
+        self.with("x", x).with("y", y)
+    }
+
+    pub fn sized(self, width: impl Display, height: impl Display) -> Self {
+        self.with("width", width).with("height", height)
     }
 
     pub fn class(self, value: impl Display) -> Self {
@@ -70,7 +75,7 @@ impl Element {
         self.text(text)
     }
 
-    /// Our own markup, style sheet or script, as it is.
+    /// Adds our own markup, style sheet or script, which is not escaped.
     pub fn source(mut self, source: &'static str) -> Self {
         self.content.push_str(source);
         self
@@ -79,15 +84,15 @@ impl Element {
 
 impl Display for Element {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "<{}{}>", self.name, self.attributes)?;
-        match VOID.contains(&self.name) {
-            true => Ok(()),
-            false => write!(out, "{}</{}>", self.content, self.name),
-        }
+        write!(
+            out,
+            "<{0}{1}>{2}</{0}>",
+            self.name, self.attributes, self.content
+        )
     }
 }
 
-/// Data for a script element. No `<` is left that could end it.
+/// Writes data for a script element. No `<` is left that could end it.
 pub fn write_script_json(out: &mut dyn io::Write, data: &impl Serialize) -> io::Result<()> {
     struct WithoutTags;
     impl serde_json::ser::Formatter for WithoutTags {
@@ -121,7 +126,7 @@ fn escape(text: &str) -> String {
     escaped
 }
 
-/// The blocks of Hebrew, Arabic and their neighbours.
+/// Whether a letter is in the Unicode blocks of Hebrew, Arabic and their neighbours.
 fn is_right_to_left(letter: char) -> bool {
     matches!(letter, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}')
 }

@@ -17,6 +17,7 @@ mod plan;
 mod redact;
 mod results;
 mod sections;
+mod table;
 mod terminal;
 pub mod web;
 

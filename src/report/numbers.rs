@@ -6,7 +6,7 @@ use crate::util::text::clip;
 
 pub const NO_FIGURE: &str = "n/a";
 
-/// One decimal, and more where that would round a figure to none or all.
+/// A fraction in hundredths, with one decimal, or more where that would round a figure to none or all.
 fn hundredths(fraction: f64) -> String {
     let value = 100.0 * fraction;
     let from_end = value.abs().min((100.0 - value.abs()).abs());
@@ -25,55 +25,46 @@ pub fn percent(fraction: f64) -> String {
 
 /// A difference between two shares, in percentage points.
 pub fn signed(fraction: f64) -> String {
-    format!(
-        "{}{}",
-        if fraction > 0.0 { "+" } else { "" },
-        hundredths(fraction)
-    )
+    let sign = if fraction > 0.0 { "+" } else { "" };
+    format!("{sign}{}", hundredths(fraction))
 }
 
 pub fn value(estimate: &Estimate) -> String {
     estimate.value.map_or(NO_FIGURE.to_owned(), percent)
 }
 
-/// `61.2% (55.6 to 66.6)`.
+/// A share with its interval, as in `61.2% (55.6 to 66.6)`.
 pub fn rate(estimate: &Estimate) -> String {
-    let interval = |value| {
-        format!(
-            "{} ({} to {})",
-            percent(value),
-            hundredths(estimate.low),
-            hundredths(estimate.high)
-        )
-    };
-    estimate.value.map_or(NO_FIGURE.to_owned(), interval)
+    with_interval(estimate, hundredths, "%")
 }
 
-/// `+0.24 points (-0.03 to +1.5)`.
+/// A change with its interval, as in `+0.24 points (-0.03 to +1.5)`.
 pub fn change(estimate: &Estimate) -> String {
-    let interval = |value| {
-        format!(
-            "{} points ({} to {})",
-            signed(value),
-            signed(estimate.low),
-            signed(estimate.high)
-        )
-    };
+    with_interval(estimate, signed, " points")
+}
+
+fn with_interval(estimate: &Estimate, number: fn(f64) -> String, unit: &str) -> String {
+    let (low, high) = (number(estimate.low), number(estimate.high));
+    let interval = |value| format!("{}{unit} ({low} to {high})", number(value));
     estimate.value.map_or(NO_FIGURE.to_owned(), interval)
 }
 
-/// `0.62 (0.55 to 0.69)`.
+/// A figure that is no share, as in `0.62 (0.55 to 0.69)`.
 pub fn bounded(Bounded { value, low, high }: Bounded) -> String {
     format!("{value:.2} ({low:.2} to {high:.2})")
 }
 
-/// `409 of 557`.
+/// The drawn cases behind a share, as in `409 of 557`.
 pub fn hits(estimate: &Estimate) -> String {
     format!(
         "{} of {}",
         whole(estimate.hits as f64),
-        whole(estimate.cases as f64)
+        count(estimate.cases)
     )
+}
+
+pub fn count(number: u64) -> String {
+    whole(number as f64)
 }
 
 pub fn whole(number: f64) -> String {
@@ -86,19 +77,16 @@ pub fn whole(number: f64) -> String {
     grouped
 }
 
-/// To two significant digits, for an estimate in a sentence.
+/// Rounds to two significant digits, for an estimate in a sentence.
 pub fn about(number: f64) -> String {
     let unit = 10f64.powf((number.abs().log10().floor() - 1.0).max(0.0));
     whole((number / unit).round() * unit)
 }
 
-/// `1 case`, `2 cases`.
+/// A number with its noun, as in `1 case` and `2 cases`.
 pub fn counted(number: u64, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        whole(number as f64),
-        if number == 1 { "" } else { "s" }
-    )
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", count(number))
 }
 
 pub fn p_value(p: f64) -> String {
@@ -119,7 +107,7 @@ pub fn label(text: &str) -> String {
     clip(text, 60)
 }
 
-/// In the currency of the config's prices.
+/// An amount has no sign of a currency, since it is in that of the config's prices.
 pub fn money(amount: f64) -> String {
     match amount {
         1000.0.. => whole(amount),
@@ -129,9 +117,18 @@ pub fn money(amount: f64) -> String {
     }
 }
 
-/// From the cost of one request.
+/// The cost of a thousand requests, from the cost of one.
 pub fn cost_of_a_thousand(cost: Option<f64>) -> String {
     cost.map_or(NO_FIGURE.to_owned(), |cost| money(1000.0 * cost))
+}
+
+/// Lists the first `most` items, and then `rest` if there are more.
+pub fn first_few(items: impl Iterator<Item = String>, most: usize, rest: &str) -> String {
+    let mut shown: Vec<String> = items.take(most + 1).collect();
+    if let Some(extra) = shown.get_mut(most) {
+        rest.clone_into(extra);
+    }
+    shown.join(", ")
 }
 
 #[cfg(test)]

@@ -1,10 +1,11 @@
 //! The wording of `understudy plan`.
 
-use super::document::{Document, Line, Table};
-use super::numbers::{about, counted, label, whole};
+use super::document::{Document, Line};
+use super::numbers::{about, count, counted, first_few, label, money, whole};
+use super::results::ruled_out;
+use super::table::Table;
 use super::terminal;
 use crate::records::plan::{GatePlan, Obstacle, Plan, Proposal, Prospect};
-use crate::report::numbers::money;
 use crate::util::text::printable;
 
 const MOST_STRATA: usize = 4;
@@ -36,30 +37,20 @@ fn write_costs(document: &mut Document, plan: &Plan) {
     if plan.costs.iter().all(|cost| cost.to_ask.requests == 0) {
         return document.paragraph("A run would send no request.");
     }
-    let header = [
-        "arm",
-        "stored",
-        "to ask",
-        "prompt tokens",
-        "completion tokens",
-        "time",
-        "cost",
-    ];
-    let mut table = Table::new(1, header);
-    for cost in &plan.costs {
-        let role = if cost.control { " (control)" } else { "" };
-        let mark = if cost.is_open_ended { "*" } else { "" };
-        let effort = cost.to_ask;
-        table.row([
-            format!("{}{role}{mark}", cost.arm),
-            whole(cost.stored as f64),
-            whole(effort.requests as f64),
-            about(effort.prompt_tokens),
-            about(effort.completion_tokens),
-            effort.seconds.map_or("unknown".to_owned(), duration),
-            effort.cost.map_or("no price".to_owned(), money),
-        ]);
-    }
+    let table = Table::over(&plan.costs)
+        .words("arm", |cost| {
+            let role = if cost.control { " (control)" } else { "" };
+            let mark = if cost.is_open_ended { "*" } else { "" };
+            format!("{}{role}{mark}", cost.arm)
+        })
+        .figures("stored", |cost| count(cost.stored))
+        .figures("to ask", |cost| count(cost.to_ask.requests))
+        .figures("prompt tokens", |cost| about(cost.to_ask.prompt_tokens))
+        .figures("completion tokens", |it| about(it.to_ask.completion_tokens))
+        .figures("time", |cost| {
+            cost.to_ask.seconds.map_or("unknown".to_owned(), duration)
+        })
+        .figures("cost", |it| it.to_ask.cost.map_or("no price".into(), money));
     document.paragraph("A run would take about this:");
     document.table(table);
     let open_ended = |control: bool| {
@@ -78,18 +69,14 @@ fn write_costs(document: &mut Document, plan: &Plan) {
 
 fn obstacle(obstacle: &Obstacle) -> Vec<Line> {
     let whose = format!("{} on {}", obstacle.arm, obstacle.task);
-    let ruled_out = |reason| Line::led(format!("GO is ruled out ({whose}):"), format!("{reason}."));
-    let missing = |(cause, cases): (&String, &u64)| {
+    let withheld = obstacle.withheld.iter();
+    let mut lines = Vec::from_iter(withheld.map(|reason| ruled_out(&whose, reason)));
+    for (cause, cases) in obstacle.missing.iter().take(MOST_CAUSES) {
         let lead = format!("No answer in {} ({whose}):", counted(*cases, "case"));
-        Line::led(
-            lead,
-            format!("{cause}. What follows assumes that you supply them."),
-        )
-    };
-    let withheld = obstacle.withheld.iter().map(ruled_out);
-    withheld
-        .chain(obstacle.missing.iter().take(MOST_CAUSES).map(missing))
-        .collect()
+        let text = format!("{cause}. What follows assumes that you supply them.");
+        lines.push(Line::led(lead, text));
+    }
+    lines
 }
 
 fn gate(plan: &GatePlan) -> Option<Line> {
@@ -106,25 +93,22 @@ fn gate(plan: &GatePlan) -> Option<Line> {
             power,
             take,
         } => {
-            let sizes = take.iter().take(MOST_STRATA);
-            let sizes = sizes
-                .map(|(name, cases)| format!("{} of \"{}\"", whole(*cases as f64), label(name)));
-            let more = (take.len() > MOST_STRATA).then(|| "more below".to_owned());
+            let size = |(name, cases): (&String, &_)| {
+                format!("{} of \"{}\"", whole(*cases as f64), label(name))
+            };
             let sample = match take.is_empty() {
                 true => "this sample".to_owned(),
                 false => format!(
                     "a draw of {}",
-                    sizes.chain(more).collect::<Vec<_>>().join(", ")
+                    first_few(take.iter().map(size), MOST_STRATA, "more below")
                 ),
             };
             let result = if *passes { "pass" } else { "fail" };
             match power {
-                Some(power) if *power < 1.0 => {
-                    format!(
-                        "{assuming}, {sample} would {result} it {} of the time.",
-                        chance(*power)
-                    )
-                }
+                Some(power) if *power < 1.0 => format!(
+                    "{assuming}, {sample} would {result} it {} of the time.",
+                    chance(*power)
+                ),
                 Some(_) => format!("{assuming}, {sample} would {result} it."),
                 None => format!("{sample} has enough cases to decide it."),
             }
@@ -157,11 +141,8 @@ fn gate(plan: &GatePlan) -> Option<Line> {
 fn propose(proposal: &Proposal) -> String {
     let effort = proposal.effort;
     let mut spent = vec![counted(effort.requests, "request")];
-    spent.extend(
-        effort
-            .seconds
-            .map(|seconds| format!("about {}", duration(seconds))),
-    );
+    let time = effort.seconds.map(duration);
+    spent.extend(time.map(|time| format!("about {time}")));
     spent.extend(effort.cost.map(|cost| format!("a cost of {}", money(cost))));
     let spent = match effort.requests {
         0 => String::new(),

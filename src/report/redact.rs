@@ -5,15 +5,17 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
+use std::vec::IntoIter;
 
 use indexmap::IndexSet;
 use serde::Deserialize;
-use serde::de::value::{MapDeserializer, SeqDeserializer};
+use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{Deserializer, IntoDeserializer, Visitor};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::analysis::OTHER;
 use crate::config::Config;
+use crate::expr::label_of;
 use crate::records::report::Report;
 use crate::records::{INVALID, LOGGED, decision_of_stratum};
 use crate::scoring::flaws;
@@ -54,9 +56,9 @@ impl Redactor {
         add_texts(&settings, &mut public);
         for task in config.tasks.values() {
             for arm in config.arms.keys().map(String::as_str).chain([LOGGED]) {
-                let reading = &task.settings_for(arm).answer_rules;
-                public.extend(reading.labels.iter().flatten().cloned());
-                if let Some(schema) = &reading.schema {
+                let rules = &task.settings_for(arm).answer_rules;
+                public.extend(rules.labels.iter().flatten().cloned());
+                if let Some(schema) = &rules.schema {
                     add_enumerated(&schema.json, &mut public);
                 }
             }
@@ -113,16 +115,9 @@ fn add_texts(value: &Value, texts: &mut HashSet<String>) {
 }
 
 fn add_enumerated(schema: &Value, texts: &mut HashSet<String>) {
-    let listed = schema["enum"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .chain(schema.get("const"));
-    texts.extend(listed.filter_map(crate::expr::label_of));
-    let members = schema
-        .as_object()
-        .into_iter()
-        .flat_map(|members| members.values());
+    let listed = schema["enum"].as_array().into_iter().flatten();
+    texts.extend(listed.chain(schema.get("const")).filter_map(label_of));
+    let members = schema.as_object().into_iter().flat_map(Map::values);
     for part in members.chain(schema.as_array().into_iter().flatten()) {
         add_enumerated(part, texts);
     }
@@ -131,13 +126,33 @@ fn add_enumerated(schema: &Value, texts: &mut HashSet<String>) {
 /// A part of the report. Only the type being read knows a struct's fields from a map's keys.
 struct Hiding<'a> {
     value: Value,
-    /// None within `OWN_WORDS`.
+    /// There is none inside a field of `OWN_WORDS`, where nothing is hidden.
     redactor: Option<&'a Redactor>,
 }
 
+type Members<'de, 'a> = MapDeserializer<'de, IntoIter<(Hiding<'a>, Hiding<'a>)>, serde_json::Error>;
+
+// These do not depend on the type being read, so that each of the report's types is compiled once.
 impl<'a> Hiding<'a> {
     fn new(value: Value, redactor: Option<&'a Redactor>) -> Self {
         Self { value, redactor }
+    }
+
+    fn items(items: Vec<Value>, redactor: Option<&'a Redactor>) -> IntoIter<Self> {
+        Vec::from_iter(items.into_iter().map(|item| Self::new(item, redactor))).into_iter()
+    }
+
+    /// The keys of a map are hidden like any text. The names of fields and variants are our own.
+    fn members<'de>(self, is_map: bool) -> Members<'de, 'a> {
+        let mut members = Vec::new();
+        if let Value::Object(object) = self.value {
+            for (key, value) in object {
+                let is_hidden = is_map || !OWN_WORDS.contains(&key.as_str());
+                let key = Self::new(key.into(), self.redactor.filter(|_| is_map));
+                members.push((key, Self::new(value, self.redactor.filter(|_| is_hidden))));
+            }
+        }
+        MapDeserializer::new(members.into_iter())
     }
 }
 
@@ -153,21 +168,22 @@ impl<'de> Deserializer<'de> for Hiding<'_> {
     type Error = serde_json::Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> serde_json::Result<V::Value> {
-        let redactor = self.redactor;
-        let inner = |value| Self::new(value, redactor);
-        match self.value {
-            Value::String(text) => match redactor {
-                Some(redactor) => visitor.visit_string(redactor.text(&text)),
-                None => visitor.visit_string(text),
+        match (self.value, self.redactor) {
+            (Value::String(text), Some(redactor)) => visitor.visit_string(redactor.text(&text)),
+            (Value::String(text), None) => visitor.visit_string(text),
+            (Value::Array(items), redactor) => {
+                visitor.visit_seq(SeqDeserializer::new(Self::items(items, redactor)))
+            }
+            (value @ Value::Object(_), redactor) => {
+                visitor.visit_map(Self::new(value, redactor).members(true))
+            }
+            (Value::Number(number), _) => match (number.as_u64(), number.as_i64()) {
+                (Some(whole), _) => visitor.visit_u64(whole),
+                (_, Some(negative)) => visitor.visit_i64(negative),
+                _ => visitor.visit_f64(number.as_f64().unwrap_or(f64::NAN)),
             },
-            Value::Array(items) => {
-                visitor.visit_seq(SeqDeserializer::new(items.into_iter().map(inner)))
-            }
-            Value::Object(members) => {
-                let entry = |(key, value): (String, Value)| (inner(key.into()), inner(value));
-                visitor.visit_map(MapDeserializer::new(members.into_iter().map(entry)))
-            }
-            plain => plain.deserialize_any(visitor),
+            (Value::Bool(holds), _) => visitor.visit_bool(holds),
+            (Value::Null, _) => visitor.visit_unit(),
         }
     }
 
@@ -177,16 +193,7 @@ impl<'de> Deserializer<'de> for Hiding<'_> {
         _fields: &'static [&'static str],
         visitor: V,
     ) -> serde_json::Result<V::Value> {
-        let Value::Object(members) = self.value else {
-            return self.deserialize_any(visitor);
-        };
-        let field = |(name, value): (String, Value)| {
-            let redactor = self
-                .redactor
-                .filter(|_| !OWN_WORDS.contains(&name.as_str()));
-            (name, Self::new(value, redactor))
-        };
-        visitor.visit_map(MapDeserializer::new(members.into_iter().map(field)))
+        visitor.visit_map(self.members(false))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -197,12 +204,7 @@ impl<'de> Deserializer<'de> for Hiding<'_> {
     ) -> serde_json::Result<V::Value> {
         match self.value {
             Value::String(variant) => visitor.visit_enum(variant.into_deserializer()),
-            Value::Object(members) => {
-                let variant = |(name, value)| (name, Self::new(value, self.redactor));
-                let members = MapDeserializer::new(members.into_iter().map(variant));
-                visitor.visit_enum(serde::de::value::MapAccessDeserializer::new(members))
-            }
-            _ => self.deserialize_any(visitor),
+            _ => visitor.visit_enum(MapAccessDeserializer::new(self.members(false))),
         }
     }
 

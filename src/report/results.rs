@@ -1,5 +1,6 @@
 //! Verdicts and gates' results, as every report words and colours them.
 
+use super::document::Line;
 use crate::records::report::{GateResult, Verdict};
 
 pub fn verdict_word(verdict: Verdict) -> &'static str {
@@ -11,16 +12,6 @@ pub fn verdict_word(verdict: Verdict) -> &'static str {
     }
 }
 
-pub fn is_verdict_word(text: &str) -> bool {
-    let verdicts = [
-        Verdict::Go,
-        Verdict::NoGo,
-        Verdict::Inconclusive,
-        Verdict::None,
-    ];
-    verdicts.map(verdict_word).contains(&text)
-}
-
 pub fn result_word(result: GateResult) -> &'static str {
     match result {
         GateResult::Pass => "pass",
@@ -29,15 +20,7 @@ pub fn result_word(result: GateResult) -> &'static str {
     }
 }
 
-/// The result of the gates that gave a candidate this verdict, and what to say of each.
-pub fn deciding(verdict: Verdict) -> (GateResult, &'static str) {
-    match verdict {
-        Verdict::NoGo => (GateResult::Fail, "failed"),
-        _ => (GateResult::Inconclusive, "is open"),
-    }
-}
-
-/// A class in the style sheets.
+/// The class by which the style sheets colour a verdict.
 pub fn tone(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Go => "good",
@@ -45,4 +28,23 @@ pub fn tone(verdict: Verdict) -> &'static str {
         Verdict::Inconclusive => "open",
         Verdict::None => "plain",
     }
+}
+
+/// The class by which the style sheets colour a gate's result. A gate without a limit has none.
+pub fn result_tone(result: Option<GateResult>) -> &'static str {
+    match result {
+        Some(GateResult::Pass) => "good",
+        Some(GateResult::Fail) => "bad",
+        Some(GateResult::Inconclusive) => "open",
+        None => "plain",
+    }
+}
+
+pub fn verdict_heading(verdict: Verdict, headline: &str) -> String {
+    format!("{}: {headline}", verdict_word(verdict))
+}
+
+/// One reason for which `whose` gets no GO, whatever its gates say.
+pub fn ruled_out(whose: &str, reason: &str) -> Line {
+    Line::led(format!("GO is ruled out ({whose}):"), format!("{reason}."))
 }

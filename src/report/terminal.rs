@@ -2,8 +2,10 @@
 
 use comfy_table::{CellAlignment, ContentArrangement, presets};
 
-use super::document::{Block, Document, Line, Table};
-use crate::util::text::one_line;
+use super::document::{Block, Document, Line};
+use super::results::verdict_heading;
+use super::table::Table;
+use crate::util::text::{joined, one_line};
 
 const WIDTH: u16 = 120;
 
@@ -15,24 +17,19 @@ pub fn render(document: &Document) -> String {
 fn block(block: &Block) -> Option<String> {
     Some(match block {
         Block::Chart(_) | Block::Case(_) => return None,
+        Block::Verdict(verdict, headline) => one_line(&verdict_heading(*verdict, headline)),
         Block::Heading(_, title) => one_line(title),
         Block::Paragraph(text) => line(text),
-        Block::Bullets(lines) => lines
-            .iter()
-            .map(|text| format!("- {}", line(text)))
-            .collect::<Vec<_>>()
-            .join("\n"),
+        Block::Bullets(lines) => joined(lines, "\n", |text| format!("- {}", line(text))),
         Block::Table(content) => table(content),
     })
 }
 
 fn line(line: &Line) -> String {
-    let lead = line
-        .lead
-        .as_ref()
-        .map(|lead| format!("{lead} "))
-        .unwrap_or_default();
-    one_line(&(lead + &line.text))
+    match &line.lead {
+        Some(lead) => one_line(&format!("{lead} {}", line.text)),
+        None => one_line(&line.text),
+    }
 }
 
 fn table(content: &Table) -> String {
@@ -42,12 +39,9 @@ fn table(content: &Table) -> String {
         .set_content_arrangement(ContentArrangement::Dynamic)
         .set_width(WIDTH);
     table.set_header(content.header.iter().map(|cell| one_line(cell)));
-    table.add_rows(
-        content
-            .rows
-            .iter()
-            .map(|row| row.iter().map(|cell| one_line(cell))),
-    );
+    for row in &content.rows {
+        table.add_row(row.iter().map(|cell| one_line(cell)));
+    }
     for column in table.column_iter_mut().skip(content.text_columns) {
         column.set_cell_alignment(CellAlignment::Right);
     }

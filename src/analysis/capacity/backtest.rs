@@ -8,7 +8,7 @@ use super::request::LoggedRequest;
 use super::spread::Spread;
 use super::tally::{self, Counts};
 use super::traffic::Traffic;
-use crate::records::capacity::{Backtest, BacktestFigure};
+use crate::records::capacity::{Backtest, BacktestFigure, BacktestMeasure as Measure};
 
 /// A share may be off by a point and a quarter of itself, and never by more than five points.
 fn share_tolerance(observed: f64) -> f64 {
@@ -16,7 +16,7 @@ fn share_tolerance(observed: f64) -> f64 {
 }
 
 /// Each quantile of latency, and the share of itself by which it may be off.
-const LATENCIES: [(&str, f64, f64); 2] = [("p50", 0.5, 0.15), ("p95", 0.95, 0.25)];
+const LATENCIES: [(Measure, f64, f64); 2] = [(Measure::P50, 0.5, 0.15), (Measure::P95, 0.95, 0.25)];
 
 /// None where the log has neither outcomes nor latencies.
 pub fn compare(
@@ -36,25 +36,25 @@ pub fn compare(
         (observed.total() > 0.0).then_some((observed, simulated))
     };
     let mut figures = IndexMap::new();
-    let mut add = |name: &str, observed: f64, simulated: f64, tolerance: f64| {
+    let mut add = |measure: Measure, observed: f64, simulated: f64, tolerance: f64| {
         let compared = BacktestFigure {
             observed,
             simulated,
             tolerance,
         };
-        figures.insert(name.to_owned(), compared);
+        figures.insert(measure, compared);
     };
     if let Some((observed, simulated)) = counts(0..completions.len()) {
         let overflow_tolerance = share_tolerance(observed.overflow());
         let served = [observed, simulated].map(|counts| counts.share(Status::Served));
-        add("served", served[0], served[1], overflow_tolerance);
-        for (name, outcome) in [
-            ("rejected", Status::Rejected),
-            ("cancelled", Status::Cancelled),
+        add(Measure::Served, served[0], served[1], overflow_tolerance);
+        for (measure, outcome) in [
+            (Measure::Rejected, Status::Rejected),
+            (Measure::Cancelled, Status::Cancelled),
         ] {
             let share = observed.share(outcome);
             add(
-                name,
+                measure,
                 share,
                 simulated.share(outcome),
                 share_tolerance(share),
@@ -65,7 +65,7 @@ pub fn compare(
     if let Some((observed, simulated)) = counts(hours[tally::busiest(&hours)].1.clone()) {
         let (observed, simulated) = (observed.overflow(), simulated.overflow());
         add(
-            "busiest_hour_overflow",
+            Measure::BusiestHourOverflow,
             observed,
             simulated,
             2.0 * share_tolerance(observed),
@@ -80,10 +80,10 @@ pub fn compare(
         .iter()
         .filter(|completion| completion.outcome == Status::Served);
     let mut simulated: Vec<f32> = served.map(|completion| completion.latency).collect();
-    for (name, at, tolerance) in LATENCIES {
+    for (measure, at, tolerance) in LATENCIES {
         if let Some(observed) = tally::quantile(&mut logged, at) {
             let simulated = tally::quantile(&mut simulated, at).unwrap_or_default();
-            add(name, observed, simulated, tolerance * observed);
+            add(measure, observed, simulated, tolerance * observed);
         }
     }
     (!figures.is_empty()).then(|| Backtest {
@@ -109,26 +109,26 @@ pub struct BacktestError<'a>(pub Option<&'a Backtest>);
 impl BacktestError<'_> {
     pub fn overflow(self, overflow: Spread) -> Spread {
         let missed = self
-            .figure("served")
+            .figure(Measure::Served)
             .map(|served| served.simulated - served.observed);
         shifted(overflow, missed.unwrap_or_default())
     }
 
     pub fn busiest_hour_overflow(self, overflow: Spread) -> Spread {
-        let hour = self.figure("busiest_hour_overflow");
+        let hour = self.figure(Measure::BusiestHourOverflow);
         shifted(
             overflow,
             hour.map_or(0.0, |hour| hour.observed - hour.simulated),
         )
     }
 
-    pub fn latency(self, name: &str, latency: Spread) -> Spread {
-        let figure = self.figure(name).filter(|figure| figure.simulated > 0.0);
+    pub fn latency(self, measure: Measure, latency: Spread) -> Spread {
+        let figure = self.figure(measure).filter(|figure| figure.simulated > 0.0);
         latency.covering(latency * figure.map_or(1.0, |f| f.observed / f.simulated))
     }
 
-    fn figure(self, name: &str) -> Option<BacktestFigure> {
-        self.0?.figures.get(name).copied()
+    fn figure(self, measure: Measure) -> Option<BacktestFigure> {
+        self.0?.figures.get(&measure).copied()
     }
 }
 

@@ -9,7 +9,7 @@ use super::tally::{self, Counts, SamplingError};
 use super::traffic::Traffic;
 use super::workload::Workload;
 use crate::config::MOST_SLOTS;
-use crate::records::capacity::{FewestSlots, Hour};
+use crate::records::capacity::{BacktestMeasure as Measure, FewestSlots, Hour};
 
 /// What all the arms are tried on.
 pub struct Scenario<'a> {
@@ -140,19 +140,19 @@ impl Scenario<'_> {
         } = self;
         let hours = tally::by_hour(&traffic.times, self.history.origin);
         let busiest = &completions[hours[tally::busiest(&hours)].1.clone()];
-        let latency = |name: &str, counts: fn(Status) -> bool, at: f64| {
-            Some(backtest_error.latency(name, sampling_error.latency(completions, counts, at)?))
+        let latency = |measure: Measure, counts: fn(Status) -> bool, at: f64| {
+            Some(backtest_error.latency(measure, sampling_error.latency(completions, counts, at)?))
         };
         let served = |outcome| outcome == Status::Served;
-        let p95 = latency("p95", served, 0.95);
+        let p95 = latency(Measure::P95, served, 0.95);
         Figures {
             overflow: backtest_error.overflow(sampling_error.overflow(completions)),
             busiest_hour_overflow: backtest_error
                 .busiest_hour_overflow(sampling_error.overflow(busiest)),
-            p50: latency("p50", served, 0.5),
+            p50: latency(Measure::P50, served, 0.5),
             p95,
             p95_with_cancelled: match self.server.deadline.is_finite() {
-                true => latency("p95", |outcome| outcome != Status::Rejected, 0.95),
+                true => latency(Measure::P95, |outcome| outcome != Status::Rejected, 0.95),
                 false => p95,
             },
         }

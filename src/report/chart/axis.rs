@@ -23,12 +23,9 @@ impl Axis {
     /// The shortest round axis that holds all the values.
     pub fn over(values: impl IntoIterator<Item = f64>, unit: Unit) -> Self {
         let finite = values.into_iter().filter(|value| value.is_finite());
-        let range = finite.fold(None, |range: Option<(f64, f64)>, value| {
-            Some(range.map_or((value, value), |(low, high)| {
-                (low.min(value), high.max(value))
-            }))
-        });
-        let (low, high) = range.unwrap_or_default();
+        let finite: Vec<f64> = finite.collect();
+        let [low, high] =
+            [f64::min, f64::max].map(|end| finite.iter().copied().reduce(end).unwrap_or(0.0));
         let least_step = if unit == Unit::Count { 1.0 } else { 1e-6 };
         let span = if high > low { high - low } else { 0.01 };
         let step = round_step(span / 4.0).max(least_step);
@@ -41,7 +38,7 @@ impl Axis {
         }
     }
 
-    /// From 0 at the low end to 1 at the high end.
+    /// Where a value lies, from 0 at the low end to 1 at the high end.
     pub fn place(&self, value: f64) -> f64 {
         ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0)
     }

@@ -2,17 +2,17 @@
 
 use indexmap::IndexMap;
 
-use super::{Drawing, Link, across, shortened, text};
-use crate::report::document::CaseFilter;
+use super::marks::{Drawing, across, pixels, shortened, text};
 use crate::report::markup::{Element, tag};
 use crate::report::numbers::whole;
+use crate::report::table::CaseFilter;
 
 const LEFT: f64 = 0.27;
 const RIGHT: f64 = 0.73;
 const TOP: f64 = 26.0;
 /// The height of all the traffic.
 const THICKNESS: f64 = 150.0;
-/// So that a rare move, which may be the costliest, can be seen.
+/// No ribbon is thinner, so that a rare move, which may be the costliest, can be seen.
 const THINNEST: f64 = 1.5;
 /// A node's name and figure need this much.
 const LEAST_SLOT: f64 = 30.0;
@@ -28,7 +28,7 @@ pub struct Flow {
 
 #[derive(Debug)]
 pub struct Move {
-    /// Places in `labels`, on the left and on the right.
+    /// The indexes into `labels` of the decision on the left and of that on the right.
     pub ends: [usize; 2],
     pub requests: f64,
     pub agrees: bool,
@@ -51,7 +51,7 @@ struct Side {
 }
 
 impl Flow {
-    pub(super) fn draw(&self, link: Link<'_>) -> Drawing {
+    pub(super) fn draw(&self, has_cases: bool) -> Drawing {
         let total: f64 = self.moves.iter().map(|each| each.requests).sum();
         let width = |each: &Move| (THICKNESS * each.requests / total).max(THINNEST);
         let widths: Vec<f64> = self.moves.iter().map(width).collect();
@@ -62,17 +62,14 @@ impl Flow {
         order.sort_by(|a, b| widths[*b].total_cmp(&widths[*a]));
         order.sort_by_key(|index| !self.moves[*index].agrees);
         let ribbons = order.into_iter().map(|index| {
-            let (each, tops) = (
-                &self.moves[index],
-                [0, 1].map(|side| sides[side].tops[index]),
-            );
+            let each = &self.moves[index];
+            let tops = sides.each_ref().map(|side| side.tops[index]);
             let ribbon = self.ribbon(each, tops, widths[index]);
-            link(&each.cases).unwrap_or(tag("g")).child(ribbon)
+            each.cases.link(has_cases).unwrap_or(tag("g")).child(ribbon)
         });
         let stretched = tag("svg")
             .with("x", across(LEFT))
-            .with("width", across(RIGHT - LEFT))
-            .with("height", format_args!("{height:.0}"))
+            .sized(across(RIGHT - LEFT), format_args!("{height:.0}"))
             .with("viewBox", format_args!("0 0 100 {height:.0}"))
             .with("preserveAspectRatio", "none");
         let mut marks = vec![stretched.children(ribbons)];
@@ -131,19 +128,14 @@ impl Flow {
         let words = |y: f64, class: &str, words: &str| {
             text(across(x), y, &format!("{class} {anchor}"), words).with("dx", 10 * outwards)
         };
-        let mut marks = vec![words(
-            12.0,
-            "tick strong",
-            &shortened(&self.sides[index], 14),
-        )];
+        let who = shortened(&self.sides[index], 14);
+        let mut marks = vec![words(12.0, "tick strong", &who)];
         for (label, node) in &side.nodes {
             let middle = node.top + node.height / 2.0;
             let bar = tag("rect")
                 .class("point plain")
-                .with("x", across(x))
-                .with("y", format_args!("{:.1}", node.top))
-                .with("width", 6)
-                .with("height", format_args!("{:.1}", node.height))
+                .at(across(x), pixels(node.top))
+                .sized(6, pixels(node.height))
                 .with("transform", "translate(-3)");
             marks.extend([
                 bar,

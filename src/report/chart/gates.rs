@@ -1,11 +1,11 @@
 //! Each gate as an interval against its limit.
 
 use super::axis::{Axis, Unit};
-use super::{Drawing, Link, across, dot, shortened, stroke, text};
-use crate::records::report::{GateResult, Limit, Verdict};
-use crate::report::document::{CaseFilter, Table};
+use super::marks::{Drawing, across, dot, shortened, stroke, text};
+use crate::records::report::{GateResult, Limit};
 use crate::report::markup::{Element, tag};
-use crate::report::results::{result_word, tone};
+use crate::report::results::{result_tone, result_word};
+use crate::report::table::{CaseFilter, Table};
 
 const BAR_HEIGHT: f64 = 50.0;
 const FILE_ROW: f64 = 66.0;
@@ -16,14 +16,16 @@ const MARGIN: f64 = 0.08;
 
 #[derive(Debug)]
 pub struct GateRow {
-    /// None for a gate without a limit.
+    /// A gate without a limit has no result.
     pub result: Option<GateResult>,
     pub name: String,
     pub whose: String,
     pub measured: String,
     pub limit: String,
+    /// Why the gate is open, or what else explains its result.
+    pub reason: Option<String>,
     pub interval: Option<Interval>,
-    /// Those that count against it, if there are any.
+    /// The cases that count against the gate, if there are any.
     pub cases: Option<CaseFilter>,
 }
 
@@ -38,20 +40,27 @@ pub struct Interval {
 
 impl GateRow {
     pub fn table(rows: &[Self]) -> Table {
-        let mut table = Table::new(5, ["result", "gate", "candidate", "measured", "limit"]);
-        for row in rows {
-            let cells = [row.word(), &row.name, &row.whose, &row.measured, &row.limit];
-            table.row(cells.map(str::to_owned));
+        Table::over(rows)
+            .words("result", Self::word)
+            .words("gate", |row| &row.name)
+            .words("candidate", |row| &row.whose)
+            .words("measured", |row| &row.measured)
+            .words("limit", |row| &row.limit)
+            .into()
+    }
+
+    pub fn sentence(&self) -> String {
+        let Self {
+            measured, limit, ..
+        } = self;
+        match &self.reason {
+            Some(reason) => format!("{measured}, against a limit of {limit}; {reason}."),
+            None => format!("{measured}, against a limit of {limit}."),
         }
-        table
     }
 
     fn word(&self) -> &'static str {
         self.result.map_or("reported", result_word)
-    }
-
-    fn tone(&self) -> &'static str {
-        tone(self.result.map(Verdict::from).unwrap_or_default())
     }
 
     fn context(&self) -> String {
@@ -64,26 +73,19 @@ impl GateRow {
     fn bar(&self) -> Element {
         let marks = self.interval.iter().flat_map(Interval::marks);
         let bar = tag("svg").with("height", BAR_HEIGHT);
-        bar.child(tag("g").class(self.tone()).children(marks))
+        bar.child(tag("g").class(result_tone(self.result)).children(marks))
     }
 
-    /// For a page, where the words can wrap.
-    pub(super) fn html(&self, link: Link<'_>) -> Element {
-        let link = self
-            .cases
-            .as_ref()
-            .and_then(link)
-            .map(|link| link.text("Open its cases"));
+    /// On a page a gate is a list item and not SVG text, so that its words can wrap.
+    pub(super) fn html(&self, has_cases: bool) -> Element {
+        let link = self.cases.and_then(|cases| cases.link(has_cases));
+        let link = link.map(|link| link.text("Open its cases"));
+        let context = tag("div").class("faint").text(self.context());
         let words = tag("div")
             .child(tag("strong").text(&self.name))
             .child(tag("div").text(&self.measured))
-            .child(
-                tag("div")
-                    .class("faint")
-                    .text(self.context())
-                    .children(link),
-            );
-        let result = tag("span").class(format_args!("result {}", self.tone()));
+            .child(context.children(link));
+        let result = tag("span").class(format_args!("result {}", result_tone(self.result)));
         let bar = self.bar().class("chart").with("aria-hidden", true);
         let parts = [result.text(self.word()), words, bar.with("width", "100%")];
         tag("li").children(parts)
@@ -94,7 +96,7 @@ pub(super) fn draw(rows: &[GateRow]) -> Drawing {
     let mut marks = Vec::new();
     for (index, row) in rows.iter().enumerate() {
         let top = FILE_ROW * index as f64;
-        let result = tag("tspan").class(format_args!("point {}", row.tone()));
+        let result = tag("tspan").class(format_args!("point {}", result_tone(row.result)));
         let name = tag("tspan").with("dx", 8).text(shortened(&row.name, 42));
         marks.extend([
             stroke("grid", (0.0, top), (1.0, top)),
@@ -102,8 +104,7 @@ pub(super) fn draw(rows: &[GateRow]) -> Drawing {
             text(0, top + 38.0, "name", &shortened(&row.measured, 62)),
             text(0, top + 54.0, "tick", &shortened(&row.context(), 72)),
             row.bar()
-                .with("x", across(WORDS))
-                .with("y", top + 8.0)
+                .at(across(WORDS), top + 8.0)
                 .with("width", across(1.0 - WORDS)),
         ]);
     }
@@ -125,12 +126,8 @@ impl Interval {
         let x = |value: f64| spread(axis.place(value));
         let (top, middle, bottom) = (12.0, 22.0, 32.0);
         let band = |class: &str, from: f64, to: f64| {
-            tag("rect")
-                .class(class)
-                .with("x", across(from))
-                .with("y", top)
-                .with("width", across(to - from))
-                .with("height", bottom - top)
+            let band = tag("rect").class(class).at(across(from), top);
+            band.sized(across(to - from), bottom - top)
         };
         let mut marks = vec![band("track", 0.0, 1.0)];
         marks.extend(self.limit.map(|limit| match limit {

@@ -1,7 +1,7 @@
 //! Figures over a sequence, such as the hours of a day.
 
 use super::axis::{Axis, Unit};
-use super::{Drawing, across, dot, stroke, text};
+use super::marks::{Drawing, across, dot, stroke, text};
 use crate::report::markup::{Element, tag};
 use crate::report::numbers::label;
 
@@ -13,7 +13,7 @@ const KEY_ROW: f64 = 18.0;
 const LABEL_ROOM: usize = 40;
 /// Past this many steps, dots would hide the line.
 const MOST_DOTS: usize = 48;
-/// As many as the style sheet has.
+/// The style sheet has this many colours for series.
 const COLOURS: usize = 6;
 
 #[derive(Debug)]
@@ -27,7 +27,7 @@ pub struct Lines {
 #[derive(Debug)]
 pub struct Series {
     pub name: String,
-    /// One for each step. None leaves a gap.
+    /// There is one value for each step, and none leaves a gap in the line.
     pub values: Vec<Option<f64>>,
 }
 

@@ -1,23 +1,22 @@
 //! A document as one HTML file, which loads nothing.
 
-mod table;
-
 use std::io::{self, Write};
 
 use super::case_browser::CaseBrowser;
-use super::chart;
-use super::chart::{Chart, Plot};
-use super::document::{Block, CaseFilter, Document, Line};
+use super::chart::Plot;
+use super::document::{Block, Document, Line};
 use super::markup::{Element, tag, write_script_json};
-use super::results::{is_verdict_word, tone};
-use crate::report::web;
+use super::results::{tone, verdict_heading, verdict_word};
+use super::table::{CellShade, Table};
+use super::{chart, web};
 
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
-                      img-src data:; base-uri 'none'; form-action 'none'";
-
-/// The cases go inside this element. They are most of the page, so they are streamed and not copied.
-const CASES_START: &str = r#"<script id="casebook" type="application/json">"#;
-const CASES_END: &str = "</script>";
+/// The policy lets the page load nothing, whatever its text holds.
+const META: &str = "<meta charset=\"utf-8\">\
+    <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; \
+    style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:; base-uri 'none'; \
+    form-action 'none'\">\
+    <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
+    <link rel=\"icon\" href=\"data:,\">";
 
 /// Without `cases` there is no case browser, and nothing links to one.
 pub fn write(
@@ -25,20 +24,32 @@ pub fn write(
     document: &Document,
     cases: Option<&CaseBrowser>,
 ) -> io::Result<()> {
-    let page = render(document, cases);
-    // All other text is escaped, so only our own tag can match.
-    let Some((cases, (before, after))) = cases.zip(page.split_once(CASES_START)) else {
-        return out.write_all(page.as_bytes());
-    };
-    write!(out, "{before}{CASES_START}")?;
-    write_script_json(out, cases)?;
-    out.write_all(after.as_bytes())
+    let (head, body) = (head(document), body(document, cases.is_some()));
+    write!(out, "<!doctype html>\n<html lang=\"en\">{head}<body>{body}")?;
+    // The cases are most of the page, so they are streamed and not copied.
+    if let Some(cases) = cases {
+        write!(out, r#"<script id="casebook" type="application/json">"#)?;
+        write_script_json(out, cases)?;
+        write!(out, "</script>")?;
+    }
+    let script = tag("script").source(web::SCRIPT);
+    let script = script.source(include_str!("browser.js"));
+    writeln!(out, "{script}</body></html>")
 }
 
-fn render(document: &Document, cases: Option<&CaseBrowser>) -> String {
-    let page = Page {
-        has_cases: cases.is_some(),
+fn head(document: &Document) -> Element {
+    let title = match document.blocks.first() {
+        Some(Block::Verdict(verdict, headline)) => verdict_heading(*verdict, headline),
+        Some(Block::Heading(_, title)) => title.clone(),
+        _ => "understudy".to_owned(),
     };
+    let title = tag("title").text(title);
+    let style = tag("style").source(web::STYLE).source(chart::STYLE);
+    let style = style.source(include_str!("report.css"));
+    tag("head").source(META).children([title, style])
+}
+
+fn body(document: &Document, has_cases: bool) -> String {
     let starts_section = |block: &Block| matches!(block, Block::Heading(..=3, _));
     let mut sections = document.blocks.chunk_by(|_, next| !starts_section(next));
     let top = sections.next().unwrap_or_default();
@@ -46,56 +57,28 @@ fn render(document: &Document, cases: Option<&CaseBrowser>) -> String {
     // Drawn, the gates say the most in the least room, so they follow the verdict.
     let is_gates = |block: &Block| matches!(block, Block::Chart(chart) if matches!(chart.plot, Plot::Gates(_)));
     sections.sort_by_key(|blocks| !blocks.iter().any(is_gates));
-    let mut contents = tag("nav").with("aria-label", "Contents");
-    let mut body = Vec::new();
-    for (number, blocks) in sections.into_iter().enumerate() {
-        let id = format!("section-{}", number + 1);
+
+    let render = |each| block(each, has_cases);
+    let (mut contents, mut main) = (tag("nav").with("aria-label", "Contents"), tag("main"));
+    for (number, blocks) in (1..).zip(sections) {
+        let id = format!("section-{number}");
         if let Block::Heading(level, title) = &blocks[0] {
             contents = contents.child(entry(*level, title, &id));
         }
-        body.push(tag("section").with("id", id).children(page.blocks(blocks)));
+        let section = tag("section").with("id", id);
+        main = main.child(section.children(blocks.iter().map(render)));
     }
-    if cases.is_some() {
+    if has_cases {
         contents = contents.child(entry(2, "Cases", "cases"));
-        body.push(
-            tag("section")
-                .with("id", "cases")
-                .source(include_str!("browser.html")),
-        );
+        let section = tag("section").with("id", "cases");
+        main = main.child(section.source(include_str!("browser.html")));
     }
-    let header = tag("header")
-        .class(tone(document.verdict))
-        .children(page.blocks(top));
-    let script = tag("script")
-        .source(web::SCRIPT)
-        .source(include_str!("browser.js"));
-    let body = tag("body")
-        .children([header, contents, tag("main").children(body)])
-        .source(cases.map_or("", |_| CASES_START))
-        .source(cases.map_or("", |_| CASES_END))
-        .child(script);
-    let html = tag("html").with("lang", "en").children([head(top), body]);
-    format!("<!doctype html>\n{html}\n")
-}
-
-fn head(top: &[Block]) -> Element {
-    let title = top.iter().find_map(|block| match block {
-        Block::Heading(_, title) => Some(title.as_str()),
-        _ => None,
-    });
-    let style = tag("style").source(web::STYLE).source(chart::STYLE);
-    tag("head").children([
-        tag("meta").with("charset", "utf-8"),
-        tag("meta")
-            .with("http-equiv", "Content-Security-Policy")
-            .with("content", POLICY),
-        tag("meta")
-            .with("name", "viewport")
-            .with("content", "width=device-width, initial-scale=1"),
-        tag("link").with("rel", "icon").with("href", "data:,"),
-        tag("title").text(title.unwrap_or("understudy")),
-        style.source(include_str!("report.css")),
-    ])
+    let colour = match top {
+        [Block::Verdict(verdict, _), ..] => tone(*verdict),
+        _ => "plain",
+    };
+    let header = tag("header").class(colour).children(top.iter().map(render));
+    format!("{header}{contents}{main}")
 }
 
 fn entry(level: usize, title: &str, id: &str) -> Element {
@@ -103,69 +86,81 @@ fn entry(level: usize, title: &str, id: &str) -> Element {
     link.with("href", format_args!("#{id}")).text(title)
 }
 
-#[derive(Clone, Copy)]
-struct Page {
-    has_cases: bool,
-}
-
-impl Page {
-    fn blocks(self, blocks: &[Block]) -> impl Iterator<Item = Element> {
-        blocks.iter().map(move |block| self.block(block))
-    }
-
-    fn block(self, block: &Block) -> Element {
-        match block {
-            Block::Heading(1, title) => headline(title),
-            Block::Heading(2, title) => tag("h2").text(title),
-            Block::Heading(3, title) => tag("h3").text(title),
-            Block::Heading(_, title) => tag("h4").text(title),
-            Block::Paragraph(text) => line(tag("p"), text),
-            Block::Bullets(lines) => {
-                tag("ul").children(lines.iter().map(|text| line(tag("li"), text)))
-            }
-            Block::Table(content) => self.table(content),
-            Block::Chart(chart) => self.chart(chart),
-            Block::Case(case) => {
-                let side = |(who, text): &(String, String)| {
-                    tag("div").children([tag("div").class("caption").text(who), verbatim(text)])
-                };
-                let pair = tag("div")
-                    .class("pair")
-                    .children(case.answers.iter().map(side));
-                let summary = line(tag("summary"), &case.title);
-                tag("details")
-                    .class("example")
-                    .children([summary, verbatim(&case.input), pair])
-            }
-        }
-    }
-
-    fn chart(self, chart: &Chart) -> Element {
-        chart.html(&|cases| self.link(cases))
-    }
-
-    /// An empty link that opens these cases in the browser, if there is one.
-    fn link(self, cases: &CaseFilter) -> Option<Element> {
-        let mut address = format!("#cases/task={}&arm={}&show=all", cases.task, cases.arm);
-        if let Some([from, to]) = cases.cell {
-            address += &format!("&from={from}&to={to}");
-        }
-        if let Some(gate) = cases.gate {
-            address += &format!("&gate={gate}");
-        }
-        self.has_cases.then(|| tag("a").with("href", address))
-    }
-}
-
-/// The verdict's word stands apart from the rest.
-fn headline(title: &str) -> Element {
-    let parts = title.split_once(": ");
-    match parts.filter(|(word, _)| is_verdict_word(word)) {
-        Some((word, rest)) => tag("h1")
-            .child(tag("span").class("verdict").text(word))
+fn block(block: &Block, has_cases: bool) -> Element {
+    match block {
+        Block::Verdict(verdict, headline) => tag("h1")
+            .child(tag("span").class("verdict").text(verdict_word(*verdict)))
             .text(" ")
-            .child(tag("span").text(rest)),
-        None => tag("h1").text(title),
+            .child(tag("span").text(headline)),
+        Block::Heading(1, title) => tag("h1").text(title),
+        Block::Heading(2, title) => tag("h2").text(title),
+        Block::Heading(3, title) => tag("h3").text(title),
+        Block::Heading(_, title) => tag("h4").text(title),
+        Block::Paragraph(text) => line(tag("p"), text),
+        Block::Bullets(lines) => tag("ul").children(lines.iter().map(|text| line(tag("li"), text))),
+        Block::Table(content) => table(content, has_cases),
+        Block::Chart(chart) => chart.html(has_cases),
+        Block::Case(case) => {
+            let sides = case.answers.iter().map(|(who, text)| {
+                tag("div").children([tag("div").class("caption").text(who), verbatim(text)])
+            });
+            let pair = tag("div").class("pair").children(sides);
+            let summary = line(tag("summary"), &case.title);
+            let example = tag("details").class("example");
+            example.children([summary, verbatim(&case.input), pair])
+        }
+    }
+}
+
+fn table(table: &Table, has_cases: bool) -> Element {
+    let class = |column: usize| match column < table.text_columns {
+        true => "words",
+        false => "figure",
+    };
+    let mut header = tag("tr");
+    for (column, title) in table.header.iter().enumerate() {
+        header = header.child(tag("th").class(class(column)).child(tag("bdi").text(title)));
+    }
+    let mut body = tag("tbody");
+    for (row, cells) in table.rows.iter().enumerate() {
+        let cells = cells.iter().enumerate().map(|(column, text)| {
+            let content = match column < table.text_columns {
+                true => tag("span").prose(text),
+                false => figure(text),
+            };
+            match table.shades.get(&(row, column)) {
+                Some(shade) => shaded_cell(shade, content, has_cases),
+                None => tag("td").class(class(column)).child(content),
+            }
+        });
+        body = body.child(tag("tr").children(cells));
+    }
+    let kind = match table.shades.is_empty() {
+        true => "figures",
+        false => "heat-map",
+    };
+    let table = tag("table").class(kind).child(tag("thead").child(header));
+    tag("div").class("scroll").child(table.child(body))
+}
+
+fn shaded_cell(shade: &CellShade, content: Element, has_cases: bool) -> Element {
+    let link = shade.cases.link(has_cases);
+    let link = link.map(|link| link.with("title", "Open these cases"));
+    let kind = if shade.agrees { "kept" } else { "moved" };
+    tag("td")
+        .class(format_args!("heat {kind}"))
+        // The root lifts small shares into sight.
+        .with("style", format_args!("--heat:{:.2}", shade.share.sqrt()))
+        .child(link.unwrap_or(tag("div")).child(content))
+}
+
+/// What follows a figure in brackets is set smaller, beneath it.
+fn figure(text: &str) -> Element {
+    match text.find(" (").filter(|_| text.ends_with(')')) {
+        Some(at) => tag("span")
+            .text(&text[..at])
+            .child(tag("small").text(&text[at..])),
+        None => tag("span").text(text),
     }
 }
 

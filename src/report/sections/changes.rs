@@ -1,63 +1,53 @@
 //! What the swap would do in production, in plain words.
 
-use super::{Part, confusion, parts, review};
+use super::view::{View, views};
+use super::{confusion, review};
 use crate::records::INVALID;
 use crate::records::report::{Report, Share};
-use crate::report::document::{Document, Line};
+use crate::report::document::Document;
 use crate::report::numbers::{about, counted, label, value};
 
 const MOST_LABELS: usize = 4;
 
 pub fn write(document: &mut Document, report: &Report) {
-    let complete = || parts(report).filter(|part| !part.candidate.stopped_early());
+    let complete = || views(report).filter(|view| !view.candidate.stopped_early());
     if complete().next().is_some() {
         document.heading(2, "What would change");
     }
-    for part in complete() {
-        document.paragraph(Line::led(format!("{}:", part.title()), overall(part)));
-        let moved = |(name, share): &(&String, &Share)| {
-            *name != INVALID && share.requests_gained + share.requests_lost > 0.0
-        };
-        let mut shares: Vec<(&String, &Share)> =
-            part.candidate.shares.iter().filter(moved).collect();
+    for view in complete() {
+        document.led(format!("{}:", view.title()), overall(view));
+        let mut shares = Vec::from_iter(&view.candidate.shares);
+        shares.retain(|(name, it)| *name != INVALID && it.requests_gained + it.requests_lost > 0.0);
         let volume = |share: &Share| (share.requests_gained - share.requests_lost).abs();
         shares.sort_by(|a, b| volume(b.1).total_cmp(&volume(a.1)));
-        let shifts = shares
-            .iter()
-            .take(MOST_LABELS)
-            .map(|(name, share)| shift(name, share, report.level));
-        let more = shares.len().saturating_sub(MOST_LABELS);
-        let more = (more > 0).then(|| {
-            format!(
-                "Smaller shifts in {}: see the task's tables.",
-                counted(more as u64, "more decision")
-            )
-        });
-        document.bullets(
-            shifts
-                .chain(more)
-                .chain(accuracy(part, report.level))
-                .chain(review::finding(report, part)),
-        );
-        confusion::write_flow(document, report, part);
+        let shift = |(name, share): &(&String, &Share)| shift(name, share, report.level);
+        let mut lines: Vec<String> = shares.iter().take(MOST_LABELS).map(shift).collect();
+        if shares.len() > MOST_LABELS {
+            let more = counted((shares.len() - MOST_LABELS) as u64, "more decision");
+            lines.push(format!("Smaller shifts in {more}: see the task's tables."));
+        }
+        lines.extend(accuracy(view, report.level));
+        lines.extend(review::finding(view));
+        document.bullets(lines);
+        confusion::write_flow(document, view);
     }
 }
 
-fn overall(part: Part<'_>) -> String {
-    let (candidate, requests) = (part.candidate, part.task.population);
+fn overall(view: View<'_>) -> String {
+    let (candidate, requests) = (view.candidate, view.task.population);
     let Some(agreement) = candidate.agreement.value else {
         return "no case was answered.".to_owned();
     };
+    let differing = |agreement: f64| about(requests * (1.0 - agreement));
     let (fewest, most) = (
-        requests * (1.0 - candidate.agreement.high),
-        requests * (1.0 - candidate.agreement.low),
+        differing(candidate.agreement.high),
+        differing(candidate.agreement.low),
     );
+    let all = about(requests);
     if candidate.agreement.hits as u64 == candidate.agreement.cases {
         return format!(
-            "no drawn case got a different decision; up to {} of the {} requests in the log's \
-             period still could.",
-            about(most),
-            about(requests)
+            "no drawn case got a different decision; up to {most} of the {all} requests in the \
+             log's period still could."
         );
     }
     let invalid = candidate.invalid.value.filter(|share| *share > 0.0);
@@ -66,12 +56,9 @@ fn overall(part: Part<'_>) -> String {
         format!(" Invalid answers account for about {invalid}.")
     });
     format!(
-        "over the log's period, about {} of {} requests would get a different decision (between \
-         {} and {}).{}",
-        about(requests * (1.0 - agreement)),
-        about(requests),
-        about(fewest),
-        about(most),
+        "over the log's period, about {} of {all} requests would get a different decision (between \
+         {fewest} and {most}).{}",
+        differing(agreement),
         invalid.unwrap_or_default()
     )
 }
@@ -94,12 +81,12 @@ fn shift(name: &str, share: &Share, level: f64) -> String {
             .join(" and "),
         value(&share.reference),
         value(&share.candidate),
-        doubt(share.mcnemar.holm_p, level)
+        insignificance(share.mcnemar.holm_p, level)
     )
 }
 
-fn accuracy(part: Part<'_>, level: f64) -> Option<String> {
-    let accuracy = part.candidate.accuracy.as_ref()?;
+fn accuracy(view: View<'_>, level: f64) -> Option<String> {
+    let accuracy = view.candidate.accuracy.as_ref()?;
     Some(format!(
         "Where the truth is known, it fixed {} and broke {} of the drawn cases. \
          Accuracy goes from {} to {}{}.",
@@ -107,14 +94,14 @@ fn accuracy(part: Part<'_>, level: f64) -> Option<String> {
         accuracy.mcnemar.broke,
         value(&accuracy.reference),
         value(&accuracy.candidate),
-        doubt(accuracy.mcnemar.weighted_p, level)
+        insignificance(accuracy.mcnemar.weighted_p, level)
     ))
 }
 
-fn doubt(p: f64, level: f64) -> &'static str {
-    if p < 1.0 - level {
-        ""
-    } else {
-        ", which this sample cannot tell from no change"
+/// The clause that follows a change which is not statistically significant.
+fn insignificance(p: f64, level: f64) -> &'static str {
+    match p < 1.0 - level {
+        true => "",
+        false => ", which this sample cannot tell from no change",
     }
 }

@@ -1,45 +1,29 @@
 //! Whether the candidate's own confidence could catch its errors.
 
-use super::Part;
+use super::view::View;
 use crate::records::report::{ConfidenceAudit, GateRescue};
-use crate::report::document::{Document, Table};
+use crate::report::document::Document;
 use crate::report::numbers::{bounded, counted, percent, rate, value};
+use crate::report::table::Table;
 
-pub fn write(document: &mut Document, part: Part<'_>) {
-    let Some(audit) = &part.candidate.confidence else {
+pub fn write(document: &mut Document, view: View<'_>) {
+    let Some(audit) = &view.candidate.confidence else {
         return;
     };
     document.heading(4, "Confidence");
     document.paragraph(summary(audit));
     document.bullets(audit.gates.iter().map(rescue));
 
-    let mut header = vec![
-        "keep from",
-        "traffic kept",
-        "errors let through",
-        "wrong among kept",
-    ];
-    header.extend(
-        audit
-            .calibration_error
-            .map(|_| "stated / right in this band"),
-    );
-    let mut table = Table::new(1, header);
-    for row in &audit.thresholds {
-        let mut cells = vec![
-            plain(row.threshold),
-            value(&row.kept),
-            rate(&row.kept_and_wrong),
-            rate(&row.wrong_among_kept),
-        ];
-        let band = format!(
-            "{} / {}",
-            percent(row.band_confidence),
-            value(&row.band_right)
-        );
-        cells.extend(audit.calibration_error.map(|_| band));
-        table.row(cells);
-    }
+    let has_bands = audit.calibration_error.is_some();
+    let table = Table::over(&audit.thresholds)
+        .words("keep from", |row| plain(row.threshold))
+        .figures("traffic kept", |row| value(&row.kept))
+        .figures("errors let through", |row| rate(&row.kept_and_wrong))
+        .figures("wrong among kept", |row| rate(&row.wrong_among_kept))
+        .figures_if(has_bands, "stated / right in this band", &|row| {
+            let stated = percent(row.band_confidence);
+            format!("{stated} / {}", value(&row.band_right))
+        });
     document.table(table);
 }
 
@@ -88,7 +72,7 @@ fn rescue(rescue: &GateRescue) -> String {
     }
 }
 
-/// Up to four decimals, without trailing zeros.
+/// Shows up to four decimals, without trailing zeros.
 fn plain(number: f64) -> String {
     ((number * 1e4).round() / 1e4).to_string()
 }

@@ -1,13 +1,13 @@
 //! Which decisions become which: the flow and the heat map.
 
-use super::figures::write_capped;
-use super::{Part, reference_name};
+use super::view::View;
 use crate::analysis::OTHER;
 use crate::records::INVALID;
-use crate::records::report::{Confusion, Report};
+use crate::records::report::Confusion;
 use crate::report::chart::{Flow, Move, Plot};
-use crate::report::document::{CaseFilter, CellShade, Document, Table};
-use crate::report::numbers::{label, whole};
+use crate::report::document::Document;
+use crate::report::numbers::{count, label, whole};
+use crate::report::table::{CaseFilter, CellShade, Table};
 
 /// Past this many labels a matrix is unreadable, and its largest cells are listed.
 const WIDEST_MATRIX: usize = 10;
@@ -22,9 +22,9 @@ struct Cell {
     filter: CaseFilter,
 }
 
-pub fn write_flow(document: &mut Document, report: &Report, part: Part<'_>) {
-    let confusion = &part.candidate.confusion;
-    let mut cells = cells(report, part);
+pub fn write_flow(document: &mut Document, view: View<'_>) {
+    let confusion = &view.candidate.confusion;
+    let mut cells = cells(view);
     let mut title = "Where decisions go, in requests";
     if confusion.labels.len() > WIDEST_MATRIX {
         cells = changes(cells);
@@ -41,35 +41,43 @@ pub fn write_flow(document: &mut Document, report: &Report, part: Part<'_>) {
         cases: cell.filter,
     };
     let flow = Flow {
-        sides: [reference_name(report).to_owned(), part.arm.to_owned()],
+        sides: [view.reference().to_owned(), view.arm.to_owned()],
         labels: confusion.labels.iter().map(|name| label(name)).collect(),
         moves: cells.into_iter().map(ribbon).collect(),
     };
-    document.chart(format!("{title}: {}", part.title()), Plot::Flow(flow));
+    document.chart(format!("{title}: {}", view.title()), Plot::Flow(flow));
 }
 
-pub fn write_matrix(document: &mut Document, report: &Report, part: Part<'_>) {
-    let (confusion, cells) = (&part.candidate.confusion, cells(report, part));
-    let reference = reference_name(report);
+pub fn write_matrix(document: &mut Document, view: View<'_>) {
+    let (confusion, cells) = (&view.candidate.confusion, cells(view));
+    let reference = view.reference();
     if confusion.labels.len() > WIDEST_MATRIX {
         document.paragraph("The changes of decision, largest first.");
-        let header = [reference, part.arm, "cases", "requests"];
-        return write_capped(
-            document,
-            list(confusion, Table::new(2, header), changes(cells)),
-        );
+        let decision = |cell: &Cell, side: usize| label(&confusion.labels[cell.ends[side]]);
+        let changes = changes(cells);
+        let mut table: Table = Table::over(&changes)
+            .words(reference, |cell| decision(cell, 0))
+            .words(view.arm, |cell| decision(cell, 1))
+            .figures("cases", |cell| count(cell.cases))
+            .figures("requests", |cell| whole(cell.requests))
+            .into();
+        for (row, cell) in changes.iter().enumerate() {
+            let shade = cell.shade(changes[0].requests);
+            table.shades.insert((row, 3), shade);
+        }
+        return document.capped_table(table);
     }
     document.paragraph(format!(
         "Rows are the decisions of {reference}, columns those of {}. A cell gives the drawn cases, \
          then the requests that they stand for.",
-        part.arm
+        view.arm
     ));
     document.table(matrix(confusion, reference, &cells));
 }
 
-/// Row by row.
-fn cells(report: &Report, part: Part<'_>) -> Vec<Cell> {
-    let confusion = &part.candidate.confusion;
+/// The cells that hold any case, row by row.
+fn cells(view: View<'_>) -> Vec<Cell> {
+    let confusion = &view.candidate.confusion;
     let cell = |ends: [usize; 2]| {
         let [row, column] = ends.map(|end| &confusion.labels[end]);
         Some(Cell {
@@ -80,7 +88,7 @@ fn cells(report: &Report, part: Part<'_>) -> Vec<Cell> {
             agrees: row == column && row != OTHER && row != INVALID,
             filter: CaseFilter {
                 cell: Some(ends),
-                ..part.cases(report)
+                ..view.cases()
             },
         })
     };
@@ -91,14 +99,14 @@ fn cells(report: &Report, part: Part<'_>) -> Vec<Cell> {
     all.filter_map(cell).collect()
 }
 
-/// Largest first.
+/// The cells off the diagonal, largest first.
 fn changes(mut cells: Vec<Cell>) -> Vec<Cell> {
     cells.retain(|cell| cell.ends[0] != cell.ends[1]);
     cells.sort_by(|a, b| b.requests.total_cmp(&a.requests));
     cells
 }
 
-/// A cell's heat is its share of its row.
+/// Each cell is shaded by its share of its row.
 fn matrix(confusion: &Confusion, reference: &str, cells: &[Cell]) -> Table {
     let labels = confusion.labels.iter().map(|name| label(name));
     let mut table = Table::new(1, [reference.to_owned()].into_iter().chain(labels));
@@ -108,33 +116,20 @@ fn matrix(confusion: &Confusion, reference: &str, cells: &[Cell]) -> Table {
         texts[0] = label(&confusion.labels[row[0].ends[0]]);
         for cell in row {
             let column = cell.ends[1] + 1;
-            texts[column] = format!("{} ({})", whole(cell.cases as f64), whole(cell.requests));
+            texts[column] = format!("{} ({})", count(cell.cases), whole(cell.requests));
             table
-                .heat
-                .insert((table.rows.len(), column), cell.heat(total));
+                .shades
+                .insert((table.rows.len(), column), cell.shade(total));
         }
         table.row(texts);
     }
     table
 }
 
-fn list(confusion: &Confusion, mut table: Table, changes: Vec<Cell>) -> Table {
-    for (row, cell) in changes.iter().enumerate() {
-        let decisions = cell.ends.map(|end| label(&confusion.labels[end]));
-        table.row(
-            decisions
-                .into_iter()
-                .chain([cell.cases as f64, cell.requests].map(whole)),
-        );
-        table.heat.insert((row, 3), cell.heat(changes[0].requests));
-    }
-    table
-}
-
 impl Cell {
-    fn heat(&self, hottest: f64) -> CellShade {
+    fn shade(&self, largest: f64) -> CellShade {
         CellShade {
-            share: self.requests / hottest,
+            share: self.requests / largest,
             agrees: self.agrees,
             cases: self.filter,
         }

@@ -3,19 +3,17 @@
 use indexmap::IndexSet;
 
 use crate::records::report::{ControlReport, Noise, Report, TaskReport};
-use crate::report::document::{Document, Line, Table};
-use crate::report::numbers::{change, counted, hits, label, percent, rate};
+use crate::report::document::{Document, Line};
+use crate::report::numbers::{change, counted, first_few, hits, label, percent, rate};
+use crate::report::table::Table;
 
 const MOST_IDS: usize = 10;
 
-pub fn summaries(report: &Report) -> Vec<Line> {
-    let controls = report
-        .tasks
-        .iter()
-        .filter_map(|(name, task)| Some((name, task.control.as_ref()?)));
-    controls
-        .map(|(name, control)| Line::led(format!("Control on {name}:"), summary(control)))
-        .collect()
+pub fn summaries(report: &Report) -> impl Iterator<Item = Line> {
+    report.tasks.iter().filter_map(|(name, task)| {
+        let text = summary(task.control.as_ref()?);
+        Some(Line::led(format!("Control on {name}:"), text))
+    })
 }
 
 pub fn write(document: &mut Document, task: &TaskReport) {
@@ -28,7 +26,7 @@ pub fn write(document: &mut Document, task: &TaskReport) {
             rate(&control.random)
         );
     }
-    document.paragraph(Line::led("Control:", text));
+    document.led("Control:", text);
     write_floor(document, task);
     let candidates = task.candidates.iter();
     document.bullets(candidates.filter_map(|(arm, it)| noise_among(arm, it.noise.as_ref()?)));
@@ -42,17 +40,8 @@ fn noise_among(arm: &str, noise: &Noise) -> Option<String> {
     );
     let noisy = noise.noise.len();
     if noisy > 0 {
-        let mut ids: Vec<String> = noise
-            .noise
-            .iter()
-            .take(MOST_IDS)
-            .map(|id| label(id))
-            .collect();
-        ids.extend((noisy > MOST_IDS).then(|| "…".to_owned()));
-        text += &format!(
-            " Noise, since the control differed too: {noisy} ({}).",
-            ids.join(", ")
-        );
+        let ids = first_few(noise.noise.iter().map(|id| label(id)), MOST_IDS, "…");
+        text += &format!(" Noise, since the control differed too: {noisy} ({ids}).");
     }
     let unchecked = noise
         .disagreements
@@ -64,33 +53,24 @@ fn noise_among(arm: &str, noise: &Noise) -> Option<String> {
 }
 
 fn write_floor(document: &mut Document, task: &TaskReport) {
-    let header = [
-        "on the random part",
-        "disagreement",
-        "noise floor",
-        "excess",
-    ];
-    let mut table = Table::new(1, header);
+    let candidates = task.candidates.iter();
+    let floors = candidates.filter_map(|(arm, it)| Some((arm, it.noise_floor.as_ref()?)));
+    let table = Table::over(floors.clone())
+        .words("on the random part", |(arm, _)| arm)
+        .figures("disagreement", |(_, noise)| rate(&noise.disagreement))
+        .figures("noise floor", |(_, noise)| rate(&noise.floor))
+        .figures("excess", |(_, noise)| change(&noise.excess));
+    document.table(table);
     let mut within_noise = IndexSet::new();
-    for (arm, candidate) in &task.candidates {
-        let Some(noise) = &candidate.noise_floor else {
-            continue;
-        };
-        let figures = [
-            rate(&noise.disagreement),
-            rate(&noise.floor),
-            change(&noise.excess),
-        ];
-        table.row([arm.clone()].into_iter().chain(figures));
-        within_noise.extend(noise.limits_within_noise.iter().map(|gate| {
-            format!(
+    for (_, noise) in floors {
+        for gate in &noise.limits_within_noise {
+            within_noise.insert(format!(
                 "Production itself might not pass \"{gate}\": its own disagreement may be as high \
                  as {}. A larger `random` in the control narrows that.",
                 percent(noise.floor.high)
-            )
-        }));
+            ));
+        }
     }
-    document.table(table);
     document.bullets(within_noise);
 }
 

@@ -1,8 +1,10 @@
 //! What the verdict covers, and what it leaves out.
 
-use super::{parts, pipelines};
+use super::pipelines;
+use super::view::{tasks_where, views};
 use crate::records::report::{CandidateReport, Report, TaskReport, Verdict};
 use crate::report::numbers::{counted, percent, value};
+use crate::util::text::joined;
 
 pub fn sentences(report: &Report) -> String {
     let cases = counted(report.tasks.values().map(TaskReport::asked).sum(), "case");
@@ -11,39 +13,30 @@ pub fn sentences(report: &Report) -> String {
     let invalid = |task: &TaskReport| {
         (task.reference_invalid.hits > 0).then(|| value(&task.reference_invalid))
     };
-    let lists = [
-        (
-            "Without a gate, and so not judged",
-            tasks_where(report, is_ungated),
-        ),
-        ("Tasks skipped", report.skipped_tasks.clone()),
-        ("Candidates skipped", report.skipped_candidates.clone()),
-        (
-            "Traffic left out, since it could not be replayed",
-            shares(report, left_out),
-        ),
-        (
-            "The reference's own answer is invalid on",
-            shares(report, invalid),
-        ),
-        (
-            "The reference has one decision throughout, so check `decision`, on",
-            tasks_where(report, has_one_decision),
-        ),
-        ("Answers missing", missing_answers(report)),
-    ];
-    let tasks = tasks_where(report, |_| true).join(", ");
+    let tasks = joined(report.tasks.keys(), ", ", String::clone);
     let mut sentences = vec![format!("This covers {cases} of {tasks}.")];
-    for (title, items) in lists.iter().filter(|(_, items)| !items.is_empty()) {
-        sentences.push(format!("{title}: {}.", items.join(", ")));
-    }
+    let mut list = |title: &str, items: &[String]| {
+        if !items.is_empty() {
+            sentences.push(format!("{title}: {}.", items.join(", ")));
+        }
+    };
+    let ungated = tasks_where(report, is_ungated);
+    list("Without a gate, and so not judged", &ungated);
+    list("Tasks skipped", &report.skipped_tasks);
+    list("Candidates skipped", &report.skipped_candidates);
+    let (left_out, invalid) = (shares(report, left_out), shares(report, invalid));
+    list(
+        "Traffic left out, since it could not be replayed",
+        &left_out,
+    );
+    list("The reference's own answer is invalid on", &invalid);
+    list(
+        "The reference has one decision throughout, so check `decision`, on",
+        &tasks_where(report, has_one_decision),
+    );
+    list("Answers missing", &missing_answers(report));
     sentences.extend(pipelines::what_ifs(report));
     sentences.join(" ")
-}
-
-pub fn tasks_where(report: &Report, holds: impl Fn(&TaskReport) -> bool) -> Vec<String> {
-    let tasks = report.tasks.iter().filter(|(_, task)| holds(task));
-    tasks.map(|(name, _)| name.clone()).collect()
 }
 
 fn shares(report: &Report, share: impl Fn(&TaskReport) -> Option<String>) -> Vec<String> {
@@ -53,7 +46,7 @@ fn shares(report: &Report, share: impl Fn(&TaskReport) -> Option<String>) -> Vec
         .collect()
 }
 
-fn is_gated(task: &TaskReport) -> bool {
+pub fn is_gated(task: &TaskReport) -> bool {
     let mut gates = task.candidates.values().flat_map(|it| &it.gates);
     gates.any(|gate| gate.result.is_some())
 }
@@ -66,8 +59,8 @@ fn has_one_decision(task: &TaskReport) -> bool {
 }
 
 fn missing_answers(report: &Report) -> Vec<String> {
-    let lacking = parts(report).filter(|part| part.candidate.failed > 0);
+    let lacking = views(report).filter(|view| view.candidate.failed > 0);
     lacking
-        .map(|part| format!("{} from {}", part.candidate.failed, part.title()))
+        .map(|view| format!("{} from {}", view.candidate.failed, view.title()))
         .collect()
 }

@@ -1,29 +1,24 @@
 //! Two runs side by side.
 
-use crate::records::difference::{Comparison, Difference, Moved};
+use crate::records::difference::{Comparison, Difference};
 use crate::records::report::GateResult;
-use crate::report::document::{Document, Line, Table};
+use crate::report::document::Document;
 use crate::report::numbers::{change, counted, label, p_value, rate, whole};
 use crate::report::results::{result_word, verdict_word};
+use crate::report::table::Table;
 
 const MOST_CASES: usize = 10;
 
 pub fn document(difference: &Difference) -> Document {
     let mut document = Document::default();
-    document.heading(
-        1,
-        format!(
-            "{} → {}",
-            verdict_word(difference.before),
-            verdict_word(difference.after)
-        ),
-    );
+    let [before, after] = [difference.before, difference.after].map(verdict_word);
+    document.heading(1, format!("{before} → {after}"));
     for comparison in &difference.comparisons {
         write(&mut document, comparison);
     }
     if !difference.not_compared.is_empty() {
         let names = difference.not_compared.join(", ");
-        document.paragraph(Line::led("Not compared, for want of a counterpart:", names));
+        document.led("Not compared, for want of a counterpart:", names);
     }
     document
 }
@@ -38,49 +33,33 @@ fn write(document: &mut Document, comparison: &Comparison) {
         "{arm} on {}: {} fixed, {} broke.",
         comparison.task, test.fixed, test.broke
     );
+    let measure = match comparison.by_truth {
+        true => "Accuracy",
+        false => "Agreement with the reference",
+    };
     let text = format!(
-        "{} goes from {} to {}, a change of {}; weighted p = {}, exact McNemar p = {}.",
-        if comparison.by_truth {
-            "Accuracy"
-        } else {
-            "Agreement with the reference"
-        },
+        "{measure} goes from {} to {}, a change of {}; weighted p = {}, exact McNemar p = {}.",
         rate(&comparison.before),
         rate(&comparison.after),
         change(&comparison.change),
         p_value(test.weighted_p),
         p_value(test.p)
     );
-    document.paragraph(Line::led(lead, text));
+    document.led(lead, text);
     document.bullets(cautions(comparison));
     let result = |result: Option<GateResult>| result.map_or("absent", result_word);
-    let gates = comparison.gates.iter();
-    document.bullets(gates.map(|gate| {
-        format!(
-            "\"{}\": {} → {}",
-            gate.name,
-            result(gate.before),
-            result(gate.after)
-        )
+    document.bullets(comparison.gates.iter().map(|gate| {
+        let (before, after) = (result(gate.before), result(gate.after));
+        format!("\"{}\": {before} → {after}", gate.name)
     }));
-    let mut table = Table::new(4, ["", "case", "before", "after", "requests"]);
-    for (kind, cases) in [("broke", &comparison.broke), ("fixed", &comparison.fixed)] {
-        for Moved {
-            id,
-            weight,
-            before,
-            after,
-        } in cases.iter().take(MOST_CASES)
-        {
-            table.row([
-                kind.to_owned(),
-                label(id),
-                label(before),
-                label(after),
-                whole(*weight),
-            ]);
-        }
-    }
+    let moved = [("broke", &comparison.broke), ("fixed", &comparison.fixed)];
+    let moved = moved.map(|(kind, cases)| std::iter::repeat_n(kind, MOST_CASES).zip(cases));
+    let table = Table::over(moved.into_iter().flatten())
+        .words("", |(kind, _)| kind)
+        .words("case", |(_, case)| label(&case.id))
+        .words("before", |(_, case)| label(&case.before))
+        .words("after", |(_, case)| label(&case.after))
+        .figures("requests", |(_, case)| whole(case.weight));
     document.table(table);
     if comparison.broke.len().max(comparison.fixed.len()) > MOST_CASES {
         document.paragraph("These are the heaviest; --json lists them all.");

@@ -1,16 +1,16 @@
 //! The costliest disagreements, with their inputs and both answers.
 
-use super::{Part, reference_name};
-use crate::records::report::{Disagreement, Report, Said};
-use crate::report::document::{Document, Example, Line};
+use super::view::View;
+use crate::records::report::{Disagreement, Said};
+use crate::report::document::{Block, Document, Example, Line};
 use crate::report::numbers::{counted, label};
 
-pub fn write(document: &mut Document, report: &Report, part: Part<'_>) {
-    if part.candidate.disagreements.is_empty() {
+pub fn write(document: &mut Document, view: View<'_>) {
+    if view.candidate.disagreements.is_empty() {
         return;
     }
     document.heading(4, "Costliest disagreements");
-    for case in &part.candidate.disagreements {
+    for case in &view.candidate.disagreements {
         let lead = format!(
             "Case {}: {} → {}.",
             label(&case.id),
@@ -18,43 +18,37 @@ pub fn write(document: &mut Document, report: &Report, part: Part<'_>) {
             decision(&case.candidate)
         );
         let said = |who: &str, said: &Said| (who.to_owned(), said.text.trim().to_owned());
-        document.case(Example {
+        let example = Example {
             title: Line::led(lead, facts(case)),
             input: case.input.clone(),
             answers: [
-                said(reference_name(report), &case.reference),
-                said(part.arm, &case.candidate),
+                said(view.reference(), &case.reference),
+                said(view.arm, &case.candidate),
             ],
-        });
+        };
+        document.blocks.push(Block::Case(example));
     }
 }
 
 fn decision(said: &Said) -> String {
-    said.invalid.as_ref().map_or_else(
-        || label(&said.decision),
-        |reason| format!("invalid ({reason})"),
-    )
+    match &said.invalid {
+        Some(reason) => format!("invalid ({reason})"),
+        None => label(&said.decision),
+    }
 }
 
 fn facts(case: &Disagreement) -> String {
-    let mut facts = vec![format!(
-        "It stands for {} in {}.",
-        counted(case.weight.round() as u64, "request"),
-        label(&case.stratum)
-    )];
-    facts.extend(
-        case.gates
-            .iter()
-            .map(|gate| format!("It counts against \"{gate}\".")),
-    );
-    facts.extend(
-        case.truth
-            .iter()
-            .map(|truth| format!("The truth is {}.", label(truth))),
-    );
-    facts.extend(case.reproduced.map(|reproduced| match reproduced {
-        true => "The control reproduced the reference.".to_owned(),
-        false => "The control did not reproduce the reference, so this may be noise.".to_owned(),
-    }));
-    facts.join(" ")
+    let requests = counted(case.weight.round() as u64, "request");
+    let mut text = format!("It stands for {requests} in {}.", label(&case.stratum));
+    for gate in &case.gates {
+        text += &format!(" It counts against \"{gate}\".");
+    }
+    if let Some(truth) = &case.truth {
+        text += &format!(" The truth is {}.", label(truth));
+    }
+    text + match case.reproduced {
+        Some(true) => " The control reproduced the reference.",
+        Some(false) => " The control did not reproduce the reference, so this may be noise.",
+        None => "",
+    }
 }

@@ -1,30 +1,24 @@
 //! A task's tables.
 
-use indexmap::IndexMap;
-
-use super::{Part, confusion, parts, reference_name};
+use super::confusion;
+use super::view::{View, views};
 use crate::records::report::{Estimate, Report, TaskReport};
-use crate::report::document::{Document, Line, Table};
-use crate::report::numbers::{change, counted, hits, label, p_value, percent, rate, whole};
+use crate::report::document::{Document, Line, MOST_ROWS};
+use crate::report::numbers::{
+    change, count, counted, first_few, hits, label, p_value, percent, rate, whole,
+};
+use crate::report::table::Table;
 
-const MOST_ROWS: usize = 25;
-
-pub fn overview(report: &Report) -> Table {
-    let mut table = Table::new(1, ["candidate", "cases", "agreement", "invalid"]);
-    for part in parts(report) {
-        let candidate = part.candidate;
-        table.row([
-            part.title(),
-            whole(
-                candidate
-                    .early_stop
-                    .map_or(part.task.cases, |look| look.asked) as f64,
-            ),
-            rate(&candidate.agreement),
-            rate(&candidate.invalid),
-        ]);
-    }
-    table
+pub fn write_overview(document: &mut Document, report: &Report) {
+    let table = Table::over(views(report))
+        .words("candidate", |view| view.title())
+        .figures("cases", |view| {
+            let early_stop = view.candidate.early_stop;
+            count(early_stop.map_or(view.task.cases, |look| look.asked))
+        })
+        .figures("agreement", |view| rate(&view.candidate.agreement))
+        .figures("invalid", |view| rate(&view.candidate.invalid));
+    document.table(table);
 }
 
 pub fn write_task(document: &mut Document, name: &str, task: &TaskReport) {
@@ -45,149 +39,103 @@ pub fn write_task(document: &mut Document, name: &str, task: &TaskReport) {
     document.paragraph(text);
 }
 
-pub fn write_candidate(document: &mut Document, report: &Report, part: Part<'_>) {
-    document.heading(3, part.title());
-    if part.candidate.agreement.cases > 0 {
-        document.table(rates(part));
-    } else if part.candidate.stopped_early() {
+pub fn write_candidate(document: &mut Document, view: View<'_>) {
+    document.heading(3, view.title());
+    if view.candidate.agreement.cases > 0 {
+        document.table(rates(view));
+    } else if view.candidate.stopped_early() {
         document.paragraph("The run stopped before it could give a rate.");
     }
-    if let Some(accuracy) = &part.candidate.accuracy {
+    if let Some(accuracy) = &view.candidate.accuracy {
         let test = accuracy.mcnemar;
-        document.paragraph(Line::led(
-            "Accuracy:",
-            format!(
-                "{} for {} and {} for {}, a change of {}, weighted p = {}. In the sample it fixed \
+        let text = format!(
+            "{} for {} and {} for {}, a change of {}, weighted p = {}. In the sample it fixed \
                  {} and broke {} (exact McNemar p = {}).",
-                rate(&accuracy.reference),
-                reference_name(report),
-                rate(&accuracy.candidate),
-                part.arm,
-                change(&accuracy.change),
-                p_value(test.weighted_p),
-                test.fixed,
-                test.broke,
-                p_value(test.p)
-            ),
-        ));
+            rate(&accuracy.reference),
+            view.reference(),
+            rate(&accuracy.candidate),
+            view.arm,
+            change(&accuracy.change),
+            p_value(test.weighted_p),
+            test.fixed,
+            test.broke,
+            p_value(test.p)
+        );
+        document.led("Accuracy:", text);
     }
-    let occurrences = |title: &str, counts: &IndexMap<String, u64>| -> Vec<Line> {
-        let line = |(text, cases): (&String, &u64)| {
+    let (failures, notes) = (&view.candidate.failures, &view.candidate.notes);
+    for (title, counts) in [("No answer", failures), ("Note", notes)] {
+        document.bullets(counts.iter().take(5).map(|(text, cases)| {
             Line::led(format!("{title} ({}):", counted(*cases, "case")), text)
-        };
-        counts.iter().take(5).map(line).collect()
-    };
-    document.bullets(occurrences("No answer", &part.candidate.failures));
-    document.bullets(occurrences("Note", &part.candidate.notes));
-    if part.candidate.stopped_early() {
+        }));
+    }
+    if view.candidate.stopped_early() {
         return;
     }
     document.heading(4, "By stratum");
-    write_capped(document, strata(part));
+    document.capped_table(strata(view));
     document.heading(4, "Decisions before and after");
-    write_capped(document, shares(report, part));
+    document.capped_table(shares(view));
     document.heading(4, "Confusion");
-    confusion::write_matrix(document, report, part);
+    confusion::write_matrix(document, view);
 }
 
-fn rates(part: Part<'_>) -> Table {
-    let candidate = part.candidate;
+fn rates(view: View<'_>) -> Table {
+    let candidate = view.candidate;
     let mut table = Table::new(1, ["figure", "weighted", "cases", "unweighted"]);
-    let mut row = |name: String, estimate: &Estimate| {
-        let unweighted =
-            (estimate.cases > 0).then(|| percent(estimate.hits as f64 / estimate.cases as f64));
-        table.row([
-            name,
-            rate(estimate),
-            hits(estimate),
-            unweighted.unwrap_or_default(),
-        ]);
+    let mut row = |name: &str, estimate: &Estimate| {
+        let unweighted = match estimate.cases {
+            0 => String::new(),
+            cases => percent(estimate.hits as f64 / cases as f64),
+        };
+        table.row([name.to_owned(), rate(estimate), hits(estimate), unweighted]);
     };
-    row("agreement".to_owned(), &candidate.agreement);
+    row("agreement", &candidate.agreement);
     if candidate.invalid.hits > 0 {
-        row(
-            "agreement among valid answers alone".to_owned(),
-            &candidate.agreement_among_valid,
-        );
+        let among_valid = &candidate.agreement_among_valid;
+        row("agreement among valid answers alone", among_valid);
     }
-    row("invalid".to_owned(), &candidate.invalid);
+    row("invalid", &candidate.invalid);
     for (reason, estimate) in &candidate.invalid_rates {
-        row(format!("invalid: {reason}"), estimate);
+        row(&format!("invalid: {reason}"), estimate);
     }
     for (name, field) in &candidate.fields {
-        row(format!("agreement on {name}"), &field.agreement);
+        row(&format!("agreement on {name}"), &field.agreement);
     }
     table
 }
 
-fn strata(part: Part<'_>) -> Table {
-    let mut table = Table::new(
-        2,
-        [
-            "stratum",
-            "its decisions there",
-            "requests",
-            "agrees",
-            "agreement",
-            "invalid",
-        ],
-    );
-    for ((name, size), stratum) in part.task.strata.iter().zip(part.candidate.strata.values()) {
-        let listed = stratum
-            .decisions
-            .iter()
-            .take(4)
-            .map(|(decision, cases)| format!("{} {cases}", label(decision)));
-        let more = (stratum.decisions.len() > 4).then(|| "…".to_owned());
-        table.row([
-            label(name),
-            listed.chain(more).collect::<Vec<_>>().join(", "),
-            whole(size.population),
-            hits(&stratum.agreement),
-            rate(&stratum.agreement),
-            rate(&stratum.invalid),
-        ]);
-    }
-    table
+fn strata(view: View<'_>) -> Table {
+    let sizes = &view.task.strata;
+    Table::over(sizes.iter().zip(view.candidate.strata.values()))
+        .words("stratum", |((name, _), _)| label(name))
+        .words("its decisions there", |(_, stratum)| {
+            let decisions = stratum.decisions.iter();
+            let each = decisions.map(|(decision, cases)| format!("{} {cases}", label(decision)));
+            first_few(each, 4, "…")
+        })
+        .figures("requests", |((_, size), _)| whole(size.population))
+        .figures("agrees", |(_, stratum)| hits(&stratum.agreement))
+        .figures("agreement", |(_, stratum)| rate(&stratum.agreement))
+        .figures("invalid", |(_, stratum)| rate(&stratum.invalid))
+        .into()
 }
 
-fn shares(report: &Report, part: Part<'_>) -> Table {
-    let header = [
-        "decision",
-        reference_name(report),
-        part.arm,
-        "change",
-        "weighted p",
-        "after Holm",
-        "cases gained / lost",
-        "exact p",
-    ];
-    let mut table = Table::new(1, header);
-    let mut shares: Vec<_> = part.candidate.shares.iter().collect();
+fn shares(view: View<'_>) -> Table {
+    let mut shares = Vec::from_iter(&view.candidate.shares);
     if shares.len() > MOST_ROWS {
         shares.sort_by(|a, b| a.1.mcnemar.weighted_p.total_cmp(&b.1.mcnemar.weighted_p));
     }
-    for (name, share) in shares {
-        let test = share.mcnemar;
-        table.row([
-            label(name),
-            rate(&share.reference),
-            rate(&share.candidate),
-            change(&share.change),
-            p_value(test.weighted_p),
-            p_value(test.holm_p),
-            format!("{} / {}", test.gained, test.lost),
-            p_value(test.p),
-        ]);
-    }
-    table
-}
-
-pub fn write_capped(document: &mut Document, mut table: Table) {
-    let more = table.rows.len().saturating_sub(MOST_ROWS);
-    table.rows.truncate(MOST_ROWS);
-    document.table(table);
-    if more > 0 {
-        document.paragraph(format!("And {more} more in report.json."));
-    }
+    Table::over(shares)
+        .words("decision", |(name, _)| label(name))
+        .figures(view.reference(), |(_, share)| rate(&share.reference))
+        .figures(view.arm, |(_, share)| rate(&share.candidate))
+        .figures("change", |(_, share)| change(&share.change))
+        .figures("weighted p", |(_, share)| p_value(share.mcnemar.weighted_p))
+        .figures("after Holm", |(_, share)| p_value(share.mcnemar.holm_p))
+        .figures("cases gained / lost", |(_, share)| {
+            format!("{} / {}", share.mcnemar.gained, share.mcnemar.lost)
+        })
+        .figures("exact p", |(_, share)| p_value(share.mcnemar.p))
+        .into()
 }

@@ -1,10 +1,11 @@
 //! Each gate against its limit.
 
-use super::parts;
+use super::capacity;
+use super::view::{View, views};
 use crate::records::report::{GateReport, Limit, Measure, Report};
 use crate::report::chart::{GateRow, Interval, Plot, Unit};
-use crate::report::document::{CaseFilter, Document};
-use crate::report::numbers::{change, hits, percent, rate, signed, whole};
+use crate::report::document::Document;
+use crate::report::numbers::{change, count, hits, percent, rate, signed, whole};
 
 pub fn write(document: &mut Document, report: &Report) {
     let rows = rows(report);
@@ -13,7 +14,7 @@ pub fn write(document: &mut Document, report: &Report) {
     }
     document.heading(2, "Gates");
     document.chart("Each gate against its limit", Plot::Gates(rows));
-    let spent = match parts(report).any(|part| part.candidate.early_stop.is_some()) {
+    let spent = match views(report).any(|view| view.candidate.early_stop.is_some()) {
         true => ", widened for the looks of --early-stop",
         false => "",
     };
@@ -26,7 +27,7 @@ pub fn write(document: &mut Document, report: &Report) {
 
 pub fn write_table(document: &mut Document, report: &Report) {
     document.table(GateRow::table(&rows(report)));
-    let mut gates = parts(report).flat_map(|part| &part.candidate.gates);
+    let mut gates = views(report).flat_map(|view| &view.candidate.gates);
     if gates.any(|gate| gate.measure != Measure::Count) {
         document
             .paragraph("A gate's brackets hold one-sided bounds, and so differ from those above.");
@@ -34,26 +35,36 @@ pub fn write_table(document: &mut Document, report: &Report) {
 }
 
 fn rows(report: &Report) -> Vec<GateRow> {
-    let mut rows = Vec::new();
-    for part in parts(report) {
-        for (place, gate) in part.candidate.gates.iter().enumerate() {
-            let cases = CaseFilter {
-                gate: Some(place),
-                ..part.cases(report)
-            };
-            rows.push(GateRow {
-                result: gate.result,
-                name: gate.name.clone(),
-                whose: part.title(),
-                measured: measured(gate),
-                limit: limit(gate),
-                interval: interval(gate),
-                cases: gate.against.contains(&true).then_some(cases),
-            });
-        }
-    }
-    rows.extend(report.capacity.iter().flat_map(super::capacity::gate_rows));
+    let mut rows: Vec<GateRow> = views(report).flat_map(rows_of).collect();
+    rows.extend(report.capacity.iter().flat_map(capacity::gate_rows));
     rows
+}
+
+pub fn rows_of(view: View<'_>) -> impl Iterator<Item = GateRow> {
+    let gates = view.candidate.gates.iter().enumerate();
+    gates.map(move |(index, gate)| {
+        let mut cases = view.cases();
+        cases.gate = Some(index);
+        GateRow {
+            whose: view.title(),
+            cases: gate.against.contains(&true).then_some(cases),
+            ..row(gate)
+        }
+    })
+}
+
+/// A gate in words, without its candidate and its cases.
+pub fn row(gate: &GateReport) -> GateRow {
+    GateRow {
+        result: gate.result,
+        name: gate.name.clone(),
+        whose: String::new(),
+        measured: measured(gate),
+        limit: limit(gate),
+        reason: gate.reason.clone(),
+        interval: interval(gate),
+        cases: None,
+    }
 }
 
 fn interval(gate: &GateReport) -> Option<Interval> {
@@ -70,32 +81,16 @@ fn interval(gate: &GateReport) -> Option<Interval> {
     })
 }
 
-pub fn sentence(gate: &GateReport) -> String {
-    let reason = gate
-        .reason
-        .as_ref()
-        .map(|reason| format!("; {reason}"))
-        .unwrap_or_default();
-    format!(
-        "{}, against a limit of {}{reason}.",
-        measured(gate),
-        limit(gate)
-    )
-}
-
 fn measured(gate: &GateReport) -> String {
     match gate.measure {
         _ if gate.cases == 0 => "no answered case".to_owned(),
         // After an early stop, the count may rest on other cases than the rate.
         Measure::Count if gate.cases != gate.rate.cases => {
-            format!("{} of {} cases", whole(gate.low), whole(gate.cases as f64))
+            format!("{} of {} cases", whole(gate.low), count(gate.cases))
         }
         Measure::Count if gate.rate.hits == 0 => {
-            format!(
-                "{} cases; the rate may be up to {}",
-                hits(&gate.rate),
-                percent(gate.rate.high)
-            )
+            let most = percent(gate.rate.high);
+            format!("{} cases; the rate may be up to {most}", hits(&gate.rate))
         }
         Measure::Count => format!("{} cases, a rate of {}", hits(&gate.rate), rate(&gate.rate)),
         Measure::Rate => rate(&gate.rate),

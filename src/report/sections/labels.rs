@@ -2,17 +2,17 @@
 
 use indexmap::IndexMap;
 
-use super::figures::write_capped;
-use super::{Part, reference_name};
-use crate::records::report::{Detection, Report};
-use crate::report::document::{Document, Table};
+use super::view::View;
+use crate::records::report::Detection;
+use crate::report::document::Document;
 use crate::report::numbers::{bounded, label, rate};
+use crate::report::table::Table;
 
 /// A long list is cut, and then shows the labels that are missed most.
 const KEPT_IN_ORDER: usize = 10;
 
-pub fn write(document: &mut Document, report: &Report, part: Part<'_>) {
-    let candidate = part.candidate;
+pub fn write(document: &mut Document, view: View<'_>) {
+    let candidate = view.candidate;
     let none = IndexMap::new();
     let of_truth = candidate.accuracy.as_ref().map_or(&none, |it| &it.labels);
     let mut rows: Vec<(&String, &Detection)> = candidate.labels.iter().collect();
@@ -39,7 +39,7 @@ pub fn write(document: &mut Document, report: &Report, part: Part<'_>) {
     document.paragraph(format!(
         "{}Precision and recall are weighted, and take the decisions of {} as right.",
         kappa.unwrap_or_default(),
-        reference_name(report)
+        view.reference()
     ));
-    write_capped(document, table);
+    document.capped_table(table);
 }

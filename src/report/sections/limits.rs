@@ -1,7 +1,6 @@
 //! What this sample cannot show.
 
-use super::coverage::tasks_where;
-use super::{Part, parts, reference_name};
+use super::view::{View, reference_name, tasks_where, views};
 use crate::records::report::{GateResult, Measure, Report};
 use crate::report::document::Document;
 use crate::report::numbers::{counted, label, percent};
@@ -14,13 +13,30 @@ const EXACT_P: &str = "An exact p is McNemar's test on the drawn cases, and misl
 
 pub fn write(document: &mut Document, report: &Report) {
     let mut limits = Vec::new();
-    for part in parts(report).filter(|part| !part.candidate.stopped_early()) {
-        limits.extend(uncertainty(part));
-        limits.extend(thin_strata(part));
-        limits.extend(clean_counts(part));
+    for view in views(report).filter(|view| !view.candidate.stopped_early()) {
+        limits.extend(uncertainty(view));
+        limits.extend(thin_strata(view));
+        limits.extend(clean_counts(view));
     }
-    limits.extend(without_truth(report));
-    limits.extend(without_control(report));
+    let tasks = tasks_where(report, |task| {
+        task.candidates.values().all(|it| it.accuracy.is_none())
+    });
+    if !tasks.is_empty() {
+        let (tasks, reference) = (tasks.join(", "), reference_name(report));
+        limits.push(format!(
+            "Who is right on {tasks}. There is no known truth, and agreement with {reference} is \
+             not correctness."
+        ));
+    }
+    let tasks = tasks_where(report, |task| task.control.is_none());
+    if !tasks.is_empty() {
+        limits.push(format!(
+            "Whether the replay of {} is faithful, and how much of the disagreement is noise. No \
+             control ran.",
+            tasks.join(", ")
+        ));
+    }
+
     let warnings = report.warnings.iter();
     limits.extend(warnings.map(|warning| format!("From reading the log: {warning}")));
     limits.push(format!(
@@ -33,15 +49,15 @@ pub fn write(document: &mut Document, report: &Report) {
     document.bullets(limits);
 }
 
-fn thin_strata(part: Part<'_>) -> impl Iterator<Item = String> {
-    let strata = part.candidate.strata.iter();
+fn thin_strata(view: View<'_>) -> impl Iterator<Item = String> {
+    let strata = view.candidate.strata.iter();
     let thin = strata.filter(|(_, stratum)| (1..FEW_CASES).contains(&stratum.agreement.cases));
     thin.take(MOST_STRATA).map(move |(name, stratum)| {
         let agreement = &stratum.agreement;
         format!(
             "{}: the stratum \"{}\" has only {}, too few to judge. {} of {} differ: the rate may \
              be as high as {}.",
-            part.title(),
+            view.title(),
             label(name),
             counted(agreement.cases, "case"),
             agreement.cases - agreement.hits as u64,
@@ -51,8 +67,8 @@ fn thin_strata(part: Part<'_>) -> impl Iterator<Item = String> {
     })
 }
 
-fn clean_counts(part: Part<'_>) -> impl Iterator<Item = String> {
-    let counts = part
+fn clean_counts(view: View<'_>) -> impl Iterator<Item = String> {
+    let counts = view
         .candidate
         .gates
         .iter()
@@ -61,7 +77,7 @@ fn clean_counts(part: Part<'_>) -> impl Iterator<Item = String> {
     clean.map(move |gate| {
         format!(
             "{}: \"{}\" never fired in {}, but its rate in production may still be as high as {}.",
-            part.title(),
+            view.title(),
             gate.name,
             counted(gate.rate.cases, "case"),
             percent(gate.rate.high)
@@ -69,72 +85,42 @@ fn clean_counts(part: Part<'_>) -> impl Iterator<Item = String> {
     })
 }
 
-fn without_truth(report: &Report) -> Option<String> {
-    let tasks = tasks_where(report, |task| {
-        task.candidates.values().all(|it| it.accuracy.is_none())
-    });
-    (!tasks.is_empty()).then(|| {
-        format!(
-            "Who is right on {}. There is no known truth, and \
-        agreement with {} is not correctness.",
-            tasks.join(", "),
-            reference_name(report)
-        )
-    })
-}
-
-fn without_control(report: &Report) -> Option<String> {
-    let tasks = tasks_where(report, |task| task.control.is_none());
-    (!tasks.is_empty()).then(|| {
-        format!(
-            "Whether the replay of {} is faithful, and how much of the disagreement is noise. No \
-             control ran.",
-            tasks.join(", ")
-        )
-    })
-}
-
 /// Where more cases would help: for each open gate, or else for the agreement.
-fn uncertainty(part: Part<'_>) -> Vec<String> {
-    if part.task.strata.len() < 2 {
+fn uncertainty(view: View<'_>) -> Vec<String> {
+    if view.task.strata.len() < 2 {
         return Vec::new();
     }
     let say = |figure: &str, shares: Vec<(&String, f64)>| {
-        let strata = carriers(part, shares)?;
+        let (whose, strata) = (view.title(), most_uncertain_strata(view, shares)?);
         Some(format!(
-            "{}: the uncertainty of {figure} lies in {strata}.",
-            part.title()
+            "{whose}: the uncertainty of {figure} lies in {strata}."
         ))
     };
-    let open = part.candidate.gates.iter().filter(|gate| {
-        gate.measure != Measure::Count && gate.result == Some(GateResult::Inconclusive)
-    });
-    let of_gates = open.filter_map(|gate| {
-        let shares = gate.uncertainty.iter().map(|(name, share)| (name, *share));
-        say(&format!("\"{}\"", gate.name), shares.collect())
-    });
-    let lines: Vec<String> = of_gates.collect();
-    if !lines.is_empty() {
-        return lines;
+    let mut lines = Vec::new();
+    for gate in &view.candidate.gates {
+        if gate.measure != Measure::Count && gate.result == Some(GateResult::Inconclusive) {
+            let shares = gate.uncertainty.iter().map(|(name, share)| (name, *share));
+            lines.extend(say(&format!("\"{}\"", gate.name), shares.collect()));
+        }
     }
-    let shares = (part.candidate.strata.iter()).map(|(name, stratum)| (name, stratum.uncertainty));
-    say("the agreement", shares.collect()).into_iter().collect()
+    if lines.is_empty() {
+        let shares = (view.candidate.strata.iter()).map(|(name, it)| (name, it.uncertainty));
+        lines.extend(say("the agreement", shares.collect()));
+    }
+    lines
 }
 
 /// The few strata that hold most of a variance.
-fn carriers(part: Part<'_>, mut shares: Vec<(&String, f64)>) -> Option<String> {
+fn most_uncertain_strata(view: View<'_>, mut shares: Vec<(&String, f64)>) -> Option<String> {
     const MOST_NAMED: usize = 3;
     const ENOUGH: f64 = 0.8;
     shares.sort_by(|a, b| b.1.total_cmp(&a.1));
     let (mut named, mut covered) = (Vec::new(), 0.0);
     for (name, share) in shares.into_iter().take(MOST_NAMED) {
         if covered < ENOUGH {
-            let cases = counted(part.task.strata.get(name)?.sampled, "case");
-            named.push(format!(
-                "\"{}\" ({:.0}%, {cases})",
-                label(name),
-                100.0 * share
-            ));
+            let cases = counted(view.task.strata.get(name)?.sampled, "case");
+            let (name, percent) = (label(name), 100.0 * share);
+            named.push(format!("\"{name}\" ({percent:.0}%, {cases})"));
             covered += share;
         }
     }

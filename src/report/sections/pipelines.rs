@@ -1,40 +1,39 @@
 //! Cascades and races: who answers, what slips through, and what each part takes.
 
-use super::{Part, parts, reference_name};
-use crate::records::LOGGED;
-use crate::records::report::{PerRequest, Report};
-use crate::report::document::{Document, Line, Table};
-use crate::report::numbers::{cost_of_a_thousand, hits, label, rate, seconds, value, whole};
+use indexmap::IndexSet;
 
-/// What the verdict must own up to.
-pub fn what_ifs(report: &Report) -> Vec<String> {
-    let is_what_if = |part: &Part<'_>| {
-        let pipeline = part.candidate.pipeline.as_ref();
-        pipeline.is_some_and(|pipeline| pipeline.from_log.is_some())
+use super::view::{View, arm_name, views};
+use crate::records::report::{Estimate, Report};
+use crate::report::document::{Document, Line};
+use crate::report::numbers::{cost_of_a_thousand, hits, label, rate, seconds, value, whole};
+use crate::report::table::Table;
+
+/// A sentence for each candidate whose second stage is the log, which the verdict must disclose.
+pub fn what_ifs(report: &Report) -> IndexSet<String> {
+    let sentence = |view: View<'_>| {
+        view.candidate.pipeline.as_ref()?.from_log?;
+        Some(format!(
+            "{} is a what-if: where it passes a request on, production's logged answer stands in \
+             for the second call.",
+            view.arm
+        ))
     };
-    let arms: indexmap::IndexSet<&str> = parts(report).filter(is_what_if).map(|p| p.arm).collect();
-    let sentence = |arm| {
-        format!(
-            "{arm} is a what-if: where it passes a request on, production's logged answer stands \
-             in for the second call."
-        )
-    };
-    arms.into_iter().map(sentence).collect()
+    views(report).filter_map(sentence).collect()
 }
 
 pub fn summaries(report: &Report) -> Vec<Line> {
-    let line = |part: Part<'_>| Some(Line::led(part.title() + ":", summary(report, part)?));
-    parts(report).filter_map(line).collect()
+    let line = |view: View<'_>| Some(Line::led(view.title() + ":", summary(view)?));
+    views(report).filter_map(line).collect()
 }
 
-fn summary(report: &Report, part: Part<'_>) -> Option<String> {
-    let pipeline = part.candidate.pipeline.as_ref()?;
-    if let Some((kept, slipped)) = part.candidate.first_stage.zip(pipeline.slipped) {
+fn summary(view: View<'_>) -> Option<String> {
+    let pipeline = view.candidate.pipeline.as_ref()?;
+    if let Some((kept, slipped)) = view.candidate.first_stage.zip(pipeline.slipped) {
         return Some(format!(
             "{} of requests skip the second stage; {} slip through with another answer than {}'s.",
             value(&kept),
             value(&slipped),
-            reference_name(report)
+            view.reference()
         ));
     }
     Some(format!(
@@ -44,70 +43,48 @@ fn summary(report: &Report, part: Part<'_>) -> Option<String> {
     ))
 }
 
-pub fn write(document: &mut Document, report: &Report, part: Part<'_>) {
-    let Some(pipeline) = &part.candidate.pipeline else {
+pub fn write(document: &mut Document, view: View<'_>) {
+    let Some(pipeline) = &view.candidate.pipeline else {
         return;
     };
-    let figures = [
-        ("skips the second stage", part.candidate.first_stage),
-        ("answered from the log", pipeline.from_log),
-        ("slips through: kept, and disagrees", pipeline.slipped),
-        ("settled by the greedy path alone", pipeline.greedy_alone),
-        ("won by a sampled path", pipeline.sampled_won),
-    ];
-    let figures = figures
-        .into_iter()
-        .filter_map(|(name, estimate)| Some((name.to_owned(), estimate?)));
-    let missed = pipeline.missed.iter().map(|(decision, estimate)| {
-        let whose = reference_name(report);
-        (
-            format!("missed, of {whose}'s {}", label(decision)),
-            *estimate,
-        )
-    });
     let mut table = Table::new(1, ["in the pipeline", "share of requests", "cases"]);
-    for (name, estimate) in figures.chain(missed) {
-        table.row([name, rate(&estimate), hits(&estimate)]);
+    let mut row = |name: &str, estimate: Option<Estimate>| {
+        if let Some(estimate) = estimate {
+            table.row([name.to_owned(), rate(&estimate), hits(&estimate)]);
+        }
+    };
+    row("skips the second stage", view.candidate.first_stage);
+    row("answered from the log", pipeline.from_log);
+    row("slips through: kept, and disagrees", pipeline.slipped);
+    row("settled by the greedy path alone", pipeline.greedy_alone);
+    row("won by a sampled path", pipeline.sampled_won);
+    for (decision, estimate) in &pipeline.missed {
+        let name = format!("missed, of {}'s {}", view.reference(), label(decision));
+        row(&name, Some(*estimate));
     }
     document.table(table);
 }
 
-/// It belongs under Usage, since it differs between runs.
+/// What each part of a pipeline takes. This belongs under Usage, since it differs between runs.
 pub fn write_usage(document: &mut Document, report: &Report) {
-    let header = [
-        "task",
-        "pipeline",
-        "part",
-        "calls",
-        "time",
-        "prompt tokens",
-        "completion tokens",
-        "cost of 1,000",
-    ];
-    let mut table = Table::new(3, header);
-    for part in parts(report) {
-        let arms = part.candidate.pipeline.iter().flat_map(|it| &it.usage);
-        for (arm, mean) in arms {
-            let arm = if arm == LOGGED { "production" } else { arm };
-            let names = [part.task_name, part.arm, arm].map(str::to_owned);
-            table.row(names.into_iter().chain(cells(mean)));
-        }
-    }
-    if !table.rows.is_empty() {
-        document.table(table);
+    let parts = views(report).flat_map(|view| {
+        let usage = view.candidate.pipeline.iter().flat_map(|it| &it.usage);
+        usage.map(move |(arm, mean)| (view, arm, mean))
+    });
+    let tokens = |mean: Option<f64>| mean.map_or(String::new(), whole);
+    let table = Table::over(parts)
+        .words("task", |(view, ..)| view.task_name)
+        .words("pipeline", |(view, ..)| view.arm)
+        .words("part", |(_, arm, _)| arm_name(arm))
+        .figures("calls", |(.., mean)| format!("{:.2}", mean.calls))
+        .figures("time", |(.., mean)| seconds(mean.seconds))
+        .figures("prompt tokens", |(.., mean)| tokens(mean.prompt_tokens))
+        .figures("completion tokens", |(.., it)| tokens(it.completion_tokens))
+        .figures("cost of 1,000", |(.., mean)| cost_of_a_thousand(mean.cost));
+    if document.table(table) {
         document.paragraph(
             "These are means over all requests, also those that never reach a part. The usage of a \
              race's cancelled paths is estimated.",
         );
     }
-}
-
-fn cells(mean: &PerRequest) -> [String; 5] {
-    [
-        format!("{:.2}", mean.calls),
-        seconds(mean.seconds),
-        mean.prompt_tokens.map_or(String::new(), whole),
-        mean.completion_tokens.map_or(String::new(), whole),
-        cost_of_a_thousand(mean.cost),
-    ]
 }

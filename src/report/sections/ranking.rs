@@ -1,10 +1,11 @@
 //! Several candidates in one table, and which of them to pick.
 
-use crate::records::report::{Lead, Ranking, Report, TaskRanking, TaskReport, Verdict};
+use crate::records::report::{Place, Ranking, Report, TaskRanking, TaskReport, Verdict};
 use crate::records::tuning::Quality;
-use crate::report::document::{Document, Line, Table};
+use crate::report::document::{Document, Line};
 use crate::report::numbers::{change, cost_of_a_thousand, p_value, percent, rate, seconds, value};
 use crate::report::results::verdict_word;
+use crate::report::table::Table;
 
 pub fn write(document: &mut Document, report: &Report) {
     let Some(ranking) = &report.ranking else {
@@ -61,71 +62,39 @@ fn recommendation(report: &Report, ranking: &Ranking) -> Line {
 fn table(name: &str, task: &TaskReport, order: &TaskRanking) -> Table {
     let has_accuracy = order.quality == Quality::Accuracy;
     let has_cost = order.places.iter().any(|place| place.usage.cost.is_some());
-    let columns = [
-        Some("rank"),
-        Some(name),
-        Some("verdict"),
-        has_accuracy.then_some("accuracy"),
-        Some("agreement"),
-        Some("invalid"),
-        Some("median"),
-        has_cost.then_some("cost of 1,000"),
-    ];
-    let mut table = Table::new(3, columns.into_iter().flatten());
-    for (rank, place) in (1..).zip(&order.places) {
-        let figures = &task.candidates[&place.arm];
-        let accuracy = figures.accuracy.as_ref().map(|accuracy| accuracy.candidate);
-        let cells = [
-            Some(format!("{rank}")),
-            Some(place.arm.clone()),
-            Some(verdict_word(figures.verdict).to_owned()),
-            has_accuracy.then(|| rate(&accuracy.unwrap_or_default())),
-            Some(rate(&figures.agreement)),
-            Some(value(&figures.invalid)),
-            Some(seconds(figures.usage.p50)),
-            has_cost.then(|| cost_of_a_thousand(place.usage.cost)),
-        ];
-        table.row(cells.into_iter().flatten());
-    }
-    table
+    let figures = |place: &Place| &task.candidates[&place.arm];
+    Table::over((1..).zip(&order.places))
+        .words("rank", |(rank, _)| rank)
+        .words(name, |(_, place)| &place.arm)
+        .words("verdict", |(_, place)| verdict_word(figures(place).verdict))
+        .figures_if(has_accuracy, "accuracy", &|(_, place)| {
+            let accuracy = figures(place).accuracy.as_ref();
+            rate(&accuracy.map(|it| it.candidate).unwrap_or_default())
+        })
+        .figures("agreement", |(_, place)| rate(&figures(place).agreement))
+        .figures("invalid", |(_, place)| value(&figures(place).invalid))
+        .figures("median", |(_, place)| seconds(figures(place).usage.p50))
+        .figures_if(has_cost, "cost of 1,000", &|(_, place)| {
+            cost_of_a_thousand(place.usage.cost)
+        })
+        .into()
 }
 
+/// Each candidate against the next in its task's order.
 fn neighbours(ranking: &Ranking) -> Table {
-    let header = [
-        "task",
-        "pair",
-        "measure",
-        "difference",
-        "only the first",
-        "only the second",
-        "p",
-    ];
-    let mut table = Table::new(3, header);
-    for (name, order) in &ranking.tasks {
-        for place in &order.places {
-            let Some(Lead {
-                over,
-                change: lead,
-                gained,
-                lost,
-                adjusted_p,
-                ..
-            }) = &place.lead
-            else {
-                continue;
-            };
-            table.row([
-                name.clone(),
-                format!("{} over {over}", place.arm),
-                quality_word(order.quality).to_owned(),
-                change(lead),
-                gained.to_string(),
-                lost.to_string(),
-                p_value(*adjusted_p),
-            ]);
-        }
-    }
-    table
+    let pairs = ranking.tasks.iter().flat_map(|task| {
+        let places = task.1.places.iter();
+        places.filter_map(move |place| Some((task, &place.arm, place.lead.as_ref()?)))
+    });
+    Table::over(pairs)
+        .words("task", |((name, _), ..)| name)
+        .words("pair", |(_, arm, lead)| format!("{arm} over {}", lead.over))
+        .words("measure", |((_, order), ..)| quality_word(order.quality))
+        .figures("difference", |(.., lead)| change(&lead.change))
+        .figures("only the first", |(.., lead)| lead.gained)
+        .figures("only the second", |(.., lead)| lead.lost)
+        .figures("p", |(.., lead)| p_value(lead.adjusted_p))
+        .into()
 }
 
 pub fn quality_word(quality: Quality) -> &'static str {

@@ -1,10 +1,12 @@
 //! Who is right where the two differ, as far as a review has shown.
 
-use super::{Part, reference_name};
+use super::view::View;
 use crate::records::Ruling;
-use crate::records::report::{Report, Review};
-use crate::report::document::{Document, Table};
+use crate::records::report::Review;
+use crate::report::document::Document;
 use crate::report::numbers::{change, counted, hits, percent, rate};
+use crate::report::table::Table;
+use crate::util::text::joined;
 
 pub fn ruling_words(ruling: Ruling, reference: &str, arm: &str) -> String {
     match ruling {
@@ -15,8 +17,8 @@ pub fn ruling_words(ruling: Ruling, reference: &str, arm: &str) -> String {
     }
 }
 
-pub fn write(document: &mut Document, report: &Report, part: Part<'_>) {
-    let Some(review) = &part.candidate.review else {
+pub fn write(document: &mut Document, view: View<'_>) {
+    let Some(review) = &view.candidate.review else {
         return;
     };
     document.heading(4, "Who is right where they differ");
@@ -31,28 +33,28 @@ pub fn write(document: &mut Document, report: &Report, part: Part<'_>) {
         (Ruling::Both, &review.both),
         (Ruling::Neither, &review.neither),
     ] {
-        let words = ruling_words(ruling, reference_name(report), part.arm);
+        let words = ruling_words(ruling, view.reference(), view.arm);
         table.row([words, rate(share), hits(share)]);
     }
     document.table(table);
     document.paragraph(format!(
         "The share of {} less that of {} is {}. Labels change no gate.",
-        part.arm,
-        reference_name(report),
+        view.arm,
+        view.reference(),
         change(&review.lead)
     ));
 }
 
-/// For the first screen.
-pub fn finding(report: &Report, part: Part<'_>) -> Option<String> {
-    let review = part
+/// What the review found, in one sentence for the top of the report.
+pub fn finding(view: View<'_>) -> Option<String> {
+    let review = view
         .candidate
         .review
         .as_ref()
         .filter(|review| review.labelled > 0)?;
     let who = match review.lead {
-        lead if lead.low > 0.0 => format!("{} is right more often", part.arm),
-        lead if lead.high < 0.0 => format!("{} is right more often", reference_name(report)),
+        lead if lead.low > 0.0 => format!("{} is right more often", view.arm),
+        lead if lead.high < 0.0 => format!("{} is right more often", view.reference()),
         _ => "the labels cannot tell who is right more often".to_owned(),
     };
     let reviewed = counted(review.labelled, "reviewed case");
@@ -61,13 +63,12 @@ pub fn finding(report: &Report, part: Part<'_>) -> Option<String> {
 
 fn coverage(review: &Review) -> String {
     let disagreements = counted(review.disagreements, "disagreement");
-    let each = |(name, labels): (&String, &u64)| format!("{name} ({labels})");
-    let labellers: Vec<String> = review.labellers.iter().map(each).collect();
     let mut text = format!("Labelled: {} of {disagreements}", review.labelled);
-    text += &match labellers.is_empty() {
-        true => ".".to_owned(),
-        false => format!(", by {}.", labellers.join(", ")),
-    };
+    if !review.labellers.is_empty() {
+        let each = |(name, labels)| format!("{name} ({labels})");
+        text += &format!(", by {}", joined(&review.labellers, ", ", each));
+    }
+    text += ".";
     if review.labelled > 0 && review.unreviewed > 0.0 {
         text += &format!(
             " Strata without a label hold {} of the differing traffic: the shares leave them out, \

@@ -1,30 +1,22 @@
 //! Where agreement is worse than elsewhere.
 
-use super::Part;
-use crate::report::document::{Document, Table};
+use super::view::View;
+use crate::report::document::Document;
 use crate::report::numbers::{hits, label, percent, rate};
+use crate::report::table::Table;
 
 /// The worst values of a slice; report.json has them all.
 const MOST_VALUES: usize = 12;
 
-pub fn write(document: &mut Document, part: Part<'_>) {
-    for (name, values) in &part.candidate.slices {
+pub fn write(document: &mut Document, view: View<'_>) {
+    for (name, values) in &view.candidate.slices {
         document.heading(4, format!("By {name}"));
-        let mut table = Table::new(2, [name, "", "traffic", "agrees", "agreement"]);
-        for slice in values.iter().take(MOST_VALUES) {
-            let mark = if slice.worse {
-                "worse than the rest"
-            } else {
-                ""
-            };
-            table.row([
-                label(&slice.value),
-                mark.to_owned(),
-                percent(slice.share),
-                hits(&slice.agreement),
-                rate(&slice.agreement),
-            ]);
-        }
+        let table = Table::over(values.iter().take(MOST_VALUES))
+            .words(name, |slice| label(&slice.value))
+            .words("", |it| if it.worse { "worse than the rest" } else { "" })
+            .figures("traffic", |slice| percent(slice.share))
+            .figures("agrees", |slice| hits(&slice.agreement))
+            .figures("agreement", |slice| rate(&slice.agreement));
         document.table(table);
         let more = match values.len().saturating_sub(MOST_VALUES) {
             0 => String::new(),

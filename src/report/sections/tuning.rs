@@ -4,23 +4,24 @@ use super::gates;
 use super::ranking::quality_word;
 use crate::records::report::{GateResult, Verdict};
 use crate::records::tuning::{Chosen, Pipeline, Quality, Search, Setting, Standing, Tried, Tuning};
-use crate::report::document::{Document, Line, Table};
+use crate::report::document::{Document, Line};
 use crate::report::numbers::{
     NO_FIGURE, cost_of_a_thousand, counted, percent, rate, seconds, value,
 };
+use crate::report::table::Table;
 use crate::util::text::{clip, printable};
 
-const MOST_ROWS: usize = 12;
+const MOST_SETTINGS: usize = 12;
 const LONGEST_RULE: usize = 70;
 
-/// Every setting of every search.
+/// The document for the files, with every setting of every search.
 pub fn whole(tuning: &Tuning) -> Document {
     let mut document = Document::default();
     document.heading(1, "Quality against cost");
     for search in &tuning.searches {
         write_finding(&mut document, tuning, search);
         if let Some(chosen) = &search.chosen {
-            document.paragraph(Line::led("The arm:", chosen.toml.replace('\n', " ")));
+            document.led("The arm:", chosen.toml.replace('\n', " "));
         }
         document.table(table(search, &search.settings.iter().collect::<Vec<_>>()));
         write_calibration(&mut document, search);
@@ -28,7 +29,7 @@ pub fn whole(tuning: &Tuning) -> Document {
     document
 }
 
-/// Only the settings that no cheaper one matches.
+/// The document for the terminal, with only the settings that no cheaper one matches.
 pub fn summary(tuning: &Tuning, search: &Search) -> Document {
     let mut document = Document::default();
     write_finding(&mut document, tuning, search);
@@ -54,15 +55,12 @@ fn write_finding(document: &mut Document, tuning: &Tuning, search: &Search) {
         (None, Verdict::None) => "the task has no gates, so these are only figures",
         (None, _) => "no setting passes",
     };
-    document.heading(
-        2,
-        format!("Tuning {} on {}: {outcome}", search.arm, search.task),
-    );
-    let mut lines: Vec<Line> = Vec::new();
-    match &search.chosen {
-        Some(chosen) => lines.extend(chosen_lines(search, &search.settings[chosen.setting])),
-        None => lines.extend(obstacles(search)),
-    }
+    let title = format!("Tuning {} on {}: {outcome}", search.arm, search.task);
+    document.heading(2, title);
+    let mut lines = match &search.chosen {
+        Some(chosen) => chosen_lines(search, &search.settings[chosen.setting]),
+        None => obstacles(search),
+    };
     if search.verdict != Verdict::None && !search.settings.is_empty() {
         lines.push(Line::from(format!(
             "{} in {}, each from strict to lax. A gate must pass at {}, so that the choice holds \
@@ -93,8 +91,9 @@ fn chosen_lines(search: &Search, chosen: &Tried) -> Vec<Line> {
         rate(&chosen.quality)
     );
     let gates = chosen.gates.iter().filter(|gate| gate.result.is_some());
-    let gates = gates.map(|gate| Line::led(format!("\"{}\":", gate.name), gates::sentence(gate)));
-    let lead = format!("The cheapest is {}:", words(&chosen.setting));
+    let gates =
+        gates.map(|gate| Line::led(format!("\"{}\":", gate.name), gates::row(gate).sentence()));
+    let lead = format!("The cheapest is {}:", describe(&chosen.setting));
     [Line::led(lead, figures)]
         .into_iter()
         .chain(gates)
@@ -105,24 +104,16 @@ fn chosen_lines(search: &Search, chosen: &Tried) -> Vec<Line> {
 fn obstacles(search: &Search) -> Vec<Line> {
     let ruled_out = |reason| Line::led("Every setting is ruled out:", format!("{reason}."));
     let mut lines: Vec<Line> = search.withheld.iter().map(ruled_out).collect();
-    let count = |tried: &Tried, result| {
-        tried
-            .gates
-            .iter()
-            .filter(|gate| gate.result == Some(result))
-            .count()
-    };
     let distance = |tried: &&Tried| {
-        (
-            count(tried, GateResult::Fail),
-            count(tried, GateResult::Inconclusive),
-        )
+        let results = || tried.gates.iter().filter_map(|gate| gate.result);
+        [GateResult::Fail, GateResult::Inconclusive]
+            .map(|bad| results().filter(|result| *result == bad).count())
     };
     let Some(nearest) = search.settings.iter().rev().min_by_key(distance) else {
         lines.push("The first stage gave no answer that could be accepted.".into());
         return lines;
     };
-    let setting = words(&nearest.setting);
+    let setting = describe(&nearest.setting);
     for gate in &nearest.gates {
         let state = match gate.result {
             Some(GateResult::Fail) => "fails",
@@ -130,7 +121,7 @@ fn obstacles(search: &Search) -> Vec<Line> {
             _ => continue,
         };
         let lead = format!("\"{}\" {state} even with {setting}:", gate.name);
-        lines.push(Line::led(lead, gates::sentence(gate)));
+        lines.push(Line::led(lead, gates::row(gate).sentence()));
     }
     if nearest.result == Standing::NotReached {
         lines.push(Line::from(format!(
@@ -156,7 +147,7 @@ fn frontier(search: &Search) -> Vec<&Tried> {
         .iter()
         .copied()
         .find(|place| chosen.is_some_and(|chosen| *place > chosen));
-    let rows = places.len().min(MOST_ROWS);
+    let rows = places.len().min(MOST_SETTINGS);
     let spread = (0..rows).map(|row| places[row * (places.len() - 1) / (rows - 1).max(1)]);
     let shown: std::collections::BTreeSet<usize> =
         spread.chain(chosen).chain(after_chosen).collect();
@@ -170,58 +161,40 @@ fn table(search: &Search, shown: &[&Tried]) -> Table {
     let is_race = search.pipeline == Pipeline::Race;
     let has_cost = shown.iter().any(|tried| tried.usage.cost.is_some());
     let has_latency = shown.iter().any(|tried| tried.usage.latency.is_some());
-    let columns = [
-        Some("gates"),
-        Some("setting"),
-        Some(quality_word(search.quality)),
-        Some(if is_race { "calls" } else { "skipped" }),
-        is_race.then_some("tokens"),
-        has_latency.then_some("mean time"),
-        has_cost.then_some("cost of 1,000"),
-    ];
-    let mut table = Table::new(2, columns.into_iter().flatten());
-    let mean =
-        |figure: Option<f64>| figure.map_or(NO_FIGURE.to_owned(), |figure| format!("{figure:.1}"));
-    let chosen = search
-        .chosen
-        .as_ref()
-        .map(|chosen| &search.settings[chosen.setting].setting);
-    for tried in shown {
-        let result = match tried.result {
+    let mean = |it: Option<f64>| it.map_or(NO_FIGURE.to_owned(), |mean| format!("{mean:.1}"));
+    let chosen = search.chosen.as_ref();
+    let chosen = chosen.map(|chosen| &search.settings[chosen.setting].setting);
+    Table::over(shown.iter().copied())
+        .words("gates", |tried| match tried.result {
             _ if chosen == Some(&tried.setting) => "CHOSEN",
             Standing::Pass => "pass",
             Standing::Fail => "fail",
             Standing::Inconclusive => "open",
             Standing::NotReached => "not reached",
             Standing::Ungated => "",
-        };
-        let cells = [
-            Some(result.to_owned()),
-            Some(words(&tried.setting)),
-            Some(rate(&tried.quality)),
-            Some(
-                tried
-                    .first_stage
-                    .map_or_else(|| mean(tried.usage.calls), |kept| value(&kept)),
-            ),
-            is_race.then(|| mean(tried.usage.completion_tokens)),
-            has_latency.then(|| seconds(tried.usage.latency)),
-            has_cost.then(|| cost_of_a_thousand(tried.usage.cost)),
-        ];
-        table.row(cells.into_iter().flatten());
-    }
-    table
+        })
+        .words("setting", |tried| describe(&tried.setting))
+        .figures(quality_word(search.quality), |tried| rate(&tried.quality))
+        .figures(if is_race { "calls" } else { "skipped" }, |tried| {
+            let skipped = tried.first_stage.as_ref().map(value);
+            skipped.unwrap_or_else(|| mean(tried.usage.calls))
+        })
+        .figures_if(is_race, "tokens", &|it| mean(it.usage.completion_tokens))
+        .figures_if(has_latency, "mean time", &|it| seconds(it.usage.latency))
+        .figures_if(has_cost, "cost of 1,000", &|tried| {
+            cost_of_a_thousand(tried.usage.cost)
+        })
+        .into()
 }
 
-fn words(setting: &Setting) -> String {
+fn describe(setting: &Setting) -> String {
     match setting {
         Setting::Cascade { accept: Some(rule) } => clip(rule, LONGEST_RULE),
         Setting::Cascade { accept: None } => "any valid answer".to_owned(),
-        Setting::Race {
-            paths,
-            stop: Some(stop),
-        } => format!("paths = {paths}, stop = {stop}"),
-        Setting::Race { paths, stop: None } => format!("paths = {paths}, stop = false"),
+        Setting::Race { paths, stop } => {
+            let stop = stop.map_or("false".to_owned(), |stop| stop.to_string());
+            format!("paths = {paths}, stop = {stop}")
+        }
     }
 }
 
@@ -234,20 +207,12 @@ fn write_calibration(document: &mut Document, search: &Search) {
         Quality::Accuracy => "right",
         Quality::Agreement => "agreed",
     };
-    let header = [
-        format!("{score} at least"),
-        "traffic with such an answer".to_owned(),
-        format!("the first {right}"),
-        format!("all such answers: {right}"),
-    ];
-    let mut table = Table::new(1, header);
-    for row in &search.calibration {
-        table.row([
-            row.threshold.to_string(),
-            value(&row.cleared),
-            rate(&row.right),
-            format!("{} of {}", row.answers_right, row.answers),
-        ]);
-    }
+    let table = Table::over(&search.calibration)
+        .words(&format!("{score} at least"), |row| row.threshold)
+        .figures("traffic with such an answer", |row| value(&row.cleared))
+        .figures(&format!("the first {right}"), |row| rate(&row.right))
+        .figures(&format!("all such answers: {right}"), |row| {
+            format!("{} of {}", row.answers_right, row.answers)
+        });
     document.table(table);
 }

@@ -1,9 +1,10 @@
 //! Time, tokens and calls: the one section that differs between runs with the same answers.
 
-use super::{parts, parts_of, reference_name};
+use super::view::{reference_name, views, views_of};
 use crate::records::report::{Report, UsageSummary};
-use crate::report::document::{Document, Table};
-use crate::report::numbers::{NO_FIGURE, counted, seconds, whole};
+use crate::report::document::Document;
+use crate::report::numbers::{NO_FIGURE, count, counted, seconds, whole};
+use crate::report::table::{Columns, Table};
 
 const TOTALS: &str = "Tokens are totals over the drawn cases. Logged and replayed times may come \
     from different machines and loads.";
@@ -11,28 +12,18 @@ const SPEEDS: &str = "These speeds are by the server's own clock, for one reques
     ran beside it.";
 
 pub fn write(document: &mut Document, report: &Report) {
-    let header = [
-        "task",
-        "arm",
-        "median",
-        "p95",
-        "speed-up",
-        "prompt tokens",
-        "completion tokens",
-    ];
-    let mut table = Table::new(2, header);
-    for (names, usage) in arms(report).filter(|(_, it)| it.p50.is_some() || it.prompt_tokens > 0) {
-        let figures = [
-            seconds(usage.p50),
-            seconds(usage.p95),
+    let is_timed = |usage: &UsageSummary| usage.p50.is_some() || usage.prompt_tokens > 0;
+    let table: Table = by_arm(report, is_timed)
+        .figures("median", |(_, usage)| seconds(usage.p50))
+        .figures("p95", |(_, usage)| seconds(usage.p95))
+        .figures("speed-up", |(_, usage)| {
             usage
                 .speed_up
-                .map_or(String::new(), |factor| format!("{factor:.1}×")),
-            tokens(usage.prompt_tokens),
-            tokens(usage.completion_tokens),
-        ];
-        table.row(names.into_iter().chain(figures));
-    }
+                .map_or(String::new(), |it| format!("{it:.1}×"))
+        })
+        .figures("prompt tokens", |(_, usage)| tokens(usage.prompt_tokens))
+        .figures("completion tokens", |(_, it)| tokens(it.completion_tokens))
+        .into();
     if table.rows.is_empty() {
         return;
     }
@@ -44,43 +35,44 @@ pub fn write(document: &mut Document, report: &Report) {
     write_calls(document, report);
 }
 
-/// Each task's reference and then its candidates, with the names of the task and the arm.
-fn arms(report: &Report) -> impl Iterator<Item = ([String; 2], &UsageSummary)> {
-    report.tasks.iter().flat_map(move |(name, task)| {
-        let candidates = parts_of(name, task).map(|part| (part.arm, &part.candidate.usage));
-        let arms =
-            std::iter::once((reference_name(report), &task.reference_usage)).chain(candidates);
-        arms.map(|(arm, usage)| ([name.clone(), arm.to_owned()], usage))
-    })
+/// Starts a table with each task's reference and then its candidates, where `is_shown` holds.
+fn by_arm(
+    report: &Report,
+    is_shown: fn(&UsageSummary) -> bool,
+) -> Columns<([&str; 2], &UsageSummary)> {
+    let mut rows = Vec::new();
+    for (name, task) in &report.tasks {
+        rows.push(([name, reference_name(report)], &task.reference_usage));
+        rows.extend(views_of(report, name).map(|view| ([name, view.arm], &view.candidate.usage)));
+    }
+    rows.retain(|(_, usage)| is_shown(usage));
+    Table::over(rows)
+        .words("task", |([task, _], _)| task)
+        .words("arm", |([_, arm], _)| arm)
 }
 
 /// A total of zero means that nobody counted.
 fn tokens(total: u64) -> String {
     match total {
         0 => NO_FIGURE.to_owned(),
-        total => whole(total as f64),
+        total => count(total),
     }
 }
 
 fn write_speeds(document: &mut Document, report: &Report) {
-    let mut table = Table::new(2, ["task", "arm", "prefill tokens/s", "decode tokens/s"]);
-    for (names, usage) in arms(report) {
-        let speeds = [usage.prefill_speed, usage.decode_speed];
-        if speeds.iter().any(Option::is_some) {
-            let speeds = speeds.map(|speed| speed.map_or(String::new(), whole));
-            table.row(names.into_iter().chain(speeds));
-        }
-    }
-    if !table.rows.is_empty() {
-        document.table(table);
+    let speed = |speed: Option<f64>| speed.map_or(String::new(), whole);
+    let table = by_arm(report, |it| it.prefill_speed.or(it.decode_speed).is_some())
+        .figures("prefill tokens/s", |(_, usage)| speed(usage.prefill_speed))
+        .figures("decode tokens/s", |(_, usage)| speed(usage.decode_speed));
+    if document.table(table) {
         document.paragraph(SPEEDS);
     }
 }
 
 pub fn write_calls(document: &mut Document, report: &Report) {
     let total = |part_of: fn(&UsageSummary) -> u64| {
-        parts(report)
-            .map(|part| part_of(&part.candidate.usage))
+        views(report)
+            .map(|view| part_of(&view.candidate.usage))
             .sum::<u64>()
     };
     let (calls, cached) = (total(|usage| usage.calls), total(|usage| usage.cached));
@@ -88,7 +80,7 @@ pub fn write_calls(document: &mut Document, report: &Report) {
         document.paragraph(format!(
             "The candidates' answers took {}, {} of them from the cache.",
             counted(calls, "call"),
-            whole(cached as f64)
+            count(cached)
         ));
     }
 }

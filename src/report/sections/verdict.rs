@@ -1,17 +1,18 @@
 //! The verdict, what decided it, and what it covers.
 
-use super::{Part, capacity, gates, parts, reference_name};
+use super::view::{View, reference_name, views};
+use super::{capacity, coverage, gates, reasons};
 use crate::records::report::{GateResult, Report, Verdict};
-use crate::report::document::{Document, Line};
-use crate::report::results::{deciding, verdict_word};
+use crate::report::chart::GateRow;
+use crate::report::document::{Block, Document, Line};
+use crate::report::results::{ruled_out, verdict_word};
+use crate::util::text::joined;
 
 const MOST_REASONS: usize = 8;
 
 pub fn write(document: &mut Document, report: &Report) {
-    document.heading(
-        1,
-        format!("{}: {}", verdict_word(report.verdict), headline(report)),
-    );
+    let heading = Block::Verdict(report.verdict, headline(report));
+    document.blocks.push(heading);
     if let Some(forecast) = &report.capacity {
         capacity::write_poor_fit(document, forecast);
     }
@@ -20,61 +21,48 @@ pub fn write(document: &mut Document, report: &Report) {
             let text = format!(
                 "On {name}, {reason}. Its figures may reflect the replay and not the candidate."
             );
-            document.paragraph(Line::led("The replay is not faithful.", text));
+            document.led("The replay is not faithful.", text);
         }
     }
     if report.candidates.len() > 1 {
-        let each: Vec<String> = report
-            .candidates
-            .iter()
-            .map(|(arm, verdict)| format!("{arm}: {}", verdict_word(*verdict)))
-            .collect();
-        document.paragraph(Line::led("Each candidate:", each.join("; ") + "."));
+        let each = joined(&report.candidates, "; ", |(arm, verdict)| {
+            format!("{arm}: {}", verdict_word(*verdict))
+        });
+        document.led("Each candidate:", each + ".");
     }
-    let mut reasons: Vec<Line> = parts(report)
-        .flat_map(|part| reasons(report, part))
-        .collect();
+
+    let mut reasons: Vec<Line> = views(report).flat_map(reasons_on_task).collect();
     if let Some(forecast) = &report.capacity {
-        let candidates = report.candidates.iter();
-        reasons.extend(
-            candidates.flat_map(|(arm, verdict)| capacity::reasons(forecast, arm, *verdict)),
-        );
+        for (arm, verdict) in &report.candidates {
+            let rows = capacity::gate_rows_of(forecast, arm);
+            reasons.extend(reasons::of_gates(rows, *verdict == Verdict::NoGo));
+        }
     }
     if reasons.len() > MOST_REASONS {
         let more = reasons.split_off(MOST_REASONS).len();
         reasons.push(format!("And {more} more: see the gates.").into());
     }
-    let is_open = |part: Part<'_>| {
-        let mut gates = part.candidate.gates.iter();
-        gates.any(|gate| gate.result == Some(GateResult::Inconclusive))
-    };
-    if report.verdict == Verdict::Inconclusive && parts(report).any(is_open) {
+    let mut gates = views(report).flat_map(|view| &view.candidate.gates);
+    let is_open = gates.any(|gate| gate.result == Some(GateResult::Inconclusive));
+    if report.verdict == Verdict::Inconclusive && is_open {
         reasons.push("`understudy plan` says what would settle it.".into());
     }
     document.bullets(reasons);
-    document.paragraph(super::coverage::sentences(report));
+    document.paragraph(coverage::sentences(report));
     if let Some(note) = &report.note {
-        document.paragraph(Line::led("Note:", note));
+        document.led("Note:", note);
     }
 }
 
 pub fn headline(report: &Report) -> String {
-    let worst = report
-        .candidates
-        .iter()
-        .filter(|(_, verdict)| **verdict == report.verdict);
-    let arms = worst
-        .map(|(arm, _)| arm.as_str())
-        .collect::<Vec<_>>()
-        .join(", ");
-    let reference = reference_name(report);
-    let any_gate_ran = parts(report).any(|part| {
-        part.candidate
-            .gates
-            .iter()
-            .any(|gate| gate.result.is_some())
-    });
-    let any_gate_ran = any_gate_ran || report.capacity.iter().any(|c| !c.gates.is_empty());
+    let mut arms = report.candidates.clone();
+    arms.retain(|_, verdict| *verdict == report.verdict);
+    let (arms, reference) = (
+        joined(arms.keys(), ", ", String::clone),
+        reference_name(report),
+    );
+    let any_gate_ran = report.tasks.values().any(coverage::is_gated)
+        || report.capacity.iter().any(|it| !it.gates.is_empty());
     match report.verdict {
         Verdict::Go => format!("{arms} passed every gate against {reference}"),
         Verdict::NoGo => format!("{arms} cannot replace {reference}"),
@@ -87,40 +75,22 @@ pub fn headline(report: &Report) -> String {
 }
 
 /// The gates that gave a candidate its verdict, and whatever else stands against GO.
-fn reasons(report: &Report, part: Part<'_>) -> Vec<Line> {
-    let (deciding, word) = deciding(report.candidates[part.arm]);
-    let whose = if report.candidates.len() > 1 {
-        part.title()
-    } else {
-        part.task_name.to_owned()
+fn reasons_on_task(view: View<'_>) -> Vec<Line> {
+    let whose = match view.report.candidates.len() > 1 {
+        true => view.title(),
+        false => view.task_name.to_owned(),
     };
-    let gates = part
-        .candidate
-        .gates
-        .iter()
-        .filter(|gate| gate.result == Some(deciding));
-    let mut lines: Vec<Line> = gates
-        .map(|gate| {
-            Line::led(
-                format!("\"{}\" {word} ({whose}):", gate.name),
-                gates::sentence(gate),
-            )
-        })
-        .collect();
-    let said_above = |reason: &&String| {
-        part.task
-            .control
-            .iter()
-            .any(|control| control.unfaithful.contains(reason))
-    };
-    let withheld = part
-        .candidate
-        .withheld
-        .iter()
-        .filter(|reason| !said_above(reason));
-    lines.extend(
-        withheld
-            .map(|reason| Line::led(format!("GO is ruled out ({whose}):"), format!("{reason}."))),
-    );
+    let rows = gates::rows_of(view).map(|row| GateRow {
+        whose: whose.clone(),
+        ..row
+    });
+    let mut lines = reasons::of_gates(rows, view.report.candidates[view.arm] == Verdict::NoGo);
+    let unfaithful = view.task.control.as_ref().map(|it| &it.unfaithful);
+    for reason in &view.candidate.withheld {
+        // An unfaithful replay has its own paragraph above.
+        if !unfaithful.is_some_and(|said| said.contains(reason)) {
+            lines.push(ruled_out(&whose, reason));
+        }
+    }
     lines
 }

@@ -48,6 +48,15 @@ pub fn unused_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     candidate
 }
 
+/// Each item in words, with `separator` between them.
+pub fn joined<T>(
+    items: impl IntoIterator<Item = T>,
+    separator: &str,
+    words: impl FnMut(T) -> String,
+) -> String {
+    Vec::from_iter(items.into_iter().map(words)).join(separator)
+}
+
 #[cfg(test)]
 mod tests {
     use super::clip;

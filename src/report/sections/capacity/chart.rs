@@ -20,26 +20,15 @@ pub fn write(document: &mut Document, forecast: &Forecast) {
         return;
     };
     let is_folded = last - first >= MOST_HOURS;
-    let (steps, title) = match is_folded {
-        true => (
-            0..=23,
-            "Overflow by hour of the day (UTC), over all days".to_owned(),
-        ),
-        false => {
-            let day = Timestamp::from_second(3600 * first).unwrap_or_default();
-            (
-                first..=last,
-                format!("Overflow by hour (UTC), from {}", day.strftime("%F")),
-            )
-        }
+    let day = Timestamp::from_second(3600 * first).unwrap_or_default();
+    let (steps, period) = match is_folded {
+        true => (0..=23, "of the day (UTC), over all days".to_owned()),
+        false => (first..=last, format!("(UTC), from {}", day.strftime("%F"))),
     };
     let overflow_at = |hours: &[Hour], step: i64| {
-        let step_of = |hour| {
-            if is_folded {
-                number(hour).rem_euclid(24)
-            } else {
-                number(hour)
-            }
+        let step_of = |hour| match is_folded {
+            true => number(hour).rem_euclid(24),
+            false => number(hour),
         };
         let own = || hours.iter().filter(|hour| step_of(hour) == step);
         let requests: f64 = own().map(|hour| hour.requests as f64).sum();
@@ -48,18 +37,13 @@ pub fn write(document: &mut Document, forecast: &Forecast) {
     };
     let series = forecast.arms.iter().map(|(name, arm)| Series {
         name: name.clone(),
-        values: steps
-            .clone()
-            .map(|step| overflow_at(&arm.hours, step))
-            .collect(),
+        values: Vec::from_iter(steps.clone().map(|step| overflow_at(&arm.hours, step))),
     });
+    let time_of_day = |step: i64| format!("{:02}:00", step.rem_euclid(24));
     let lines = Lines {
-        steps: steps
-            .clone()
-            .map(|step| format!("{:02}:00", step.rem_euclid(24)))
-            .collect(),
+        steps: steps.clone().map(time_of_day).collect(),
         unit: Unit::Share,
         series: series.collect(),
     };
-    document.chart(title, Plot::Lines(lines));
+    document.chart(format!("Overflow by hour {period}"), Plot::Lines(lines));
 }

@@ -1,27 +1,27 @@
 //! The gates on the queue and the bill.
 
-use super::figures::{plain, ranged};
-use super::gauge_name;
+use super::figures::{gauge_name, plain, ranged};
 use crate::records::capacity::{Forecast, GateFinding, Gauge, Range};
-use crate::records::report::{Limit, Verdict};
+use crate::records::report::Limit;
 use crate::report::chart::{GateRow, Interval, Unit};
-use crate::report::document::Line;
-use crate::report::results::deciding;
 
-pub fn rows(forecast: &Forecast) -> Vec<GateRow> {
-    let row = |arm: &str, gate: &GateFinding| GateRow {
+pub fn rows(forecast: &Forecast) -> impl Iterator<Item = GateRow> {
+    forecast.gates.keys().flat_map(|arm| rows_of(forecast, arm))
+}
+
+pub fn rows_of(forecast: &Forecast, arm: &str) -> Vec<GateRow> {
+    let row = |gate: &GateFinding| GateRow {
         result: Some(gate.result),
         name: gate.name.clone(),
         whose: format!("{arm} in the queue"),
         measured: measured(gate),
         limit: format!("at most {}", plain(gate.measure, gate.at_most)),
+        reason: gate.reason.clone(),
         interval: interval(gate),
         cases: None,
     };
-    let by_arm = forecast.gates.iter();
-    by_arm
-        .flat_map(|(arm, gates)| gates.iter().map(move |gate| row(arm, gate)))
-        .collect()
+    let gates = forecast.gates.get(arm).into_iter().flatten();
+    gates.map(row).collect()
 }
 
 fn interval(gate: &GateFinding) -> Option<Interval> {
@@ -37,46 +37,13 @@ fn interval(gate: &GateFinding) -> Option<Interval> {
     })
 }
 
-/// Those that gave a candidate its verdict.
-pub fn reasons(forecast: &Forecast, arm: &str, verdict: Verdict) -> Vec<Line> {
-    let (deciding, word) = deciding(verdict);
-    let gates = forecast.gates.get(arm).into_iter().flatten();
-    let reason = |gate: &GateFinding| {
-        Line::led(
-            format!("\"{}\" {word} ({arm} in the queue):", gate.name),
-            sentence(gate),
-        )
-    };
-    gates
-        .filter(|gate| gate.result == deciding)
-        .map(reason)
-        .collect()
-}
-
-pub fn sentence(gate: &GateFinding) -> String {
-    let reason = gate.reason.as_ref().map(|reason| format!("; {reason}"));
-    let limit = plain(gate.measure, gate.at_most);
-    format!(
-        "{}, against a limit of at most {limit}{}.",
-        measured(gate),
-        reason.unwrap_or_default()
-    )
-}
-
 fn measured(gate: &GateFinding) -> String {
-    let figure = gate.value.zip(gate.low).map(|(value, low)| {
-        ranged(
-            gate.measure,
-            value,
-            Range {
-                low,
-                high: gate.high,
-            },
-        )
-    });
-    format!(
-        "{} {}",
-        gauge_name(gate.measure),
-        figure.as_deref().unwrap_or("unknown")
-    )
+    let (name, high) = (gauge_name(gate.measure), gate.high);
+    match gate.value.zip(gate.low) {
+        Some((value, low)) => format!(
+            "{name} {}",
+            ranged(gate.measure, value, Range { low, high })
+        ),
+        None => format!("{name} unknown"),
+    }
 }

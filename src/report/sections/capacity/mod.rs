@@ -1,20 +1,25 @@
-//! The queue and the bill.
+//! The capacity and cost forecast.
 
 mod chart;
 mod figures;
 mod gates;
 mod what_ifs;
 
+use super::reasons;
 use crate::records::LOGGED;
-use crate::records::capacity::{ArmForecast, Forecast, Gauge};
+use crate::records::capacity::{ArmForecast, BacktestMeasure, Forecast, Gauge, Speed};
+use crate::records::report::GateResult;
 use crate::report::chart::GateRow;
-use crate::report::document::{Document, Line, Table};
+use crate::report::document::{Document, Line};
 use crate::report::numbers::{counted, percent, seconds, whole};
-pub use gates::{reasons, rows as gate_rows, sentence as gate_sentence};
+use crate::report::table::Table;
+use crate::util::text::joined;
+use figures::gauge_name;
+pub use gates::{rows as gate_rows, rows_of as gate_rows_of};
 
 const TITLE: &str = "The queue and the bill";
 
-/// The report's section.
+/// Adds the forecast to the main report, where the gates and their reasons stand elsewhere.
 pub fn write(document: &mut Document, forecast: &Forecast) {
     document.heading(2, TITLE);
     write_figures(document, forecast);
@@ -23,7 +28,7 @@ pub fn write(document: &mut Document, forecast: &Forecast) {
     write_notes(document, forecast);
 }
 
-/// All that `understudy capacity` prints.
+/// The forecast as a document of its own, for `understudy capacity`.
 pub fn alone(forecast: &Forecast) -> Document {
     let mut document = Document::default();
     write_poor_fit(&mut document, forecast);
@@ -31,34 +36,30 @@ pub fn alone(forecast: &Forecast) -> Document {
     write_figures(&mut document, forecast);
     chart::write(&mut document, forecast);
     write_fit(&mut document, forecast);
-    document.table(GateRow::table(&gate_rows(forecast)));
-    document.bullets(
-        forecast
-            .gates
-            .keys()
-            .flat_map(|arm| reasons(forecast, arm, forecast.verdict_on(arm))),
-    );
+    document.table(GateRow::table(&Vec::from_iter(gate_rows(forecast))));
+    document.bullets(forecast.gates.iter().flat_map(|(arm, gates)| {
+        let has_failed = gates.iter().any(|gate| gate.result == GateResult::Fail);
+        reasons::of_gates(gate_rows_of(forecast, arm), has_failed)
+    }));
     write_notes(&mut document, forecast);
     document
 }
 
-/// For the top of a page.
+/// Warns at the top of a page if the backtest failed.
 pub fn write_poor_fit(document: &mut Document, forecast: &Forecast) {
     let figures = forecast.fit.iter().flat_map(|fit| &fit.figures);
-    let misses: Vec<String> = figures
-        .filter(|(_, figure)| !figure.fits())
-        .map(|(name, figure)| {
-            let [simulated, observed] = [figure.simulated, figure.observed].map(|v| shown(name, v));
-            format!("{} is {simulated} against {observed}", figure_name(name))
-        })
-        .collect();
+    let misses = figures.filter(|(_, figure)| !figure.fits());
+    let misses = joined(misses, "; ", |(measure, figure)| {
+        let (name, shown) = backtest_wording(*measure);
+        let (simulated, observed) = (shown(figure.simulated), shown(figure.observed));
+        format!("{name} is {simulated} against {observed}")
+    });
     if !misses.is_empty() {
         let text = format!(
-            "Simulated against observed: {}. Check `slots`, `max_wait`, `deadline` and `service` \
-             before trusting any figure on the queue or the bill.",
-            misses.join("; ")
+            "Simulated against observed: {misses}. Check `slots`, `max_wait`, `deadline` and \
+             `service` before trusting any figure on the queue or the bill."
         );
-        document.paragraph(Line::led("The simulation is a poor fit to the log.", text));
+        document.led("The simulation is a poor fit to the log.", text);
     }
 }
 
@@ -75,38 +76,29 @@ pub fn comparisons(forecast: &Forecast) -> Vec<Line> {
 
 fn comparison(today: &ArmForecast, arm: &ArmForecast) -> String {
     let (before, after) = (&today.hosted_per_day, &arm.hosted_per_day);
-    let mut changes = vec![(after.overflow - before.overflow, "overflow".to_owned())];
+    let mut causes = Vec::new();
+    let mut add = |change: f64, cause: &str| {
+        let direction = if change < 0.0 { "fewer" } else { "more" };
+        if change.abs() >= 0.5 {
+            causes.push(format!("{} {direction} from {cause}", whole(change.abs())));
+        }
+    };
+    add(after.overflow - before.overflow, "overflow");
     for (task, calls) in &after.tasks {
         let earlier = before.tasks.get(task).copied().unwrap_or_default();
-        changes.push((
-            calls.invalid - earlier.invalid,
-            format!("invalid answers on {task}"),
-        ));
-        changes.push((calls.review - earlier.review, format!("reviews on {task}")));
+        let invalid = calls.invalid - earlier.invalid;
+        add(invalid, &format!("invalid answers on {task}"));
+        add(calls.review - earlier.review, &format!("reviews on {task}"));
     }
-    changes.push((after.stage - before.stage, "its hosted stage".to_owned()));
-    let causes: Vec<String> = changes
-        .iter()
-        .filter(|(change, _)| change.abs() >= 0.5)
-        .map(|(change, cause)| {
-            let direction = if *change < 0.0 { "fewer" } else { "more" };
-            format!("{} {direction} from {cause}", whole(change.abs()))
-        })
-        .collect();
-    let causes = if causes.is_empty() {
-        String::new()
-    } else {
-        format!(": {}", causes.join(", "))
-    };
+    add(after.stage - before.stage, "its hosted stage");
+    let colon = if causes.is_empty() { "" } else { ": " };
+    let causes = causes.join(", ");
     let unknown = match after.invalid {
         Some(_) => "",
         None => " Its invalid answers and reviews are unknown until it is replayed.",
     };
-    format!(
-        "{} a day against {} today{causes}.{unknown}",
-        whole(after.total),
-        whole(before.total)
-    )
+    let (after, before) = (whole(after.total), whole(before.total));
+    format!("{after} a day against {before} today{colon}{causes}.{unknown}")
 }
 
 fn write_figures(document: &mut Document, forecast: &Forecast) {
@@ -116,9 +108,9 @@ fn write_figures(document: &mut Document, forecast: &Forecast) {
     document.paragraph(setting(forecast));
     document.table(figures::table(forecast));
     document.bullets(
-        comparisons(forecast)
+        [comparisons(forecast), what_ifs::lines(forecast)]
             .into_iter()
-            .chain(what_ifs::lines(forecast)),
+            .flatten(),
     );
 }
 
@@ -134,11 +126,9 @@ fn setting(forecast: &Forecast) -> String {
         Some(0.0) => "no waiting".to_owned(),
         Some(wait) => format!("up to {wait} s of waiting"),
     });
-    terms.extend(
-        server
-            .deadline
-            .map(|deadline| format!("a deadline of {deadline} s")),
-    );
+    if let Some(deadline) = server.deadline {
+        terms.push(format!("a deadline of {deadline} s"));
+    }
     terms.extend((server.slowdown > 0.0).then(|| format!("a slowdown of {:.2}", server.slowdown)));
     format!(
         "Simulated: {} requests{grown} in {:.1} hours, with {}. Overflow is what is rejected or \
@@ -160,70 +150,44 @@ fn write_fit(document: &mut Document, forecast: &Forecast) {
         return;
     };
     let mut table = Table::new(1, ["today's model", "observed", "simulated", "fits"]);
-    for (name, figure) in &fit.figures {
-        table.row([
-            figure_name(name).to_owned(),
-            shown(name, figure.observed),
-            shown(name, figure.simulated),
-            if figure.fits() { "yes" } else { "NO" }.to_owned(),
-        ]);
+    for (measure, figure) in &fit.figures {
+        let (name, shown) = backtest_wording(*measure);
+        let (observed, simulated) = (shown(figure.observed), shown(figure.simulated));
+        let fits = if figure.fits() { "yes" } else { "NO" };
+        table.row([name.to_owned(), observed, simulated, fits.to_owned()]);
     }
     document.table(table);
 }
 
 fn write_notes(document: &mut Document, forecast: &Forecast) {
-    let timed = forecast.arms.iter().filter(|(name, _)| *name != LOGGED);
-    let timings = timed.map(|(name, arm)| {
-        let speed = arm.speed.map(|speed| {
-            format!(
-                " ({} and {:.1} tokens/s)",
-                whole(speed.prefill),
-                speed.decode
-            )
-        });
-        let estimate = if arm.estimate {
-            ", so its figures are estimates"
-        } else {
-            ""
-        };
-        format!(
-            "{name} is timed by {}{}{estimate}.",
-            arm.timing,
-            speed.unwrap_or_default()
-        )
-    });
-    let left_out = forecast.not_simulated.iter();
-    let left_out = left_out.map(|(name, reason)| format!("{name} is not simulated: {reason}."));
-    let notes = forecast
-        .warnings
-        .iter()
-        .chain(&forecast.caveats)
-        .map(|note| format!("Note: {note}."));
-    document.bullets(timings.chain(left_out).chain(notes));
-}
-
-fn figure_name(name: &str) -> &str {
-    match name {
-        "busiest_hour_overflow" => gauge_name(Gauge::BusiestHourOverflow),
-        "p50" => "median latency",
-        "p95" => gauge_name(Gauge::P95),
-        share => share,
+    let mut notes = Vec::new();
+    for (name, arm) in forecast.arms.iter().filter(|(name, _)| *name != LOGGED) {
+        let mut note = format!("{name} is timed by {}", arm.timing);
+        if let Some(Speed { prefill, decode }) = arm.speed {
+            note += &format!(" ({} and {decode:.1} tokens/s)", whole(prefill));
+        }
+        if arm.estimate {
+            note += ", so its figures are estimates";
+        }
+        notes.push(note + ".");
     }
-}
-
-fn gauge_name(gauge: Gauge) -> &'static str {
-    match gauge {
-        Gauge::P95 => "p95 latency",
-        Gauge::Overflow => "overflow",
-        Gauge::BusiestHourOverflow => "overflow in the busiest hour",
-        Gauge::CostPerDay => "cost a day",
-        Gauge::CostPerThousand => "cost per thousand requests",
+    for (name, reason) in &forecast.not_simulated {
+        notes.push(format!("{name} is not simulated: {reason}."));
     }
+    let caveats = forecast.warnings.iter().chain(&forecast.caveats);
+    notes.extend(caveats.map(|note| format!("Note: {note}.")));
+    document.bullets(notes);
 }
 
-fn shown(name: &str, value: f64) -> String {
-    match name {
-        "p50" | "p95" => seconds(Some(value)),
-        _ => percent(value),
+/// What a measure of the backtest is called, and how its figures are written.
+fn backtest_wording(measure: BacktestMeasure) -> (&'static str, fn(f64) -> String) {
+    let latency = |time| seconds(Some(time));
+    match measure {
+        BacktestMeasure::Served => ("served", percent),
+        BacktestMeasure::Rejected => ("rejected", percent),
+        BacktestMeasure::Cancelled => ("cancelled", percent),
+        BacktestMeasure::BusiestHourOverflow => (gauge_name(Gauge::BusiestHourOverflow), percent),
+        BacktestMeasure::P50 => ("median latency", latency),
+        BacktestMeasure::P95 => (gauge_name(Gauge::P95), latency),
     }
 }

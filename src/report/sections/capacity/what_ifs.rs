@@ -3,6 +3,7 @@
 use crate::records::capacity::{FewestSlots, Forecast, MemoryUse};
 use crate::report::document::Line;
 use crate::report::numbers::{counted, percent};
+use crate::util::text::joined;
 
 pub fn lines(forecast: &Forecast) -> Vec<Line> {
     let mut lines = Vec::new();
@@ -14,17 +15,15 @@ pub fn lines(forecast: &Forecast) -> Vec<Line> {
         lines.push(Line::led(lead, each.collect::<Vec<_>>().join("; ") + "."));
     }
     if forecast.gpu_memory.is_some() || forecast.arms.values().any(|arm| arm.memory.is_some()) {
-        let each = forecast.arms.iter().map(|(name, arm)| {
-            let needs = arm
-                .memory
-                .map_or("unknown without each model's `memory`".to_owned(), memory);
-            format!("{name}: {needs}")
+        let each = joined(&forecast.arms, "; ", |(name, arm)| match arm.memory {
+            Some(needs) => format!("{name}: {}", memory(needs)),
+            None => format!("{name}: unknown without each model's `memory`"),
         });
         let lead = match forecast.gpu_memory {
             Some(available) => format!("GPU memory, of {available} GiB:"),
             None => "GPU memory:".to_owned(),
         };
-        lines.push(Line::led(lead, each.collect::<Vec<_>>().join("; ") + "."));
+        lines.push(Line::led(lead, each + "."));
     }
     lines
 }

@@ -1,0 +1,63 @@
+//! The report as its sections walk it: task by task, and candidate by candidate.
+
+use crate::records::LOGGED;
+use crate::records::report::{CandidateReport, Report, TaskReport};
+use crate::report::table::CaseFilter;
+
+/// One candidate on one task, with the report that it is part of.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub report: &'a Report,
+    pub task_name: &'a str,
+    pub task: &'a TaskReport,
+    pub arm: &'a str,
+    pub candidate: &'a CandidateReport,
+}
+
+pub fn views_of<'a>(report: &'a Report, task_name: &'a str) -> impl Iterator<Item = View<'a>> {
+    let task = &report.tasks[task_name];
+    task.candidates.iter().map(move |(arm, candidate)| View {
+        report,
+        task_name,
+        task,
+        arm,
+        candidate,
+    })
+}
+
+pub fn views(report: &Report) -> impl Iterator<Item = View<'_>> {
+    report.tasks.keys().flat_map(|name| views_of(report, name))
+}
+
+impl<'a> View<'a> {
+    pub fn title(&self) -> String {
+        format!("{} on {}", self.arm, self.task_name)
+    }
+
+    pub fn reference(&self) -> &'a str {
+        reference_name(self.report)
+    }
+
+    /// Selects all of this candidate's cases on this task.
+    pub fn cases(&self) -> CaseFilter {
+        CaseFilter {
+            task: self.report.tasks.get_index_of(self.task_name).unwrap_or(0),
+            arm: self.task.candidates.get_index_of(self.arm).unwrap_or(0),
+            ..CaseFilter::default()
+        }
+    }
+}
+
+/// What a sentence calls the reference, with which the candidates are compared.
+pub fn reference_name(report: &Report) -> &str {
+    arm_name(&report.reference)
+}
+
+pub fn arm_name(arm: &str) -> &str {
+    if arm == LOGGED { "production" } else { arm }
+}
+
+pub fn tasks_where(report: &Report, holds: impl Fn(&TaskReport) -> bool) -> Vec<String> {
+    let tasks = report.tasks.iter().filter(|(_, task)| holds(task));
+    tasks.map(|(name, _)| name.clone()).collect()
+}
