@@ -3,6 +3,7 @@
 //! The interface is the `understudy` command and its files; [`main_with`] runs it in process.
 
 mod analysis;
+mod chat;
 mod cli;
 mod config;
 mod endpoint;

@@ -64,7 +64,11 @@ impl Pairing<'_> {
             withheld,
             failed: failures.values().sum(),
             failures,
-            notes: tally(answers().flat_map(|answer| &answer.reply.notes)),
+            notes: tally(
+                answers()
+                    .flat_map(|answer| &answer.reply.notes)
+                    .map(ToString::to_string),
+            ),
             agreement: estimator.rate(|case| self.agrees(case)),
             agreement_among_valid: estimator.rate(|case| match &self.candidate[case] {
                 Ok(answer) if !answer.is_valid() => Observation::Outside,

@@ -2,23 +2,23 @@
 
 use std::sync::Mutex;
 
-use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
-use super::fault::Field;
+use crate::chat::RawRequest;
+use crate::records::{Note, RefusedField};
 use crate::util::system::lock;
 
 /// The fields that this endpoint has refused so far.
 #[derive(Default)]
 pub struct Adapter {
-    refused: Mutex<Vec<Field>>,
+    refused: Mutex<Vec<RefusedField>>,
 }
 
 pub struct Outgoing {
     pub body: String,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     /// The refusals that this body already heeds.
-    heeded: Vec<Field>,
+    heeded: Vec<RefusedField>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -29,7 +29,7 @@ pub struct Extras {
 
 impl Adapter {
     /// Learns of a refusal, and says whether sending again would differ.
-    pub fn learn(&self, field: Field, sent: &Outgoing) -> bool {
+    pub fn learn(&self, field: RefusedField, sent: &Outgoing) -> bool {
         let mut refused = lock(&self.refused);
         if !refused.contains(&field) {
             refused.push(field);
@@ -43,9 +43,7 @@ impl Adapter {
         let is_plain = heeded.is_empty() && !extras.stream && !extras.no_prompt_cache;
         let changed = (!is_plain).then(|| change(body, extras, &heeded, &mut notes));
         Outgoing {
-            body: changed
-                .and_then(Result::ok)
-                .unwrap_or_else(|| body.to_owned()),
+            body: changed.flatten().unwrap_or_else(|| body.to_owned()),
             notes,
             heeded,
         }
@@ -56,43 +54,30 @@ impl Adapter {
 fn change(
     body: &str,
     extras: Extras,
-    refused: &[Field],
-    notes: &mut Vec<String>,
-) -> serde_json::Result<String> {
-    let mut fields: IndexMap<String, &RawValue> = serde_json::from_str(body)?;
+    refused: &[RefusedField],
+    notes: &mut Vec<Note>,
+) -> Option<String> {
+    let mut request = RawRequest::read(body)?;
+    let fields = &mut request.0;
     if extras.stream {
         fields.insert("stream".into(), RawValue::TRUE);
-        let options = serde_json::from_str(r#"{"include_usage":true}"#)?;
+        let options = serde_json::from_str(r#"{"include_usage":true}"#).ok()?;
         fields.insert("stream_options".into(), options);
     }
     if extras.no_prompt_cache {
         fields.insert("cache_prompt".into(), RawValue::FALSE);
     }
-    for field in refused {
-        let name = match field {
-            Field::MaxTokens => "max_tokens",
-            Field::Temperature => "temperature",
-            Field::CachePrompt => "cache_prompt",
-            Field::StreamOptions => "stream_options",
-        };
-        let Some(value) = fields.shift_remove(name) else {
+    for &field in refused {
+        let Some(value) = fields.shift_remove(field.name()) else {
             continue;
         };
-        let consequence = match field {
-            Field::MaxTokens => {
-                fields
-                    .entry("max_completion_tokens".into())
-                    .or_insert(value);
-                "the limit was sent as `max_completion_tokens`, which counts reasoning too"
-            }
-            Field::Temperature => {
-                "it was left out, and answers are sampled at the server's default"
-            }
-            Field::CachePrompt => "its prompt cache could not be turned off",
-            Field::StreamOptions => "streamed answers may have no token counts",
-        };
-        notes.push(format!("the server refused `{name}`, so {consequence}"));
+        if field == RefusedField::MaxTokens {
+            fields
+                .entry("max_completion_tokens".into())
+                .or_insert(value);
+        }
+        notes.push(Note::Refused(field));
     }
-    notes.sort();
-    serde_json::to_string(&fields)
+    notes.sort_by_key(Note::to_string);
+    Some(request.write())
 }

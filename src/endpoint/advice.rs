@@ -39,6 +39,11 @@ pub fn stop(endpoint: &Endpoint, address: &Address, fault: &Fault) -> Error {
                 .unwrap_or("correct the request")
                 .into(),
         ),
+        Kind::NotUnderstood => (
+            "sends replies that cannot be judged".into(),
+            "check that it speaks OpenAI's chat completions, and answers in text or function calls"
+                .into(),
+        ),
         _ => ("keeps failing".into(), "check the server".into()),
     };
     Error::abandoned(format!("{address} {what} ({}); {remedy}", fault.message))

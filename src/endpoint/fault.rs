@@ -8,7 +8,7 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::records::StopReason;
+use crate::records::{RefusedField, StopReason};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Fault {
@@ -34,20 +34,14 @@ pub enum Kind {
     Passing,
     /// This request will never be taken, though others may be.
     Rejected,
+    /// The reply holds something that is not known here, and would again.
+    NotUnderstood,
     /// The request may be taken once this field is changed.
-    Refused(Field),
+    Refused(RefusedField),
     /// An error that is the model's answer to this case.
     Ended(StopReason),
     /// No request will be taken until the user acts.
     Fatal(Cause),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Field {
-    MaxTokens,
-    Temperature,
-    CachePrompt,
-    StreamOptions,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -269,18 +263,18 @@ impl Signs {
         self.coded(&["overloaded"]) || self.says(&["overloaded", "busy", "queue"])
     }
 
-    fn refused_field(&self) -> Option<Field> {
+    fn refused_field(&self) -> Option<RefusedField> {
         let names = |field| self.coded(&[field]) || self.says(&[field]);
         let unsupported = self.coded(&["unsupported"])
             || self.says(&["support", "deprecated", "only the default"]);
         if names("max_tokens") && unsupported {
-            Some(Field::MaxTokens)
+            Some(RefusedField::MaxTokens)
         } else if names("temperature") && unsupported {
-            Some(Field::Temperature)
+            Some(RefusedField::Temperature)
         } else if names("cache_prompt") {
-            Some(Field::CachePrompt)
+            Some(RefusedField::CachePrompt)
         } else if names("stream_options") {
-            Some(Field::StreamOptions)
+            Some(RefusedField::StreamOptions)
         } else {
             None
         }

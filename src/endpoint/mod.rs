@@ -17,7 +17,6 @@ mod retry;
 mod send;
 mod slots;
 mod transport;
-mod wire;
 
 use std::sync::{Arc, Mutex};
 
@@ -27,7 +26,7 @@ pub use connect::DEFAULT_CONCURRENCY;
 pub use identity::Identity;
 pub use preview::Preview;
 pub use probe::{Probe, Readiness};
-pub use rate_limiter::{token_limit, tokens_in};
+pub use rate_limiter::tokens_in;
 pub use send::cost_of;
 
 use crate::config::Endpoint;
@@ -64,9 +63,8 @@ pub enum Route {
 /// An answer that still holds its slot. Store it before dropping it, and a crash repeats no more
 /// requests than can be in flight.
 pub struct Answered {
+    /// Its `served_by` is the name that the server gave its model in this reply.
     pub reply: Reply,
-    /// The name that the server gave its model in this reply.
-    pub model: Option<String>,
     _slot: slots::Slot,
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::wire::read_event;
+use crate::chat::{EventDecoder, completions};
 use crate::records::Reply;
 use crate::util::secrets::Secrets;
 
@@ -25,7 +25,7 @@ impl Preview {
         (!self.has_begun.load(Relaxed)).then_some(Follower {
             preview: self,
             secrets,
-            read: 0,
+            events: EventDecoder::new(),
         })
     }
 }
@@ -34,18 +34,18 @@ impl Preview {
 pub struct Follower<'a> {
     preview: &'a Preview,
     secrets: &'a Secrets,
-    read: usize,
+    events: EventDecoder,
 }
 
 impl Follower<'_> {
-    /// Takes the whole body so far, and shows the lines that are newly complete.
-    pub fn catch_up(&mut self, body: &[u8]) {
-        while let Some(length) = memchr::memchr(b'\n', &body[self.read..]) {
-            let line = String::from_utf8_lossy(&body[self.read..self.read + length]);
-            self.read += length + 1;
-            let Some(mut piece) = line.strip_prefix("data:").and_then(read_event) else {
-                continue;
-            };
+    /// Takes the next bytes of the body, and shows the events that they complete.
+    pub fn take(&mut self, bytes: &[u8]) {
+        let events = self.events.push(bytes);
+        for mut piece in events
+            .iter()
+            .filter_map(|event| completions::read_chunk(event))
+            .map(Reply::from)
+        {
             if piece.text.is_empty() && piece.reasoning.is_none() {
                 continue;
             }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, Quota};
 
+use crate::chat::RawRequest;
 use crate::config::Endpoint;
 
 pub struct RateLimiter {
@@ -35,20 +36,10 @@ pub fn tokens_in(bytes: usize) -> u64 {
     bytes.div_ceil(4) as u64
 }
 
-/// The most tokens that a request lets the model write.
-pub fn token_limit(body: &str) -> Option<u64> {
-    #[derive(serde::Deserialize)]
-    struct Limits {
-        max_tokens: Option<u64>,
-        max_completion_tokens: Option<u64>,
-    }
-    let limits: Limits = serde_json::from_str(body).ok()?;
-    limits.max_completion_tokens.or(limits.max_tokens)
-}
-
 /// Providers count the whole output limit in advance.
 fn tokens_reserved_for(body: &str) -> u32 {
-    let tokens = tokens_in(body.len()).saturating_add(token_limit(body).unwrap_or(0));
+    let limit = RawRequest::read(body).and_then(|request| request.token_limit());
+    let tokens = tokens_in(body.len()).saturating_add(limit.unwrap_or(0));
     u32::try_from(tokens).unwrap_or(u32::MAX)
 }
 

@@ -6,8 +6,9 @@ use super::address::Address;
 use super::fault::{Cause, Fault, Kind};
 use super::identity::{Identity, identify};
 use super::transport::Transport;
-use super::wire::Completion;
+
 use crate::config::Endpoint;
+use crate::records::Reply;
 use crate::util::error::Result;
 
 pub struct Replica {
@@ -55,9 +56,9 @@ impl Replica {
         fault
     }
 
-    pub fn hide_secrets_in(&self, completion: &mut Completion) -> Result<(), Fault> {
-        let (reply, secrets) = (&mut completion.reply, &self.transport.secrets);
-        let unjudged = reply.reasoning.iter_mut().chain(&mut completion.model);
+    pub fn hide_secrets_in(&self, reply: &mut Reply) -> Result<(), Fault> {
+        let secrets = &self.transport.secrets;
+        let unjudged = reply.reasoning.iter_mut().chain(&mut reply.served_by);
         unjudged.for_each(|text| secrets.hide_whole(text));
         let calls = reply.tool_calls.iter_mut();
         let texts = calls.flat_map(|call| [&mut call.name, &mut call.arguments]);

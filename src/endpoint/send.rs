@@ -10,8 +10,10 @@ use super::replica::Replica;
 use super::retry::{LONGEST_WAIT, Retries};
 use super::slots::Slot;
 use super::transport::Response;
-use super::wire::{Completion, Unread, read_completion};
+
 use super::{Answered, Client, Failure, Preview, Route, advice};
+use crate::chat::Unusable;
+use crate::chat::completions::{self, BadBody};
 use crate::config::Endpoint;
 use crate::records::Reply;
 use crate::util::error::Error;
@@ -47,21 +49,17 @@ impl Client {
                 Ok(()) => {
                     let claim = self.allowance.claim(guess).map_err(Failure::Stop)?;
                     let attempt = attempt(replica, route, &mut outgoing, preview).await;
-                    attempt.map(|completion| (completion, claim))
+                    attempt.map(|reply| (reply, claim))
                 }
             };
             let fault = match attempt {
-                Ok((completion, claim)) => {
-                    if let Some(cost) = cost_of(&self.endpoint, body, &completion.reply) {
+                Ok((reply, claim)) => {
+                    if let Some(cost) = cost_of(&self.endpoint, body, &reply) {
                         claim.pay(cost);
                     }
                     slot.answered();
                     lock(&self.health).answered();
-                    return Ok(Answered {
-                        reply: completion.reply,
-                        model: completion.model,
-                        _slot: slot,
-                    });
+                    return Ok(Answered { reply, _slot: slot });
                 }
                 Err(fault) => replica.fit_to_show(fault),
             };
@@ -111,7 +109,7 @@ impl Client {
         let failed = || Failure::Case(advice::failure(fault));
         match fault.kind {
             Kind::Fatal(_) => return Err(stop()),
-            Kind::Rejected | Kind::Refused(_) | Kind::Ended(_) => {
+            Kind::Rejected | Kind::NotUnderstood | Kind::Refused(_) | Kind::Ended(_) => {
                 let refuses_all = lock(&self.health).rejected();
                 return Err(if refuses_all { stop() } else { failed() });
             }
@@ -168,7 +166,7 @@ async fn attempt(
     route: Route,
     outgoing: &mut Outgoing,
     preview: Option<&Preview>,
-) -> Result<Completion, Fault> {
+) -> Result<Reply, Fault> {
     let url = match route {
         Route::Chat | Route::Stream => replica.address.chat.clone(),
         Route::Other(path) => replica.address.under_root(path),
@@ -179,26 +177,26 @@ async fn attempt(
         .post(url, std::mem::take(&mut outgoing.body), preview)
         .await?;
     let latency = sent.elapsed().as_secs_f64();
-    let mut completion = Completion::default();
+    let mut reply = Reply::default();
     match read(route, &response) {
         Ok(read) => {
-            completion = read;
-            completion.reply.usage.latency = Some(latency);
+            reply = read;
+            reply.usage.latency = Some(latency);
         }
         // No model ran, so the time is no latency of the model's.
         Err(Fault {
             kind: Kind::Ended(ending),
             ..
-        }) => completion.reply.ending = ending,
+        }) => reply.ending = ending,
         Err(fault) => return Err(fault),
     }
-    completion.reply.usage.calls = 1;
-    completion.reply.notes = std::mem::take(&mut outgoing.notes);
-    replica.hide_secrets_in(&mut completion)?;
-    Ok(completion)
+    reply.usage.calls = 1;
+    reply.notes = std::mem::take(&mut outgoing.notes);
+    replica.hide_secrets_in(&mut reply)?;
+    Ok(reply)
 }
 
-fn read(route: Route, response: &Response) -> Result<Completion, Fault> {
+fn read(route: Route, response: &Response) -> Result<Reply, Fault> {
     if !response.is_success() {
         return Err(response.fault());
     }
@@ -210,30 +208,37 @@ fn read(route: Route, response: &Response) -> Result<Completion, Fault> {
         ));
     }
     let read = match route {
-        Route::Chat | Route::Stream => read_completion(&response.body),
+        Route::Chat | Route::Stream => completions::read_body(&response.body).map(Reply::from),
         Route::Other(_) => read_json(&response.body),
     };
-    read.map_err(|unread| match unread {
-        Unread::Error(json) => Fault::from_reply(200, &response.headers, json),
-        Unread::Malformed(what) => Fault::new(
+    let passing = |what| {
+        Fault::new(
             Kind::Passing,
             format!("HTTP 200 with {what}: {}", response.body),
-        ),
+        )
+    };
+    read.map_err(|bad| match bad {
+        BadBody::Error(json) => Fault::from_reply(200, &response.headers, &json),
+        BadBody::Malformed(what) => passing(what),
+        BadBody::Unusable(Unusable::Missing) => passing("no answer"),
+        BadBody::Unusable(Unusable::Aborted) => passing("an aborted answer"),
+        BadBody::Unusable(unknown) => Fault::new(Kind::NotUnderstood, unknown.to_string()),
     })
 }
 
-fn read_json(body: &str) -> Result<Completion, Unread<'_>> {
+/// Keeps the reply of a route that is not for chat as its text.
+fn read_json(body: &str) -> Result<Reply, BadBody> {
     let json: serde_json::Value =
-        serde_json::from_str(body).map_err(|_| Unread::Malformed("no JSON"))?;
+        serde_json::from_str(body).map_err(|_| BadBody::Malformed("no JSON"))?;
     if !json["error"].is_null() {
-        return Err(Unread::Error(body));
+        return Err(BadBody::Error(body.to_owned()));
     }
-    let mut completion = Completion {
-        model: json["model"].as_str().map(str::to_owned),
-        ..Completion::default()
+    let mut reply = Reply {
+        text: body.to_owned(),
+        served_by: json["model"].as_str().map(str::to_owned),
+        ..Reply::default()
     };
-    completion.reply.text = body.to_owned();
-    completion.reply.usage.prompt_tokens = json["usage"]["input_tokens"].as_u64();
-    completion.reply.usage.completion_tokens = json["usage"]["output_tokens"].as_u64();
-    Ok(completion)
+    reply.usage.prompt_tokens = json["usage"]["input_tokens"].as_u64();
+    reply.usage.completion_tokens = json["usage"]["output_tokens"].as_u64();
+    Ok(reply)
 }

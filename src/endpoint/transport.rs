@@ -99,7 +99,7 @@ async fn exchange(
                 return Err(Fault::new(Kind::Rejected, "a reply of more than 64 MiB"));
             }
             if let Some(follower) = &mut follower {
-                follower.catch_up(&bytes);
+                follower.take(&chunk);
             }
         }
         Ok(Response {

@@ -1,39 +1,35 @@
-//! Merging a draft and the config's parameters into the body that goes on the wire.
+//! Merges a request and the config's parameters into the body that goes on the wire.
 
 use serde_json::{Map, Value, json};
 
-use super::draft::Draft;
+use crate::chat::{Request, TOKEN_LIMITS, schema_format};
 use crate::config::{ArmSettings, Endpoint};
 
-/// Two spellings of one limit: a later layer's replaces both.
-pub const TOKEN_LIMITS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
-
 pub(super) fn assemble(
-    draft: Draft,
+    request: Request,
     task: &str,
-    setup: &ArmSettings,
+    settings: &ArmSettings,
     endpoint: &Endpoint,
 ) -> Map<String, Value> {
-    let mut body = Map::new();
-    body.insert("model".to_owned(), Value::Null);
-    body.insert("messages".to_owned(), Value::Array(draft.messages));
-    body.extend(draft.parameters);
-    body.insert("model".to_owned(), endpoint.model.as_str().into());
-    body.insert("temperature".to_owned(), 0.into());
+    let mut body = request
+        .with("model", endpoint.model.as_str())
+        .with("temperature", 0)
+        .write();
     let has_limit = |key: &&str| body.get(*key).is_some_and(|limit| !limit.is_null());
-    if let Some(limit) = setup.default_max_tokens
+    if let Some(limit) = settings.default_max_tokens
         && !TOKEN_LIMITS.iter().any(has_limit)
     {
         body.insert("max_tokens".to_owned(), limit.get().into());
     }
-    if let Some(schema) = &setup.answer_rules.schema {
+    if let Some(schema) = &settings.answer_rules.schema {
         let format = json!({"name": schema_name(task), "strict": true, "schema": schema.json});
-        body.insert(
-            "response_format".to_owned(),
-            json!({"type": "json_schema", "json_schema": format}),
-        );
+        body.insert("response_format".to_owned(), schema_format(format));
     }
-    let layers = [&setup.task_params, &endpoint.params, &setup.own_params];
+    let layers = [
+        &settings.task_params,
+        &endpoint.params,
+        &settings.own_params,
+    ];
     overlay(body, &layers, endpoint)
 }
 
@@ -51,6 +47,7 @@ fn overlay(
     endpoint: &Endpoint,
 ) -> Map<String, Value> {
     for layer in layers {
+        // A later layer's limit replaces both spellings of the earlier one.
         if TOKEN_LIMITS.iter().any(|key| layer.contains_key(*key)) {
             body.retain(|key, _| !TOKEN_LIMITS.contains(&key.as_str()));
         }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::draft::Draft;
+use super::logged;
+use crate::chat::Request;
 use crate::records::Case;
 use crate::util::error::{Error, Result};
 use crate::util::files::repair_surrogates;
@@ -13,13 +14,13 @@ use crate::util::secrets;
 use crate::util::system::{Child, Program, Role};
 use crate::util::text::clip;
 
-/// Starts the builder once, gives it a row a line, and reads a draft a line.
+/// Starts the builder once, gives it a row a line, and reads a request a line.
 pub(super) fn run(
     program: &Program,
     timeout: Duration,
     (task, arm): (&str, &str),
     cases: &[&Case],
-) -> Result<Vec<Draft>> {
+) -> Result<Vec<Request>> {
     let failure = |cause: String| Error::input(format!("the prompt builder `{program}` {cause}"));
     let variables = [("UNDERSTUDY_TASK", task), ("UNDERSTUDY_ARM", arm)];
     let mut builder =
@@ -29,7 +30,7 @@ pub(super) fn run(
             ))
         })?;
     builder.feed(rows_in_ascii(cases));
-    read_drafts(BufReader::new(builder), cases).map_err(failure)
+    read_requests(BufReader::new(builder), cases).map_err(failure)
 }
 
 /// In ASCII, neither the builder's locale nor its idea of a line break matters.
@@ -48,13 +49,13 @@ fn rows_in_ascii(cases: &[&Case]) -> Vec<u8> {
     input
 }
 
-fn read_drafts(mut output: BufReader<Child>, cases: &[&Case]) -> Result<Vec<Draft>, String> {
-    let mut drafts = Vec::new();
+fn read_requests(mut output: BufReader<Child>, cases: &[&Case]) -> Result<Vec<Request>, String> {
+    let mut requests = Vec::new();
     loop {
-        let progress = format!("after writing {} of {} lines", drafts.len(), cases.len());
+        let progress = format!("after writing {} of {} lines", requests.len(), cases.len());
         let line = Child::read_line(&mut output);
         let explain = |error| {
-            let advice = match output.get_ref().is_overdue() && drafts.len() < cases.len() {
+            let advice = match output.get_ref().is_overdue() && requests.len() < cases.len() {
                 true => "\nIf it is only slow, make it flush each line, or raise `timeout`",
                 false => "",
             };
@@ -62,25 +63,25 @@ fn read_drafts(mut output: BufReader<Child>, cases: &[&Case]) -> Result<Vec<Draf
         };
         let line = match line.map_err(explain)? {
             Some(line) => line,
-            None if drafts.len() == cases.len() => return Ok(drafts),
+            None if requests.len() == cases.len() => return Ok(requests),
             None => {
                 return Err(format!(
                     "ended {progress}; it must write one line for every row, in order"
                 ));
             }
         };
-        let number = drafts.len() + 1;
+        let number = requests.len() + 1;
         let line = std::str::from_utf8(&line)
             .map_err(|error| format!("wrote an unreadable line {number}: {error}"))?;
         let line = line.trim_start_matches('\u{feff}').trim();
         if line.is_empty() {
             continue;
         }
-        let case = cases.get(drafts.len()).ok_or(format!(
+        let case = cases.get(requests.len()).ok_or(format!(
             "wrote more lines than the {} rows it was given",
             cases.len()
         ))?;
-        drafts.push(draft(line).map_err(|cause| {
+        requests.push(read_request(line).map_err(|cause| {
             format!(
                 "wrote a wrong line {number}, for case {:?}: {cause}",
                 case.id
@@ -90,10 +91,10 @@ fn read_drafts(mut output: BufReader<Child>, cases: &[&Case]) -> Result<Vec<Draf
     }
 }
 
-fn draft(line: &str) -> Result<Draft, String> {
+fn read_request(line: &str) -> Result<Request, String> {
     match serde_json::from_str(&repair_surrogates(line)) {
-        Ok(request @ Value::Object(_)) => Draft::of_request(request),
-        Ok(messages) => Draft::of_messages(messages),
+        Ok(request @ Value::Object(_)) => Ok(logged::of_request(request)?),
+        Ok(messages) => Ok(logged::of_messages(messages)?),
         Err(_) => Err(format!(
             "{:?} is not JSON; print anything else to standard error",
             clip(&secrets::hide(line), 60)

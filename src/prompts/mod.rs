@@ -2,18 +2,18 @@
 
 mod body;
 mod builder;
-mod draft;
+mod logged;
 mod relay;
 
 use serde_json::value::to_raw_value;
 
+use crate::chat;
 use crate::config::{Arm, Config, Conversation, Endpoint, Prompt, Task};
 use crate::expr::Scope;
 use crate::records::{Case, Format, Request};
 use crate::scoring::at_case;
 use crate::util::error::{Error, Result};
-pub use body::{TOKEN_LIMITS, for_endpoint};
-use draft::Draft;
+pub use body::for_endpoint;
 pub use relay::{has_own_conversation, relay, replaced_system};
 
 /// A request for every case and every endpoint that answers for its task.
@@ -35,8 +35,8 @@ fn build_for_arm(
     endpoint: &Endpoint,
     cases: &[&Case],
 ) -> Result<Vec<Request>> {
-    let setup = task.settings_for(&arm.name);
-    let Some(prompt) = &setup.prompt else {
+    let settings = task.settings_for(&arm.name);
+    let Some(prompt) = &settings.prompt else {
         return Ok(Vec::new());
     };
     let mut built = match &prompt.conversation {
@@ -45,14 +45,14 @@ fn build_for_arm(
             timeout,
             place,
         } => {
-            let drafts = builder::run(program, *timeout, (&task.name, &arm.name), cases);
-            drafts.map_err(|error| error.at(place))?.into_iter()
+            let built = builder::run(program, *timeout, (&task.name, &arm.name), cases);
+            built.map_err(|error| error.at(place))?.into_iter()
         }
         _ => Vec::new().into_iter(),
     };
     let mut request = |case: &Case| {
-        let draft = draft(prompt, case, built.next())?;
-        let body = body::assemble(draft, &task.name, setup, endpoint);
+        let request = chat_request(prompt, case, built.next())?;
+        let body = body::assemble(request, &task.name, settings, endpoint);
         Ok(Request {
             format: Format,
             task: task.name.clone(),
@@ -68,20 +68,25 @@ fn build_for_arm(
         .collect()
 }
 
-fn draft(prompt: &Prompt, case: &Case, built: Option<Draft>) -> Result<Draft> {
+/// The request before the config's parameters are added.
+fn chat_request(
+    prompt: &Prompt,
+    case: &Case,
+    built: Option<chat::Request>,
+) -> Result<chat::Request> {
     let scope = Scope::of_row(case.row());
-    let mut draft = match &prompt.conversation {
-        Conversation::User(template) => Draft::of_user(template.render(case.row())?),
-        Conversation::Messages(expr) => Draft::of_messages(expr.value(&scope)?.into_owned())
+    let mut request = match &prompt.conversation {
+        Conversation::User(template) => chat::Request::of_user(template.render(case.row())?),
+        Conversation::Messages(expr) => logged::of_messages(expr.value(&scope)?.into_owned())
             .map_err(|cause| expr.error(cause))?,
-        Conversation::Request(expr) => Draft::of_request(expr.value(&scope)?.into_owned())
+        Conversation::Request(expr) => logged::of_request(expr.value(&scope)?.into_owned())
             .map_err(|cause| expr.error(cause))?,
         Conversation::Builder { .. } => {
             built.ok_or_else(|| Error::input("the builder wrote too few lines"))?
         }
     };
     if let Some(system) = &prompt.system {
-        draft.set_system(system.render(case.row())?);
+        request.set_system(system.render(case.row())?);
     }
-    Ok(draft)
+    Ok(request)
 }

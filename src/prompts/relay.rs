@@ -2,35 +2,36 @@
 
 use serde_json::{Map, Value};
 
-use super::body::{TOKEN_LIMITS, assemble, for_endpoint};
-use super::draft::Draft;
+use super::body::{assemble, for_endpoint};
+use crate::chat::{Request, TOKEN_LIMITS};
 use crate::config::{Conversation, Endpoint, Prompt, Task};
 use crate::expr::{Row, Template};
-use crate::util::error::{Error, Result};
+use crate::util::error::Result;
 
 /// With a task, the request is shaped as a logged one is in that task's replay.
 pub fn relay(
-    request: &Map<String, Value>,
+    request: &Request,
     task: Option<&Task>,
     (arm, endpoint): (&str, &Endpoint),
     row: Row<'_>,
 ) -> Result<Map<String, Value>> {
+    let mut relayed = request.clone();
     let mut body = match task {
         Some(task) => {
-            let mut draft = Draft::of_request(request.clone().into()).map_err(Error::input)?;
             if let Some(system) = replaced_system(task, arm) {
-                draft.set_system(system.render(row)?);
+                relayed.set_system(system.render(row)?);
             }
-            assemble(draft, &task.name, task.settings_for(arm), endpoint)
+            assemble(relayed, &task.name, task.settings_for(arm), endpoint)
         }
         None => {
-            let mut request = request.clone();
-            request.entry("temperature").or_insert(0.into());
-            for_endpoint(request, endpoint)
+            relayed.parameters.entry("temperature").or_insert(0.into());
+            for_endpoint(relayed.write(), endpoint)
         }
     };
     let limit_in = |fields: &Map<String, Value>, key: &str| fields.get(key)?.as_u64();
-    let asked = TOKEN_LIMITS.iter().filter_map(|key| limit_in(request, key));
+    let asked = TOKEN_LIMITS
+        .iter()
+        .filter_map(|key| limit_in(&request.parameters, key));
     if let Some(asked) = asked.min() {
         // A client may ask for less than the arm's limit, but not for more.
         for key in TOKEN_LIMITS {

@@ -1,60 +1,9 @@
 //! How a cascade or a race came by its reply.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Race, Reply, StopReason, Usage};
+use super::{Hop, Note, Reply, Stage, Step, StopReason, Trace, Usage};
 
 /// The name that stands for the log's own answers wherever an arm's could.
 pub const LOGGED: &str = "logged";
-
-/// One call to an arm that is no pipeline.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Step {
-    /// [`LOGGED`] for a what-if's second hop.
-    pub arm: String,
-    /// A race's path that was dropped on the way. No server reports its usage, which is estimated.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub cancelled: bool,
-    pub usage: Usage,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Stage {
-    First,
-    Then,
-}
-
-impl Stage {
-    pub const NAMES: [&str; 2] = ["first", "then"];
-
-    pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize]
-    }
-}
-
-/// Every reply that a pipeline had, so that other settings can be tried with no new request.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "a reply holds the whole trace in one box"
-)]
-pub enum Trace {
-    /// `then` is none where `first` was accepted.
-    Cascade {
-        first: Hop,
-        then: Option<Hop>,
-    },
-    Race(Race),
-}
-
-/// The reply of one stage, which may be a pipeline's in turn.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Hop {
-    pub arm: String,
-    pub reply: Reply,
-}
 
 impl Hop {
     /// A server that turns a prompt away states no usage, since no model ran.
@@ -125,15 +74,14 @@ impl Reply {
 }
 
 /// The notes of inner replies, once each and under the name of the arm that they are about.
-pub(super) fn notes_of<'a>(replies: impl Iterator<Item = (&'a str, &'a Reply)>) -> Vec<String> {
-    let mut notes = indexmap::IndexSet::new();
-    for (arm, reply) in replies {
-        notes.extend(reply.notes.iter().map(|note| match reply.trace {
+pub(super) fn notes_of<'a>(replies: impl Iterator<Item = (&'a str, &'a Reply)>) -> Vec<Note> {
+    let all = replies.flat_map(|(arm, reply)| {
+        reply.notes.iter().map(|note| match reply.trace {
             Some(_) => note.clone(),
-            None => format!("`{arm}`: {note}"),
-        }));
-    }
-    notes.into_iter().collect()
+            None => note.about(arm),
+        })
+    });
+    Note::distinct(all)
 }
 
 impl Step {

@@ -1,54 +1,10 @@
 //! A race's paths, and the rule that picks its winner from them.
 
-use serde::{Deserialize, Serialize};
-
 use super::pipeline::notes_of;
-use super::{Reply, Step, Trace, Usage};
+use super::{Path, Race, RaceRule, Reply, Step, Trace, Usage};
 
 /// The number of the greedy path. Sampled paths count from 1.
 pub const GREEDY: usize = 0;
-
-/// The settings that decide which paths run and which one wins.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct RaceRule {
-    /// The greedy path counts.
-    pub paths: usize,
-    /// None never stops early.
-    pub stop: Option<f64>,
-    pub anchor: bool,
-    pub parallel: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Race {
-    pub thinker: String,
-    pub judge: String,
-    pub rule: RaceRule,
-    /// How many paths the thinker can run at once.
-    pub slots: usize,
-    /// In the order in which they were judged. Cancelled and failed paths are not here.
-    pub paths: Vec<Path>,
-    /// The numbers of the paths that the thinker failed to write.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub failed: Vec<usize>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Path {
-    pub number: usize,
-    /// Whether the thinker ended it by itself, with an answer outside its reasoning.
-    pub finished: bool,
-    /// None for a path that is not finished, or on which the judge failed.
-    pub judged: Option<Judged>,
-    pub reply: Reply,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Judged {
-    /// As the judge gave it, so perhaps above 1.
-    pub score: f64,
-    pub usage: Usage,
-}
 
 impl Path {
     pub fn score(&self) -> Option<f64> {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::arm_run::CaseResult;
-use crate::endpoint::token_limit;
+use crate::chat::RawRequest;
 use crate::replay::arms::EndpointArm;
 use crate::util::console;
 
@@ -125,8 +125,8 @@ impl Progress<'_> {
         let is_stalled = std::mem::replace(&mut self.done_at_line, self.done) == self.done;
         if is_stalled && !self.has_stalled {
             self.has_stalled = true;
-            let mut bodies = bodies.iter().flatten();
-            if bodies.any(|body| token_limit(body).is_none()) {
+            let mut requests = bodies.iter().filter_map(|body| RawRequest::read((*body)?));
+            if requests.any(|request| request.token_limit().is_none()) {
                 self.warn(NO_TOKEN_LIMIT);
             }
         }
@@ -143,8 +143,9 @@ impl Progress<'_> {
             .iter()
             .flatten()
             .flat_map(|reply| &reply.notes)
+            .map(ToString::to_string)
             .collect();
-        notes.into_iter().for_each(|note| self.warn(note));
+        notes.into_iter().for_each(|note| self.warn(&note));
         let mut causes: IndexMap<&str, usize> = IndexMap::new();
         for cause in results.iter().filter_map(|result| result.as_ref().err()) {
             *causes.entry(cause).or_default() += 1;

@@ -4,12 +4,11 @@
 
 use std::collections::HashMap;
 
-use serde::Deserialize;
-
 use super::arm_run::{ArmRun, CaseResult, Shared};
+use crate::chat::{Message, RawRequest};
 use crate::config::Task;
 use crate::expr::Scope;
-use crate::records::{Case, Reply, StopReason, Trace, text_parts};
+use crate::records::{Case, Note, Reply, StopReason, Trace};
 use crate::scoring::at_case;
 use crate::util::error::Result;
 
@@ -23,11 +22,6 @@ const SHORT: f64 = 0.7;
 const FAR_TOO_SHORT: f64 = 0.4;
 /// On the high side, so that a guess from the text errs towards too few tokens.
 const CHARACTERS_PER_TOKEN: f64 = 6.0;
-
-const CUT: &str = "the server's token counts show that it cut long prompts without an error; \
-                   those answers are invalid; raise its context, and pass --fresh";
-const ALL_TOO_LONG: &str = "every prompt was too long for the server's context, which says little \
-    about the model; raise the context (llama.cpp's -c is divided among its slots)";
 
 #[derive(Debug, Clone, Copy)]
 struct Count {
@@ -81,11 +75,11 @@ fn mark_for_endpoint(
     for &index in &cut {
         let reply = &mut replies[index].1;
         mark_too_long(reply, &job.arm.name, endpoint);
-        reply.notes.push(CUT.to_owned());
+        reply.notes.push(Note::PromptsCut);
     }
     if all_too_long || cut.len() == replies.len() {
         for (_, reply) in replies {
-            reply.notes.push(ALL_TOO_LONG.to_owned());
+            reply.notes.push(Note::AllTooLong);
         }
     }
     Ok(())
@@ -194,29 +188,16 @@ struct Text {
 
 impl Text {
     fn of(body: &str) -> Self {
-        #[derive(Default, Deserialize)]
-        struct Request {
-            messages: Vec<serde_json::Value>,
-        }
+        let messages = RawRequest::read(body).unwrap_or_default().messages();
         let mut text = Self::default();
-        for message in serde_json::from_str::<Request>(body)
-            .unwrap_or_default()
-            .messages
-        {
-            text_parts(&message["content"]).for_each(|part| text.add(part));
+        for part in messages.iter().flat_map(Message::texts) {
+            let mut last = None;
+            for character in part.chars().filter(|it| last.replace(*it) != Some(*it)) {
+                text.characters += 1;
+                text.ascii += usize::from(character.is_ascii());
+            }
         }
         text
-    }
-
-    fn add(&mut self, part: &str) {
-        let mut last = None;
-        for character in part
-            .chars()
-            .filter(|character| last.replace(*character) != Some(*character))
-        {
-            self.characters += 1;
-            self.ascii += usize::from(character.is_ascii());
-        }
     }
 
     fn is_latin(&self) -> bool {

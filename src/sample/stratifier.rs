@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use crate::chat::Unusable;
 use crate::config::{AnswerRules, Config, Conversation, Take, Task};
 use crate::expr::{Cells, Expr, Row, Scope};
 use crate::ingest::prompt_damage;
@@ -12,7 +13,6 @@ use crate::util::error::Result;
 
 /// The one stratum of a task that is not divided by decision.
 const ALL: &str = "all";
-const NO_ANSWER: &str = "no logged answer";
 
 pub enum Sorted<'a> {
     Stratum(Cow<'a, str>),
@@ -102,8 +102,9 @@ impl<'a> Stratifier<'a> {
         if let Some(answer) = text.and_then(|text| memo.get(text, row.cells)) {
             return self.stratum(row, Some(answer));
         }
-        let Some(reply) = self.reply(row)? else {
-            return Ok(Sorted::LeftOut(NO_ANSWER));
+        let reply = match self.reply(row)? {
+            Ok(reply) => reply,
+            Err(unusable) => return Ok(Sorted::LeftOut(unusable.reason())),
         };
         let Some(answer_rules) = &self.answer_rules else {
             return self.stratum(row, None);
@@ -136,7 +137,7 @@ impl<'a> Stratifier<'a> {
         }))
     }
 
-    fn reply(&self, row: Row) -> Result<Option<Reply>> {
+    fn reply(&self, row: Row) -> Result<Result<Reply, Unusable>> {
         match self.facts.is_empty() {
             true => logged_answer(self.task, row),
             false => logged_reply(self.task, row),

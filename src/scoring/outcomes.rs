@@ -63,7 +63,7 @@ impl<'a> TaskOutcomes<'a> {
         };
         let logged = |case: &&Case| {
             let reply = logged_reply(task, case.row()).map_err(|error| at_case(error, case))?;
-            let reply = reply.ok_or_else(|| "the row has no logged answer".to_owned());
+            let reply = reply.map_err(|unusable| unusable.to_string());
             outcome(task, LOGGED, reply, case)
         };
         let truth = |case: &&Case| match &task.truth {

@@ -70,7 +70,7 @@ fn each_reply_gets_its_decision_or_its_reason() {
 
 #[test]
 fn the_default_decision_compares_json_and_tool_calls_by_value() {
-    let decision = |logged: Value| read("", Reply::from_value(&logged).unwrap());
+    let decision = |logged: Value| read("", Reply::from_logged(&logged, &Value::Null).unwrap());
     assert_eq!(decision(json!(" yes\n")), "yes");
     assert_eq!(
         decision(json!("{\"b\": 1.0, \"a\": 2}")),

@@ -42,11 +42,11 @@ fn openai_and_azure_errors() {
     let refused = |param, code| kind(400, json!({"param": param, "code": code}));
     assert_eq!(
         refused("max_tokens", "unsupported_parameter"),
-        Kind::Refused(Field::MaxTokens)
+        Kind::Refused(RefusedField::MaxTokens)
     );
     assert_eq!(
         refused("temperature", "unsupported_value"),
-        Kind::Refused(Field::Temperature)
+        Kind::Refused(RefusedField::Temperature)
     );
     assert_eq!(
         said(
@@ -89,7 +89,7 @@ fn gateway_errors() {
     assert_eq!(said(529, "Overloaded"), Kind::Throttled);
     assert_eq!(
         said(400, "`temperature` is deprecated for this model."),
-        Kind::Refused(Field::Temperature)
+        Kind::Refused(RefusedField::Temperature)
     );
 }
 

@@ -3,9 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::damage::{FAILED, NO_HISTORY, NO_PROMPT, marked_damage};
-use super::messages::{self, Chat};
+use super::messages::{self, Conversation, LoggedAnswer};
 use super::parameters;
-use super::values::{count, decoded, first, is_set, items, label, time};
+use super::values::{count, decoded, first, is_set, label, time};
+use crate::chat::{Message, Request, completions};
 
 const TOOLS_DROPPED: &str = "the call used tools, and the logger did not keep their definitions; \
     unless the task supplies them, as `params = { tools = [...] }`, it is replayed without";
@@ -17,11 +18,11 @@ pub struct Call {
     /// The model that was asked for, and the one that answered.
     pub requested_model: Option<String>,
     pub answering_model: Option<String>,
-    /// In any form that [`messages::to_chat`] reads.
+    /// In any form that [`messages::conversation`] reads.
     pub messages: Value,
     pub parameters: Map<String, Value>,
-    /// In any form that [`messages::to_answer`] reads.
-    pub response: Value,
+    /// Set by [`Call::set_answer`] or [`Call::set_completion`].
+    pub answer: LoggedAnswer,
     pub finish_reason: Option<String>,
     pub prompt_tokens: Option<u64>,
     pub completion_tokens: Option<u64>,
@@ -64,14 +65,30 @@ impl Call {
 
     /// Adds instructions that were logged apart, unless the messages start with a system prompt.
     pub fn prepend_system(&mut self, content: &Value) {
+        if !is_set(content) {
+            return;
+        }
         let mut listed = messages::listed(&self.messages);
-        let has_one = listed
+        if listed
             .first()
-            .is_some_and(|first| first["role"] == "system");
-        if is_set(content) && !listed.is_empty() && !has_one {
+            .is_some_and(|first| first["role"] != "system")
+        {
             listed.insert(0, json!({"role": "system", "content": content}));
             self.messages = listed.into();
         }
+    }
+
+    /// Takes an answer in any spelling. Some loggers keep the stop reason inside it.
+    pub fn set_answer(&mut self, logged: &Value) {
+        self.answer =
+            marked_damage(logged).map_or_else(|| messages::answer(logged), LoggedAnswer::Damaged);
+        self.finish_reason = self.finish_reason.take().or_else(|| {
+            let logged = decoded(logged);
+            label(first(
+                logged.get(0).unwrap_or(&logged),
+                &["finish_reason", "stop_reason"],
+            ))
+        });
     }
 
     /// Takes a whole response of either API. What the layout has set already stays.
@@ -91,68 +108,76 @@ impl Call {
         if is_set(&completion["error"]) && self.error.is_none() {
             self.error = label(&completion["error"]["message"]).or(label(&completion["error"]));
         }
-        if let Some(choice) = items(&completion["choices"]).first() {
-            self.finish_reason = label(&choice["finish_reason"]);
-            self.response = choice["message"].clone();
+        if let Some((message, reason)) = completions::first_choice(completion) {
+            self.finish_reason = label(reason);
+            self.answer = match marked_damage(message) {
+                Some(damage) => LoggedAnswer::Damaged(damage),
+                None if message.is_object() => LoggedAnswer::Message(message.clone()),
+                None => messages::answer(message),
+            };
         } else if completion["output"].is_array() {
             let reason = &completion["incomplete_details"]["reason"];
             self.finish_reason =
                 label(reason).map(|reason| reason.replace("max_output_tokens", "length"));
-            self.response = completion["output"].clone();
+            self.set_answer(&completion["output"]);
         }
     }
 
     pub fn into_row(mut self) -> StandardRow {
-        let marked = marked_damage(&self.messages).or_else(|| marked_damage(&self.response));
-        let (chat, unreadable) = match messages::to_chat(&self.messages) {
-            Ok(chat) => (chat, None),
-            Err(reason) => (Chat::default(), Some(reason)),
+        let (conversation, unreadable) = match messages::conversation(&self.messages) {
+            Ok(conversation) => (conversation, None),
+            Err(reason) => (Conversation::default(), Some(reason)),
         };
-        if !chat.tools.is_empty() {
-            self.parameters.entry("tools").or_insert(chat.tools.into());
+        let Conversation { messages, tools } = conversation;
+        if !tools.is_empty() {
+            self.parameters.entry("tools").or_insert(tools.into());
         }
         let hosted_tool = parameters::tidy(&mut self.parameters);
-        let response = messages::to_answer(&self.response);
+        let finish_reason = Value::from(self.finish_reason);
+        let (response, answer_damage) = match self.answer {
+            _ if self.error.is_some() => (Value::Null, None),
+            LoggedAnswer::None => (Value::Null, None),
+            LoggedAnswer::Damaged(damage) => (Value::Null, Some(damage)),
+            LoggedAnswer::Text(text) => (text.into(), None),
+            LoggedAnswer::Message(message) => (response(message, &finish_reason), None),
+        };
         let left_out = (self.error.as_ref().map(|_| FAILED))
-            .or(marked)
+            .or_else(|| marked_damage(&self.messages))
+            .or(answer_damage)
             .or(self.damage)
             .or(unreadable)
-            .or(chat.messages.is_empty().then_some(NO_PROMPT))
+            .or(messages.is_empty().then_some(NO_PROMPT))
             .or(hosted_tool)
             .or_else(|| self.parameters.values().find_map(marked_damage));
 
-        let calls_tools = |turn: &Value| !items(&turn["tool_calls"]).is_empty();
-        let used_tools = calls_tools(&response) || chat.messages.iter().any(calls_tools);
-        if used_tools && !self.parameters.contains_key("tools") {
+        let calls_tools = |turn: &Message| turn.calls().next().is_some();
+        let answer = response
+            .is_object()
+            .then(|| Message::read(response.clone()));
+        let used_tools = messages.iter().chain(&answer.flatten()).any(calls_tools);
+        let has_tools = ["tools", "functions"]
+            .iter()
+            .any(|key| self.parameters.contains_key(*key));
+        if used_tools && !has_tools {
             self.notes.push(TOOLS_DROPPED);
         }
-        let finish_reason = self.finish_reason.or_else(|| {
-            let response = decoded(&self.response);
-            label(&response.get(0).unwrap_or(&response)["finish_reason"])
-        });
-        let mut request = Map::new();
         let model = self.requested_model.or(self.answering_model);
-        request.extend(
+        let mut request = Request {
+            messages,
+            parameters: self.parameters,
+        };
+        request.parameters.extend(
             model
                 .clone()
                 .map(|model| ("model".to_owned(), model.into())),
         );
-        request.insert("messages".to_owned(), chat.messages.into());
-        request.extend(self.parameters);
         let fields = [
             ("id", self.id.into()),
             ("time", self.time.into()),
             ("model", model.into()),
-            ("request", request.into()),
-            (
-                "response",
-                if self.error.is_none() {
-                    response
-                } else {
-                    Value::Null
-                },
-            ),
-            ("finish_reason", finish_reason.into()),
+            ("request", request.write().into()),
+            ("response", response),
+            ("finish_reason", finish_reason),
             ("prompt_tokens", self.prompt_tokens.into()),
             ("completion_tokens", self.completion_tokens.into()),
             ("latency", self.latency.into()),
@@ -160,14 +185,30 @@ impl Call {
             ("session", self.session.into()),
             ("raw", self.raw),
         ];
+        self.notes.retain(|_| left_out.is_none());
         StandardRow {
             fields: fields.into_iter().collect(),
-            notes: if left_out.is_none() {
-                self.notes
-            } else {
-                Vec::new()
-            },
+            notes: self.notes,
             left_out,
         }
+    }
+}
+
+/// The standard row's `response`: the answer's text where that is all that scoring needs, and else
+/// an assistant message. One that is not understood stays whole, so the row is left out for it.
+fn response(mut message: Value, finish_reason: &Value) -> Value {
+    message["role"] = "assistant".into();
+    let Ok(mut completion) = completions::read_message(&message, &Value::Null) else {
+        return message;
+    };
+    if completion.has_answer() {
+        completion.reasoning = None;
+    } else if completion.reasoning.is_none() && finish_reason.is_null() {
+        return Value::Null;
+    }
+    let is_only_text = completion.refusal.is_empty() && completion.tool_calls.is_empty();
+    match is_only_text && !completion.text.is_empty() {
+        true => completion.text.into(),
+        false => completions::write_message(&completion),
     }
 }

@@ -3,8 +3,10 @@
 use serde_json::Value;
 
 use super::values::decoded;
+use crate::chat::Unusable;
 
-pub const FAILED: &str = "failed call";
+pub const FAILED: &str = Unusable::FAILED;
+pub const UNKNOWN_PART: &str = Unusable::UNKNOWN_PART;
 pub const REDACTED: &str = "redacted by the logger";
 pub const CUT: &str = "cut by the logger";
 pub const NO_PROMPT: &str = "no logged prompt";

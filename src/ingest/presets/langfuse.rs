@@ -7,6 +7,7 @@ use super::values::{
     count, decoded, first, has_keys, into_items, is_set, items, label, seconds_between, take, time,
 };
 use super::{Call, Piece, messages, parameters};
+use crate::chat::completions;
 
 const DEFAULTS_ADDED: &str = "Langfuse logs default parameters that were never sent; those are \
     left out, so set any that the application does send in the task's `params`";
@@ -120,12 +121,12 @@ impl Generation<'_> {
         if output["object"] == "response" {
             call.set_responses_settings(&output);
         }
-        if output["object"] == "response" || output["choices"].is_array() {
+        if output["object"] == "response" || completions::first_choice(&output).is_some() {
             call.set_completion(&output);
         } else {
-            call.response = self.output.clone();
             let reason = label(&self.metadata["finish_reason"]);
             call.finish_reason = reason.map(|reason| reason.trim_matches('"').to_owned());
+            call.set_answer(self.output);
         }
         let is_cut = |text: &str| text.starts_with("{\"role\"") && messages::is_cut_json(text);
         if self.output.as_str().is_some_and(is_cut) {

@@ -39,8 +39,8 @@ pub fn split(run: Value) -> Piece {
     if is_set(&extra["invocation_params"]) || is_set(generation) {
         call.messages = first(&inputs, &["messages"]).clone();
         call.parameters = parameters::known(&extra["invocation_params"]);
-        call.response = first(generation, &["message", "text"]).clone();
         call.finish_reason = label(&generation["generation_info"]["finish_reason"]);
+        call.set_answer(first(generation, &["message", "text"]));
     } else {
         call.set_request(&inputs);
         let wrapped = Some(&outputs["output"]).filter(|output| output.is_object());

@@ -46,7 +46,7 @@ pub fn split(record: Value) -> Piece {
     let response = decoded(&record["response"]);
     call.damage = marked_damage(&response);
     match &*response {
-        Value::String(_) => call.response = response.clone().into_owned(),
+        Value::String(_) => call.set_answer(&response),
         completion => call.set_completion(completion),
     }
     if response["object"] == "response" {

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::damage::{NO_ATTACHMENT, NO_HISTORY};
 use super::values::{as_text, count, first, has_keys, is_set, items, label, number, time};
-use super::{Call, Piece, messages, parameters};
+use super::{Call, Piece, parameters};
+use crate::chat::{Content, Message, Role, ToolCall, completions};
 
 pub fn recognises(record: &Value) -> bool {
     has_keys(record, &["conversation_id", "datetime_utc"])
@@ -31,14 +32,16 @@ pub fn join(parts: Vec<Value>) -> Vec<(usize, Call)> {
 
 /// `turns` are the conversation's rows, up to and including `row`.
 fn call_of(row: &Value, turns: &[&Value]) -> Call {
+    let response = &row["response_json"];
     let mut call = Call {
         id: label(&row["id"]),
         time: time(&row["datetime_utc"]),
         requested_model: label(&row["model"]),
         parameters: parameters::known(&row["options_json"]),
-        response: answer(row),
-        finish_reason: label(&row["response_json"]["choices"][0]["finish_reason"])
-            .or(label(&row["response_json"]["finish_reason"])),
+
+        finish_reason: completions::first_choice(response)
+            .and_then(|(_, reason)| label(reason))
+            .or(label(&response["finish_reason"])),
         prompt_tokens: count(&row["input_tokens"]),
         completion_tokens: count(&row["output_tokens"]),
         latency: number(&row["duration_ms"]).map(|milliseconds| milliseconds / 1e3),
@@ -46,6 +49,7 @@ fn call_of(row: &Value, turns: &[&Value]) -> Call {
         raw: row.clone(),
         ..Call::default()
     };
+    call.set_answer(&answer(row).into());
     if is_set(&row["schema_json"]) {
         let format =
             parameters::schema_format(&json!({"name": "output", "schema": row["schema_json"]}));
@@ -69,16 +73,15 @@ fn call_of(row: &Value, turns: &[&Value]) -> Call {
     call
 }
 
-fn answer(row: &Value) -> Value {
-    let calls: Vec<Value> = items(&row["tool_calls"])
-        .iter()
-        .map(messages::tool_call)
-        .collect();
-    let text = first(row, &["response"]);
-    match calls.is_empty() {
-        true => json!({"role": "assistant", "content": as_text(text)}),
-        false => json!({"role": "assistant", "content": text, "tool_calls": calls}),
-    }
+fn answer(row: &Value) -> Message {
+    let calls = items(&row["tool_calls"]);
+    let content = match as_text(&row["response"]) {
+        text if text.is_empty() && !calls.is_empty() => Content::None,
+        text => Content::Text(text),
+    };
+    let mut message = Message::new(Role::Assistant, content);
+    calls.iter().for_each(|call| message.add_call(call));
+    message
 }
 
 /// Puts back the text that `prompt_json` refers to. None where a reference cannot be followed.
@@ -120,22 +123,22 @@ fn referent<'a>(name: &str, turns: &[&'a Value]) -> Option<&'a Value> {
     fragments.all(|other| other == only).then_some(only)
 }
 
-fn rebuilt(turns: &[&Value]) -> Vec<Value> {
+fn rebuilt(turns: &[&Value]) -> Vec<Message> {
     let mut messages = Vec::new();
     let mut system = String::new();
     for (at, turn) in turns.iter().enumerate() {
         let own_system = with_fragments(turn, "system", "\n\n");
         if !own_system.is_empty() && own_system != system {
             system = own_system;
-            messages.push(json!({"role": "system", "content": system}));
+            messages.push(Message::text(Role::System, &system));
         }
         for result in items(&turn["tool_results"]) {
-            let (id, output) = (&result["tool_call_id"], as_text(&result["output"]));
-            messages.push(json!({"role": "tool", "tool_call_id": id, "content": output}));
+            let message = Message::text(Role::Tool, as_text(&result["output"]));
+            messages.push(message.answering(ToolCall::id_in(&result["tool_call_id"])));
         }
         let prompt = with_fragments(turn, "prompt", "\n");
         if !prompt.is_empty() {
-            messages.push(json!({"role": "user", "content": prompt}));
+            messages.push(Message::text(Role::User, prompt));
         }
         if at + 1 < turns.len() {
             messages.push(answer(turn));

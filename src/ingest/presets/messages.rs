@@ -1,19 +1,19 @@
-//! From the many spellings of a conversation to OpenAI chat messages.
+//! From the loggers' many spellings of a conversation to chat messages.
 //!
 //! Reads chat messages, LangChain's, the GenAI conventions' `parts`, and Responses API items. A
 //! message that is in chat form already stays exactly as it is.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::damage::{CUT, HOSTED_TOOL, NO_ATTACHMENT, NO_PROMPT};
-use super::values::{as_text, decoded, first, is_set, items};
-use crate::records::content_text;
+use super::damage::{CUT, HOSTED_TOOL, NO_ATTACHMENT, NO_PROMPT, UNKNOWN_PART};
+use super::values::{as_text, decoded, first, is_set, items, label};
+use crate::chat::{Content, Message, Part, Role, ToolCall, is_part_list};
 
 type Damage = &'static str;
 
 #[derive(Default)]
-pub struct Chat {
-    pub messages: Vec<Value>,
+pub struct Conversation {
+    pub messages: Vec<Message>,
     /// Definitions that were logged among the messages.
     pub tools: Vec<Value>,
 }
@@ -26,31 +26,31 @@ pub fn listed(logged: &Value) -> Vec<Value> {
             listed(&batch.remove(0))
         }
         Value::Array(entries) => entries,
-        Value::String(text) if !text.is_empty() => vec![json!({"role": "user", "content": text})],
+        Value::String(text) if !text.is_empty() => vec![Message::text(Role::User, text).into()],
         entry if is_message(&entry) => vec![entry],
         _ => Vec::new(),
     }
 }
 
 fn is_message(entry: &Value) -> bool {
-    let is_item = ["function_call", "reasoning", "ai"]
-        .iter()
-        .any(|kind| entry["type"] == *kind);
-    let has_body = ["content", "parts", "tool_calls"]
-        .iter()
-        .any(|key| entry.get(key).is_some());
+    let is_item = matches!(
+        entry["type"].as_str(),
+        Some("function_call" | "reasoning" | "ai")
+    );
+    let bodies = ["content", "parts", "tool_calls", "function_call", "refusal"];
+    let has_body = bodies.iter().any(|key| entry.get(key).is_some());
     (entry["role"].is_string() && has_body) || entry["kwargs"].is_object() || is_item
 }
 
-pub fn to_chat(logged: &Value) -> Result<Chat, Damage> {
+pub fn conversation(logged: &Value) -> Result<Conversation, Damage> {
     if logged.as_str().is_some_and(is_cut_json) {
         return Err(CUT);
     }
-    let mut chat = Chat::default();
-    for entry in listed(logged) {
-        chat.add(&entry)?;
-    }
-    Ok(chat)
+    let mut conversation = Conversation::default();
+    listed(logged)
+        .into_iter()
+        .try_for_each(|entry| conversation.add(entry))?;
+    Ok(conversation)
 }
 
 /// Whether text starts as JSON messages do, and stops before they end.
@@ -59,8 +59,19 @@ pub fn is_cut_json(text: &str) -> bool {
     start.starts_with("{\"") && decoded(&text.into()).is_string()
 }
 
-/// The answer's text, or an assistant message where it has more than text. Null where there is none.
-pub fn to_answer(logged: &Value) -> Value {
+/// Production's answer as a logger kept it.
+#[derive(Debug, Default)]
+pub enum LoggedAnswer {
+    #[default]
+    None,
+    Text(String),
+    /// An assistant message in chat form.
+    Message(Value),
+    Damaged(Damage),
+}
+
+/// Takes an answer in any spelling. JSON that is no message is the answer's own text.
+pub fn answer(logged: &Value) -> LoggedAnswer {
     let inner = decoded(logged);
     let entries = inner
         .as_array()
@@ -74,43 +85,24 @@ pub fn to_answer(logged: &Value) -> Value {
     if !entries.iter().any(is_assistant) {
         let is_empty =
             entries.is_empty() || *inner == json!({}) || *inner == json!({"role": "assistant"});
-        let has_none = !is_set(logged) || (is_empty && !logged.is_string());
-        return if has_none {
-            Value::Null
-        } else {
-            as_text(logged).into()
+        return match !is_set(logged) || (is_empty && !logged.is_string()) {
+            true => LoggedAnswer::None,
+            false => LoggedAnswer::Text(as_text(logged)),
         };
     }
-    let mut chat = Chat::default();
-    if entries
+    let mut turns = Conversation::default();
+    let added = entries
         .iter()
-        .try_for_each(|entry| chat.add(entry))
-        .is_err()
-    {
-        return Value::Null;
-    }
-    let Some(message) = chat.messages.first() else {
-        return Value::Null;
-    };
-    let text = content_text(message);
-    let text = Value::from(Some(text).filter(|text| !text.is_empty()));
-    let legacy = Some(&message["function_call"]).filter(|call| call.is_object());
-    let calls: Vec<Value> = items(&message["tool_calls"])
-        .iter()
-        .chain(legacy)
-        .map(tool_call)
-        .collect();
-    match (&message["refusal"], calls.is_empty()) {
-        (_, false) => json!({"role": "assistant", "content": text, "tool_calls": calls}),
-        (refusal, _) if is_set(refusal) => {
-            json!({"role": "assistant", "content": text, "refusal": refusal})
-        }
-        _ => text,
+        .try_for_each(|entry| turns.add(entry.clone()));
+    match (added, turns.messages.into_iter().next()) {
+        (Ok(()), Some(message)) => LoggedAnswer::Message(message.into()),
+        (Ok(()) | Err(NO_PROMPT), _) => LoggedAnswer::None,
+        (Err(damage), _) => LoggedAnswer::Damaged(damage),
     }
 }
 
-impl Chat {
-    fn add(&mut self, entry: &Value) -> Result<(), Damage> {
+impl Conversation {
+    fn add(&mut self, entry: Value) -> Result<(), Damage> {
         if entry["kwargs"].is_object() {
             let class = items(&entry["id"]).last().unwrap_or(&Value::Null);
             let fields = &entry["kwargs"];
@@ -118,166 +110,190 @@ impl Chat {
             return self.add_message(if is_set(kind) { kind } else { class }, fields);
         }
         match entry["type"].as_str() {
-            Some("function_call") => self.add_call(tool_call(entry)),
+            Some("function_call") => self.add_call(&entry),
             Some("function_call_output") => self.add_result(&entry["call_id"], &entry["output"]),
             Some("reasoning") => {}
             Some(kind) if kind.ends_with("_call") => return Err(HOSTED_TOOL),
-            _ if entry["parts"].is_array() => return self.add_parts(entry),
+            _ if entry["parts"].is_array() => return self.add_parts(&entry),
             _ if entry["role"] == "tool" && entry["content"]["function"].is_object() => {
                 self.tools.push(entry["content"].clone());
             }
-            _ if is_chat_message(entry) => self.messages.push(entry.clone()),
-            _ => return self.add_message(first(entry, &["role", "type"]), entry),
+            _ if is_in_chat_form(&entry) => self.messages.extend(Message::read(entry)),
+            _ => return self.add_message(first(&entry, &["role", "type"]), &entry),
         }
         Ok(())
     }
 
     fn add_message(&mut self, kind: &Value, fields: &Value) -> Result<(), Damage> {
-        let role = role_of(kind).ok_or(NO_PROMPT)?;
-        let calls = [
-            &fields["additional_kwargs"]["tool_calls"],
-            &fields["tool_calls"],
-        ];
-        let calls = calls.map(items).into_iter().find(|calls| !calls.is_empty());
-        let calls: Vec<Value> = calls.into_iter().flatten().map(tool_call).collect();
+        let role = role_of(kind)?;
+        let extras = &fields["additional_kwargs"];
+        let lists = [&extras["tool_calls"], &fields["tool_calls"]].map(items);
+        let legacy = [&extras["function_call"], &fields["function_call"]].into_iter();
+        let legacy = legacy
+            .filter(|call| is_set(&call["name"]))
+            .map(std::slice::from_ref);
+        let calls = lists
+            .into_iter()
+            .chain(legacy)
+            .find(|calls| !calls.is_empty());
         let content = match &fields["content"] {
-            Value::Null if calls.is_empty() => return Err(NO_PROMPT),
-            content if !is_set(content) && !calls.is_empty() => Value::Null,
-            content if is_part_list(content) => {
-                let parts = items(content)
-                    .iter()
-                    .filter_map(|part| chat_part(part).transpose());
-                parts.collect::<Result<Value, _>>()?
+            content if !is_set(content) && calls.is_some() => Content::None,
+            content if !is_set(content) && is_set(&extras["refusal"]) => {
+                Content::Parts(vec![Part::Refusal(as_text(&extras["refusal"]))])
             }
-            content => as_text(content).into(),
+            Value::Null => return Err(NO_PROMPT),
+            content if has_parts(role, content) => {
+                // Some frameworks list each call among the parts as well.
+                let is_repeated = |part: &Value| calls.is_some() && is_a_call(part);
+                let parts = items(content).iter().filter(|part| !is_repeated(part));
+                let parts = parts.filter_map(|part| chat_part(part).transpose());
+                Content::Parts(parts.collect::<Result<_, _>>()?)
+            }
+            content => Content::Text(as_text(content)),
         };
-        let mut message = Map::new();
-        message.insert("role".to_owned(), role.into());
-        if is_set(&fields["tool_call_id"]) {
-            message.insert("tool_call_id".to_owned(), fields["tool_call_id"].clone());
-        } else if is_set(&fields["name"]) {
-            message.insert("name".to_owned(), fields["name"].clone());
-        }
-        message.insert("content".to_owned(), content);
-        if !calls.is_empty() {
-            message.insert("tool_calls".to_owned(), calls.into());
-        }
-        self.messages.push(message.into());
+        let message = Message::new(role, content);
+        let mut message = match (label(&fields["tool_call_id"]), label(&fields["name"])) {
+            (Some(id), _) => message.answering(Some(id)),
+            (None, Some(name)) => message.named(name),
+            (None, None) => message,
+        };
+        calls
+            .into_iter()
+            .flatten()
+            .for_each(|call| message.add_call(call));
+        self.messages.push(message);
         Ok(())
     }
 
+    /// Adds a message of the GenAI conventions, whose parts also hold calls and their results.
     fn add_parts(&mut self, entry: &Value) -> Result<(), Damage> {
         let (mut content, mut calls) = (Vec::new(), Vec::new());
         let parts = items(&entry["parts"]);
         for part in parts {
             match part["type"].as_str() {
-                Some("tool_call") => calls.push(part.clone()),
+                Some("tool_call") => calls.push(part),
                 Some("tool_call_response") => {
-                    self.add_result(&part["id"], first(part, &["response", "result"]));
+                    self.add_result(&part["id"], first(part, &["response", "result"]))
                 }
-                _ => content.extend(chat_part(part)?),
+                // Such a part is in the logger's words and not the server's, so it cannot be sent.
+                None => return Err(UNKNOWN_PART),
+                Some(_) => match chat_part(part)? {
+                    Some(Part::Unknown(_)) => return Err(UNKNOWN_PART),
+                    known => content.extend(known),
+                },
             }
         }
-        let content = match &content[..] {
+        let content = match &mut content[..] {
             // One logger writes no part at all for content that was a list.
             [] if parts.is_empty() => return Err(NO_PROMPT),
             [] if calls.is_empty() => return Ok(()),
-            [] => Value::Null,
-            [only] if only["type"] == "text" => only["text"].clone(),
-            _ => content.into(),
+            [] => Content::None,
+            [Part::Text(text)] if text.is_empty() && !calls.is_empty() => Content::None,
+            [Part::Text(text)] => Content::Text(std::mem::take(text)),
+            _ => Content::Parts(content),
         };
-        self.add_message(
-            &entry["role"],
-            &json!({"content": content, "tool_calls": calls}),
-        )
+        let mut message = Message::new(role_of(&entry["role"])?, content);
+        calls.into_iter().for_each(|call| message.add_call(call));
+        self.messages.push(message);
+        Ok(())
     }
 
     /// Calls that follow each other, or the assistant's text, were one turn.
-    fn add_call(&mut self, call: Value) {
-        match self.messages.last_mut() {
-            Some(last) if last["role"] == "assistant" => {
-                let calls = items(&last["tool_calls"]).iter().cloned().chain([call]);
-                last["tool_calls"] = calls.collect();
-            }
-            _ => self
-                .messages
-                .push(json!({"role": "assistant", "content": null, "tool_calls": [call]})),
-        }
+    fn add_call(&mut self, call: &Value) {
+        let turn = self
+            .messages
+            .pop_if(|last| last.role() == Some(Role::Assistant));
+        let mut turn = turn.unwrap_or_else(|| Message::new(Role::Assistant, Content::None));
+        turn.add_call(call);
+        self.messages.push(turn);
     }
 
     fn add_result(&mut self, id: &Value, result: &Value) {
-        let (id, content) = (call_id(id), as_text(result));
-        self.messages
-            .push(json!({"role": "tool", "tool_call_id": id, "content": content}));
+        let message = Message::text(Role::Tool, as_text(result));
+        self.messages.push(message.answering(ToolCall::id_in(id)));
     }
 }
 
-fn role_of(kind: &Value) -> Option<&'static str> {
-    let kind = kind.as_str()?.to_lowercase();
-    Some(
+fn role_of(kind: &Value) -> Result<Role, Damage> {
+    let kind = kind.as_str().ok_or(NO_PROMPT)?.to_lowercase();
+    Ok(
         match kind.trim_end_matches("chunk").trim_end_matches("message") {
-            "system" => "system",
-            "developer" => "developer",
-            "user" | "human" => "user",
-            "assistant" | "ai" | "model" => "assistant",
-            "tool" => "tool",
-            "function" => "function",
-            _ => return None,
+            "system" => Role::System,
+            "developer" => Role::Developer,
+            "user" | "human" => Role::User,
+            "assistant" | "ai" | "model" => Role::Assistant,
+            "tool" => Role::Tool,
+            "function" => Role::Function,
+            _ => return Err(UNKNOWN_PART),
         },
     )
 }
 
-fn is_chat_message(entry: &Value) -> bool {
-    const CHAT_PARTS: [&str; 5] = ["text", "image_url", "input_audio", "file", "refusal"];
+/// Whether a chat server takes the entry as it stands, with no spelling of a logger's in it.
+fn is_in_chat_form(entry: &Value) -> bool {
+    let Some(role) = Role::read(&entry["role"]) else {
+        return false;
+    };
     let calls = items(&entry["tool_calls"]);
+    let part_fits = |part: &Value| match part["type"].as_str() {
+        Some("text" | "image_url" | "input_audio" | "file" | "refusal") => true,
+        _ => matches!(chat_part(part), Ok(Some(Part::Unknown(_)))) && calls.is_empty(),
+    };
+    let call_fits =
+        |call: &Value| call["function"]["arguments"].is_string() || ToolCall::read(call).is_err();
+    let others = [
+        "refusal",
+        "function_call",
+        "audio",
+        "reasoning",
+        "reasoning_content",
+    ];
     let content_fits = match &entry["content"] {
         Value::String(_) => true,
-        Value::Null => !calls.is_empty() || is_set(first(entry, &["refusal", "function_call"])),
-        Value::Array(parts) => parts
-            .iter()
-            .all(|part| CHAT_PARTS.iter().any(|kind| part["type"] == *kind)),
+        Value::Null => !calls.is_empty() || is_set(first(entry, &others)),
+        parts @ Value::Array(list) => {
+            list.is_empty() || has_parts(role, parts) && list.iter().all(part_fits)
+        }
         _ => false,
     };
-    content_fits
-        && role_of(&entry["role"]).is_some_and(|role| entry["role"] == role)
-        && calls
-            .iter()
-            .all(|call| call["function"]["arguments"].is_string())
-        && ["type", "additional_kwargs"]
-            .iter()
-            .all(|key| entry.get(key).is_none())
+    let is_a_frameworks = entry
+        .get("type")
+        .or(entry.get("additional_kwargs"))
+        .is_some();
+    content_fits && calls.iter().all(call_fits) && !is_a_frameworks
 }
 
-/// A list of anything else is a tool's result that the logger parsed.
-pub fn is_part_list(content: &Value) -> bool {
-    const KINDS: [&str; 7] = [
-        "text", "image", "audio", "file", "refusal", "tool_use", "thinking",
-    ];
-    let is_part = |part: &Value| {
-        let kind = part["type"].as_str().unwrap_or_default();
-        kind == "reasoning" || KINDS.iter().any(|known| kind.contains(known))
-    };
-    content
-        .as_array()
-        .is_some_and(|parts| !parts.is_empty() && parts.iter().all(is_part))
+/// A tool's result may be any list that the logger parsed, so there it takes a familiar part.
+fn has_parts(role: Role, content: &Value) -> bool {
+    match role {
+        Role::Tool | Role::Function => has_a_familiar_part(content),
+        _ => !items(content).is_empty() && is_part_list(content),
+    }
 }
 
-/// None for a part that is not sent back: reasoning, or a tool call that is listed apart.
-fn chat_part(part: &Value) -> Result<Option<Value>, Damage> {
-    let image = |url: &Value| match is_set(url) {
-        true => Ok(Some(
-            json!({"type": "image_url", "image_url": {"url": url}}),
-        )),
-        false => Err(NO_ATTACHMENT),
+/// Tells a list of parts from JSON of the user's own, where a logger writes the two alike.
+pub fn has_a_familiar_part(content: &Value) -> bool {
+    let is_familiar =
+        |part: &Value| !matches!(chat_part(part), Ok(Some(Part::Unknown(_)))) || is_a_call(part);
+    let parts = items(content);
+    parts.iter().all(|part| part["type"].is_string()) && parts.iter().any(is_familiar)
+}
+
+fn is_a_call(part: &Value) -> bool {
+    matches!(
+        part["type"].as_str(),
+        Some("tool_use" | "tool_call" | "function_call")
+    )
+}
+
+/// None for reasoning, which is not sent back.
+fn chat_part(part: &Value) -> Result<Option<Part>, Damage> {
+    let image = |url: &Value| {
+        is_set(url)
+            .then(|| Some(Part::image(url)))
+            .ok_or(NO_ATTACHMENT)
     };
     match part["type"].as_str().unwrap_or_default() {
-        "text" | "input_text" | "output_text" => {
-            let text = as_text(first(part, &["text", "content"]));
-            Ok(Some(json!({"type": "text", "text": text})))
-        }
-        "image_url" | "input_audio" | "file" | "refusal" if part.get("file_id").is_none() => {
-            Ok(Some(part.clone()))
-        }
         "input_image" => image(&part["image_url"]),
         "image" => image(&part["image"]["image"]["url"]),
         "uri" if part["modality"] == "image" => image(&part["uri"]),
@@ -285,27 +301,8 @@ fn chat_part(part: &Value) -> Result<Option<Value>, Damage> {
             let (kind, data) = (as_text(&part["mime_type"]), as_text(&part["content"]));
             image(&format!("data:{kind};base64,{data}").into())
         }
-        "reasoning" | "thinking" | "tool_use" => Ok(None),
-        _ => Err(NO_ATTACHMENT),
+        "uri" | "blob" | "audio" | "input_file" => Err(NO_ATTACHMENT),
+        _ if part.get("file_id").is_some() => Err(NO_ATTACHMENT),
+        _ => Ok(Some(Part::read(part)).filter(|part| !matches!(part, Part::Reasoning(_)))),
     }
-}
-
-pub fn tool_call(call: &Value) -> Value {
-    let function = Some(&call["function"])
-        .filter(|inner| inner.is_object())
-        .unwrap_or(call);
-    let arguments = match first(function, &["arguments", "args"]) {
-        Value::Null => "{}".to_owned(),
-        logged => as_text(logged),
-    };
-    json!({
-        "id": call_id(first(call, &["call_id", "tool_call_id", "id"])),
-        "type": "function",
-        "function": {"name": function["name"], "arguments": arguments},
-    })
-}
-
-/// One framework logs a list of the run's id and the call's.
-fn call_id(id: &Value) -> &Value {
-    items(id).last().unwrap_or(id)
 }

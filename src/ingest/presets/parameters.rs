@@ -100,7 +100,7 @@ pub fn schema_format(logged: &Value) -> Value {
     } else {
         wrapper.insert("schema".to_owned(), logged.clone());
     }
-    json!({"type": "json_schema", "json_schema": wrapper})
+    crate::chat::schema_format(wrapper.into())
 }
 
 /// Puts tools in chat form, and drops what servers refuse on its own. Returns why the call cannot be

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+pub use crate::chat::json::{as_text, first, is_set, items};
 use crate::expr::{embedded_json, label_of};
 use crate::ingest::json::parse_whole;
 use crate::ingest::time::{from_epoch, parse_time};
-pub use crate::records::as_text;
 
 /// The list or object that text holds, even if it was encoded twice; any other value is itself.
 pub fn decoded(value: &Value) -> Cow<'_, Value> {
@@ -19,22 +19,8 @@ pub fn decoded(value: &Value) -> Cow<'_, Value> {
     inner.map_or(Cow::Borrowed(value), Cow::Owned)
 }
 
-/// The first of `keys` that is set. Exports write "unset" as null, as empty text, or not at all.
-pub fn first<'a>(object: &'a Value, keys: &[&str]) -> &'a Value {
-    let mut values = keys.iter().map(|key| &object[key]);
-    values.find(|value| is_set(value)).unwrap_or(&Value::Null)
-}
-
-pub fn is_set(value: &Value) -> bool {
-    !value.is_null() && value != ""
-}
-
 pub fn has_keys(object: &Value, keys: &[&str]) -> bool {
     keys.iter().all(|key| object.get(key).is_some())
-}
-
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 pub fn into_items(list: Value) -> Vec<Value> {

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::records::Judged;
 
 /// Each path is its number, its seconds and its score. The judge takes 1 s, and a path writes 10
 /// tokens a second.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::chat::Unusable;
 use crate::records::{Case, Reply};
 use crate::util::error::Result;
 use crate::util::files::read_json_lines;
@@ -55,7 +56,15 @@ impl AnswersFile {
         match find(Some(case.task.clone())).or_else(|| find(None)) {
             None | Some(Value::Null) => Err(format!("{} has no answer with this id", self.name)),
             // Here, unlike in a table, empty text is an answer.
-            Some(text) => Ok(Reply::from_value(text).unwrap_or_default()),
+            Some(text) if text == "" => Ok(Reply::default()),
+            Some(text) => {
+                Reply::from_logged(text, &Value::Null).map_err(|unusable| match unusable {
+                    Unusable::Missing => {
+                        format!("{} has a completion without an answer", self.name)
+                    }
+                    other => other.to_string(),
+                })
+            }
         }
     }
 }

@@ -93,7 +93,7 @@ fn accepts(task: Option<&Task>, accept: Option<&Expr>, hop: &Hop, case: &Case) -
 /// A what-if's second hop: production's answer, at the price of the control's arm.
 pub fn logged_hop(config: &Config, task: &Task, case: &Case) -> Result<Option<Hop>> {
     let logged = logged_reply(task, case.row()).map_err(|error| at_case(error, case))?;
-    let Some(mut reply) = logged else {
+    let Ok(mut reply) = logged else {
         return Ok(None);
     };
     reply.usage.cost = task.control.as_ref().and_then(|control| {

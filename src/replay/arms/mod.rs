@@ -12,11 +12,12 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 
+use crate::chat::Unusable;
 use crate::config::Config;
 use crate::endpoint::cache::Cache;
 use crate::endpoint::{Budget, Failure, Preview, Route};
 use crate::expr::{Expr, Scope};
-use crate::records::{Case, GREEDY, Reply, Request};
+use crate::records::{Case, GREEDY, Note, Reply, Request};
 use crate::scoring::at_case;
 use crate::util::error::{Error, Result};
 use answers_file::AnswersFile;
@@ -24,9 +25,6 @@ use cascade::Cascade;
 pub use cascade::logged_hop;
 pub use endpoint::{Call, EndpointArm};
 use race::Race;
-
-/// How a note begins that tells of a fault inside a pipeline.
-pub const PASSED_OVER: &str = "answered in spite of a fault: ";
 
 /// What all the arms of a run share.
 pub struct Context {
@@ -151,8 +149,12 @@ impl Answerer {
 fn recorded(expr: &Expr, case: &Case) -> Result<Reply, Failure> {
     let value = expr.value(&Scope::of_row(case.row()));
     let value = value.map_err(|error| Failure::Stop(at_case(error, case)))?;
-    let missing = || Failure::Case(format!("the row has no answer in `{}`", expr.source()));
-    Reply::from_value(&value).ok_or_else(missing)
+    Reply::from_logged(&value, &serde_json::Value::Null).map_err(|unusable| {
+        Failure::Case(match unusable {
+            Unusable::Missing => format!("the row has no answer in `{}`", expr.source()),
+            other => other.to_string(),
+        })
+    })
 }
 
 /// Names the arm inside a pipeline that failed.
@@ -166,6 +168,6 @@ fn blame(arm: &str, failure: Failure) -> Failure {
 }
 
 /// The note on a reply that a pipeline gave in spite of a failure.
-fn passed_over(failure: Failure) -> String {
-    format!("{PASSED_OVER}{}", failure.into_error())
+fn passed_over(failure: Failure) -> Note {
+    Note::PassedOver(failure.into_error().to_string())
 }

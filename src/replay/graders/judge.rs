@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::Entry;
+use crate::chat::{Message, Request, Role, schema_format};
 use crate::config::{Against, Config, Endpoint, GradingJudge};
 use crate::endpoint::{Failure, Route};
 use crate::expr::Scope;
@@ -160,21 +161,15 @@ impl<'a> Judge<'a> {
             "additionalProperties": false,
         });
         let format = json!({"name": "grade", "strict": true, "schema": schema});
-        let messages = json!([
-            {"role": "system", "content": instructions.join("\n\n")},
-            {"role": "user", "content": format!("{material:#}")},
-        ]);
-        let request = [
-            ("messages", messages),
-            ("temperature", 0.into()),
-            ("max_tokens", MAX_TOKENS.into()),
-            (
-                "response_format",
-                json!({"type": "json_schema", "json_schema": format}),
-            ),
+        let messages = vec![
+            Message::text(Role::System, instructions.join("\n\n")),
+            Message::text(Role::User, format!("{material:#}")),
         ];
-        let request = Map::from_iter(request.map(|(key, value)| (key.to_owned(), value)));
-        Value::from(for_endpoint(request, self.endpoint)).to_string()
+        let request = Request::new(messages)
+            .with("temperature", 0)
+            .with("max_tokens", MAX_TOKENS)
+            .with("response_format", schema_format(format));
+        Value::from(for_endpoint(request.write(), self.endpoint)).to_string()
     }
 }
 

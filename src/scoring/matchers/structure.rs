@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::number::Number;
 use super::{MatchKind, Matcher};
+use crate::chat::{ToolCall, completions};
 use crate::expr::embedded_json;
-use crate::records::{Reply, ToolCall};
 
 /// A tool's name and its arguments.
 type Call = (String, Value);
@@ -45,48 +45,38 @@ pub fn is_same(given: &Value, wanted: &Value, matcher: &Matcher) -> bool {
 }
 
 pub fn calls_of(calls: &[ToolCall]) -> Vec<Call> {
+    let arguments = |call: &ToolCall| match call.arguments.trim() {
+        "" => json!({}),
+        text => embedded_json(text).unwrap_or_else(|| call.arguments.as_str().into()),
+    };
     calls
         .iter()
-        .map(|call| {
-            (
-                call.name.clone(),
-                arguments(&call.arguments.as_str().into()),
-            )
-        })
+        .map(|call| (call.name.clone(), arguments(call)))
         .collect()
 }
 
 /// Reads a tool's name, `{name, arguments}`, a list of either, or an assistant message.
 pub fn calls_in(truth: &str) -> Option<Vec<Call>> {
-    match embedded_json(truth) {
-        Some(Value::Array(calls)) => calls.iter().map(call).collect(),
-        Some(message) if message["role"] == "assistant" || message["choices"].is_array() => {
-            Some(calls_of(&Reply::from_value(&message)?.tool_calls))
+    let calls = match embedded_json(truth).unwrap_or_else(|| truth.into()) {
+        Value::Array(calls) => calls.iter().map(call).collect::<Option<_>>()?,
+        reply if completions::is_reply(&reply) => {
+            completions::read_logged(&reply, &Value::Null)
+                .ok()?
+                .tool_calls
         }
-        Some(one) => Some(vec![call(&one)?]),
-        None => Some(vec![call(&truth.into())?]),
-    }
+        one => vec![call(&one)?],
+    };
+    Some(calls_of(&calls))
 }
 
-fn call(value: &Value) -> Option<Call> {
-    let function = value.get("function").unwrap_or(value);
-    let name = function.as_str().or(function["name"].as_str())?;
-    let is_name = name
-        .chars()
-        .all(|letter| letter.is_alphanumeric() || "_-.:/".contains(letter));
-    let given = ["arguments", "args", "input"]
-        .iter()
-        .find_map(|key| function.get(key));
-    is_name.then(|| (name.to_owned(), given.map_or(json!({}), arguments)))
-}
-
-fn arguments(given: &Value) -> Value {
-    match given {
-        Value::Null => json!({}),
-        Value::String(text) if text.trim().is_empty() => json!({}),
-        Value::String(text) => embedded_json(text).unwrap_or_else(|| given.clone()),
-        other => other.clone(),
-    }
+fn call(value: &Value) -> Option<ToolCall> {
+    let call = match value {
+        Value::String(name) => ToolCall::read(&json!({"name": name})),
+        whole => ToolCall::read(whole),
+    };
+    let fits_a_name = |letter: char| letter.is_alphanumeric() || "_-.:/".contains(letter);
+    call.ok()
+        .filter(|call| !call.name.is_empty() && call.name.chars().all(fits_a_name))
 }
 
 /// In any order, since calls made together are run together.

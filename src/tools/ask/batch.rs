@@ -42,7 +42,7 @@ impl From<Reply> for Solution {
     fn from(reply: Reply) -> Self {
         Self {
             text: ParsedAnswer::plainly(reply.clone()).text,
-            warnings: super::warnings(&reply).cloned().collect(),
+            warnings: super::warnings(&reply).collect(),
             tool_calls: reply.tool_calls,
             ending: reply.ending,
             confidence: reply.confidence,

@@ -5,14 +5,13 @@ mod preflight;
 mod problems;
 
 use serde_json::value::to_raw_value;
-use serde_json::{Map, Value, json};
 
 use crate::config::{Arm, Config, Task};
 use crate::endpoint::{Client, Failure, Preview, Route};
 use crate::expr::Cells;
 use crate::prompts;
-use crate::records::{Case, Format, Reply, Request};
-use crate::replay::arms::{Answerer, Bodies, Context, PASSED_OVER, Question};
+use crate::records::{Case, Format, Note, Reply, Request};
+use crate::replay::arms::{Answerer, Bodies, Context, Question};
 use crate::util::error::{Error, Result};
 use crate::util::text::suggest;
 pub use batch::Solved;
@@ -76,7 +75,7 @@ impl Choice {
 
     fn case(&self, problem: &Problem) -> Case {
         let mut row = problem.fields.clone();
-        row.insert("request".to_owned(), problem.request.clone().into());
+        row.insert("request".to_owned(), problem.request.clone().write().into());
         Case {
             format: Format,
             task: self.task.clone().unwrap_or_default(),
@@ -156,12 +155,10 @@ impl Direct {
 }
 
 /// The failures that a pipeline answered in spite of.
-pub fn warnings(reply: &Reply) -> impl Iterator<Item = &String> {
-    reply.notes.iter().filter(|note| note.contains(PASSED_OVER))
-}
-
-/// A request that holds one user message.
-pub fn request_of(text: &str) -> Map<String, Value> {
-    let messages = json!([{"role": "user", "content": text}]);
-    Map::from_iter([("messages".to_owned(), messages)])
+pub fn warnings(reply: &Reply) -> impl Iterator<Item = String> {
+    reply
+        .notes
+        .iter()
+        .filter(|note| note.is_a_fault())
+        .map(Note::to_string)
 }

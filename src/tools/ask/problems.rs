@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use super::request_of;
-use crate::records::{as_text, is_a_conversation};
+use crate::chat::json::as_text;
+use crate::chat::{Message, Request};
 use crate::util::error::{Error, Result};
 use crate::util::files::{read_text, repair_surrogates};
 
@@ -15,8 +15,8 @@ const TEXT_KEYS: [&str; 3] = ["problem", "prompt", "question"];
 
 pub struct Problem {
     pub id: String,
-    /// A chat completion request, which need not name a model.
-    pub request: Map<String, Value>,
+    /// It need not name a model.
+    pub request: Request,
     /// What expressions see as `row`, beside `row.request`.
     pub fields: Map<String, Value>,
 }
@@ -55,7 +55,7 @@ impl Problem {
     pub fn of_text(text: &str) -> Self {
         Self {
             id: "1".to_owned(),
-            request: request_of(text),
+            request: Request::of_user(text),
             fields: Map::new(),
         }
     }
@@ -67,16 +67,13 @@ impl Problem {
             _ => Map::new(),
         };
         let text = TEXT_KEYS.iter().find_map(|key| fields.get(*key)?.as_str());
-        let request = match (fields.get("messages"), text) {
-            (Some(messages), _) if is_a_conversation(messages) => {
-                Map::from_iter([("messages".to_owned(), messages.clone())])
-            }
-            (None, Some(text)) => request_of(text),
-            _ => {
-                let forms = "its text as `problem`, or `messages` that each have a `role`";
-                return Err(format!("each line needs {forms}"));
-            }
+        let request = match fields.get("messages") {
+            Some(messages) => Message::read_all(messages.clone()).map(Request::new),
+            None => text.map(Request::of_user),
         };
+        let request = request.ok_or(
+            "each line needs its text as `problem`, or `messages` that each have a `role`",
+        )?;
         let id = match fields.get("id").or(fields.get("task_id")) {
             None | Some(Value::Null) => number.to_string(),
             Some(id) => as_text(id),

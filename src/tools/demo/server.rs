@@ -12,6 +12,8 @@ use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::chat::completions::Envelope;
+use crate::chat::{Completion, Message};
 use crate::util::error::{Error, Result};
 use crate::util::files::read_json_lines;
 
@@ -67,10 +69,9 @@ async fn complete(
     State(answers): State<Answers>,
     Json(request): Json<Value>,
 ) -> (StatusCode, Json<Value>) {
-    let messages = request["messages"].as_array().into_iter().flatten();
-    let texts: Vec<&str> = messages
-        .filter_map(|message| message["content"].as_str())
-        .collect();
+    let messages = Message::find_all(&request).unwrap_or_default();
+    let texts: Vec<String> = messages.iter().flat_map(Message::texts).collect();
+    let model = request["model"].as_str().unwrap_or_default();
     let mut words = texts
         .iter()
         .rev()
@@ -82,9 +83,9 @@ async fn complete(
             "the demo's server finds its answers by `row.request_id`; keep that in the prompt",
         );
     };
-    let text = match request["model"].as_str() {
-        Some("synthetic-27b") => &recorded.large,
-        Some("synthetic-9b") => &recorded.small,
+    let text = match model {
+        "synthetic-27b" => &recorded.large,
+        "synthetic-9b" => &recorded.small,
         _ => {
             return refuse(
                 StatusCode::NOT_FOUND,
@@ -92,12 +93,14 @@ async fn complete(
             );
         }
     };
-    let prompt_tokens: u64 = texts.into_iter().map(count_tokens).sum();
-    let reply = json!({
-        "object": "chat.completion",
-        "model": request["model"],
-        "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}],
-        "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": count_tokens(text)},
-    });
-    (StatusCode::OK, Json(reply))
+    let mut completion = Completion {
+        text: text.clone(),
+        ..Completion::default()
+    };
+    completion.usage.prompt_tokens = Some(texts.iter().map(|text| count_tokens(text)).sum());
+    completion.usage.completion_tokens = Some(count_tokens(text));
+    (
+        StatusCode::OK,
+        Json(Envelope::new(model).whole(&completion)),
+    )
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::fields::{Field, Fields};
 use super::naming::glimpse;
+use crate::chat::Message;
 use crate::expr::Cells;
 use crate::ingest::{
     self, DateOrder, INPUT_NAMES, Input, LogReader, LogRow, Preset, ReadCounts, Selection, Visitor,
@@ -248,7 +249,9 @@ fn time_of(field: &Field) -> Option<Time> {
 }
 
 fn is_conversation(field: &Field) -> bool {
-    let is_chat = |value: &Value| value[0]["role"].is_string() && value[0].get("content").is_some();
+    let is_chat = |value: &Value| {
+        Message::read(value[0].clone()).is_some_and(|first| first.shown().is_some())
+    };
     2 * field.values.iter().filter(|value| is_chat(value)).count() > field.values.len()
 }
 

@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use super::layout::{Layout, PromptForm};
 use super::naming::glimpse;
+use crate::chat::TOKEN_LIMITS;
 use crate::expr::{Expr, Scope, embedded_json};
 use crate::ingest::{Input, LogReader, LogRow, ReadCounts, Selection, Visitor, prompt_damage};
-use crate::prompts::TOKEN_LIMITS;
+
 use crate::records::{Reply, ToolCall};
 use crate::util::error::Result;
 
@@ -253,15 +254,14 @@ impl Visitor for Surveyor<'_> {
             return Ok(());
         }
         let prompt = || prompt_damage(&*probes.logged_prompt.as_ref()?.value(&scope).ok()?);
-        let reply = get(&probes.logged).and_then(|logged| Reply::from_value(&logged));
-        let damage = row.left_out.or_else(prompt);
-        let (None, Some(reply)) = (damage, reply) else {
-            *self
-                .survey
-                .left_out
-                .entry(damage.unwrap_or("no logged answer"))
-                .or_default() += 1;
-            return Ok(());
+        let logged = get(&probes.logged).unwrap_or_default();
+        let reply = Reply::from_logged(&logged, &Value::Null).map_err(|unusable| unusable.reason());
+        let reply = match row.left_out.or_else(prompt).map_or(reply, Err) {
+            Ok(reply) => reply,
+            Err(reason) => {
+                *self.survey.left_out.entry(reason).or_default() += 1;
+                return Ok(());
+            }
         };
         let has_system =
             get(&probes.role).is_none_or(|role| role == "system" || role == "developer");

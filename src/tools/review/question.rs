@@ -3,8 +3,9 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::chat::Message;
 use crate::config::{ArmKind, Config, Task};
-use crate::records::{Case, Request, message_text};
+use crate::records::{Case, Request};
 use crate::scoring::messages;
 use crate::util::text::clip;
 
@@ -28,9 +29,11 @@ pub(super) fn question(
         role: role.to_owned(),
         text: clip(&text, LONGEST_TURN),
     };
-    let message = |message: &Value| {
-        let text = message_text(message).unwrap_or_else(|| format!("{message:#}"));
-        turn(message["role"].as_str().unwrap_or("message"), text)
+    let message = |message: &Message| {
+        let text = message
+            .shown()
+            .unwrap_or_else(|| format!("{:#}", message.json()));
+        turn(message.role_name(), text)
     };
     match messages.is_empty() {
         false => messages.iter().map(message).collect(),

@@ -9,28 +9,22 @@ use axum::response::{IntoResponse, Response};
 use serde_json::Map;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
-use super::completion::Envelope;
+use super::Server;
 use super::refusal::Refusal;
-use super::request::{ChatRequest, discard};
-use super::{Server, stream};
+use super::request::{ClientRequest, discard};
+use super::response::{self, Event};
+use crate::chat::completions::Envelope;
 use crate::endpoint::Preview;
 use crate::records::{Reply, StopReason};
 use crate::tools::ask::{Problem, warnings};
 use crate::util::console;
-
-/// What the work on a request tells the connection.
-pub enum Event {
-    /// Text or reasoning that is certain to begin the answer.
-    Piece(Reply),
-    End(Result<Reply, Refusal>),
-}
 
 pub async fn complete(State(server): State<Arc<Server>>, body: Body) -> Result<Response, Refusal> {
     let Ok(place) = server.places.clone().try_acquire_owned() else {
         discard(body).await;
         return Err(Refusal::queue_full());
     };
-    let request = ChatRequest::read(body, server.options.max_body, server.arm.name()).await?;
+    let request = ClientRequest::read(body, server.options.max_body, server.arm.name()).await?;
     let envelope = Envelope::new(server.arm.name());
     let (is_streamed, include_usage) = (request.stream, request.include_usage);
     let (sender, mut events) = unbounded_channel();
@@ -45,16 +39,16 @@ pub async fn complete(State(server): State<Arc<Server>>, body: Body) -> Result<R
         None => Err(Refusal::closing()),
         Some(Event::End(Err(refusal))) => Err(refusal),
         Some(Event::End(Ok(reply))) if !is_streamed => {
-            Ok(Json(envelope.completion(&reply)).into_response())
+            Ok(Json(response::whole(&envelope, &reply)).into_response())
         }
-        Some(first) => Ok(stream::respond(envelope, include_usage, first, events)),
+        Some(first) => Ok(response::streamed(envelope, include_usage, first, events)),
     }
 }
 
 /// Ends early when the client leaves, since that drops the receiver.
 async fn work(
     server: &Server,
-    request: ChatRequest,
+    request: ClientRequest,
     envelope: &Envelope,
     events: UnboundedSender<Event>,
 ) {
@@ -62,7 +56,7 @@ async fn work(
     let preview = Preview::new(move |piece| drop(pieces.send(Event::Piece(piece))));
     let problem = Problem {
         id: envelope.id.clone(),
-        request: request.fields,
+        request: request.request,
         fields: Map::new(),
     };
     let outcome = tokio::select! {

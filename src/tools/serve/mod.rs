@@ -2,10 +2,10 @@
 
 mod access;
 mod chat;
-mod completion;
+
 mod refusal;
 mod request;
-mod stream;
+mod response;
 mod traffic;
 
 use std::net::SocketAddr;

@@ -7,20 +7,20 @@ use futures_util::StreamExt;
 use serde_json::{Map, Value};
 
 use super::refusal::Refusal;
-use crate::records::is_a_conversation;
+use crate::chat::Request;
 use crate::util::files::repair_surrogates;
 use crate::util::secrets;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const DISCARD_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub struct ChatRequest {
-    pub fields: Map<String, Value>,
+pub struct ClientRequest {
+    pub request: Request,
     pub stream: bool,
     pub include_usage: bool,
 }
 
-impl ChatRequest {
+impl ClientRequest {
     pub async fn read(body: Body, limit: usize, served: &str) -> Result<Self, Refusal> {
         let bytes = tokio::time::timeout(BODY_TIMEOUT, receive(body, limit)).await;
         let bytes = bytes.map_err(|_| Refusal::too_slow())??;
@@ -32,12 +32,18 @@ impl ChatRequest {
         fields.retain(|_, value| !value.is_null());
         // A client's key in the body must reach neither the arm's server nor the log.
         secrets::remove_from_request(&mut fields);
-        check(&fields, served)?;
+        if fields.get("model").is_some_and(|model| model != served) {
+            return Err(Refusal::no_model(served));
+        }
+        let rule = "must be a list of messages, each with a `role`";
+        let request = Request::read(fields).ok_or_else(|| Refusal::invalid("messages", rule))?;
+        let fields = &request.parameters;
+        check(fields)?;
         let options = fields.get("stream_options");
         Ok(Self {
             stream: fields.get("stream").is_some_and(|stream| stream == true),
             include_usage: options.is_some_and(|options| options["include_usage"] == true),
-            fields,
+            request,
         })
     }
 }
@@ -63,14 +69,7 @@ pub async fn discard(body: Body) {
     let _ = tokio::time::timeout(DISCARD_TIMEOUT, drain).await;
 }
 
-fn check(fields: &Map<String, Value>, served: &str) -> Result<(), Refusal> {
-    if fields.get("model").is_some_and(|model| model != served) {
-        return Err(Refusal::no_model(served));
-    }
-    if !fields.get("messages").is_some_and(is_a_conversation) {
-        let rule = "must be a list of messages, each with a `role`";
-        return Err(Refusal::invalid("messages", rule));
-    }
+fn check(fields: &Map<String, Value>) -> Result<(), Refusal> {
     let require = |name: &'static str, holds: fn(&Value) -> bool, rule: &str| {
         let is_fine = fields.get(name).is_none_or(holds);
         is_fine

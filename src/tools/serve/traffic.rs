@@ -3,10 +3,12 @@
 use std::io::Write;
 use std::sync::Mutex;
 
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
-use super::completion::Envelope;
 use super::refusal::Refusal;
+use super::response;
+use crate::chat::Request;
+use crate::chat::completions::Envelope;
 use crate::output::NamedFile;
 use crate::records::Reply;
 use crate::util::console;
@@ -28,17 +30,11 @@ impl Traffic {
     }
 
     /// A log that cannot be written costs a warning, and no answer.
-    pub fn record(
-        &self,
-        envelope: &Envelope,
-        request: &Map<String, Value>,
-        outcome: &Result<Reply, Refusal>,
-    ) {
-        let mut line =
-            json!({"format": 1, "id": envelope.id, "time": envelope.arrived, "request": request});
+    pub fn record(&self, envelope: &Envelope, request: &Request, outcome: &Result<Reply, Refusal>) {
+        let mut line = json!({"format": 1, "id": envelope.id, "time": envelope.created, "request": request.clone().write()});
         match outcome {
             Ok(reply) => {
-                line["response"] = envelope.completion(reply);
+                line["response"] = response::whole(envelope, reply);
                 line["latency"] = json!(reply.usage.latency);
             }
             Err(refusal) => line["response"] = refusal.json(),

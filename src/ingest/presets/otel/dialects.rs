@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::attributes::unflattened;
+use crate::chat::completions;
 use crate::ingest::presets::damage::{CUT, marked_damage};
 use crate::ingest::presets::langfuse::Generation;
 use crate::ingest::presets::values::{
@@ -96,10 +97,10 @@ fn openinference(call: &mut Call, attributes: &Value) -> bool {
             .map(|tool| tool["tool"]["json_schema"].clone());
         call.parameters.entry("tools").or_insert(tools.collect());
     }
-    let has_response = output["choices"].is_array();
+    let has_response = completions::first_choice(&output).is_some();
     match has_response {
         true => call.set_completion(&output),
-        false => call.response = flattened("llm.output_messages"),
+        false => call.set_answer(&flattened("llm.output_messages")),
     }
     has_request && has_response
 }
@@ -122,7 +123,7 @@ fn openinference_message(mut entry: Value) -> Value {
     rebuilt(&message, content, calls.into())
 }
 
-/// A message that [`messages::to_chat`] puts in order: `type` keeps it from passing as it stands.
+/// A message that [`messages::conversation`] puts in order: `type` keeps it from passing as it stands.
 fn rebuilt(fields: &Value, content: Value, calls: Value) -> Value {
     json!({
         "type": "message",
@@ -131,6 +132,7 @@ fn rebuilt(fields: &Value, content: Value, calls: Value) -> Value {
         "tool_call_id": first(fields, &["tool_call_id", "id"]),
         "content": content,
         "tool_calls": calls,
+        "additional_kwargs": {"refusal": fields["refusal"], "function_call": fields["function_call"]},
         "finish_reason": fields["finish_reason"],
     })
 }
@@ -170,10 +172,11 @@ fn gen_ai(call: &mut Call, attributes: &Value, records: &[Value]) {
     }
 
     call.messages = attributes["gen_ai.input.messages"].clone();
-    call.response = attributes["gen_ai.output.messages"].clone();
     if call.messages.is_null() {
         call.messages = indexed_messages(attributes, "gen_ai.prompt");
-        call.response = indexed_messages(attributes, "gen_ai.completion");
+        call.set_answer(&indexed_messages(attributes, "gen_ai.completion"));
+    } else {
+        call.set_answer(&attributes["gen_ai.output.messages"]);
     }
     if items(&call.messages).is_empty() && !call.messages.is_string() {
         message_events(call, records);
@@ -191,7 +194,8 @@ fn gen_ai(call: &mut Call, attributes: &Value, records: &[Value]) {
 fn indexed_messages(attributes: &Value, prefix: &str) -> Value {
     let message = |fields: &Value| {
         // Content that was a list of parts is logged as JSON in a string.
-        let parts = Some(decoded(&fields["content"])).filter(|parts| messages::is_part_list(parts));
+        let parts =
+            Some(decoded(&fields["content"])).filter(|parts| messages::has_a_familiar_part(parts));
         let content = parts.as_deref().unwrap_or(&fields["content"]).clone();
         rebuilt(fields, content, fields["tool_calls"].clone())
     };
@@ -215,13 +219,14 @@ fn message_events(call: &mut Call, records: &[Value]) {
             conversation.push(message);
         } else if name == "gen_ai.choice" && count(&body["index"]).unwrap_or(0) == 0 {
             let message = &body["message"];
-            call.response = rebuilt(
+            let mut answer = rebuilt(
                 message,
                 message["content"].clone(),
                 message["tool_calls"].clone(),
             );
-            call.response["role"] = "assistant".into();
+            answer["role"] = "assistant".into();
             call.finish_reason = label(&body["finish_reason"]);
+            call.set_answer(&answer);
         }
     }
     call.messages = conversation.into();

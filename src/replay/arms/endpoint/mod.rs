@@ -224,7 +224,7 @@ impl EndpointArm {
             Failure::Case("not in the cache, and --offline asks no server".into())
         })?;
         let mut answered = self.revoking(client.send(call.route, call.body, preview).await)?;
-        let named = answered.model.take();
+        let named = answered.reply.served_by.take();
         if let Some(name) = named.as_deref().filter(|_| self.identity.weights.is_none()) {
             self.check_name(name)?;
         }

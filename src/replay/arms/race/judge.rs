@@ -6,10 +6,11 @@ use serde_json::{Map, Value, json};
 
 use super::request::RaceRequest;
 use super::score;
+use crate::chat::{Message, Request, Role};
 use crate::config::Api;
 use crate::endpoint::{Failure, Route};
 use crate::prompts::for_endpoint;
-use crate::records::{GREEDY, Judged, Reply};
+use crate::records::{GREEDY, Judged, Note, Reply};
 use crate::replay::arms::{Call, EndpointArm};
 
 /// A change to either wording changes the scores, and so what a tuned `stop` means.
@@ -38,7 +39,7 @@ impl Judge {
         &self,
         brief: &RaceRequest<'_>,
         path: &Reply,
-    ) -> Result<(Judged, Vec<String>), Failure> {
+    ) -> Result<(Judged, Vec<Note>), Failure> {
         let settings = self.0.settings();
         let (problem, path) = (&brief.problem, shown(path));
         let (request, route) = match settings.api {
@@ -61,7 +62,7 @@ impl Judge {
             self.0.forget(call).map_err(Failure::Stop)?;
         }
         let name = self.0.name();
-        let notes = reply.notes.iter().map(|note| format!("`{name}`: {note}"));
+        let notes = reply.notes.iter().map(|note| note.about(name));
         let judged = Judged {
             score: score?,
             usage: reply.usage.clone(),
@@ -71,30 +72,29 @@ impl Judge {
 }
 
 fn systemone(problem: &str, path: &str) -> Map<String, Value> {
-    object(json!({
-        "state": {"problem": problem, "path": path},
-        "questions": {score::QUESTION: {"type": "noul", "instructions": INSTRUCTIONS}},
-    }))
+    let state = json!({"problem": problem, "path": path});
+    let questions = json!({score::QUESTION: {"type": "noul", "instructions": INSTRUCTIONS}});
+    Map::from_iter([
+        ("state".to_owned(), state),
+        ("questions".to_owned(), questions),
+    ])
 }
 
 fn chat(problem: &str, path: &str) -> Map<String, Value> {
     let user = format!(
         "<problem>\n{problem}\n</problem>\n\n<response>\n{path}\n</response>\n\n{CHAT_QUESTION}"
     );
-    object(json!({
-        "messages": [{"role": "system", "content": CHAT_SYSTEM}, {"role": "user", "content": user}],
-        "temperature": 0,
-        "max_tokens": 1,
-        "logprobs": true,
-        "top_logprobs": TOP_LOGPROBS,
-    }))
-}
-
-fn object(value: Value) -> Map<String, Value> {
-    match value {
-        Value::Object(fields) => fields,
-        _ => Map::new(),
-    }
+    let messages = vec![
+        Message::text(Role::System, CHAT_SYSTEM),
+        Message::text(Role::User, user),
+    ];
+    let request = Request::new(messages)
+        .with("temperature", 0)
+        .with("max_tokens", 1);
+    request
+        .with("logprobs", true)
+        .with("top_logprobs", TOP_LOGPROBS)
+        .write()
 }
 
 /// The reasoning, the text and the tool calls.

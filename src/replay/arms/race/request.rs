@@ -1,12 +1,12 @@
 //! The thinker's request for one case, and what the race needs to know of it.
 
-use indexmap::IndexMap;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
+use crate::chat::{Message, RawRequest};
 use crate::config::Endpoint;
-use crate::endpoint::token_limit;
-use crate::records::{GREEDY, Reply, StopReason, text_parts};
+
+use crate::records::{GREEDY, Reply, StopReason};
 use crate::replay::arms::Question;
 use crate::scoring::ParsedAnswer;
 use crate::util::error::{Error, Result};
@@ -22,25 +22,22 @@ pub struct RaceRequest<'a> {
     /// The conversation, as the judge is shown it.
     pub problem: String,
     /// Only the temperature and the seed change; the other fields keep their bytes.
-    fields: IndexMap<String, &'a RawValue>,
+    fields: RawRequest<'a>,
     omit: &'a [String],
     seed: u64,
-    token_limit: Option<u64>,
 }
 
 impl<'a> RaceRequest<'a> {
     pub fn new(body: &'a str, thinker: &'a Endpoint, question: Question<'a>) -> Result<Self> {
-        let fields: IndexMap<String, &RawValue> = serde_json::from_str(body)
-            .map_err(|error| Error::input(format!("a request is no JSON object: {error}")))?;
-        let number = |name: &str| fields.get(name)?.get().parse::<u64>().ok();
-        let messages = fields.get("messages").map_or("[]", |raw| raw.get());
+        let fields =
+            RawRequest::read(body).ok_or_else(|| Error::input("a request is no JSON object"))?;
         Ok(Self {
             body,
             control: question.control,
-            problem: problem(&serde_json::from_str::<Vec<Value>>(messages).unwrap_or_default()),
+            problem: problem(&fields.messages()),
             omit: &thinker.omit,
-            seed: number("seed").unwrap_or(question.config.seed),
-            token_limit: token_limit(body),
+            seed: fields.number("seed").unwrap_or(question.config.seed),
+
             fields,
         })
     }
@@ -59,14 +56,14 @@ impl<'a> RaceRequest<'a> {
             .collect();
         let mut fields = self.fields.clone();
         for (name, value) in &changes {
-            fields.insert((*name).to_owned(), value);
+            fields.0.insert((*name).to_owned(), value);
         }
-        serde_json::to_string(&fields).unwrap_or_default()
+        fields.write()
     }
 
     /// Some servers say `stop` when they cut, so the token count is checked too.
     pub fn is_finished(&self, reply: &Reply) -> bool {
-        let counts = reply.usage.completion_tokens.zip(self.token_limit);
+        let counts = reply.usage.completion_tokens.zip(self.fields.token_limit());
         let is_at_limit = counts.is_some_and(|(written, limit)| written >= limit);
         let has_an_answer = ParsedAnswer::plainly(reply.clone()).is_valid();
         reply.ending == StopReason::Finished && !is_at_limit && has_an_answer
@@ -74,22 +71,14 @@ impl<'a> RaceRequest<'a> {
 }
 
 /// A lone message is its text; a conversation has each turn under its role.
-fn problem(messages: &[Value]) -> String {
-    if let [only] = messages {
-        return text_of(only);
-    }
-    let turn = |message: &Value| {
-        let role = message["role"].as_str().unwrap_or("user");
-        format!("{role}: {}", text_of(message))
+fn problem(messages: &[Message]) -> String {
+    let text = |message: &Message| {
+        let lines = message.texts().chain(message.calls().map(Value::to_string));
+        lines.collect::<Vec<_>>().join("\n")
     };
-    messages.iter().map(turn).collect::<Vec<_>>().join("\n\n")
-}
-
-fn text_of(message: &Value) -> String {
-    let calls = message["tool_calls"].as_array().into_iter().flatten();
-    let lines: Vec<String> = text_parts(&message["content"])
-        .map(str::to_owned)
-        .chain(calls.map(|call| call["function"].to_string()))
-        .collect();
-    lines.join("\n")
+    let turn = |message: &Message| format!("{}: {}", message.role_name(), text(message));
+    match messages {
+        [only] => text(only),
+        turns => turns.iter().map(turn).collect::<Vec<_>>().join("\n\n"),
+    }
 }

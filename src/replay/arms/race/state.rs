@@ -1,13 +1,8 @@
 //! One race as it goes: the paths so far, and what to make of those that fail.
 
-use indexmap::IndexSet;
-
 use crate::endpoint::Failure;
-use crate::records::{Path, Race, Reply};
+use crate::records::{Note, Path, Race, Reply};
 use crate::replay::arms::{Context, passed_over};
-
-const OUT_OF_RANGE: &str = "the judge gave a score outside 0 to 1; it ranks as given, and the \
-                            confidence is held within that range";
 
 /// Which failures a race goes on after.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +30,7 @@ pub struct Run {
     pub number: usize,
     pub path: Option<Path>,
     failure: Option<Failure>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     /// Whether it shows that no other path can do better.
     pub is_hopeless: bool,
 }
@@ -68,7 +63,7 @@ pub struct RaceState {
     tolerance: Tolerance,
     is_over: bool,
     last_failure: Option<Failure>,
-    notes: IndexSet<String>,
+    notes: Vec<Note>,
 }
 
 impl RaceState {
@@ -78,7 +73,7 @@ impl RaceState {
             tolerance,
             is_over: false,
             last_failure: None,
-            notes: IndexSet::new(),
+            notes: Vec::new(),
         }
     }
 
@@ -104,7 +99,7 @@ impl RaceState {
             }
             // Without a judge, or a thinker that never answered, more paths are of no use.
             self.is_over |= !is_passing && (run.path.is_some() || self.race.paths.is_empty());
-            self.notes.insert(passed_over(failure.clone()));
+            self.notes.push(passed_over(failure.clone()));
             self.last_failure = Some(failure);
         }
         self.notes.extend(run.notes);
@@ -114,7 +109,7 @@ impl RaceState {
             return Ok(());
         };
         if path.score() != path.confidence() {
-            self.notes.insert(OUT_OF_RANGE.to_owned());
+            self.notes.push(Note::ScoreOutOfRange);
         }
         self.is_over |= self.race.rule.stops_at(&path);
         self.race.paths.push(path);
@@ -130,8 +125,8 @@ impl RaceState {
                 Err(failure)
             }
             (Some(mut reply), _) => {
-                self.notes.sort();
-                reply.notes.extend(self.notes);
+                self.notes.sort_by_key(Note::to_string);
+                reply.notes.extend(Note::distinct(self.notes));
                 Ok(reply)
             }
             (None, failure) => Err(failure.unwrap_or(Failure::Case("no path ran".to_owned()))),

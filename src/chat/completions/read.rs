@@ -1,0 +1,325 @@
+//! The one reader of chat completions: whole or in chunks, from a server or from a log.
+
+use serde_json::Value;
+
+use crate::chat::json::{as_text, first, is_set, items};
+use crate::chat::message::{calls_of, parts_of};
+use crate::chat::{Completion, EventDecoder, StopReason, ToolCall, Unusable};
+use crate::expr::embedded_json;
+
+/// Why the body of a successful response gave no completion.
+#[derive(Debug, PartialEq)]
+pub enum BadBody {
+    /// The body, or this one of its events, holds an error.
+    Error(String),
+    /// What came in place of a completion, in words.
+    Malformed(&'static str),
+    Unusable(Unusable),
+}
+
+impl From<Unusable> for BadBody {
+    fn from(unusable: Unusable) -> Self {
+        Self::Unusable(unusable)
+    }
+}
+
+/// Reads either form, since a server may ignore `stream` or stream unasked.
+pub fn read_body(body: &str) -> Result<Completion, BadBody> {
+    let body = body.trim_start_matches('\u{feff}').trim_start();
+    let mut reader = Reader::default();
+    if body.starts_with(['{', '[']) {
+        reader.add_json(body)?;
+    } else {
+        let mut is_done = false;
+        for event in EventDecoder::all(body) {
+            match event.trim() {
+                "[DONE]" => is_done = true,
+                chunk => reader.add_json(chunk)?,
+            }
+        }
+        if reader.has_message && !is_done && reader.stop.is_none() {
+            return Err(BadBody::Malformed("a stream that broke off"));
+        }
+    }
+    Ok(reader.finish()?)
+}
+
+/// What one chunk of a stream adds to the reply.
+pub fn read_chunk(json: &str) -> Option<Completion> {
+    let mut reader = Reader::default();
+    reader.add_json(json).ok()?;
+    Some(reader.completion)
+}
+
+/// Reads an answer that was kept: a whole completion or an assistant message, as JSON or as text
+/// that holds it. Any other value is the answer's own text. `stop_reason` is one that was logged
+/// beside it.
+///
+/// Null and empty text are no answer, since a table cannot tell them apart.
+pub fn read_logged(logged: &Value, stop_reason: &Value) -> Result<Completion, Unusable> {
+    let may_hold_a_reply = |text: &&str| text.contains("assistant");
+    let embedded = logged
+        .as_str()
+        .filter(may_hold_a_reply)
+        .and_then(embedded_json);
+    let mut reader = Reader::default();
+    match embedded.as_ref().unwrap_or(logged) {
+        whole if is_completion(whole) && holds_an_error(whole) => return Err(Unusable::Aborted),
+        whole if is_completion(whole) => reader.add_choice(whole)?,
+        message if is_reply_message(message) => return read_message(message, stop_reason),
+        _ => reader.completion.text = as_text(logged),
+    }
+    reader.stop_for(stop_reason)?;
+    reader.finish()
+}
+
+/// Reads an assistant message. Some loggers and APIs keep the stop reason inside it.
+pub fn read_message(message: &Value, stop_reason: &Value) -> Result<Completion, Unusable> {
+    let mut reader = Reader {
+        stop: Some(StopReason::Finished),
+        ..Reader::default()
+    };
+    reader.add_message(message, false)?;
+    reader.stop_for(first(message, &["finish_reason", "stop_reason"]))?;
+    reader.stop_for(stop_reason)?;
+    reader.finish()
+}
+
+/// A completion's message and stop reason as they were written, for a preset's standard row.
+pub fn first_choice(completion: &Value) -> Option<(&Value, &Value)> {
+    choice_in(completion).map(|choice| (&choice["message"], &choice["finish_reason"]))
+}
+
+/// Only one choice is ever judged, even where the request asked for more.
+fn choice_in(completion: &Value) -> Option<&Value> {
+    let mut choices = items(&completion["choices"]).iter();
+    choices.find(|choice| choice["index"].as_u64().unwrap_or(0) == 0)
+}
+
+/// Whether JSON is a completion or an assistant message.
+pub fn is_reply(value: &Value) -> bool {
+    is_completion(value) || is_reply_message(value)
+}
+
+/// An answer of the user's own may have `choices` too, such as a quiz question.
+fn is_completion(value: &Value) -> bool {
+    let is_choice = |choice: &Value| {
+        choice["message"].is_object()
+            || is_set(&choice["finish_reason"]) && choice["text"].is_null()
+    };
+    value["object"] == "chat.completion" || choice_in(value).is_some_and(is_choice)
+}
+
+fn is_reply_message(value: &Value) -> bool {
+    let keys = ["content", "tool_calls", "function_call", "refusal"];
+    value["role"] == "assistant" && keys.iter().any(|key| value.get(key).is_some())
+}
+
+/// Gemini wraps an error in a list, and OpenRouter may put it in the choice.
+fn holds_an_error(json: &Value) -> bool {
+    let in_choice = choice_in(json).is_some_and(|choice| is_set(&choice["error"]));
+    !json.is_object() || is_set(&json["error"]) || in_choice
+}
+
+/// Adds up a whole completion or a stream's chunks. Servers differ in which fields they leave out
+/// and which are null or empty, so all three mean the same.
+#[derive(Default)]
+struct Reader {
+    completion: Completion,
+    stop: Option<StopReason>,
+    has_message: bool,
+    /// The number under which a stream continues each of the tool calls.
+    call_indices: Vec<Option<u64>>,
+}
+
+impl Reader {
+    fn add_json(&mut self, text: &str) -> Result<(), BadBody> {
+        let json: Value =
+            serde_json::from_str(text).map_err(|_| BadBody::Malformed("broken JSON"))?;
+        if holds_an_error(&json) {
+            return Err(BadBody::Error(text.to_owned()));
+        }
+        if let Some(model) = json["model"].as_str().filter(|model| !model.is_empty()) {
+            self.completion.model = Some(model.to_owned());
+        }
+        let usage = &mut self.completion.usage;
+        if let tokens @ Value::Object(_) = &json["usage"] {
+            usage.prompt_tokens = tokens["prompt_tokens"].as_u64();
+            usage.completion_tokens = tokens["completion_tokens"].as_u64();
+        }
+        if let timings @ Value::Object(_) = &json["timings"] {
+            usage.prefill_tokens = timings["prompt_n"].as_u64();
+            usage.prefill_seconds = timings["prompt_ms"].as_f64().map(|ms| ms / 1e3);
+            usage.decode_seconds = timings["predicted_ms"].as_f64().map(|ms| ms / 1e3);
+        }
+        Ok(self.add_choice(&json)?)
+    }
+
+    fn add_choice(&mut self, json: &Value) -> Result<(), Unusable> {
+        let Some(choice) = choice_in(json) else {
+            return Ok(());
+        };
+        let scored = |token: &Value| {
+            Some((
+                token["token"].as_str()?.to_owned(),
+                token["logprob"].as_f64()?,
+            ))
+        };
+        let Completion {
+            logprobs,
+            alternatives,
+            ..
+        } = &mut self.completion;
+        for token in items(&choice["logprobs"]["content"]) {
+            if logprobs.is_empty() {
+                *alternatives = items(&token["top_logprobs"])
+                    .iter()
+                    .filter_map(scored)
+                    .collect();
+            }
+            logprobs.extend(scored(token));
+        }
+        match &choice["message"] {
+            message @ Value::Object(_) => self.add_message(message, false)?,
+            _ if choice["delta"].is_object() => self.add_message(&choice["delta"], true)?,
+            Value::Null => {}
+            _ => return Err(Unusable::UnknownPart("message".to_owned())),
+        }
+        self.stop_for(&choice["finish_reason"])
+    }
+
+    fn add_message(&mut self, message: &Value, is_piece: bool) -> Result<(), Unusable> {
+        self.has_message = true;
+        for part in parts_of(message) {
+            self.completion.add(part)?;
+        }
+        for written in calls_of(message).iter().filter(|call| !call.is_null()) {
+            let call = ToolCall::read(written)?;
+            let index = written["index"].as_u64();
+            let mut begun = self
+                .completion
+                .tool_calls
+                .iter_mut()
+                .zip(&self.call_indices)
+                .rev();
+            let continued = begun.find(|(_, known)| match index {
+                Some(_) => **known == index,
+                None => call.name.is_empty(),
+            });
+            match continued.filter(|_| is_piece) {
+                Some((begun, _)) => {
+                    begun.arguments += &call.arguments;
+                    if begun.name.is_empty() {
+                        begun.name = call.name;
+                    }
+                }
+                None => {
+                    self.completion.tool_calls.push(call);
+                    self.call_indices.push(index);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A later "stop" does not undo a reason that told of something amiss.
+    fn stop_for(&mut self, reason: &Value) -> Result<(), Unusable> {
+        let reason = StopReason::read(&as_text(reason))?;
+        if self.stop.is_none_or(|stop| stop == StopReason::Finished) {
+            self.stop = reason.or(self.stop);
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Completion, Unusable> {
+        let completion = &mut self.completion;
+        completion.stop = match completion.refusal.is_empty() {
+            true => self.stop.unwrap_or_default(),
+            false => StopReason::Declined,
+        };
+        let is_finished = completion.stop == StopReason::Finished;
+        if is_finished
+            && completion
+                .tool_calls
+                .iter()
+                .any(|call| call.name.is_empty())
+        {
+            return Err(Unusable::UnknownToolCall("unnamed".to_owned()));
+        }
+        // A model may say nothing, but then the server says why it stopped.
+        let is_explained = self.has_message && self.stop.is_some() || !is_finished;
+        match completion.has_answer() || completion.reasoning.is_some() || is_explained {
+            true => Ok(self.completion),
+            false => Err(Unusable::Missing),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_body_without_an_answer_is_never_an_empty_answer() {
+        for body in [
+            "",
+            "<html>Bad gateway</html>",
+            "{}",
+            r#"{"choices": []}"#,
+            r#"{"choices": [{"message": {"content": null}}]}"#,
+            r#"{"choices": [{"message": {"content": "a"}, "finish_reason": "error"}]}"#,
+            r#"{"choices": [{"message": {"content": "a"#,
+            r#"[{"error": {"code": 500}}]"#,
+            r#"data: {"choices": [{"delta": {"content": "a"}}]}"#,
+            r#"data: {"choices": [{"delta": {"content": "a"}, "finish_reason": ""}]}"#,
+        ] {
+            assert!(read_body(body).is_err(), "{body}");
+        }
+    }
+
+    #[test]
+    fn a_stream_is_joined() {
+        let call =
+            |index, function| json!({"tool_calls": [{"index": index, "function": function}]});
+        let deltas = [
+            json!({"role": "assistant", "content": null}),
+            json!({"content": "He"}),
+            json!({"content": "llo"}),
+            call(1, json!({"name": "f", "arguments": "{\"a\""})),
+            call(2, json!({"name": "g", "arguments": ""})),
+            call(1, json!({"arguments": ":1}"})),
+        ];
+        let mut body = String::from(": a comment\r\n\r\n");
+        for delta in deltas {
+            body += &format!("data: {}\r\n\r\n", json!({"choices": [{"delta": delta}]}));
+        }
+        body += r#"data: {"choices": [], "usage": {"prompt_tokens": 7}, "timings": {"prompt_ms": 250}}"#;
+        let read = read_body(&format!("{body}\n\ndata: [DONE]")).unwrap();
+        assert_eq!(
+            ToolCall::after(&read.text, &read.tool_calls),
+            "Hello\nf({\"a\":1})\ng()"
+        );
+        assert_eq!(read.usage.prompt_tokens, Some(7));
+        assert_eq!(read.usage.prefill_seconds, Some(0.25));
+    }
+
+    #[test]
+    fn json_that_is_no_chat_message_is_the_answer_itself() {
+        for own in [
+            json!({"choices": [{"text": "a", "finish_reason": "none"}, {"text": "b"}]}),
+            json!({"role": "assistant", "salary": 1}),
+            json!({"role": "manager", "content": "a"}),
+            json!({"error": "no total on this invoice"}),
+            json!([{"type": "fruit"}]),
+        ] {
+            for logged in [own.to_string().into(), own.clone()] {
+                assert_eq!(
+                    read_logged(&logged, &Value::Null).unwrap().text,
+                    own.to_string()
+                );
+            }
+        }
+    }
+}

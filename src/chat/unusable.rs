@@ -1,0 +1,54 @@
+//! Why a reply holds no usable answer.
+
+use std::fmt;
+
+use crate::util::text::clip;
+
+/// None of these is the model's fault, so none makes an answer invalid: the case is failed, or the
+/// logged row is left out. What is unknown comes with its name.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Unusable {
+    Missing,
+    /// The stop reason says that the server gave up.
+    Aborted,
+    UnknownPart(String),
+    UnknownToolCall(String),
+    UnknownStopReason(String),
+}
+
+impl Unusable {
+    /// A preset finds these two by itself as well.
+    pub const FAILED: &str = "failed call";
+    pub const UNKNOWN_PART: &str = "unknown part of a message";
+
+    /// The reason under which a logged row is left out. These are keys in `manifest.json`.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Missing => "no logged answer",
+            Self::Aborted => Self::FAILED,
+            Self::UnknownPart(_) => Self::UNKNOWN_PART,
+            Self::UnknownToolCall(_) => "unknown kind of tool call",
+            Self::UnknownStopReason(_) => "unknown stop reason",
+        }
+    }
+}
+
+/// The cause of a failed case.
+impl fmt::Display for Unusable {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Missing => out.write_str("the row has no logged answer"),
+            Self::Aborted => out.write_str("the server aborted the answer"),
+            Self::UnknownPart(name)
+            | Self::UnknownToolCall(name)
+            | Self::UnknownStopReason(name) => {
+                write!(
+                    out,
+                    "the reply has an {}: `{}`",
+                    self.reason(),
+                    clip(name, 40)
+                )
+            }
+        }
+    }
+}
