@@ -14,6 +14,9 @@ const APPLICATION: i64 = 0x554E_4453;
 const SMALLEST_FILE: u64 = 512;
 const LONGEST_LOCK: Duration = Duration::from_secs(60);
 
+pub type Key = [u8; 32];
+
+/// The format calls a model's row a shelf, and the names are kept so that stored caches open.
 const TABLES: &str = "
     CREATE TABLE shelves (
         id INTEGER PRIMARY KEY,

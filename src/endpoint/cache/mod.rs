@@ -5,30 +5,40 @@ mod model;
 mod upkeep;
 mod writer;
 
+use std::collections::HashMap;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, OptionalExtension, ToSql};
 
 use crate::output::prepare_database;
 use crate::util::error::{Error, Result};
 use crate::util::system::lock;
+pub use database::Key;
 pub use model::{ModelCache, Source};
 pub use upkeep::Listed;
 
 const FOLDER: &str = ".understudy";
 
-pub type Key = [u8; 32];
-
 pub struct Cache {
     path: PathBuf,
     connection: Mutex<Connection>,
     writer: writer::Writer,
-    /// The shelves that this run opened with `fresh`.
+    /// The models that this run opened with `fresh`.
     refreshing: Mutex<Vec<i64>>,
+    fresh_progress: Mutex<HashMap<i64, FreshProgress>>,
     opened_at: i64,
     _lock: File,
+}
+
+/// What a command that passes over older answers has had from one model.
+#[derive(Default)]
+struct FreshProgress {
+    has_answer: bool,
+    /// The requests that failed, and whose older answers are still stored.
+    failed: Vec<Key>,
 }
 
 impl Cache {
@@ -68,6 +78,7 @@ impl Cache {
             connection: Mutex::new(database::open(path)?),
             writer: writer::Writer::start(path)?,
             refreshing: Mutex::default(),
+            fresh_progress: Mutex::default(),
             opened_at: database::now(),
             _lock: lock,
         }))
@@ -76,42 +87,49 @@ impl Cache {
     /// What the server behind an endpoint said of its model when it was last reached.
     pub fn last_identity(&self, endpoint: &str) -> Result<Option<String>> {
         let query = "SELECT identity FROM shelves WHERE endpoint = ? ORDER BY used_at DESC";
-        self.with(|database| {
-            database
-                .query_row(query, [endpoint], |row| row.get(0))
-                .optional()
-        })
+        self.select(query, &[&endpoint])
     }
 
     /// Marks a fresh run as finished, so that the next one starts over.
     pub fn finish_refreshing(&self, asked_all: bool) -> Result<()> {
-        let shelves = std::mem::take(&mut *lock(&self.refreshing));
-        (shelves.into_iter()).try_for_each(|id| self.end_fresh_run(id, asked_all))
+        let models = std::mem::take(&mut *lock(&self.refreshing));
+        (models.into_iter()).try_for_each(|id| self.end_fresh_run(id, asked_all))
     }
 
     /// When a fresh run began that has not ended, or else 0. One that has had no answer, as with a
     /// mistyped key, has learnt nothing against the older ones.
-    fn outdated_before(&self, shelf: i64) -> Result<i64> {
+    fn outdated_before(&self, model: i64) -> Result<i64> {
         let query = "SELECT coalesce(max(fresh_since), 0) FROM shelves
                      WHERE id = ?1 AND fresh_since IS NOT NULL
                      AND EXISTS (SELECT 1 FROM answers WHERE shelf = ?1 AND stored_at >= fresh_since)";
-        self.with(|database| database.query_row(query, [shelf], |row| row.get(0)))
+        Ok(self.select(query, &[&model])?.unwrap_or(0))
     }
 
     /// Which answers a fresh run had still to replace is not known, so all that are older go.
-    fn end_fresh_run(&self, shelf: i64, asked_all: bool) -> Result<()> {
+    fn end_fresh_run(&self, model: i64, asked_all: bool) -> Result<()> {
         let delete = "DELETE FROM answers WHERE shelf = ? AND stored_at < ?";
         let update = "UPDATE shelves SET fresh_since = NULL WHERE id = ?";
         let since = match asked_all {
             true => 0,
-            false => self.outdated_before(shelf)?,
+            false => self.outdated_before(model)?,
         };
+        if since > 0 {
+            self.execute(delete, &[&model, &since])?;
+        }
+        self.execute(update, &[&model])
+    }
+
+    /// The first column of the query's first row.
+    fn select<T: FromSql>(&self, query: &str, values: &[&dyn ToSql]) -> Result<Option<T>> {
         self.with(|database| {
-            if since > 0 {
-                database.execute(delete, [shelf, since])?;
-            }
-            database.execute(update, [shelf]).map(drop)
+            database
+                .query_row(query, values, |row| row.get(0))
+                .optional()
         })
+    }
+
+    fn execute(&self, statement: &str, values: &[&dyn ToSql]) -> Result<()> {
+        self.with(|database| database.execute(statement, values).map(drop))
     }
 
     fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {

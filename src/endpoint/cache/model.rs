@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use rusqlite::{OptionalExtension, params};
 
-use super::database::now;
+use super::database::{Key, now};
 use super::writer::Row;
-use super::{Cache, Key};
+use super::{Cache, FreshProgress};
 use crate::records::Reply;
 use crate::util::error::{Error, Result};
 use crate::util::files::Fingerprint;
 use crate::util::system::lock;
 
-/// Whose answers a shelf holds.
+/// The model that a [`ModelCache`] holds the answers of.
 pub struct Source {
     /// A fingerprint of the settings that choose who answers.
     pub endpoint: String,
     /// The server's own account of its model.
     pub identity: String,
-    /// The rest is only for the listing.
+    /// This field and those after it are shown by `understudy cache`, and are in no key.
     pub arm: String,
     pub url: String,
     pub model: String,
@@ -42,9 +42,9 @@ pub struct Stored {
 impl ModelCache {
     /// Opens it without a trace, to read only.
     pub fn peek(cache: &Arc<Cache>, source: &Source) -> Result<Self> {
-        let mut shelf = Self::of(cache, source);
-        shelf.fresh_since = cache.outdated_before(shelf.id)?;
-        Ok(shelf)
+        let mut own = Self::of(cache, source);
+        own.fresh_since = cache.outdated_before(own.id)?;
+        Ok(own)
     }
 
     fn of(cache: &Arc<Cache>, source: &Source) -> Self {
@@ -63,44 +63,33 @@ impl ModelCache {
     /// With `fresh`, only answers from now on count, or from the start of a fresh run that did not
     /// finish, so that such a run resumes like any other. Without it, that run is ended here.
     pub fn open(cache: &Arc<Cache>, source: &Source, fresh: bool) -> Result<Self> {
-        let mut shelf = Self::of(cache, source);
+        let mut own = Self::of(cache, source);
         if !fresh {
-            cache.end_fresh_run(shelf.id, false)?;
+            cache.end_fresh_run(own.id, false)?;
         }
-        let Source {
-            endpoint,
-            identity,
-            arm,
-            url,
-            model,
-            version,
-        } = source;
+        let upsert = "INSERT INTO shelves VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL, ?8, ?9)
+            ON CONFLICT (id) DO UPDATE
+            SET arm = ?4, used_at = ?8, fresh_since = coalesce(fresh_since, ?9)
+            RETURNING coalesce(fresh_since, 0)";
         let time = now();
-        let since: Option<i64> = cache.with(|database| {
-            database.query_row(
-                "INSERT INTO shelves VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL, ?8, ?9)
-                 ON CONFLICT (id) DO UPDATE SET arm = ?4, used_at = ?8,
-                     fresh_since = coalesce(fresh_since, ?9)
-                 RETURNING fresh_since",
-                params![
-                    shelf.id,
-                    endpoint,
-                    identity,
-                    arm,
-                    url,
-                    model,
-                    version,
-                    time,
-                    fresh.then_some(time)
-                ],
-                |row| row.get(0),
-            )
-        })?;
-        shelf.fresh_since = since.unwrap_or(0);
+        let values = params![
+            own.id,
+            source.endpoint,
+            source.identity,
+            source.arm,
+            source.url,
+            source.model,
+            source.version,
+            time,
+            fresh.then_some(time)
+        ];
+        own.fresh_since = cache.select(upsert, values)?.unwrap_or(0);
         if fresh {
-            lock(&cache.refreshing).push(shelf.id);
+            lock(&cache.refreshing).push(own.id);
+            let resumes = cache.outdated_before(own.id)? > 0;
+            own.track(|progress| progress.has_answer |= resumes)?;
         }
-        Ok(shelf)
+        Ok(own)
     }
 
     /// Passes over all that was stored before this command, and leaves it to other commands.
@@ -109,15 +98,23 @@ impl ModelCache {
         self
     }
 
-    /// An answer that was passed over must not return in place of one that could not be had.
+    /// An answer that was passed over must not return in place of one that could not be had. It
+    /// goes once the model has answered anything, since an outage says nothing against it.
     pub fn remove_outdated(&self, key: &Key) -> Result<()> {
+        self.track(|progress| progress.failed.push(*key))
+    }
+
+    fn track(&self, change: impl FnOnce(&mut FreshProgress)) -> Result<()> {
         if self.fresh_since == 0 {
             return Ok(());
         }
-        let delete = "DELETE FROM answers WHERE key = ? AND stored_at < ?";
-        self.cache
-            .with(|database| database.execute(delete, params![key, self.fresh_since]))
-            .map(drop)
+        let mut models = lock(&self.cache.fresh_progress);
+        let progress = models.entry(self.id).or_default();
+        change(progress);
+        if progress.has_answer && !progress.failed.is_empty() {
+            self.remove_before(self.fresh_since, &std::mem::take(&mut progress.failed))?;
+        }
+        Ok(())
     }
 
     /// `purpose` keeps apart requests that have one body and must not share an answer.
@@ -126,27 +123,24 @@ impl ModelCache {
     }
 
     pub fn get(&self, key: &Key) -> Result<Option<Stored>> {
-        let found: Option<(Option<String>, String)> = self.cache.with(|database| {
-            database
-                .prepare_cached(
-                    "SELECT named, reply FROM answers WHERE key = ? AND stored_at >= ?",
-                )?
-                .query_row(params![key, self.fresh_since], |row| {
-                    Ok((row.get(0)?, row.get(1)?))
-                })
-                .optional()
+        let query = "SELECT named, reply FROM answers WHERE key = ? AND stored_at >= ?";
+        let found = self.cache.with(|database| {
+            let mut query = database.prepare_cached(query)?;
+            let row = query.query_row((key, self.fresh_since), |row| row.try_into());
+            row.optional()
         })?;
         // A row that cannot be read is asked again, and so replaced.
-        Ok(found.and_then(|(named, reply)| {
+        Ok(found.and_then(|(named, reply): (_, String)| {
             let reply = serde_json::from_str(&reply).ok()?;
             Some(Stored { reply, named })
         }))
     }
 
     pub async fn put(&self, key: Key, named: Option<&str>, reply: &Reply) -> Result<()> {
+        self.track(|progress| progress.has_answer = true)?;
         let row = Row {
             key,
-            shelf: self.id,
+            model: self.id,
             named: named.map(str::to_owned),
             reply: serde_json::to_string(reply)
                 .map_err(|error| Error::abandoned(error.to_string()))?,
@@ -155,12 +149,15 @@ impl ModelCache {
     }
 
     pub fn remove(&self, keys: &[Key]) -> Result<()> {
+        self.remove_before(i64::MAX, keys)
+    }
+
+    fn remove_before(&self, time: i64, keys: &[Key]) -> Result<()> {
+        let delete = "DELETE FROM answers WHERE key = ? AND stored_at < ?";
         self.cache.with(|database| {
             let transaction = database.unchecked_transaction()?;
             for key in keys {
-                transaction
-                    .prepare_cached("DELETE FROM answers WHERE key = ?")?
-                    .execute([key])?;
+                transaction.prepare_cached(delete)?.execute((key, time))?;
             }
             transaction.commit()
         })
@@ -169,17 +166,11 @@ impl ModelCache {
     /// What the server has lately called its model.
     pub fn name(&self) -> Result<Option<String>> {
         let query = "SELECT named FROM shelves WHERE id = ?";
-        let found = self.cache.with(|database| {
-            database
-                .query_row(query, [self.id], |row| row.get(0))
-                .optional()
-        })?;
-        Ok(found.flatten())
+        Ok(self.cache.select(query, &[&self.id])?.flatten())
     }
 
     pub fn set_name(&self, name: &str) -> Result<()> {
         let update = "UPDATE shelves SET named = ? WHERE id = ?";
-        self.cache
-            .with(|database| database.execute(update, params![name, self.id]).map(drop))
+        self.cache.execute(update, params![name, self.id])
     }
 }

@@ -6,7 +6,7 @@ use super::Cache;
 use super::database::now;
 use crate::util::error::Result;
 
-/// One shelf, as the user sees it.
+/// One model's line in `understudy cache`.
 pub struct Listed {
     id: i64,
     pub arm: String,
@@ -27,7 +27,7 @@ impl Listed {
 }
 
 impl Cache {
-    /// The shelves that hold answers, the last used first.
+    /// The models that have answers, the last used first.
     pub fn list(&self) -> Result<Vec<Listed>> {
         let query = "
             SELECT id, arm, url, model, coalesce(version, named), used_at, answers, bytes FROM shelves
@@ -52,12 +52,12 @@ impl Cache {
         })
     }
 
-    /// Deletes the shelves' answers, and gives their space back.
-    pub fn prune(&self, shelves: &[Listed]) -> Result<()> {
+    /// Deletes the models' answers, and gives their space back.
+    pub fn prune(&self, models: &[Listed]) -> Result<()> {
         self.with(|database| {
             let transaction = database.unchecked_transaction()?;
-            for shelf in shelves {
-                transaction.execute("DELETE FROM shelves WHERE id = ?", [shelf.id])?;
+            for model in models {
+                transaction.execute("DELETE FROM shelves WHERE id = ?", [model.id])?;
             }
             transaction.execute(
                 "DELETE FROM answers WHERE shelf NOT IN (SELECT id FROM shelves)",

@@ -7,31 +7,31 @@ use crossbeam_channel::{Receiver, Sender};
 use rusqlite::{Connection, TransactionBehavior, params};
 use tokio::sync::oneshot;
 
-use super::Key;
-use super::database::{self, explain, now};
+use super::database::{self, Key, explain, now};
 use crate::util::error::{Error, Result};
 
 pub struct Row {
     pub key: Key,
-    pub shelf: i64,
+    pub model: i64,
     pub named: Option<String>,
     pub reply: String,
 }
 
-type Job = (Row, oneshot::Sender<Result<()>>);
+/// A row to store, and where to report that it is committed.
+type Pending = (Row, oneshot::Sender<Result<()>>);
 
 pub struct Writer {
-    jobs: Option<Sender<Job>>,
+    rows: Option<Sender<Pending>>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Writer {
     pub fn start(path: &Path) -> Result<Self> {
         let connection = database::open(path)?;
-        let (jobs, queue) = crossbeam_channel::unbounded();
+        let (rows, queue) = crossbeam_channel::unbounded();
         let path = path.to_owned();
         Ok(Self {
-            jobs: Some(jobs),
+            rows: Some(rows),
             thread: Some(std::thread::spawn(move || {
                 write_all(connection, queue, path)
             })),
@@ -41,9 +41,9 @@ impl Writer {
     /// Returns once the row is committed. It is stored even if the future is dropped.
     pub async fn store(&self, row: Row) -> Result<()> {
         let (done, outcome) = oneshot::channel();
-        if let Some(jobs) = &self.jobs {
+        if let Some(rows) = &self.rows {
             // If the thread is gone, `done` is dropped, which the next line reports.
-            let _ = jobs.send((row, done));
+            let _ = rows.send((row, done));
         }
         let stopped = |_| Err(Error::abandoned("the cache's writer has stopped"));
         outcome.await.unwrap_or_else(stopped)
@@ -52,7 +52,7 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        self.jobs = None;
+        self.rows = None;
         if let Some(thread) = self.thread.take() {
             let _ = thread.join();
         }
@@ -60,9 +60,9 @@ impl Drop for Writer {
 }
 
 /// Rows that arrive during one commit share the next.
-fn write_all(mut connection: Connection, queue: Receiver<Job>, path: PathBuf) {
+fn write_all(mut connection: Connection, queue: Receiver<Pending>, path: PathBuf) {
     while let Ok(first) = queue.recv() {
-        let batch: Vec<Job> = std::iter::once(first).chain(queue.try_iter()).collect();
+        let batch: Vec<Pending> = std::iter::once(first).chain(queue.try_iter()).collect();
         let outcome = commit(&mut connection, &batch).map_err(|error| explain(&path, &error));
         for (_, done) in batch {
             let _ = done.send(outcome.clone());
@@ -70,12 +70,12 @@ fn write_all(mut connection: Connection, queue: Receiver<Job>, path: PathBuf) {
     }
 }
 
-fn commit(connection: &mut Connection, batch: &[Job]) -> rusqlite::Result<()> {
+fn commit(connection: &mut Connection, batch: &[Pending]) -> rusqlite::Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let mut insert =
         transaction.prepare_cached("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?)")?;
     for (row, _) in batch {
-        insert.execute(params![row.key, row.shelf, row.named, now(), row.reply])?;
+        insert.execute(params![row.key, row.model, row.named, now(), row.reply])?;
     }
     drop(insert);
     transaction.commit()

@@ -1,7 +1,7 @@
 //! A GO stands only while it is current, and one command at a time uses a folder.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -232,6 +232,22 @@ fn a_fresh_run_with_a_wrong_key_costs_no_answer() {
     run(&project, "run --fresh").exits(4);
     run(&project, "run --offline").exits(0);
     run(&project, "run").exits(0).complains("6 from the cache");
+}
+
+#[test]
+fn a_failed_case_loses_its_old_answer_only_once_the_fresh_run_has_had_one() {
+    // Cases fail in the order in which they are asked, so each fails before any answer comes.
+    for (failures, offline_code) in [(6, 0), (2, 3)] {
+        let asked = AtomicUsize::new(0);
+        let server = FakeServer::start(move |_| match asked.fetch_add(1, SeqCst) {
+            number if (6..6 + failures).contains(&number) => Response::status(400, "too long"),
+            _ => Response::text("allow"),
+        });
+        let project = project(&format!("{}\nconcurrency = 1", endpoint(&server)), TEMPLATE);
+        run(&project, "run").exits(0);
+        run(&project, "run --fresh");
+        run(&project, "run --offline").exits(offline_code);
+    }
 }
 
 #[test]
