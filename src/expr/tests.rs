@@ -112,6 +112,16 @@ fn a_template_that_prints_a_missing_value_names_the_line_and_the_field() {
 }
 
 #[test]
+fn a_template_shows_the_fields_in_its_tags_that_it_does_more_than_test() {
+    let source = "row.prose {# row.note #}{{ row.a.strip() }}{{ row['b c'][0].d[1:] }}\
+                  {% if not row.t and row.e > 1 %}{{ row.get('f').g }}{{ row.h[-1].i }}{% endif %}\
+                  {{ row.j if row.t }}{% for x in row.k if row.k %}{{ row | tojson }}{% endfor %}";
+    let template = Template::compile(source, "p.jinja", 1).unwrap();
+    let shown = Vec::from_iter(template.fields().map(|path| path.join(".")));
+    assert_eq!(shown, ["a", "b c.0.d", "e", "f.g", "h", "j", "k", ""]);
+}
+
+#[test]
 fn a_plain_field_keeps_its_digits() {
     let fields =
         serde_json::from_str(r#"{"v": {"z": 1.50, "a": 123456789012345678901234567890}}"#).unwrap();

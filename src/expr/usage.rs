@@ -25,6 +25,15 @@ impl Expr {
             .collect()
     }
 
+    /// Whether each mention of this name is taken as true or false, as in `{% if row.inputs %}`,
+    /// so that nothing inside the field is read.
+    pub fn only_tests(&self, name: &[String], is_condition: bool) -> bool {
+        let tests = self.tested_nodes(is_condition).into_iter();
+        let tests = tests.filter(|node| matches!(node, Node::Name(path) if path == name));
+        let reads = self.reads().into_iter().filter(|read| read.path == name);
+        matches!(tests.count(), count @ 1.. if count == reads.count())
+    }
+
     /// In a value, as in `truth or 'unknown'`, the operands of `or` are not tested, unless the first
     /// is a constant: `'a' or 'b'` is only ever `'a'`.
     pub(super) fn tested_nodes(&self, is_condition: bool) -> Vec<&Node> {

@@ -59,8 +59,8 @@ fn top_level_fields(config: &Config) -> Vec<String> {
         expressions.extend(&task.filter);
         expressions.extend(task.strata.iter().map(|stratum| &stratum.when));
         expressions.extend(config.expressions_for(task));
-        let setups = config.arms.keys().map(|arm| task.settings_for(arm));
-        for prompt in setups.filter_map(|setup| setup.prompt.as_ref()) {
+        let settings = config.arms.keys().map(|arm| task.settings_for(arm));
+        for prompt in settings.filter_map(|settings| settings.prompt.as_ref()) {
             let paths = prompt.templates().flat_map(Template::fields);
             names.extend(paths.filter_map(|path| path.into_iter().next()));
         }

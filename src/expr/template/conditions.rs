@@ -1,7 +1,6 @@
 //! Gives a template's conditions the same meaning as the config's, by calling out to our evaluator.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use minijinja::machinery::{Span, Token, tokenize};
 use minijinja::{State, Value};
@@ -20,68 +19,94 @@ pub(super) fn cells_value(cells: Cells) -> Value {
     Value::from(ALL_CELLS.iter().position(|known| *known == cells))
 }
 
-/// The template with each condition replaced by a call, on the same lines, and those conditions.
-pub(super) fn take_over(source: &str, file: &str, first_line: usize) -> (String, Vec<Expr>) {
-    // A syntax error is left for the compiler to report.
-    let tokens: Vec<_> = tokenize(source, false, Default::default())
-        .map_while(Result::ok)
-        .collect();
-    let (mut rewritten, mut copied) = (String::new(), 0);
-    let mut conditions = Vec::new();
-    for tag in tokens.split(|(token, _)| matches!(token, Token::BlockEnd | Token::VariableEnd)) {
-        let Some((range, truth)) = condition_in(tag) else {
-            continue;
-        };
-        let Some((before, text)) = source.get(..range.start).zip(source.get(range.clone())) else {
-            continue;
-        };
-        let place = format!("{file}:{}", first_line + before.matches('\n').count());
-        // What we cannot compile, such as a call to a macro, stays with minijinja.
-        let Ok(condition) = Expr::compile(text, &place) else {
-            continue;
-        };
-        let names: BTreeSet<String> = condition
-            .reads()
-            .into_iter()
-            .map(|r| r.path[0].clone())
-            .collect();
-        let variables: String = names
-            .iter()
-            .map(|name| format!(", '{name}', [{name}]"))
-            .collect();
-        let newlines = "\n".repeat(text.matches('\n').count());
-        rewritten += &source[copied..range.start];
-        rewritten += &format!(
-            "{EVALUATE}({}, {truth}{variables}){newlines}",
-            conditions.len()
-        );
-        copied = range.end;
-        conditions.push(condition);
-    }
-    (rewritten + &source[copied..], conditions)
+/// What a template's tags hold.
+#[derive(Debug, Default)]
+pub(super) struct Tags {
+    pub conditions: Vec<Expr>,
+    /// Each path under `row` that is more than tested, with its line in the template, from 1.
+    /// minijinja's own list misses sliced values.
+    pub fields: Vec<(usize, Vec<String>)>,
 }
 
-/// Where a tag holds an expression that tests something, and whether only its truth is wanted.
-fn condition_in(tag: &[(Token<'_>, Span)]) -> Option<(Range<usize>, bool)> {
-    let after = |wanted: fn(&Token<'_>) -> bool| {
-        Some(&tag[tag.iter().position(|(token, _)| wanted(token))? + 1..])
-    };
-    let body = after(|token| matches!(token, Token::BlockStart | Token::VariableStart))?;
-    let is_block = matches!(tag[tag.len() - body.len() - 1].0, Token::BlockStart);
-    let (expression, truth) = match (is_block, &body.first()?.0) {
-        (false, _) => (body, false),
-        (true, Token::Ident("if" | "elif")) => (&body[1..], true),
-        (true, Token::Ident("for")) => (after(|token| matches!(token, Token::Ident("if")))?, true),
-        (true, Token::Ident("set")) => (after(|token| matches!(token, Token::Assign))?, false),
+/// The template with each condition replaced by a call, on the same lines.
+pub(super) fn take_over(source: &str, file: &str, first_line: usize) -> (String, Tags) {
+    // A syntax error is left for the compiler to report.
+    let tokens = tokenize(source, false, Default::default()).map_while(Result::ok);
+    let (tokens, spans): (Vec<Token>, Vec<Span>) = tokens.unzip();
+    let (mut rewritten, mut copied, mut start) = (String::new(), 0, 0);
+    let mut tags = Tags::default();
+    for tag in tokens.split(|token| matches!(token, Token::BlockEnd | Token::VariableEnd)) {
+        let spans = &spans[start..];
+        start += tag.len() + 1;
+        // What we cannot compile, such as a call to a macro, stays with minijinja.
+        let condition = condition_in(tag).and_then(|(first, truth)| {
+            let range =
+                spans[first].start_offset as usize..spans[tag.len() - 1].end_offset as usize;
+            let line = first_line + source.get(..range.start)?.matches('\n').count();
+            let text = source.get(range.clone())?;
+            let expr = Expr::compile(text, &format!("{file}:{line}")).ok()?;
+            Some((expr, first, truth, range))
+        });
+        for (at, path) in row_paths(tag) {
+            if !matches!(&condition, Some((expr, first, truth, _)) if at >= *first && expr.only_tests(&path, *truth))
+            {
+                tags.fields
+                    .push((spans[at].start_line.into(), path[1..].to_vec()));
+            }
+        }
+        let Some((expr, _, truth, range)) = condition else {
+            continue;
+        };
+        let names = BTreeSet::from_iter(expr.reads().into_iter().map(|read| read.path[0].clone()));
+        let variables = String::from_iter(names.iter().map(|name| format!(", '{name}', [{name}]")));
+        let newlines = "\n".repeat(expr.source().matches('\n').count());
+        let index = tags.conditions.len();
+        rewritten += &source[copied..range.start];
+        rewritten += &format!("{EVALUATE}({index}, {truth}{variables}){newlines}");
+        copied = range.end;
+        tags.conditions.push(expr);
+    }
+    (rewritten + &source[copied..], tags)
+}
+
+/// Each `row` in a tag: its place, and its name with the constant keys that follow.
+fn row_paths(tag: &[Token]) -> impl Iterator<Item = (usize, Vec<String>)> {
+    use Token::{BracketClose, BracketOpen, Dot, Ident, Int, ParenClose, ParenOpen, Str};
+    let starts = (1..tag.len()).filter(|at| matches!(tag[*at], Ident("row")));
+    starts.map(|at| {
+        let (mut path, mut rest) = (vec!["row".to_owned()], &tag[at + 1..]);
+        loop {
+            let (step, length) = match rest {
+                [Dot, Ident("get"), ParenOpen, Str(key), ParenClose, ..] => (key.to_string(), 5),
+                [Dot, Ident("get"), ParenOpen, Str(key), ..] => (key.to_string(), 4),
+                // The last step of `row.post.strip()` is a method.
+                [Dot, Ident(_), ParenOpen, ..] => return (at, path),
+                [Dot, Ident(key), ..] => (key.to_string(), 2),
+                [Dot, Int(index), ..] => (index.to_string(), 2),
+                [BracketOpen, Str(key), BracketClose, ..] => (key.to_string(), 3),
+                [BracketOpen, Int(index), BracketClose, ..] => (index.to_string(), 3),
+                _ => return (at, path),
+            };
+            path.push(step);
+            rest = &rest[length..];
+        }
+    })
+}
+
+/// Where an expression that tests something starts in a tag, and whether only its truth is wanted.
+fn condition_in(tag: &[Token]) -> Option<(usize, bool)> {
+    use Token::{Assign, BlockStart, Eq, Gt, Gte, Ident, Lt, Lte, Ne, VariableStart};
+    let after = |wanted: fn(&Token) -> bool| Some(tag.iter().position(wanted)? + 1);
+    let body = after(|token| matches!(token, BlockStart | VariableStart))?;
+    let (first, truth) = match tag[body - 1..] {
+        [VariableStart, ..] => (body, false),
+        [_, Ident("if" | "elif"), ..] => (body + 1, true),
+        [_, Ident("for"), ..] => (after(|token| matches!(token, Ident("if")))?, true),
+        [_, Ident("set"), ..] => (after(|token| matches!(token, Assign))?, false),
         _ => return None,
     };
-    let tests = |(token, _): &(Token<'_>, Span)| {
-        use Token::{Eq, Gt, Gte, Ident, Lt, Lte, Ne};
-        matches!(token, Ident("if") | Eq | Ne | Gt | Gte | Lt | Lte)
-    };
-    let range =
-        expression.first()?.1.start_offset as usize..expression.last()?.1.end_offset as usize;
-    (truth || expression.iter().any(tests)).then_some((range, truth))
+    let tests = |token| truth || matches!(token, &(Ident("if") | Eq | Ne | Gt | Gte | Lt | Lte));
+    tag[first..].iter().any(tests).then_some((first, truth))
 }
 
 /// The template's variables at a condition: names, each followed by its value in a list.

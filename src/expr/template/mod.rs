@@ -3,24 +3,23 @@
 mod cell;
 mod conditions;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use minijinja::value::Rest;
 use minijinja::{Environment, ErrorKind, State, Value};
-use regex::Regex;
 
 use super::environment::{self, cause, failure};
 use super::{Expr, Row};
 use crate::util::error::{Error, Result};
 use crate::util::text::suggest;
-use conditions::{CELLS, EVALUATE, Variables};
+use conditions::{CELLS, EVALUATE, Tags, Variables};
 
 const NAME: &str = "prompt";
 
 #[derive(Debug, Clone)]
 pub struct Template {
     environment: Arc<Environment<'static>>,
-    conditions: Arc<[Expr]>,
+    tags: Arc<Tags>,
     source: Arc<str>,
     file: Arc<str>,
     /// The line of `file` on which the template starts.
@@ -29,38 +28,35 @@ pub struct Template {
 
 impl Template {
     pub fn compile(source: &str, file: &str, first_line: usize) -> Result<Self> {
-        let (rewritten, conditions) = conditions::take_over(source, file, first_line);
-        let conditions: Arc<[Expr]> = conditions.into();
+        let (rewritten, tags) = conditions::take_over(source, file, first_line);
+        let tags = Arc::new(tags);
         let mut environment = environment::new();
         environment.set_formatter(|out, state, value| match value.is_none() {
             true => Err(ErrorKind::UndefinedError.into()),
             false => minijinja::escape_formatter(out, state, value),
         });
-        let compiled = Arc::clone(&conditions);
-        environment.add_function(
-            EVALUATE,
-            move |state: &State, index: usize, truth: bool, variables: Rest<Value>| {
-                let node = &compiled.get(index).ok_or(ErrorKind::InvalidOperation)?.node;
-                let variables = Variables::new(state, &variables);
-                let value = match truth {
-                    true => node.holds(&variables).map(Value::from),
-                    false => node.evaluate(&variables),
-                };
-                // `{{ a if b }}` prints nothing where `b` is false.
-                let printable = |value: Value| {
-                    if value.is_undefined() {
-                        Value::from("")
-                    } else {
-                        value
-                    }
-                };
-                value.map(printable).map_err(failure)
-            },
-        );
+        let shared = Arc::clone(&tags);
+        let evaluate = move |state: &State, index: usize, truth: bool, pairs: Rest<Value>| {
+            let condition = shared.conditions.get(index);
+            let node = &condition.ok_or(ErrorKind::InvalidOperation)?.node;
+            let variables = Variables::new(state, &pairs);
+            match truth {
+                true => node.holds(&variables).map(Value::from),
+                false => node.evaluate(&variables),
+            }
+            // `{{ a if b }}` prints nothing where `b` is false.
+            .map(|value| {
+                Some(value)
+                    .filter(|it| !it.is_undefined())
+                    .unwrap_or("".into())
+            })
+            .map_err(failure)
+        };
+        environment.add_function(EVALUATE, evaluate);
         let added = environment.add_template_owned(NAME, rewritten);
         let template = Self {
             environment: Arc::new(environment),
-            conditions,
+            tags,
             source: source.into(),
             file: file.into(),
             first_line,
@@ -79,39 +75,14 @@ impl Template {
         template.is_ok_and(|template| template.undeclared_variables(false).contains("row"))
     }
 
-    /// The paths under `row` that it shows, and an empty one for the row itself. A path in its
-    /// prose is among them, since minijinja's own list misses sliced values.
+    /// The paths under `row` that it shows, and an empty one for the row itself.
     pub fn fields(&self) -> impl Iterator<Item = Vec<String>> {
-        const STEP: &str = r#"\.get\(['"]([^'"]+)['"]\)?|\.(\w+)|\[['"]([^'"]+)['"]\]|\[(\d+)\]"#;
-        static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-            let path = format!(r"\brow\b(?:{STEP})*\(?");
-            [&path, STEP].map(|source| Regex::new(source).expect("the pattern is valid"))
-        });
-        let [path, step] = &*PATTERNS;
-        let is_shown = |mention: &regex::Match<'_>| {
-            let before = self.source[..mention.start()].trim_end();
-            let after = self.source[mention.end()..].trim_start();
-            let last = |marks: [&str; 2]| marks.map(|it| before.rfind(it)).into_iter().max();
-            let is_prose = mention.as_str() == "row" && last(["{{", "{%"]) <= last(["}}", "%}"]);
-            let is_only_tested =
-                before.ends_with("if") && (after.starts_with("%}") || after.starts_with("-%}"));
-            !(is_prose || is_only_tested)
-        };
-        let mentions = path.find_iter(&self.source).filter(is_shown);
-        mentions.map(|mention| {
-            let steps = step.captures_iter(mention.as_str());
-            let mut steps: Vec<_> = steps.map(|it| it.extract::<1>().1[0].to_owned()).collect();
-            // The last step of `row.post.strip()` is a method.
-            if mention.as_str().ends_with('(') {
-                steps.pop();
-            }
-            steps
-        })
+        self.tags.fields.iter().map(|(_, path)| path.clone())
     }
 
     /// The conditions in it, where a misspelt field would otherwise go unnoticed.
     pub fn conditions(&self) -> &[Expr] {
-        &self.conditions
+        &self.tags.conditions
     }
 
     pub fn render(&self, row: Row<'_>) -> Result<String> {
@@ -160,19 +131,9 @@ impl Template {
     fn missing_value(&self, error: &minijinja::Error, row: Row<'_>) -> String {
         const ADVICE: &str =
             "if it may be missing, guard it with `{% if %}` or `| default('', true)`";
-        let line = self
-            .source
-            .lines()
-            .nth(error.line().unwrap_or(1).saturating_sub(1));
-        let fields = line
-            .unwrap_or_default()
-            .split("row.")
-            .skip(1)
-            .filter_map(|rest| {
-                rest.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
-                    .next()
-            });
-        for field in fields {
+        let fields = self.tags.fields.iter();
+        let on_line = fields.filter(|(line, _)| Some(*line) == error.line());
+        for field in on_line.filter_map(|(_, path)| path.first()) {
             match (row.fields.get(field), row.fields.as_object()) {
                 (Some(serde_json::Value::Null), _) => {
                     return format!("`row.{field}` is null; {ADVICE}");

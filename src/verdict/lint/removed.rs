@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use crate::config::{Config, Task};
-use crate::expr::{Expr, Tested, walk};
+use crate::expr::walk;
 use crate::records::Case;
 use crate::util::error::{Error, Result};
 use crate::util::secrets::may_be_content;
@@ -31,7 +33,7 @@ fn check_expressions(config: &Config, task: &Task, gone: &BTreeSet<&str>) -> Res
                 )));
             }
             let within = Vec::from_iter(gone.iter().filter(|field| is_within(field, &path)));
-            if !(within.is_empty() || is_content || only_tests(expr, &read.path))
+            if !(within.is_empty() || is_content || expr.only_tests(&read.path, true))
                 && task.keep.is_none()
             {
                 return Err(expr.error(choice(&within, "this expression")));
@@ -64,23 +66,21 @@ fn check_templates_and_programs(config: &Config, task: &Task, gone: &BTreeSet<&s
 
 /// Text that only had a key taken out of it is still there.
 fn lost_by(case: &Case) -> impl Iterator<Item = &str> {
-    let is_gone = |field: &&str| {
-        let steps = Vec::from_iter(field.split('.').map(str::to_owned));
-        walk(&case.row, &steps).is_none_or(|value| value.is_null())
-    };
-    case.removed.iter().map(String::as_str).filter(is_gone)
+    let removed = case.removed.iter().map(String::as_str);
+    removed.filter(|field| !has_field(&case.row, field))
+}
+
+/// A stored path joins its steps with dots, and a name such as `url.full` holds some of its own.
+fn has_field(value: &Value, path: &str) -> bool {
+    let get = |name: &str| walk(value, &[name.to_owned()]);
+    let is_under = |dot| get(&path[..dot]).is_some_and(|inner| has_field(&inner, &path[dot + 1..]));
+    get(path).is_some_and(|field| !field.is_null())
+        || path.match_indices('.').any(|(dot, _)| is_under(dot))
 }
 
 fn is_within(inner: &str, outer: &str) -> bool {
     let rest = inner.strip_prefix(outer);
     outer.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-}
-
-/// As `{% if row.inputs %}` does, which reads nothing inside the field.
-fn only_tests(expr: &Expr, path: &[String]) -> bool {
-    let tests = expr.tested(true).into_iter();
-    let tests = tests.filter(|tested| matches!(tested, Tested::Name(name) if *name == path));
-    tests.count() == expr.reads().iter().filter(|read| read.path == path).count()
 }
 
 fn choice(fields: &[&&str], reader: &str) -> String {

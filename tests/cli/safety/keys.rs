@@ -385,12 +385,33 @@ fn a_key_inside_an_object_that_a_template_shows_is_not_sent() {
 
 #[test]
 fn a_template_that_only_tests_a_field_does_not_keep_the_key_in_it() {
+    for condition in [
+        "row.inputs",
+        "row.id and row.inputs",
+        "not (not row.inputs)",
+    ] {
+        let server = allowing();
+        let template = format!("{{% if {condition} %}}{{{{ row.inputs.post }}}}{{% endif %}}");
+        let prompt = format!("prompt = {{ user_text = '{template}' }}");
+        let project = project(&endpoint(&server), &prompt);
+        let inputs = json!({"post": "hi", "api_key": "MARK0", "password": "MARK1"});
+        let row = json!({"id": 1, "inputs": inputs, "response": "allow"});
+        run_marked(project.write_lines("log.jsonl", [row]), "run").exits(0);
+        assert_eq!(last_message(&server.requests()[0]), "hi");
+    }
+}
+
+#[test]
+fn a_field_with_a_dot_in_its_name_that_only_lost_a_key_is_not_gone() {
     let server = allowing();
-    let prompt = "prompt = { user_text = '{% if row.inputs %}{{ row.inputs.post }}{% endif %}' }";
-    let project = project(&endpoint(&server), prompt);
-    let row = json!({"id": 1, "inputs": {"post": "hi", "api_key": "MARK0"}, "response": "allow"});
+    let task = format!("{TEMPLATE}\ngrader = {{ command = ['sh', 'grade.sh'] }}");
+    let project = project(&endpoint(&server), &task);
+    let span = json!({"url.full": "https://h/v1?key=MARK0"});
+    let row = json!({"id": 1, "post": "hi", "span.tags": span, "response": "allow"});
+    project.write("grade.sh", "echo '{\"correct\": true}'");
     run_marked(project.write_lines("log.jsonl", [row]), "run").exits(0);
-    assert_eq!(last_message(&server.requests()[0]), "hi");
+    let removed = &project.output_lines("sample.jsonl")[0]["removed"];
+    assert_eq!(*removed, json!(["span.tags.url.full"]));
 }
 
 #[test]
