@@ -146,9 +146,8 @@ impl Expr {
 
     /// Whether it reads one of these top-level names.
     pub fn mentions(&self, names: &[&str]) -> bool {
-        self.reads()
-            .iter()
-            .any(|read| names.contains(&read.path[0].as_str()))
+        let mut paths = self.node.names().into_iter();
+        paths.any(|path| names.contains(&path[0].as_str()))
     }
 
     pub fn comparisons(&self) -> Vec<Comparison> {
@@ -176,20 +175,9 @@ impl Expr {
 }
 
 fn comparisons_at(node: &Node) -> Vec<Comparison> {
-    let Node::Compare(relation, left, right) = node else {
+    let Some((Node::Name(path), literals, equality)) = node.literal_comparison() else {
         return Vec::new();
     };
-    let (path, literals) = match (relation, &**left, &**right) {
-        (Relation::In, Node::Name(path), Node::Literal(list)) => match from_jinja(list) {
-            Value::Array(members) => (path, members),
-            _ => return Vec::new(),
-        },
-        (Relation::In, ..) => return Vec::new(),
-        (_, Node::Name(path), Node::Literal(value))
-        | (_, Node::Literal(value), Node::Name(path)) => (path, vec![from_jinja(value)]),
-        _ => return Vec::new(),
-    };
-    let equality = matches!(relation, Relation::Equal | Relation::In);
     let comparison = |literal| Comparison {
         path: path.clone(),
         literal,

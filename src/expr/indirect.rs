@@ -2,8 +2,6 @@
 
 use serde_json::Value;
 
-use super::compare::Relation;
-use super::json::from_jinja;
 use super::node::Node;
 use super::scope::Lookup;
 use super::{Cells, Expr};
@@ -20,23 +18,10 @@ impl Expr {
     pub fn indirect_comparisons(&self) -> Vec<(Derived<'_>, String)> {
         let mut found = Vec::new();
         self.node.visit(&mut |node| {
-            let Node::Compare(relation, left, right) = node else {
-                return;
-            };
-            let (operand, texts) = match (relation, &**left, &**right) {
-                (Relation::Equal, operand, Node::Literal(text))
-                | (Relation::Equal, Node::Literal(text), operand) => {
-                    (operand, Value::from([from_jinja(text)]))
-                }
-                (Relation::In, operand, Node::Literal(list)) => (operand, from_jinja(list)),
-                _ => return,
-            };
-            let texts = texts
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str);
-            if let Some(derived) = Derived::of(operand) {
+            if let Some((operand, literals, true)) = node.literal_comparison()
+                && let Some(derived) = Derived::of(operand)
+            {
+                let texts = literals.iter().filter_map(Value::as_str);
                 found.extend(texts.map(|text| (derived, text.to_owned())));
             }
         });
@@ -52,12 +37,7 @@ impl Expr {
 
 impl<'a> Derived<'a> {
     fn of(node: &'a Node) -> Option<Self> {
-        let mut paths = Vec::new();
-        node.visit(&mut |node| {
-            if let Node::Name(path) | Node::Guarded(path) = node {
-                paths.push(path.as_slice());
-            }
-        });
+        let mut paths = node.names();
         paths.dedup();
         match (node, &paths[..]) {
             (Node::Operation(..) | Node::Compare(..), [path]) => Some(Self { path, node }),

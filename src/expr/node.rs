@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use minijinja::{Expression, Value};
 
+use serde_json::Value as Json;
+
 use super::Cells;
 use super::compare::{Relation, compare, structured, typed};
 use super::environment::cause;
+use super::json::from_jinja;
 use super::scope::Lookup;
 
 #[derive(Debug, Clone)]
@@ -120,20 +123,44 @@ impl Node {
                         .filter(|second| *second == deciding)),
                 }
             }
-            _ => {
-                let mut depends = false;
-                self.visit(&mut |node| {
-                    if let Self::Name(path) | Self::Guarded(path) = node {
-                        depends |= unknown(path);
-                    }
-                });
-                (!depends).then(|| self.holds(scope)).transpose()
+            _ if self.names().into_iter().any(unknown) => Ok(None),
+            _ => self.holds(scope).map(Some),
+        }
+    }
+
+    /// Every name that it reads.
+    pub fn names(&self) -> Vec<&[String]> {
+        let mut names = Vec::new();
+        self.visit(&mut |node| {
+            if let Self::Name(path) | Self::Guarded(path) = node {
+                names.push(path.as_slice());
             }
+        });
+        names
+    }
+
+    /// The operand that this compares with literals, those literals, and whether by equality.
+    /// `x in [a, b]` has one for each member.
+    pub fn literal_comparison(&self) -> Option<(&Node, Vec<Json>, bool)> {
+        let Self::Compare(relation, left, right) = self else {
+            return None;
+        };
+        match (relation, &**left, &**right) {
+            (Relation::In, operand, Self::Literal(list)) => {
+                Some((operand, from_jinja(list).as_array()?.clone(), true))
+            }
+            (Relation::In, ..) => None,
+            (_, operand, Self::Literal(value)) | (_, Self::Literal(value), operand) => Some((
+                operand,
+                vec![from_jinja(value)],
+                *relation == Relation::Equal,
+            )),
+            _ => None,
         }
     }
 
     /// Calls `visitor` on this node and every node under it.
-    pub fn visit<'a>(&'a self, visitor: &mut impl FnMut(&'a Node)) {
+    pub fn visit<'a>(&'a self, visitor: &mut dyn FnMut(&'a Node)) {
         visitor(self);
         match self {
             Self::Literal(_) | Self::Name(_) | Self::Guarded(_) => {}

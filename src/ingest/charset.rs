@@ -1,4 +1,6 @@
 //! UTF-8, or the Windows-1252 that Excel saves. No byte is ever replaced in silence.
+//!
+//! A detector such as chardetng needs more text than a row has: it reads `£20 fee` as `Ł20 fee`.
 
 use std::borrow::Cow;
 
@@ -10,9 +12,8 @@ pub const BOM: &[u8] = "\u{feff}".as_bytes();
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Charset {
     Utf8,
-    Windows1252,
-    /// Only ASCII so far: each row speaks for itself.
-    Open,
+    /// Nothing shows that it is UTF-8, so each row speaks for itself.
+    Unknown,
 }
 
 impl Charset {
@@ -22,13 +23,9 @@ impl Charset {
             multibyte += chunk.valid().bytes().filter(|byte| *byte >= 0xc0).count();
             stray += usize::from(!chunk.invalid().is_empty());
         }
-        if bytes.starts_with(BOM) || (multibyte > 0 && multibyte >= stray) {
-            Self::Utf8
-        } else if stray > 1 {
-            // One stray sequence may be a character that the end of `bytes` cut.
-            Self::Windows1252
-        } else {
-            Self::Open
+        match bytes.starts_with(BOM) || multibyte >= stray.max(1) {
+            true => Self::Utf8,
+            false => Self::Unknown,
         }
     }
 
@@ -64,10 +61,10 @@ mod tests {
     #[test]
     fn other_code_pages_are_not_taken_for_western() {
         let excel = b"caf\xe9 \x93ol\xe9\x94 5\x80";
-        assert_eq!(Charset::Open.decode(excel).unwrap(), "café “olé” 5€");
+        assert_eq!(Charset::Unknown.decode(excel).unwrap(), "café “olé” 5€");
         assert!(Charset::Utf8.decode(excel).is_err());
         let (russian, ..) = encoding_rs::WINDOWS_1251.encode("привет");
-        assert!(Charset::Open.decode(&russian).is_err());
-        assert!(Charset::Open.decode(&"é é é".as_bytes()[..7]).is_err());
+        assert!(Charset::Unknown.decode(&russian).is_err());
+        assert!(Charset::Unknown.decode(&"é é é".as_bytes()[..7]).is_err());
     }
 }

@@ -12,7 +12,7 @@ use crate::util::error::{Error, Result};
 const LOCATED: usize = 10;
 
 /// Where a row starts. In Parquet, the line is the row's number.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     pub file: Arc<str>,
     pub line: u64,
@@ -68,9 +68,7 @@ impl ReadCounts {
                     *first = place.clone();
                 }
             }
-            None => {
-                self.notes.insert(what.to_owned(), (count, place.clone()));
-            }
+            None => drop(self.notes.insert(what.to_owned(), (count, place.clone()))),
         }
     }
 
@@ -104,7 +102,7 @@ impl ReadCounts {
             return Ok(());
         }
         Err(Error::input(format!(
-            "{}\nthat is more than `[log] max_unreadable` ({allowed}) of them; mend the log, or \
+            "{}\nthat is more than `[log] max_unreadable` ({allowed}) of them; fix the log, or \
              raise the limit to leave them out",
             self.describe_unreadable()
         )))

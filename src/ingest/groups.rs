@@ -13,11 +13,10 @@ use crate::util::system::lock;
 
 pub struct Groups(Mutex<Connection>);
 
-pub struct Part {
+pub struct CallPart {
     pub place: Place,
     /// Its record's number in the file, and its own in the record.
-    pub number: u64,
-    pub part: usize,
+    pub numbers: (u64, usize),
     pub json: String,
 }
 
@@ -31,16 +30,9 @@ impl Groups {
         Ok(Self(Mutex::new(database)))
     }
 
-    pub fn add(&self, key: &str, part: &Part) -> Result<()> {
-        let numbers = [part.number, part.part as u64, part.place.line].map(u64::cast_signed);
-        let values = (
-            key,
-            &*part.place.file,
-            numbers[0],
-            numbers[1],
-            numbers[2],
-            &part.json,
-        );
+    pub fn add(&self, key: &str, part: &CallPart) -> Result<()> {
+        let (Place { file, line }, (record, own)) = (&part.place, part.numbers);
+        let values = (key, &**file, record, own, line, &part.json);
         let database = lock(&self.0);
         let insert = database.prepare_cached("INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?)");
         insert
@@ -50,14 +42,14 @@ impl Groups {
     }
 
     /// Gives `take` each group's parts, in the log's order, until it returns false.
-    pub fn for_each(&self, take: impl FnMut(Vec<Part>) -> bool) -> Result<()> {
+    pub fn for_each(&self, take: impl FnMut(Vec<CallPart>) -> bool) -> Result<()> {
         read_groups(&lock(&self.0), take).map_err(disk_error)
     }
 }
 
 fn read_groups(
     database: &Connection,
-    mut take: impl FnMut(Vec<Part>) -> bool,
+    mut take: impl FnMut(Vec<CallPart>) -> bool,
 ) -> rusqlite::Result<()> {
     // With an index, the sort moves only the keys.
     database.execute_batch("CREATE INDEX in_order ON parts (key, file, number, part)")?;
@@ -65,20 +57,16 @@ fn read_groups(
     let mut rows = query.query([])?;
     let (mut current, mut group) = (String::new(), Vec::new());
     while let Some(row) = rows.next()? {
-        let key: String = row.get("key")?;
+        let (key, file, record, own, line, json): (String, _, _, _, _, _) = row.try_into()?;
         if key != current && !group.is_empty() && !take(std::mem::take(&mut group)) {
             return Ok(());
         }
         current = key;
-        let number = |column| row.get(column).map(i64::cast_unsigned);
-        group.push(Part {
-            place: Place {
-                file: row.get::<_, String>("file")?.into(),
-                line: number("line")?,
-            },
-            number: number("number")?,
-            part: number("part")? as usize,
-            json: row.get("json")?,
+        let (place, numbers) = (Place { file, line }, (record, own));
+        group.push(CallPart {
+            place,
+            numbers,
+            json,
         });
     }
     if !group.is_empty() {

@@ -4,12 +4,12 @@
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::blocks::TextStream;
 use super::input::Input;
 use super::parquet::RowGroup;
+use super::text_stream::TextStream;
 use crate::util::system::lock;
 
-pub enum Job {
+pub enum Work {
     Open(Input),
     Read(Box<TextStream>),
     Decode(RowGroup),
@@ -21,7 +21,7 @@ pub struct Queue {
 }
 
 struct State {
-    jobs: VecDeque<Job>,
+    jobs: VecDeque<Work>,
     /// Threads that may yet put jobs back.
     leases: usize,
     stopped: bool,
@@ -34,7 +34,7 @@ impl Queue {
     pub fn new(inputs: &[Input]) -> Self {
         Self {
             state: Mutex::new(State {
-                jobs: inputs.iter().cloned().map(Job::Open).collect(),
+                jobs: inputs.iter().cloned().map(Work::Open).collect(),
                 leases: 0,
                 stopped: false,
             }),
@@ -43,7 +43,7 @@ impl Queue {
     }
 
     /// Waits for a job. There is none once all is read, or the scan was stopped.
-    pub fn take(&self) -> Option<(Job, Lease<'_>)> {
+    pub fn take(&self) -> Option<(Work, Lease<'_>)> {
         let must_wait =
             |state: &mut State| !state.stopped && state.jobs.is_empty() && state.leases > 0;
         let waited = self.changed.wait_while(lock(&self.state), must_wait);
@@ -64,7 +64,7 @@ impl Queue {
 
 impl Lease<'_> {
     /// Puts jobs at the front, so that few files are open at once.
-    pub fn put_back(self, jobs: impl DoubleEndedIterator<Item = Job>) {
+    pub fn put_back(self, jobs: impl DoubleEndedIterator<Item = Work>) {
         let mut state = lock(&self.0.state);
         for job in jobs.rev() {
             state.jobs.push_front(job);

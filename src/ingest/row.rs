@@ -17,12 +17,10 @@ use crate::util::system::{cores, map_in_parallel};
 pub struct LogRow<'a> {
     /// At least the wanted fields.
     pub fields: &'a Value,
-    pub cells: Cells,
+
     pub place: &'a Place,
-    /// Its number among the file's records, from 1.
-    pub number: u64,
-    /// Its number within that record, where a preset makes several rows of one.
-    pub part: usize,
+    /// Its record's number in the file, from 1, and its own where a preset makes several rows of one.
+    pub numbers: (u64, usize),
     /// Why it cannot be replayed, where a preset knows.
     pub left_out: Option<&'static str>,
     pub(super) whole: Whole<'a>,
@@ -48,17 +46,19 @@ pub enum StoredRow {
 
 impl LogRow<'_> {
     pub fn row(&self) -> Row<'_> {
-        Row {
-            fields: self.fields,
-            cells: self.cells,
-        }
+        let cells = match self.whole {
+            Whole::Table(table, _) => table.cells,
+            _ => Cells::Typed,
+        };
+        let fields = self.fields;
+        Row { fields, cells }
     }
 
     /// The id of a row that has none of its own.
     pub fn default_id(&self) -> String {
-        match self.part {
-            0 => format!("{}:{}", self.place.file, self.number),
-            part => format!("{}:{}.{part}", self.place.file, self.number),
+        match self.numbers {
+            (record, 0) => format!("{}:{record}", self.place.file),
+            (record, part) => format!("{}:{record}.{part}", self.place.file),
         }
     }
 

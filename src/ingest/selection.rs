@@ -42,7 +42,7 @@ impl Selection {
         self.position(name).map(|at| &self.fields[at].1)
     }
 
-    pub fn position(&self, name: &str) -> Option<usize> {
+    fn position(&self, name: &str) -> Option<usize> {
         self.fields.iter().position(|(known, _)| known == name)
     }
 

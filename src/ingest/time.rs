@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use jiff::civil::{Date, Time};
+use jiff::civil::Date;
 use jiff::fmt::rfc2822;
 use regex::{Captures, Regex};
 
@@ -17,21 +17,6 @@ pub enum DateOrder {
     Dmy,
     Mdy,
 }
-
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
 
 /// The unit is told by size: each is right for any date from 1973 to the year 5000.
 pub fn from_epoch(number: f64) -> f64 {
@@ -57,7 +42,9 @@ pub fn parse_time(text: &str, order: Option<DateOrder>) -> Result<f64, String> {
         return Ok(from_epoch(number));
     }
     if let Ok(local) = text.parse::<jiff::civil::DateTime>() {
-        return Ok(as_utc(local));
+        return Ok(local
+            .duration_since(Date::constant(1970, 1, 1).into())
+            .as_secs_f64());
     }
     if let Ok(time) = rfc2822::DateTimeParser::new().parse_timestamp(text) {
         return Ok(seconds(time));
@@ -69,39 +56,55 @@ fn seconds(time: Timestamp) -> f64 {
     time.as_duration().as_secs_f64()
 }
 
-fn as_utc(local: jiff::civil::DateTime) -> f64 {
-    let epoch = Date::constant(1970, 1, 1).at(0, 0, 0, 0);
-    local.duration_since(epoch).as_secs_f64()
-}
-
-/// A date of three parts, numbers or a month's name, then perhaps a clock time and an offset.
+/// A date of three parts, numbers or a month's name, then perhaps a clock time and an offset. The
+/// pattern only takes off the punctuation and the words around them, and jiff reads what is left.
 fn spelt_out(text: &str, order: Option<DateOrder>) -> Result<f64, String> {
-    static FORM: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(
-            r"(?xi) ^ (?: (?:mon|tue|wed|thu|fri|sat|sun)[a-z]* ,? \s+ )?
-            (?<a> \d{1,4} | [a-z]{3,9} ) (?:st|nd|rd|th)? (?<mark> [-/.\s]+ )
-            (?<b> \d{1,2} | [a-z]{3,9} ) (?:st|nd|rd|th)? [-/.,\s]+ (?<c> \d{1,4} )
-            (?: (?: [\sT:,@]+ | \s+at\s+ ) (?<hour> \d{1,2} ) : (?<minute> \d\d )
-                (?: : (?<second> \d\d (?: [.,] \d+ )? ) )? \s* (?<half> [ap] \.? m \.? )?
-                \s* (?: z | utc | gmt )?
-                \s* (?: (?<sign> [-+] ) (?<hours> \d\d? ) :? (?<minutes> \d\d )? )? )? $",
-        )
-        .ok()
-    });
+    const FORM: &str = r"(?xi-u) ^ (?: (?:mon|tue|wed|thu|fri|sat|sun)[a-z]* ,? \s+ )?
+        (?<a> \d{1,4} | [a-z]{3} ) [a-z]{0,6} (?<mark> [-/.\s]+ )
+        (?<b> \d{1,2} | [a-z]{3} ) [a-z]{0,6} [-/.,\s]+ (?<c> \d{1,4} )
+        (?: (?: [\sT:,@]+ | \s+at\s+ ) (?<clock> \d\d? : \d\d )
+            (?: : (?<second> \d\d ) (?: [.,] (?<fraction> \d{1,9} ) \d* )? )?
+            \s* (?: (?<half> [ap] ) \.? m \.? )? \s* (?: z | utc | gmt )?
+            \s* (?: (?<sign> [-+] ) (?<hours> \d\d? ) :? (?<minutes> \d\d )? )? )? $";
+    static PARTS: LazyLock<Regex> = LazyLock::new(|| Regex::new(FORM).expect("the form is valid"));
     let unknown = || {
         let shown: String = text.chars().take(60).collect();
         format!("{shown:?} is not a time that can be read; write it as 2026-01-31T09:30:00Z")
     };
-    let parts = FORM.as_ref().and_then(|form| form.captures(text));
-    let parts = parts.ok_or_else(unknown)?;
+    let plain = text.replace(char::is_whitespace, " ");
+    let parts = PARTS.captures(&plain).ok_or_else(unknown)?;
     let [year, month, day] = date_parts(&parts, order).ok_or_else(|| {
         format!(
             "{text:?} could have its day or its month first; set `date_order = \"dmy\"` or \
              `\"mdy\"` under [log]"
         )
     })?;
-    let date = date_of(year, month, day).ok_or_else(unknown)?;
-    Ok(as_utc(date.to_datetime(Time::MIN)) + clock_seconds(&parts).ok_or_else(unknown)?)
+    let part = |name, absent| parts.name(name).map_or(absent, |part| part.as_str());
+    let fields = [
+        (if year.len() > 2 { "%Y" } else { "%y" }, year.to_owned()),
+        (if month.len() > 2 { "%b" } else { "%m" }, month.to_owned()),
+        ("%d", day.to_owned()),
+        ("%H:%M", part("clock", "0:00").to_owned()),
+        (
+            "%S.%f",
+            [part("second", "0"), part("fraction", "0")].join("."),
+        ),
+        (
+            "%z",
+            format!(
+                "{}{:0>2}{}",
+                part("sign", "+"),
+                part("hours", "0"),
+                part("minutes", "00")
+            ),
+        ),
+    ];
+    let half = parts
+        .name("half")
+        .map(|half| ("%p", format!("{}m", half.as_str())));
+    let (formats, values): (Vec<_>, Vec<_>) = fields.into_iter().chain(half).unzip();
+    let time = Timestamp::strptime(formats.join(" "), values.join(" "));
+    time.map(seconds).map_err(|_| unknown())
 }
 
 /// Year, month and day; none where the order is in doubt.
@@ -117,47 +120,6 @@ fn date_parts<'a>(parts: &'a Captures, order: Option<DateOrder>) -> Option<[&'a 
         _ => return None,
     };
     Some(if day_first { [c, b, a] } else { [c, a, b] })
-}
-
-fn date_of(year: &str, month: &str, day: &str) -> Option<Date> {
-    let named = |name: &&str| name.starts_with(&month.to_lowercase());
-    let month = match month.parse() {
-        Ok(number) => number,
-        Err(_) => i8::try_from(MONTHS.iter().position(named)? + 1).ok()?,
-    };
-    let century = if year.len() <= 2 { 2000 } else { 0 };
-    Date::new(
-        century + year.parse::<i16>().ok()?,
-        month,
-        day.parse().ok()?,
-    )
-    .ok()
-}
-
-/// Seconds from the date's midnight in UTC.
-fn clock_seconds(parts: &Captures) -> Option<f64> {
-    let text = |name| parts.name(name).map(|part| part.as_str());
-    let number = |name| text(name).map_or(Some(0.0), |part| part.replace(',', ".").parse().ok());
-    let (mut hour, minute, second): (f64, f64, f64) =
-        (number("hour")?, number("minute")?, number("second")?);
-    if hour > 23.0 || minute > 59.0 || second >= 61.0 {
-        return None;
-    }
-    if let Some(half) = text("half") {
-        hour = hour % 12.0
-            + if half.starts_with(['p', 'P']) {
-                12.0
-            } else {
-                0.0
-            };
-    }
-    let offset = number("hours")? * 3600.0 + number("minutes")? * 60.0;
-    let offset = if text("sign") == Some("-") {
-        -offset
-    } else {
-        offset
-    };
-    Some(hour * 3600.0 + minute * 60.0 + second - offset)
 }
 
 #[cfg(test)]
@@ -182,6 +144,9 @@ mod tests {
             "Wed, 04 Mar 2026 17:05:06 GMT",
             "March 4, 2026 at 5:05:06 PM",
             "4-Mar-26 17:05:06",
+            "Wednesday, March 4th, 2026 @ 5:05:06.000\u{202f}p.m.",
+            "4 March 2026 18:05:06 GMT+1",
+            "2026/03/04 22:35:06 +05:30",
             " 1772643906 ",
             "1772643906,0",
             "1772643906000",
@@ -211,6 +176,14 @@ mod tests {
         );
         assert!(parse_time("3/14/2026", dmy).is_err());
         assert!(parse_time("2026-03-04 17:05:06 CST", None).is_err());
-        assert!(parse_time("NaN", None).is_err());
+        for broken in [
+            "NaN",
+            "March 2026",
+            "2011-12",
+            "30 Feb 2026",
+            "4 Mar 2026 24:00",
+        ] {
+            assert!(parse_time(broken, None).is_err(), "{broken}");
+        }
     }
 }

@@ -7,40 +7,43 @@ use std::sync::Arc;
 use indicatif::ProgressBar;
 use serde_json::Value;
 
-use super::blocks::{Block, Record, Syntax, TextStream};
+use super::block::Block;
 use super::charset::Charset;
 use super::counts::{Place, ReadCounts};
-use super::groups::{Groups, Part};
+use super::groups::{CallPart, Groups};
 use super::input::Input;
 use super::parquet::{self, RowGroup};
 use super::presets::{self, Call, Piece};
-use super::queue::{Job, Queue};
+use super::queue::{Queue, Work};
 use super::row::{LogRow, Whole};
 use super::selection::Selection;
+use super::text_stream::{Syntax, TextStream};
 use super::unpack::{self, Content};
 use super::{LogReader, Preset, Visitor, json};
-use crate::expr::Cells;
+
 use crate::util::error::Result;
 use crate::util::secrets;
 
-pub struct Worker<'a, V> {
+pub struct Worker<'a> {
     log: &'a LogReader,
     progress: &'a ProgressBar,
     groups: &'a Groups,
     records: u64,
     parser: json::Parser,
-    pub visitor: V,
+    visitor: &'a mut dyn Visitor,
     pub counts: ReadCounts,
-    /// The row in hand.
+    /// Where the row in hand starts.
     pub place: Place,
+    /// Its record's number in the file, and its own in the record.
+    numbers: (u64, usize),
 }
 
-impl<'a, V: Visitor> Worker<'a, V> {
+impl<'a> Worker<'a> {
     pub fn new(
         log: &'a LogReader,
         progress: &'a ProgressBar,
         groups: &'a Groups,
-        visitor: V,
+        visitor: &'a mut dyn Visitor,
     ) -> Self {
         Self {
             log,
@@ -50,10 +53,8 @@ impl<'a, V: Visitor> Worker<'a, V> {
             parser: json::Parser::default(),
             visitor,
             counts: ReadCounts::default(),
-            place: Place {
-                file: "".into(),
-                line: 0,
-            },
+            place: Place::default(),
+            numbers: (0, 0),
         }
     }
 
@@ -61,22 +62,22 @@ impl<'a, V: Visitor> Worker<'a, V> {
         let mut block = Block::default();
         while let Some((job, lease)) = queue.take() {
             match job {
-                Job::Open(input) => {
+                Work::Open(input) => {
                     let jobs = self.open(&input).map_err(|error| error.at(&input.name))?;
                     lease.put_back(jobs.into_iter());
                 }
-                Job::Read(mut stream) => {
+                Work::Read(mut stream) => {
                     self.place.file = stream.name.clone();
                     // Behind any row of this file that another thread may fail on.
                     self.place.line = u64::MAX;
                     stream.next_block(&mut block)?;
                     if !block.records.is_empty() {
                         let (syntax, charset) = (stream.syntax.clone(), stream.charset);
-                        lease.put_back(once(Job::Read(stream)));
+                        lease.put_back(once(Work::Read(stream)));
                         self.read_block(&block, &syntax, charset)?;
                     }
                 }
-                Job::Decode(group) => {
+                Work::Decode(group) => {
                     drop(lease);
                     self.read_group(&group)?;
                 }
@@ -88,18 +89,18 @@ impl<'a, V: Visitor> Worker<'a, V> {
         Ok(())
     }
 
-    fn open(&mut self, input: &Input) -> Result<Vec<Job>> {
+    fn open(&mut self, input: &Input) -> Result<Vec<Work>> {
         let name = input.name.clone();
         self.place.file = name.clone();
         match unpack::open(input, self.progress)? {
             Content::Parquet(location) => {
                 let groups = parquet::row_groups(name, location)?;
-                Ok(groups.into_iter().map(Job::Decode).collect())
+                Ok(groups.into_iter().map(Work::Decode).collect())
             }
             Content::Text(reader) => {
                 let (names, size) = (&self.log.field_names, self.log.block_bytes);
                 let stream = TextStream::start(name, reader, names, size, &mut self.counts)?;
-                Ok(vec![Job::Read(Box::new(stream))])
+                Ok(vec![Work::Read(Box::new(stream))])
             }
         }
     }
@@ -108,17 +109,14 @@ impl<'a, V: Visitor> Worker<'a, V> {
         let wanted = self.wanted();
         let mut fields = Value::Null;
         for record in &block.records {
-            self.place.line = record.line;
-            let outcome = match charset.decode(&block.bytes[record.range.clone()]) {
-                Ok(text) => {
-                    if matches!(text, Cow::Owned(_)) {
-                        let what = "not UTF-8, so read as Windows-1252";
-                        self.counts.note(&self.place, what);
-                    }
-                    self.read_record(&text, record, syntax, &wanted, &mut fields)
-                }
-                Err(cause) => Err(cause),
-            };
+            (self.place.line, self.numbers) = (record.line, (record.number, 0));
+            let text = charset.decode(&block.bytes[record.range.clone()]);
+            if let Ok(Cow::Owned(_)) = text {
+                self.counts
+                    .note(&self.place, "not UTF-8, so read as Windows-1252");
+            }
+            let outcome =
+                text.and_then(|text| self.read_record(&text, syntax, &wanted, &mut fields));
             match outcome {
                 Ok(visited) => visited?,
                 Err(_) if record.open_ended => {
@@ -135,7 +133,6 @@ impl<'a, V: Visitor> Worker<'a, V> {
     fn read_record(
         &mut self,
         text: &str,
-        record: &Record,
         syntax: &Syntax,
         wanted: &Selection,
         fields: &mut Value,
@@ -150,13 +147,11 @@ impl<'a, V: Visitor> Worker<'a, V> {
                     let what = "text cut inside a character now has U+FFFD in its place";
                     self.counts.note(&self.place, what);
                 }
-                let whole = Whole::Json(&parsed.json);
-                Ok(self.deliver(fields, Cells::Typed, record.number, whole))
+                Ok(self.deliver(fields, Whole::Json(&parsed.json)))
             }
             Syntax::Table(table) => {
                 table.parse(text, wanted, fields)?;
-                let whole = Whole::Table(table, text);
-                Ok(self.deliver(fields, table.cells, record.number, whole))
+                Ok(self.deliver(fields, Whole::Table(table, text)))
             }
         }
     }
@@ -164,27 +159,21 @@ impl<'a, V: Visitor> Worker<'a, V> {
     fn read_group(&mut self, group: &RowGroup) -> Result<()> {
         self.place.file = group.file.name.clone();
         group.scan(&self.wanted(), |index, fields| {
-            let number = group.offset + index as u64 + 1;
-            self.place.line = number;
+            self.place.line = group.offset + index as u64 + 1;
+            self.numbers = (self.place.line, 0);
             if self.has_enough() {
                 return Ok(());
             }
-            self.deliver(fields, Cells::Typed, number, Whole::Parquet(group, index))
+            self.deliver(fields, Whole::Parquet(group, index))
         })?;
         self.progress.inc(group.unread_bytes());
         Ok(())
     }
 
-    fn deliver(
-        &mut self,
-        fields: &mut Value,
-        cells: Cells,
-        number: u64,
-        whole: Whole,
-    ) -> Result<()> {
+    fn deliver(&mut self, fields: &mut Value, whole: Whole) -> Result<()> {
         self.records += 1;
         let Some(preset) = self.log.preset else {
-            return self.visit(fields, cells, (number, 0), None, whole);
+            return self.visit(fields, None, whole);
         };
         let pieces = presets::split(preset, fields.take()).unwrap_or_else(|cause| {
             self.counts.count_unreadable(&self.place, cause);
@@ -192,14 +181,14 @@ impl<'a, V: Visitor> Worker<'a, V> {
         });
         self.records += pieces.len().saturating_sub(1) as u64;
         for (part, piece) in pieces.into_iter().enumerate() {
+            self.numbers.1 = part;
             match piece {
-                Piece::Call(call) => self.visit_call(*call, (number, part))?,
+                Piece::Call(call) => self.visit_call(*call)?,
                 Piece::Other => self.counts.other_records += 1,
                 Piece::Part { group, value } => {
-                    let part = Part {
+                    let part = CallPart {
                         place: self.place.clone(),
-                        number,
-                        part,
+                        numbers: self.numbers,
                         json: value.to_string(),
                     };
                     self.groups.add(&group, &part)?;
@@ -210,36 +199,28 @@ impl<'a, V: Visitor> Worker<'a, V> {
     }
 
     /// The second step for a layout that spreads a call over several records.
-    pub fn join(&mut self, preset: Preset, parts: &[Part]) -> Result<()> {
-        let value = |part: &Part| serde_json::from_str(&part.json).unwrap_or_default();
+    pub fn join(&mut self, preset: Preset, parts: &[CallPart]) -> Result<()> {
+        let value = |part: &CallPart| serde_json::from_str(&part.json).unwrap_or_default();
         let calls = presets::join(preset, parts.iter().map(value).collect());
         for (at, call) in calls {
-            let part = &parts[at];
-            self.place = part.place.clone();
-            self.visit_call(call, (part.number, part.part))?;
+            (self.place, self.numbers) = (parts[at].place.clone(), parts[at].numbers);
+            self.visit_call(call)?;
         }
         Ok(())
     }
 
-    fn visit_call(&mut self, call: Call, numbers: (u64, usize)) -> Result<()> {
+    fn visit_call(&mut self, call: Call) -> Result<()> {
         let row = call.into_row();
         for note in row.notes {
             self.counts.note(&self.place, note);
         }
-        self.visit(
-            &row.fields,
-            Cells::Typed,
-            numbers,
-            row.left_out,
-            Whole::InFields,
-        )
+        self.visit(&row.fields, row.left_out, Whole::InFields)
     }
 
     fn visit(
         &mut self,
         fields: &Value,
-        cells: Cells,
-        (number, part): (u64, usize),
+
         left_out: Option<&'static str>,
         whole: Whole,
     ) -> Result<()> {
@@ -251,10 +232,8 @@ impl<'a, V: Visitor> Worker<'a, V> {
         });
         let row = LogRow {
             fields: cleaned.as_ref().unwrap_or(fields),
-            cells,
             place: &self.place,
-            number,
-            part,
+            numbers: self.numbers,
             left_out,
             whole,
         };

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::folder::{Found, remove_if_there};
+use super::folder::{Occupant, remove_if_there};
 use super::staged::{Staged, json, json_lines};
 use super::{Folder, OutputFile, Page, Readers};
 use crate::util::error::Result;
@@ -17,15 +17,18 @@ pub struct Batch<'a> {
     changes: Vec<(OutputFile, Option<Staged>)>,
 }
 
-impl<'a> Batch<'a> {
-    pub(super) fn new(folder: &'a Folder, readers: Readers) -> Self {
-        Self {
-            folder,
+impl Folder {
+    /// Files that appear together, once all of them are written.
+    pub fn batch(&self, readers: Readers) -> Batch<'_> {
+        Batch {
+            folder: self,
             readers,
             changes: Vec::new(),
         }
     }
+}
 
+impl Batch<'_> {
     pub fn write(
         &mut self,
         file: OutputFile,
@@ -55,7 +58,7 @@ impl<'a> Batch<'a> {
 
     /// An earlier run's charts may be more, and may name decisions that this run redacts.
     pub fn remove_charts(&mut self, page: Page) {
-        for chart in page.charts_in(self.folder.root()) {
+        for chart in page.charts_in(&self.folder.path) {
             self.remove(chart);
         }
     }
@@ -67,18 +70,18 @@ impl<'a> Batch<'a> {
             .changes
             .iter()
             .map(|(file, _)| folder.check_replaceable(*file));
-        let found: Vec<Found> = found.collect::<Result<_>>()?;
+        let found: Vec<Occupant> = found.collect::<Result<_>>()?;
         for ((file, staged), found) in self.changes.iter().zip(found) {
             let new = staged.as_ref().map(|staged| staged.digest.clone());
-            let is_same = matches!(&found, Found::Ours(old) if Some(old) == new.as_ref());
-            if OutputFile::EVIDENCE.contains(file) && found != Found::Nothing && !is_same {
+            let is_same = matches!(&found, Occupant::Ours(old) if Some(old) == new.as_ref());
+            if OutputFile::EVIDENCE.contains(file) && found != Occupant::Nothing && !is_same {
                 folder.evidence_changed.set(true);
             }
             folder.remove_previous(*file)?;
             let old = match found {
-                Found::Ours(digest) => Some(digest),
-                Found::Edited => folder.ignore(&[folder.save_copy(*file)?]).map(|()| None)?,
-                Found::Nothing | Found::Foreign => None,
+                Occupant::Ours(digest) => Some(digest),
+                Occupant::Edited => folder.ignore(&[folder.save_copy(*file)?]).map(|()| None)?,
+                Occupant::Nothing | Occupant::Foreign => None,
             };
             let digests = &mut folder.ledger.borrow_mut().digests;
             match Vec::from_iter(old.into_iter().chain(new)) {
@@ -86,7 +89,7 @@ impl<'a> Batch<'a> {
                 known => digests.insert(file.name(), known),
             };
         }
-        folder.ledger.borrow().save(folder.root())?;
+        folder.ledger.borrow().save(&folder.path)?;
         self.changes
             .into_iter()
             .try_for_each(|change| match change {

@@ -9,7 +9,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex::bytes::RegexSet;
+use regex::bytes::Regex;
 
 /// Enough for a first line's task and id.
 const HEAD_BYTES: u64 = 1 << 14;
@@ -106,7 +106,6 @@ const TELLING: [&str; 22] = [
     PARTIAL_DRAW,
     CACHE,
 ];
-const OTHERS: [&str; 3] = [MESSAGE, MAN_PAGE, SERVER_LOG];
 
 impl Page {
     pub const ALL: [Self; 3] = [Self::Report, Self::Tune, Self::Capacity];
@@ -213,48 +212,40 @@ impl OutputFile {
             Self::Html(_) => HTML,
             Self::Chart(..) => CHART,
         };
-        beginnings_of(path).contains(&beginning)
+        begins_with(path, || compile(beginning))
     }
 }
 
 impl NamedKind {
     pub(super) fn resembles(self, path: &Path) -> bool {
-        beginnings_of(path).contains(&match self {
+        let beginning = match self {
             Self::Results => RESULT,
             Self::LabelExport => LABEL_EXPORT,
             Self::ManPage => MAN_PAGE,
             Self::ServerLog => SERVER_LOG,
-        })
+        };
+        begins_with(path, || compile(beginning))
     }
 }
 
 /// Whether a file that a glob or a folder brought up is our own output, under any name.
 pub fn is_our_output(path: &Path) -> bool {
-    let beginnings = beginnings_of(path);
-    let is_messages = path.ends_with(OutputFile::Messages.name()) && beginnings.contains(&MESSAGE);
-    is_messages || beginnings.iter().any(|found| TELLING.contains(found))
+    static ANY: LazyLock<Regex> = LazyLock::new(|| compile(&TELLING.join("|")));
+    let messages = OutputFile::Messages;
+    begins_with(path, || ANY.clone())
+        || path.ends_with(messages.name()) && begins_with(path, || compile(MESSAGE))
 }
 
-fn beginnings_of(path: &Path) -> Vec<&'static str> {
-    fn all() -> impl Iterator<Item = &'static str> {
-        TELLING.into_iter().chain(OTHERS)
-    }
-    static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
-        let expand = |pattern: &str| {
-            let pattern = pattern.replace("DOCUMENT", r#"\{\s*"format": \d+,\s*"#);
-            format!("(?-u)^{}", pattern.replace("TEXT", r#""([^"\\]|\\.)*""#))
-        };
-        RegexSet::new(all().map(expand)).expect("the patterns above are valid")
-    });
-    // Opening a pipe would wait, and reading it would take its first rows.
-    let file = path.is_file().then(|| File::open(path).ok()).flatten();
+fn compile(beginning: &str) -> Regex {
+    let pattern = beginning.replace("DOCUMENT", r#"\{\s*"format": \d+,\s*"#);
+    let pattern = pattern.replace("TEXT", r#""([^"\\]|\\.)*""#);
+    Regex::new(&format!("(?-u)^(?:{pattern})")).expect("the patterns above are valid")
+}
+
+/// Most paths that are asked about hold no file, and then no pattern is compiled.
+fn begins_with(path: &Path, pattern: impl FnOnce() -> Regex) -> bool {
     let mut head = Vec::new();
-    if file.is_none_or(|file| file.take(HEAD_BYTES).read_to_end(&mut head).is_err()) {
-        return Vec::new();
-    }
-    let matches = PATTERNS.matches(&head);
-    let matching = all()
-        .enumerate()
-        .filter(|(index, _)| matches.matched(*index));
-    matching.map(|(_, pattern)| pattern).collect()
+    let read = |file: File| file.take(HEAD_BYTES).read_to_end(&mut head);
+    // Opening a pipe would wait, and reading it would take its first rows.
+    path.is_file() && File::open(path).and_then(read).is_ok() && pattern().is_match(&head)
 }

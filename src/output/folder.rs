@@ -5,18 +5,18 @@ use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
+use super::append::append_to;
 use super::catalog::{CHARTS, PREVIOUS};
 use super::ledger::LEDGER;
-use super::named::append_to;
 use super::staged::{PARTIAL, cannot_write, digest_of, is_partial};
-use super::{Batch, Inputs, Ledger, OutputFile, Page, Readers, Respondent, git};
+use super::{Inputs, Ledger, OutputFile, Page, Readers, Respondent, git};
 use crate::util::console;
 use crate::util::error::{Error, Result};
 
 const ADVICE: &str = "name another folder with --out";
 
 pub struct Folder {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     inputs: Inputs,
     was_used: bool,
     pub(super) ledger: RefCell<Ledger>,
@@ -27,7 +27,7 @@ pub struct Folder {
 
 /// What is found under the name of one of our files.
 #[derive(PartialEq)]
-pub(super) enum Found {
+pub(super) enum Occupant {
     Nothing,
     /// With its digest.
     Ours(String),
@@ -48,17 +48,15 @@ impl Folder {
         work: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
         let lock = lock(path)?;
-        let (ledger, readable) = match Ledger::read(path) {
-            Ok(ledger) => (ledger, Ok(())),
-            Err(error) => (Ledger::default(), Err(error)),
-        };
+        let ledger = Ledger::read(path);
+        let readable = ledger.as_ref().map(drop).map_err(Error::clone);
         let manifest = path.join(OutputFile::Manifest.name());
         let folder = Self {
             path: path.to_owned(),
             inputs,
             was_used: path.join(LEDGER).exists()
                 || OutputFile::Manifest.resembles(&manifest, false),
-            ledger: RefCell::new(ledger),
+            ledger: RefCell::new(ledger.unwrap_or_default()),
             evidence_changed: Cell::new(false),
             _lock: lock,
         };
@@ -101,11 +99,6 @@ impl Folder {
         self.ledger.borrow().save(&self.path)
     }
 
-    /// Files that appear together, once all of them are written.
-    pub fn batch(&self, readers: Readers) -> Batch<'_> {
-        Batch::new(self, readers)
-    }
-
     /// For `--redact`: from now on, warnings and errors go to a new `messages.log`.
     pub fn keep_messages_private(&self) -> Result<()> {
         let path = self.path_of(OutputFile::Messages);
@@ -123,16 +116,12 @@ impl Folder {
         ledger.save(&self.path)
     }
 
-    pub(super) fn root(&self) -> &Path {
-        &self.path
-    }
-
     /// Gives what is there now, unless that is an input or someone else's.
-    pub(super) fn check_replaceable(&self, file: OutputFile) -> Result<Found> {
+    pub(super) fn check_replaceable(&self, file: OutputFile) -> Result<Occupant> {
         let path = self.path_of(file);
         self.inputs.check_spared(&path, ADVICE)?;
         match self.find(file, &path) {
-            Found::Foreign => Err(foreign(&path)),
+            Occupant::Foreign => Err(foreign(&path)),
             found => Ok(found),
         }
     }
@@ -146,21 +135,25 @@ impl Folder {
         charts.try_for_each(|chart| self.check_replaceable(chart).map(drop))
     }
 
-    fn find(&self, file: OutputFile, path: &Path) -> Found {
+    fn find(&self, file: OutputFile, path: &Path) -> Occupant {
         let digest = match path.symlink_metadata() {
-            Err(_) => return Found::Nothing,
+            Err(_) => return Occupant::Nothing,
             Ok(found) if found.is_file() && !self.inputs.contains(path) => digest_of(path).ok(),
             Ok(_) => None,
         };
         let ledger = self.ledger.borrow();
         match (digest, ledger.digests.get(&file.name())) {
-            (Some(digest), Some(known)) if known.contains(&digest) => Found::Ours(digest),
-            _ if !file.resembles(path, self.was_used) => Found::Foreign,
-            (Some(_), Some(_)) => Found::Edited,
+            (Some(digest), Some(known)) if known.contains(&digest) => Occupant::Ours(digest),
+            _ if !file.resembles(path, self.was_used) => Occupant::Foreign,
+            (Some(_), Some(_)) => Occupant::Edited,
             // The first release kept no ledger, and a file may be copied from another output folder.
-            (Some(digest), None) => Found::Ours(digest),
-            (None, _) => Found::Foreign,
+            (Some(digest), None) => Occupant::Ours(digest),
+            (None, _) => Occupant::Foreign,
         }
+    }
+
+    fn previous_path_of(&self, file: OutputFile) -> PathBuf {
+        self.path.join(file.name_aside(PREVIOUS))
     }
 
     fn files_of(&self, pages: &[Page]) -> Vec<OutputFile> {
@@ -184,21 +177,21 @@ impl Folder {
     fn withdraw(&self, pages: &[Page]) -> Result<Vec<OutputFile>> {
         let (mut withdrawn, mut names) = (Vec::new(), Vec::new());
         for file in self.files_of(pages) {
-            let (path, name) = (self.path_of(file), file.name_aside(PREVIOUS));
+            let (path, previous) = (self.path_of(file), self.previous_path_of(file));
             let is_free = || {
                 matches!(
-                    self.find(file, &self.path.join(&name)),
-                    Found::Nothing | Found::Ours(_)
+                    self.find(file, &previous),
+                    Occupant::Nothing | Occupant::Ours(_)
                 )
             };
             match self.find(file, &path) {
-                Found::Nothing | Found::Foreign => {}
-                Found::Ours(_) if is_free() => {
-                    rename(&path, &self.path.join(&name))?;
+                Occupant::Nothing | Occupant::Foreign => {}
+                Occupant::Ours(_) if is_free() => {
+                    rename(&path, &previous)?;
                     withdrawn.push(file);
-                    names.push(name);
+                    names.push(file.name_aside(PREVIOUS));
                 }
-                Found::Ours(_) | Found::Edited => names.push(self.save_copy(file)?),
+                Occupant::Ours(_) | Occupant::Edited => names.push(self.save_copy(file)?),
             }
         }
         // This comes last, since a full disk must not keep a verdict in place.
@@ -207,10 +200,7 @@ impl Folder {
 
     fn restore(&self, withdrawn: &[OutputFile]) -> Result<()> {
         for &file in withdrawn.iter().filter(|_| !self.evidence_changed.get()) {
-            let (path, previous) = (
-                self.path_of(file),
-                self.path.join(file.name_aside(PREVIOUS)),
-            );
+            let (path, previous) = (self.path_of(file), self.previous_path_of(file));
             if path.symlink_metadata().is_err() && previous.exists() {
                 rename(&previous, &path)?;
             }
@@ -220,9 +210,9 @@ impl Folder {
 
     /// Deletes the version that was set aside, once there is a newer one.
     pub(super) fn remove_previous(&self, file: OutputFile) -> Result<()> {
-        let previous = self.path.join(file.name_aside(PREVIOUS));
+        let previous = self.previous_path_of(file);
         match self.find(file, &previous) {
-            Found::Ours(_) => remove_if_there(&previous),
+            Occupant::Ours(_) => remove_if_there(&previous),
             _ => Ok(()),
         }
     }

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
+use super::append::append_to;
 use super::inputs::resolved;
-use super::named::append_to;
 use super::staged::{Readers, cannot_write};
 use crate::util::error::{Error, Result};
 

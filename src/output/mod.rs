@@ -1,5 +1,6 @@
 //! Every file that a command writes. None replaces an input or a file that is someone else's.
 
+mod append;
 mod batch;
 mod catalog;
 mod folder;
@@ -9,10 +10,11 @@ mod ledger;
 mod named;
 mod staged;
 
+pub use append::append_to;
 pub use batch::Batch;
 pub use catalog::{NamedKind, OutputFile, Page, is_our_output};
 pub use folder::Folder;
 pub use inputs::Inputs;
 pub use ledger::{Ledger, Respondent};
-pub use named::{NamedFile, append_to, create_new, prepare_database};
+pub use named::{NamedFile, create_new, prepare_database};
 pub use staged::{Readers, json_lines};

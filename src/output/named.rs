@@ -1,10 +1,11 @@
 //! Files outside the output folder: those that the user names, the labels and the cache.
 
 use std::fs::{File, Permissions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use super::append::{append_to, open_or_create};
 use super::staged::{PARTIAL, Staged, cannot_write, folder_of};
 use super::{Inputs, NamedKind, Readers, git};
 use crate::util::error::{Error, Result};
@@ -27,10 +28,8 @@ impl NamedFile {
         file.check_is_ours()?;
         let is_device = path.exists() && !path.is_file();
         if file.readers() == Readers::Owner && !is_device && git::is_in_work_tree(folder_of(path)) {
-            git::ignore(
-                folder_of(path),
-                &[git::pattern_for(path), format!("{PARTIAL}*")],
-            )?;
+            let patterns = [git::pattern_for(path), format!("{PARTIAL}*")];
+            git::ignore(folder_of(path), &patterns)?;
         }
         Ok(file)
     }
@@ -79,23 +78,6 @@ impl NamedFile {
 /// Writes a file that is then the user's to edit. It fails if anything has that name.
 pub fn create_new(path: &Path, readers: Readers, bytes: &[u8]) -> Result<()> {
     Staged::write(path, readers, |out| out.write_all(bytes))?.create()
-}
-
-/// Opens a file to add lines to. A last line that a crash cut short is ended first.
-pub fn append_to(path: &Path, readers: Readers) -> io::Result<File> {
-    let mut file = open_or_create(path, readers)?;
-    let mut last = [b'\n'];
-    if file.seek(SeekFrom::End(-1)).is_ok() && file.read(&mut last)? == 1 && last != [b'\n'] {
-        file.write_all(b"\n")?;
-    }
-    Ok(file)
-}
-
-fn open_or_create(path: &Path, readers: Readers) -> io::Result<File> {
-    std::fs::create_dir_all(folder_of(path))?;
-    let mut options = File::options();
-    options.read(true).append(true).create(true);
-    options.mode(readers.mode()).open(path)
 }
 
 /// Makes a database's file private and keeps it from git, and gives a file beside it to lock.

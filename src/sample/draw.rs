@@ -40,10 +40,10 @@ impl Tally {
 }
 
 /// The one row that stands for all copies of an id.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Kept<T> {
-    pub copies: u64,
-    pub row: T,
+pub trait Drawn {
+    fn copies(&self) -> u64;
+    /// Takes in further copies. The result must not depend on which came first.
+    fn join(&mut self, other: Self);
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -51,12 +51,12 @@ pub struct Draw<T> {
     /// Apart from the offers, so that a thread can count rows without sharing anything.
     pub tally: Tally,
     take: usize,
-    kept: BTreeMap<Key, Kept<T>>,
+    pub kept: BTreeMap<Key, T>,
     /// Copies of drawn ids that another stratum kept.
     ceded: u64,
 }
 
-impl<T> Draw<T> {
+impl<T: Drawn> Draw<T> {
     /// `usize::MAX` takes every row.
     pub fn new(take: usize) -> Self {
         Self {
@@ -75,60 +75,35 @@ impl<T> Draw<T> {
         }
     }
 
-    /// Offers a row, which the caller also counts in `tally`. `choose` settles between two copies
-    /// of one id, and must not depend on which came first.
-    pub fn offer(&mut self, key: Key, row: T, choose: impl FnOnce(&mut T, T)) {
-        self.offer_copies(key, Kept { copies: 1, row }, choose);
-    }
-
-    pub fn offer_copies(&mut self, key: Key, offered: Kept<T>, choose: impl FnOnce(&mut T, T)) {
+    /// Offers a row, which the caller also counts in `tally`.
+    pub fn offer(&mut self, key: Key, row: T) {
         if key > self.bar() {
             return;
         }
         match self.kept.entry(key) {
-            Entry::Vacant(place) => {
-                place.insert(offered);
-            }
-            Entry::Occupied(mut place) => {
-                place.get_mut().copies += offered.copies;
-                choose(&mut place.get_mut().row, offered.row);
-            }
+            Entry::Vacant(place) => drop(place.insert(row)),
+            Entry::Occupied(mut place) => place.get_mut().join(row),
         }
         if self.kept.len() > self.take {
             self.kept.pop_last();
         }
     }
 
-    pub fn merge(&mut self, other: Self, mut choose: impl FnMut(&mut T, T)) {
+    pub fn merge(&mut self, other: Self) {
         self.tally.merge(other.tally);
-        for (key, kept) in other.kept {
-            self.offer_copies(key, kept, &mut choose);
+        for (key, row) in other.kept {
+            self.offer(key, row);
         }
     }
 
     /// Gives up a drawn id whose case belongs to another stratum. Its rows here become repeats.
     pub fn cede(&mut self, key: &Key) {
-        if let Some(kept) = self.kept.remove(key) {
-            self.ceded += kept.copies;
-        }
-    }
-
-    /// The drawn rows, by key.
-    pub fn kept(&self) -> impl ExactSizeIterator<Item = (&Key, &Kept<T>)> {
-        self.kept.iter()
-    }
-
-    pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.kept.values_mut().map(|kept| &mut kept.row)
-    }
-
-    pub fn into_kept(self) -> impl Iterator<Item = (Key, Kept<T>)> {
-        self.kept.into_iter()
+        self.ceded += self.kept.remove(key).map_or(0, |row| row.copies());
     }
 
     pub fn weights(&self) -> Weights {
         let sampled = self.kept.len() as u64;
-        let copies = self.ceded + self.kept.values().map(|kept| kept.copies).sum::<u64>();
+        let copies = self.ceded + self.kept.values().map(T::copies).sum::<u64>();
         let rows = self.tally.rows as f64;
         let rows_per_case = rows / copies.max(1) as f64;
         Weights {
@@ -169,15 +144,22 @@ mod tests {
 
     use super::*;
 
-    fn keep_least(kept: &mut u8, other: u8) {
-        *kept = other.min(*kept);
+    /// A number of copies, and the least of their contents.
+    impl Drawn for (u64, u8) {
+        fn copies(&self) -> u64 {
+            self.0
+        }
+
+        fn join(&mut self, other: Self) {
+            *self = (self.0 + other.0, self.1.min(other.1));
+        }
     }
 
-    fn draw_of(take: usize, rows: &[(u8, u8)]) -> Draw<u8> {
+    fn draw_of(take: usize, rows: &[(u8, u8)]) -> Draw<(u64, u8)> {
         let mut draw = Draw::new(take);
         for (id, content) in rows {
             draw.tally.count(if *content == 0 { 0.1 } else { 0.5 });
-            draw.offer([*id; 32], *content, keep_least);
+            draw.offer([*id; 32], (1, *content));
         }
         draw
     }
@@ -202,7 +184,7 @@ mod tests {
         ) {
             let mut merged = Draw::new(take);
             for rows in rows.chunks(part).rev() {
-                merged.merge(draw_of(take, rows), keep_least);
+                merged.merge(draw_of(take, rows));
             }
             prop_assert_eq!(&merged, &draw_of(take, &rows));
 
@@ -211,7 +193,7 @@ mod tests {
                 let copies = || rows.iter().filter(|row| row.0 == id).map(|row| row.1);
                 (id, copies().count() as u64, copies().min())
             });
-            let drawn = merged.kept().map(|(key, kept)| (key[0], kept.copies, Some(kept.row)));
+            let drawn = merged.kept.iter().map(|(key, row)| (key[0], row.0, Some(row.1)));
             prop_assert_eq!(drawn.collect::<Vec<_>>(), expected.collect::<Vec<_>>());
         }
     }

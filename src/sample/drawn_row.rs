@@ -1,56 +1,68 @@
 //! A row that is drawn so far, and the choice between copies of one id.
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::draw::Drawn;
 
 use crate::expr::{Cells, embedded_json, label_of};
 use crate::ingest::StoredRow;
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
 
-#[derive(Debug, Clone)]
+/// It stands for all copies of its id, and is stored in a partial draw.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct DrawnRow {
     pub id: String,
+    pub copies: u64,
+    /// Some copy has other content, so the id may not be one.
+    pub copies_differ: bool,
     pub probability: f64,
     pub cluster: Option<String>,
     pub time: Option<f64>,
     pub cells: Cells,
     /// What an earlier map step has taken out of the row.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub removed: Vec<String>,
+    #[serde(serialize_with = "write_row", deserialize_with = "read_row")]
     pub row: StoredRow,
+    /// The copies that wait for the choice until their rows are fetched from Parquet.
+    #[serde(skip)]
+    pub rivals: Vec<DrawnRow>,
 }
 
-/// The copies of one id between which no choice is made yet. There is one, except while rows are
-/// still to be fetched from Parquet.
-#[derive(Debug, Clone)]
-pub struct Copies {
-    pub best: DrawnRow,
-    rivals: Vec<DrawnRow>,
-    /// Some copy has other content, so the id may not be one.
-    pub differ: bool,
+fn write_row<S: Serializer>(row: &StoredRow, out: S) -> Result<S::Ok, S::Error> {
+    row.value()
+        .map_err(serde::ser::Error::custom)?
+        .serialize(out)
 }
 
-impl Copies {
-    pub fn of(best: DrawnRow) -> Self {
-        Self {
-            best,
-            rivals: Vec::new(),
-            differ: false,
-        }
+fn read_row<'de, D: Deserializer<'de>>(json: D) -> Result<StoredRow, D::Error> {
+    <&RawValue>::deserialize(json).map(|raw| StoredRow::Json(raw.get().to_owned()))
+}
+
+impl Drawn for DrawnRow {
+    fn copies(&self) -> u64 {
+        self.copies
     }
 
-    pub fn join(&mut self, other: Self) {
-        self.differ |= other.differ;
-        self.rivals.push(other.best);
-        self.rivals.extend(other.rivals);
-        let newest = self.rivals.last();
-        if self.best.row.is_loaded() && newest.is_some_and(|rival| rival.row.is_loaded()) {
+    fn join(&mut self, mut other: Self) {
+        self.copies += other.copies;
+        self.copies_differ |= other.copies_differ;
+        let is_loaded = self.row.is_loaded() && other.row.is_loaded();
+        self.rivals.append(&mut other.rivals);
+        self.rivals.push(other);
+        if is_loaded {
             self.choose();
         }
     }
+}
 
+impl DrawnRow {
     pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut StoredRow> {
-        let all = std::iter::once(&mut self.best).chain(&mut self.rivals);
-        all.map(|copy| &mut copy.row)
+        let rivals = self.rivals.iter_mut().map(|rival| &mut rival.row);
+        std::iter::once(&mut self.row).chain(rivals)
     }
 
     /// Keeps the loaded copy with the smallest content hash, and those not loaded yet.
@@ -58,18 +70,18 @@ impl Copies {
         if self.rivals.is_empty() {
             return;
         }
-        let mut least = self.best.rank();
-        for rival in self.rivals.extract_if(.., |rival| rival.row.is_loaded()) {
+        let (mut rivals, mut least) = (std::mem::take(&mut self.rivals), self.rank());
+        for mut rival in rivals.extract_if(.., |rival| rival.row.is_loaded()) {
             let rank = rival.rank();
-            self.differ |= rank.0 != least.0;
+            self.copies_differ |= rank.0 != least.0;
             if rank < least {
-                (self.best, least) = (rival, rank);
+                (rival.copies, rival.copies_differ) = (self.copies, self.copies_differ);
+                (*self, least) = (rival, rank);
             }
         }
+        self.rivals = rivals;
     }
-}
 
-impl DrawnRow {
     /// The content hash, which is the same in every file format; then the exact text, for ties.
     pub fn rank(&self) -> ([u8; 32], String) {
         // A row that cannot be read is reported if it is drawn.

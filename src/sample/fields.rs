@@ -1,11 +1,11 @@
-//! A field that the config reads and no row has is a slip, and would be none in every condition.
+//! A field that the config reads and no row has is a mistake: it would be none in any condition.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::config::Config;
+use crate::config::{Config, Log};
 use crate::expr::{Expr, embedded_json, walk};
 use crate::ingest::LogRow;
 use crate::util::error::{Error, Result};
@@ -13,6 +13,15 @@ use crate::util::text::{nearest, suggest};
 
 /// Names remembered beside each missing field, to suggest the nearest.
 const MAX_NEIGHBOURS: usize = 200;
+
+/// The expressions of `[log]` and of the tasks.
+pub fn row_expressions(config: &Config) -> impl Iterator<Item = &Expr> {
+    let of_tasks = config.tasks.values().flat_map(|task| {
+        let strata = task.strata.iter().map(|stratum| &stratum.when);
+        (task.filter.iter().chain(strata)).chain(config.expressions_for(task))
+    });
+    config.log.iter().flat_map(Log::expressions).chain(of_tasks)
+}
 
 /// A field that some row must have.
 #[derive(Debug, Clone)]
@@ -25,17 +34,12 @@ pub struct Required<'a> {
 impl<'a> Required<'a> {
     /// Each unguarded field once, with the first expression that reads it.
     pub fn all(config: &'a Config) -> Vec<Self> {
-        let of_tasks = config.tasks.values().flat_map(|task| {
-            let strata = task.strata.iter().map(|stratum| &stratum.when);
-            (task.filter.iter().chain(strata)).chain(config.expressions_for(task))
-        });
-        let of_log = config.log.iter().flat_map(|log| log.expressions());
         let on_this_log = config
             .capacity
             .iter()
             .filter(|capacity| capacity.log.is_none());
         let of_capacity = on_this_log.flat_map(|capacity| capacity.expressions());
-        Self::read_by(of_log.chain(of_tasks).chain(of_capacity))
+        Self::read_by(row_expressions(config).chain(of_capacity))
     }
 
     pub fn read_by(expressions: impl Iterator<Item = &'a Expr>) -> Vec<Self> {
@@ -76,7 +80,7 @@ impl<'a> Required<'a> {
     }
 
     /// For an expression that failed on `row`: whether a misspelling of this field explains it.
-    pub fn likely_slip(&self, row: &Value) -> Option<String> {
+    pub fn likely_typo(&self, row: &Value) -> Option<String> {
         if walk(row, &self.path).is_some() {
             return None;
         }
@@ -91,13 +95,13 @@ impl<'a> Required<'a> {
 
 /// What the rows so far have shown of the required fields.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Evidence {
+pub struct SeenFields {
     pub seen: BTreeSet<String>,
     /// For a field not seen: the longest part of its path that was, and the names that follow it.
     trails: BTreeMap<String, (usize, BTreeSet<String>)>,
 }
 
-impl Evidence {
+impl SeenFields {
     /// Takes the fields that `row` has out of `unseen`.
     pub fn observe(&mut self, row: &LogRow, rows_so_far: u64, unseen: &mut Vec<Required>) {
         for found in unseen.extract_if(.., |field| walk(row.fields, &field.path).is_some()) {

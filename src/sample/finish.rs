@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::draw::{Draw, Key};
-use super::drawn_row::{Copies, DrawnRow};
+use super::drawn_row::DrawnRow;
 use super::fields::Required;
 use super::scanner::{Strata, too_many_strata};
 use super::totals::{Totals, Traffic};
@@ -24,7 +24,7 @@ const SPREADSHEET_DAYS: std::ops::Range<f64> = 42_005.0..54_789.0;
 
 /// What each case says of its whole task.
 #[derive(Clone, Copy)]
-struct Whole {
+struct WholeTask {
     left_out: f64,
     cases: u64,
 }
@@ -62,7 +62,7 @@ impl Partial {
                 left_out: traffic.left_out.clone().into_iter().collect(),
                 ..TaskCounts::default()
             };
-            let whole = Whole {
+            let whole = WholeTask {
                 left_out: share_left_out(task, traffic, totals),
                 cases: strata.values().map(|draw| draw.weights().sampled).sum(),
             };
@@ -157,16 +157,20 @@ fn share_left_out(task: &Task, traffic: &Traffic, totals: &Totals) -> f64 {
 /// Copies of an id with different answers can be drawn in two strata, and a case is one id.
 /// Returns how many copies had to yield.
 fn give_each_id_one_stratum(strata: &mut Strata) -> usize {
-    let mut homes: BTreeMap<Key, Vec<(&String, &Copies)>> = BTreeMap::new();
+    let mut homes: BTreeMap<Key, Vec<(&String, &DrawnRow)>> = BTreeMap::new();
     for (name, draw) in strata.iter() {
-        for (key, kept) in draw.kept() {
-            homes.entry(*key).or_default().push((name, &kept.row));
+        for (key, row) in &draw.kept {
+            homes.entry(*key).or_default().push((name, row));
         }
     }
     let mut losers = Vec::new();
-    for (key, mut rivals) in homes.into_iter().filter(|(_, rivals)| rivals.len() > 1) {
-        rivals.sort_by_cached_key(|(_, copies)| copies.best.rank());
-        losers.extend(rivals[1..].iter().map(|(name, _)| (name.to_string(), key)));
+    for (key, rivals) in homes.into_iter().filter(|(_, rivals)| rivals.len() > 1) {
+        let winner = rivals
+            .iter()
+            .min_by_key(|(_, row)| row.rank())
+            .map(|it| it.0);
+        let others = rivals.iter().filter(|(name, _)| Some(*name) != winner);
+        losers.extend(others.map(|(name, _)| (name.to_string(), key)));
     }
     for (name, key) in &losers {
         if let Some(draw) = strata.get_mut(name) {
@@ -197,8 +201,8 @@ fn task_warnings(task: &Task, traffic: &Traffic, strata: &Strata, ceded: usize) 
             stratum.name
         ));
     }
-    let kept = strata.values().flat_map(|draw| draw.kept());
-    let differing = ceded + kept.filter(|(_, kept)| kept.row.differ).count();
+    let kept = strata.values().flat_map(|draw| draw.kept.values());
+    let differing = ceded + kept.filter(|row| row.copies_differ).count();
     if differing > 0 {
         warnings.push(format!(
             "drawn ids of the task `{name}` that are on rows with different content: \
@@ -213,7 +217,7 @@ fn task_warnings(task: &Task, traffic: &Traffic, strata: &Strata, ceded: usize) 
 }
 
 /// Named strata as the config lists them, then decisions as `labels` does, then the rest by name.
-fn in_table_order(task: &Task, strata: Strata) -> Vec<(String, Draw<Copies>)> {
+fn in_table_order(task: &Task, strata: Strata) -> Vec<(String, Draw<DrawnRow>)> {
     let named = task.strata.iter().map(|stratum| &stratum.name);
     let order: Vec<&String> = named
         .chain(task.base.answer_rules.labels.iter().flatten())
@@ -229,8 +233,8 @@ fn in_table_order(task: &Task, strata: Strata) -> Vec<(String, Draw<Copies>)> {
 fn add_cases(
     task: &Task,
     stratum: &str,
-    draw: Draw<Copies>,
-    whole: Whole,
+    draw: Draw<DrawnRow>,
+    whole: WholeTask,
     needed: &Needed,
     cases: &mut Vec<Case>,
 ) -> Result<StratumCounts> {
@@ -248,31 +252,30 @@ fn add_cases(
             task.place
         )));
     }
-    let case_of = |best: DrawnRow| -> Result<Case> {
+    let case_of = |drawn: DrawnRow| -> Result<Case> {
         let mut case = Case {
             format: Format,
             task: task.name.clone(),
-            row: best.value()?,
-            id: best.id,
+            row: drawn.value()?,
+            id: drawn.id,
             stratum: stratum.to_owned(),
             stratum_rows: weights.stratum_rows,
-            weight: weights.of(best.probability),
+            weight: weights.of(drawn.probability),
             max_weight: weights.max_weight,
-            cluster: best.cluster,
-            time: best.time,
+            cluster: drawn.cluster,
+            time: drawn.time,
             left_out: whole.left_out,
             task_cases: Some(whole.cases),
-            cells: best.cells,
-            removed: best.removed,
+            cells: drawn.cells,
+            removed: drawn.removed,
             logged_row: None,
         };
         case.remove_credentials(needed);
         Ok(case)
     };
     // On threads, as in the scan: the allocator then reuses each row's text for its value.
-    let threads = cores().min(draw.kept().len().div_ceil(CASES_PER_THREAD));
-    let drawn = draw.into_kept().map(|(_, kept)| kept.row.best);
-    for case in map_in_parallel(drawn, threads, case_of) {
+    let threads = cores().min(draw.kept.len().div_ceil(CASES_PER_THREAD));
+    for case in map_in_parallel(draw.kept.into_values(), threads, case_of) {
         let case = case?;
         counts.population += case.weight;
         cases.push(case);

@@ -16,7 +16,7 @@ mod stratifier;
 mod totals;
 
 pub use admission::{Admission, Admitted, Window};
-pub use fields::{Evidence, Required};
+pub use fields::{Required, SeenFields};
 pub use partial::Partial;
 pub use settings::made_from;
 pub use source::{log_of, reader};

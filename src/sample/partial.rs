@@ -2,23 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::PoisonError;
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use super::Window;
-use super::draw::{Draw, Kept, Tally};
-use super::drawn_row::{Copies, DrawnRow};
-use super::scanner::{Plan, Scanner, Strata, draw_for};
+use super::draw::Tally;
+use super::drawn_row::DrawnRow;
+use super::scanner::{Scanner, SharedScan, Strata, draw_for};
 use super::settings::draw_rules;
 use super::totals::Totals;
 use crate::config::Config;
-use crate::expr::Cells;
+
 use crate::ingest::{Input, LogReader, StoredRow};
 use crate::records::{Format, draw_key};
 use crate::util::error::{Error, Result};
-use crate::util::secrets::{self, Needed};
+use crate::util::secrets;
+use crate::util::system::lock;
 
 #[derive(Debug, Clone)]
 pub struct Partial {
@@ -29,7 +28,7 @@ pub struct Partial {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Line {
+struct PartialLine {
     format: Format<1>,
     /// The fingerprint of each task's rules.
     made_from: Vec<String>,
@@ -41,54 +40,35 @@ struct Line {
 #[derive(Serialize, Deserialize)]
 struct StratumLine {
     tally: Tally,
-    kept: Vec<KeptLine>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct KeptLine {
-    id: String,
-    copies: u64,
-    copies_differ: bool,
-    probability: f64,
-    cluster: Option<String>,
-    time: Option<f64>,
-    cells: Cells,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    removed: Vec<String>,
-    row: Box<RawValue>,
+    kept: Vec<DrawnRow>,
 }
 
 impl Partial {
     pub fn scan(config: &Config, reader: &LogReader, window: Window) -> Result<Self> {
-        let plan = Plan::new(config, window)?;
-        let scanned = reader.scan(|| Scanner::new(&plan))?;
+        let scan = SharedScan::new(config, window)?;
+        let scanned = reader.scan(|| Scanner::new(&scan))?;
         let mut totals = Totals::new(config.tasks.len());
         totals.counts = scanned.counts;
         for scanner in scanned.visitors {
             totals.merge(scanner.totals);
-            for (shared, local) in plan.strata.iter().zip(scanner.strata) {
-                for (name, draw) in crate::util::system::lock(shared).iter_mut() {
+            for (shared, local) in scan.strata.iter().zip(scanner.strata) {
+                for (name, draw) in lock(shared).iter_mut() {
                     draw.tally
                         .merge(local.get(name).map(|own| own.tally).unwrap_or_default());
                 }
             }
         }
-        let strata = plan.strata.into_iter().map(|shared| shared.into_inner());
-        let mut partial = Self {
+        let mut strata =
+            Vec::from_iter(scan.strata.iter().map(|it| std::mem::take(&mut *lock(it))));
+        let draws = strata.iter_mut().flat_map(BTreeMap::values_mut);
+        let mut drawn = Vec::from_iter(draws.flat_map(|draw| draw.kept.values_mut()));
+        StoredRow::load(drawn.iter_mut().flat_map(|row| row.rows_mut()))?;
+        drawn.into_iter().for_each(DrawnRow::choose);
+        Ok(Self {
             window,
             totals,
-            strata: strata
-                .map(|own| own.unwrap_or_else(PoisonError::into_inner))
-                .collect(),
-        };
-        StoredRow::load(partial.copies().flat_map(Copies::rows_mut))?;
-        partial.copies().for_each(Copies::choose);
-        Ok(partial)
-    }
-
-    fn copies(&mut self) -> impl Iterator<Item = &mut Copies> {
-        let draws = self.strata.iter_mut().flat_map(BTreeMap::values_mut);
-        draws.flat_map(Draw::rows_mut)
+            strata,
+        })
     }
 
     /// Merges the lines of `sample --partial` in these files.
@@ -117,7 +97,7 @@ impl Partial {
         let tasks = config.tasks.values().zip(&mut self.strata);
         for ((task, strata), others) in tasks.zip(other.strata) {
             for (name, other) in others {
-                draw_for(strata, task, &name)?.merge(other, Copies::join);
+                draw_for(strata, task, &name)?.merge(other);
             }
         }
         Ok(())
@@ -132,33 +112,32 @@ impl Partial {
                 self.totals.numbered_in_stream
             )));
         }
-        let task_line = |(strata, task): (Strata, &String)| {
-            let needed = &config.needed_fields[task];
-            let stratum_line = |(name, draw): (String, Draw<Copies>)| {
-                let tally = draw.tally;
-                let kept = draw.into_kept().map(|(_, kept)| KeptLine::of(kept, needed));
-                let kept = kept.collect::<Result<_>>()?;
-                Ok((name, StratumLine { tally, kept }))
-            };
-            strata.into_iter().map(stratum_line).collect()
-        };
-        let line = Line {
+        let mut strata = Vec::new();
+        for (task, draws) in config.tasks.keys().zip(self.strata) {
+            let lines: &mut BTreeMap<_, _> = strata.push_mut(BTreeMap::new());
+            for (name, draw) in draws {
+                let (tally, mut kept) = (draw.tally, Vec::from_iter(draw.kept.into_values()));
+                for drawn in &mut kept {
+                    let mut row = drawn.value()?;
+                    let removed = secrets::remove_from_row(&mut row, &config.needed_fields[task]);
+                    drawn.removed.extend(removed.paths);
+                    drawn.row = StoredRow::Json(row.to_string());
+                }
+                lines.insert(name, StratumLine { tally, kept });
+            }
+        }
+        let line = PartialLine {
             format: Format,
             made_from: rules(config),
             window: self.window,
             totals: self.totals,
-            strata: self
-                .strata
-                .into_iter()
-                .zip(config.tasks.keys())
-                .map(task_line)
-                .collect::<Result<_>>()?,
+            strata,
         };
         serde_json::to_string(&line).map_err(|error| Error::input(error.to_string()))
     }
 
     pub fn from_line(text: &str, config: &Config) -> Result<Self> {
-        let line: Line = serde_json::from_str(text).map_err(|error| {
+        let line: PartialLine = serde_json::from_str(text).map_err(|error| {
             Error::input(format!(
                 "this is not a whole line from `sample --partial`: {error}"
             ))
@@ -178,8 +157,7 @@ impl Partial {
                 let draw = draw_for(&mut strata, task, &name)?;
                 draw.tally = stratum.tally;
                 for kept in stratum.kept {
-                    let key = draw_key(config.seed, &kept.id);
-                    draw.offer_copies(key, kept.into_kept(), Copies::join);
+                    draw.offer(draw_key(config.seed, &kept.id), kept);
                 }
             }
             all.push(strata);
@@ -195,40 +173,4 @@ impl Partial {
 fn rules(config: &Config) -> Vec<String> {
     let tasks = config.tasks.values();
     tasks.map(|task| draw_rules(config, task)).collect()
-}
-
-impl KeptLine {
-    fn of(kept: Kept<Copies>, needed: &Needed) -> Result<Self> {
-        let mut best = kept.row.best;
-        let mut row = best.value()?;
-        best.removed
-            .extend(secrets::remove_from_row(&mut row, needed).paths);
-        let row = serde_json::value::to_raw_value(&row);
-        Ok(Self {
-            removed: best.removed,
-            row: row.map_err(|error| Error::input(error.to_string()))?,
-            id: best.id,
-            copies: kept.copies,
-            copies_differ: kept.row.differ,
-            probability: best.probability,
-            cluster: best.cluster,
-            time: best.time,
-            cells: best.cells,
-        })
-    }
-
-    fn into_kept(self) -> Kept<Copies> {
-        let mut row = Copies::of(DrawnRow {
-            id: self.id,
-            probability: self.probability,
-            cluster: self.cluster,
-            time: self.time,
-            cells: self.cells,
-            removed: self.removed,
-            row: StoredRow::Json(self.row.get().to_owned()),
-        });
-        row.differ = self.copies_differ;
-        let copies = self.copies;
-        Kept { copies, row }
-    }
 }

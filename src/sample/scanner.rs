@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use serde_json::Value;
 
 use super::draw::{Draw, Key, Tally};
-use super::drawn_row::{Copies, DrawnRow};
+use super::drawn_row::DrawnRow;
 use super::fields::Required;
-use super::stratifier::{Memo, Sorted, Stratifier, take_of};
+use super::stratifier::{Memo, Placement, Stratifier, take_of};
 use super::totals::Totals;
 use super::{Admission, Admitted, Window};
 use crate::config::{Config, Log, Task};
@@ -24,15 +24,15 @@ use crate::util::system::lock;
 pub const MAX_STRATA: usize = 1000;
 
 /// One task's draws, by stratum.
-pub type Strata = BTreeMap<String, Draw<Copies>>;
+pub type Strata = BTreeMap<String, Draw<DrawnRow>>;
 
 /// What the threads of a scan share.
-pub struct Plan<'a> {
+pub struct SharedScan<'a> {
     seed: u64,
     log: &'a Log,
     admission: Admission<'a>,
     split: Option<Split>,
-    sorters: Vec<Stratifier<'a>>,
+    stratifiers: Vec<Stratifier<'a>>,
     required: Vec<Required<'a>>,
     /// The fields that are evaluated on every row.
     evaluated: Selection,
@@ -67,7 +67,7 @@ impl NameForm {
 }
 
 pub struct Scanner<'a> {
-    plan: &'a Plan<'a>,
+    scan: &'a SharedScan<'a>,
     /// Parsed as well, until a row has shown them.
     unseen: Vec<Required<'a>>,
     wanted: Arc<Selection>,
@@ -77,20 +77,21 @@ pub struct Scanner<'a> {
     pub strata: Vec<HashMap<String, LocalStratum>>,
 }
 
+#[derive(Default)]
 pub struct LocalStratum {
     pub tally: Tally,
     /// The shared draw's bar when this thread last saw it, so never below the true one.
-    bar: Key,
+    bar: Option<Key>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> SharedScan<'a> {
     pub fn new(config: &'a Config, window: Window) -> Result<Self> {
         let log = super::log_of(config)?;
         if config.tasks.is_empty() {
             let message = "there is no task to sample; add one under [tasks.NAME]";
             return Err(Error::input(message).at(config.path.display()));
         }
-        let sorters: Vec<Stratifier> = config
+        let stratifiers: Vec<Stratifier> = config
             .tasks
             .values()
             .map(|task| Stratifier::new(config, task))
@@ -98,7 +99,7 @@ impl<'a> Plan<'a> {
         let mut evaluated = Selection::default();
         let expressions = log
             .expressions()
-            .chain(sorters.iter().flat_map(Stratifier::expressions));
+            .chain(stratifiers.iter().flat_map(Stratifier::expressions));
         for read in expressions.flat_map(Expr::reads) {
             if read.path[0] == "row" {
                 evaluated.add(&read.path[1..]);
@@ -109,8 +110,8 @@ impl<'a> Plan<'a> {
             log,
             split: window.split,
             admission: Admission::new(log, window)?,
-            strata: sorters.iter().map(|_| Mutex::default()).collect(),
-            sorters,
+            strata: stratifiers.iter().map(|_| Mutex::default()).collect(),
+            stratifiers,
             required: Required::all(config),
             evaluated,
             id_form: NameForm::of(log.id.as_ref()),
@@ -128,10 +129,13 @@ impl<'a> Plan<'a> {
         let Some(split) = self.split else {
             return Ok(false);
         };
-        let cluster = self.log.cluster.as_ref();
-        let cluster = cluster.map(|cluster| cluster.label(&Scope::of_row(row.row())));
-        let group = cluster.transpose()?.flatten().or(self.own_id(row)?);
+        let group = self.cluster(row)?.or(self.own_id(row)?);
         Ok(Split::of(&group.unwrap_or_else(|| row.default_id())) != split)
+    }
+
+    fn cluster(&self, row: &LogRow) -> Result<Option<String>> {
+        let cluster = self.log.cluster.as_ref();
+        cluster.map_or(Ok(None), |it| it.label(&Scope::of_row(row.row())))
     }
 
     /// An empty id is no id.
@@ -147,15 +151,15 @@ impl<'a> Plan<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(plan: &'a Plan<'a>) -> Self {
+    pub fn new(scan: &'a SharedScan<'a>) -> Self {
         Self {
-            plan,
-            unseen: plan.required.clone(),
-            wanted: plan.wanted(&plan.required),
+            scan,
+            unseen: scan.required.clone(),
+            wanted: scan.wanted(&scan.required),
             rows: 0,
-            memos: plan.sorters.iter().map(|_| Memo::default()).collect(),
-            totals: Totals::new(plan.sorters.len()),
-            strata: plan.sorters.iter().map(|_| HashMap::new()).collect(),
+            memos: scan.stratifiers.iter().map(|_| Memo::default()).collect(),
+            totals: Totals::new(scan.stratifiers.len()),
+            strata: scan.stratifiers.iter().map(|_| HashMap::new()).collect(),
         }
     }
 
@@ -164,14 +168,14 @@ impl<'a> Scanner<'a> {
         self.rows += 1;
         self.totals.fields.observe(row, self.rows, &mut self.unseen);
         if self.unseen.len() < before {
-            self.wanted = self.plan.wanted(&self.unseen);
+            self.wanted = self.scan.wanted(&self.unseen);
         }
     }
 
     fn place(&mut self, row: &LogRow, counts: &mut ReadCounts) -> Result<()> {
-        let plan = self.plan;
-        let time = match plan.admission.admit(row, counts)? {
-            Admitted::Yes { time } if !plan.is_in_other_half(row)? => time,
+        let scan = self.scan;
+        let time = match scan.admission.admit(row, counts)? {
+            Admitted::Yes { time } if !scan.is_in_other_half(row)? => time,
             Admitted::Unreadable => return Ok(()),
             Admitted::Yes { .. } | Admitted::FilteredOut => {
                 self.totals.filtered_out += 1;
@@ -183,25 +187,26 @@ impl<'a> Scanner<'a> {
         }
         let scope = Scope::of_row(row.row());
         // A row that is not drawn from needs no probability, and counts once without one.
-        let probability = plan.admission.probability(&scope);
+        let probability = scan.admission.probability(&scope);
         // A row of one half stands for one of the other too.
-        let share = if plan.split.is_some() { 0.5 } else { 1.0 };
+        let share = if scan.split.is_some() { 0.5 } else { 1.0 };
         let probability = probability.map(|logged| logged * share);
         let chance = *probability.as_ref().unwrap_or(&share);
         let mut in_a_task = false;
-        for (task, sorter) in plan.sorters.iter().enumerate() {
+        for (task, stratifier) in scan.stratifiers.iter().enumerate() {
             // A row that lost its prompt may not have what `where` reads.
-            let takes = sorter.takes(&scope);
+            let takes = stratifier.takes(&scope);
             if !takes.or_else(|error| row.left_out.map(|_| false).ok_or(error))? {
                 continue;
             }
             in_a_task = true;
-            match row.left_out.map_or_else(
-                || sorter.sort(row.row(), &mut self.memos[task]),
-                |why| Ok(Sorted::LeftOut(why)),
-            )? {
-                Sorted::LeftOut(why) => self.totals.tasks[task].count(chance, Some(why)),
-                Sorted::Stratum(name) => {
+            let placement = match row.left_out {
+                Some(why) => Placement::LeftOut(why),
+                None => stratifier.place(row.row(), &mut self.memos[task])?,
+            };
+            match placement {
+                Placement::LeftOut(why) => self.totals.tasks[task].count(chance, Some(why)),
+                Placement::Stratum(name) => {
                     self.totals.tasks[task].count(chance, None);
                     self.offer(task, &name, row, probability.clone()?, time)?;
                 }
@@ -221,54 +226,51 @@ impl<'a> Scanner<'a> {
         probability: f64,
         time: Option<f64>,
     ) -> Result<()> {
-        let plan = self.plan;
-        let local = match self.strata[task].get_mut(stratum) {
+        let scan = self.scan;
+        let strata = &mut self.strata[task];
+        let local = match strata.get_mut(stratum) {
             Some(local) => local,
-            None => self.strata[task]
-                .entry(stratum.to_owned())
-                .or_insert(LocalStratum {
-                    tally: Tally::default(),
-                    bar: [u8::MAX; 32],
-                }),
+            None => strata.entry(stratum.to_owned()).or_default(),
         };
         local.tally.count(probability);
-        let id = plan.own_id(row)?.unwrap_or_else(|| {
+        let id = scan.own_id(row)?.unwrap_or_else(|| {
             self.totals.numbered_in_stream += u64::from(row.is_from_stream());
             row.default_id()
         });
-        let id = plan.id_form.apply(id);
-        let key = draw_key(plan.seed, &id);
+        let id = scan.id_form.apply(id);
+        let key = draw_key(scan.seed, &id);
         // On every row, so that a failure does not depend on which rows were ever in the draw.
-        let cluster = plan.log.cluster.as_ref();
-        let cluster = cluster.map(|cluster| cluster.label(&Scope::of_row(row.row())));
-        let cluster = cluster.transpose()?.flatten();
-        if key > local.bar {
+        let cluster = scan.cluster(row)?;
+        if local.bar.is_some_and(|bar| key > bar) {
             return Ok(());
         }
-        let candidate = DrawnRow {
+        let drawn = DrawnRow {
             id,
+            copies: 1,
+            copies_differ: false,
             probability,
-            cluster: cluster.map(|name| plan.cluster_form.apply(name)),
+            cluster: cluster.map(|name| scan.cluster_form.apply(name)),
             time,
-            cells: row.cells,
+            cells: row.row().cells,
             removed: Vec::new(),
             row: row.store(),
+            rivals: Vec::new(),
         };
-        let mut strata = lock(&plan.strata[task]);
-        let draw = draw_for(&mut strata, plan.sorters[task].task, stratum)?;
-        draw.offer(key, Copies::of(candidate), Copies::join);
-        local.bar = draw.bar();
+        let mut strata = lock(&scan.strata[task]);
+        let draw = draw_for(&mut strata, scan.stratifiers[task].task, stratum)?;
+        draw.offer(key, drawn);
+        local.bar = Some(draw.bar());
         Ok(())
     }
 
-    fn with_likely_slip(&self, error: Error, row: &LogRow) -> Error {
+    fn with_likely_typo(&self, error: Error, row: &LogRow) -> Error {
         let whole = row.store().value().unwrap_or_default();
         match self
             .unseen
             .iter()
-            .find_map(|field| field.likely_slip(&whole))
+            .find_map(|field| field.likely_typo(&whole))
         {
-            Some(slip) => Error::input(format!("{error}; {slip}")),
+            Some(typo) => Error::input(format!("{error}; {typo}")),
             None => error,
         }
     }
@@ -284,7 +286,7 @@ impl Visitor for Scanner<'_> {
             self.look_for_fields(row);
         }
         let placed = self.place(row, counts);
-        placed.map_err(|error| self.with_likely_slip(error, row))
+        placed.map_err(|error| self.with_likely_typo(error, row))
     }
 }
 
@@ -293,7 +295,7 @@ pub fn draw_for<'a>(
     strata: &'a mut Strata,
     task: &Task,
     name: &str,
-) -> Result<&'a mut Draw<Copies>> {
+) -> Result<&'a mut Draw<DrawnRow>> {
     if strata.len() >= MAX_STRATA && !strata.contains_key(name) {
         let count = format!("more than {MAX_STRATA}");
         return Err(Error::input(too_many_strata(task, &count)));

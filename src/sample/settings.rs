@@ -36,14 +36,14 @@ pub(super) fn draw_rules(config: &Config, task: &Task) -> String {
         .iter()
         .map(|stratum| (&stratum.name, stratum.when.source(), cases(stratum.take)))
         .collect();
-    let reading = needs_assessment(task).then(|| task.base.answer_rules.fingerprint());
+    let answer_rules = needs_assessment(task).then(|| task.base.answer_rules.fingerprint());
     let facts = facts_in_strata(task)
         .into_iter()
         .chain(logged_prompt(config, task));
     Fingerprint::new()
         .with_json(&(config.seed, log))
         .with_json(&(&task.name, text(&task.filter), text(&task.logged)))
-        .with_json(&(cases(task.take), strata, reading))
+        .with_json(&(cases(task.take), strata, answer_rules))
         .with_json(&facts.map(Expr::source).collect::<Vec<_>>())
         .hex()
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::fields::row_expressions;
 use crate::config::{Config, Log};
-use crate::expr::{Expr, Template};
+use crate::expr::Expr;
 use crate::ingest::{Input, LogReader};
 use crate::util::error::{Error, Result};
 
@@ -43,34 +44,15 @@ pub fn reader(config: &Config, paths: &[String]) -> Result<LogReader> {
 
 /// The field names that a config reads, by which a table's columns are found and spelt.
 fn top_level_fields(config: &Config) -> Vec<String> {
-    let mut expressions: Vec<&Expr> = config
-        .log
-        .iter()
-        .flat_map(|log| log.expressions())
-        .collect();
-    expressions.extend(
-        config
-            .capacity
-            .iter()
-            .flat_map(|capacity| capacity.expressions()),
-    );
-    let mut names = BTreeSet::new();
-    for task in config.tasks.values() {
-        expressions.extend(&task.filter);
-        expressions.extend(task.strata.iter().map(|stratum| &stratum.when));
-        expressions.extend(config.expressions_for(task));
-        let settings = config.arms.keys().map(|arm| task.settings_for(arm));
-        for prompt in settings.filter_map(|settings| settings.prompt.as_ref()) {
-            let paths = prompt.templates().flat_map(Template::fields);
-            names.extend(paths.filter_map(|path| path.into_iter().next()));
-        }
-    }
-    for read in expressions.into_iter().flat_map(Expr::reads) {
-        if let [root, name, ..] = &read.path[..]
-            && root == "row"
-        {
-            names.insert(name.clone());
-        }
-    }
-    names.into_iter().collect()
+    let of_capacity = config.capacity.iter().flat_map(|it| it.expressions());
+    let reads = row_expressions(config)
+        .chain(of_capacity)
+        .flat_map(Expr::reads);
+    let read = reads.filter_map(|read| Some(read.path.strip_prefix(&["row".to_owned()])?.to_vec()));
+    let shown = config
+        .needed_fields
+        .values()
+        .flat_map(|it| it.shown.clone());
+    let names = read.chain(shown).filter_map(|path| path.into_iter().next());
+    Vec::from_iter(BTreeSet::from_iter(names))
 }

@@ -14,7 +14,7 @@ use crate::util::error::Result;
 /// The one stratum of a task that is not divided by decision.
 const ALL: &str = "all";
 
-pub enum Sorted<'a> {
+pub enum Placement<'a> {
     Stratum(Cow<'a, str>),
     LeftOut(&'static str),
 }
@@ -69,7 +69,7 @@ impl<'a> Stratifier<'a> {
         }
     }
 
-    /// Every expression that [`Stratifier::takes`] and [`Stratifier::sort`] evaluate.
+    /// Every expression that [`Stratifier::takes`] and [`Stratifier::place`] evaluate.
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let task = self.task;
         (task.filter.iter().chain(&task.logged))
@@ -84,12 +84,12 @@ impl<'a> Stratifier<'a> {
         filter.map_or(Ok(true), |filter| filter.holds(scope))
     }
 
-    pub fn sort(&self, row: Row, memo: &mut Memo) -> Result<Sorted<'a>> {
+    pub fn place(&self, row: Row, memo: &mut Memo) -> Result<Placement<'a>> {
         let scope = Scope::of_row(row);
         if let Some(prompt) = self.logged_prompt
             && let Some(damage) = prompt_damage(&*prompt.value(&scope)?)
         {
-            return Ok(Sorted::LeftOut(damage));
+            return Ok(Placement::LeftOut(damage));
         }
         let Some(logged) = &self.task.logged else {
             return self.stratum(row, None);
@@ -104,24 +104,24 @@ impl<'a> Stratifier<'a> {
         }
         let reply = match self.reply(row)? {
             Ok(reply) => reply,
-            Err(unusable) => return Ok(Sorted::LeftOut(unusable.reason())),
+            Err(unusable) => return Ok(Placement::LeftOut(unusable.reason())),
         };
         let Some(answer_rules) = &self.answer_rules else {
             return self.stratum(row, None);
         };
         let answer = self.assess(reply, answer_rules, row)?;
-        let sorted = self.stratum(row, Some(&answer));
+        let placement = self.stratum(row, Some(&answer));
         if let Some(text) = text {
             memo.remember(text, row.cells, answer);
         }
-        sorted
+        placement
     }
 
-    fn stratum(&self, row: Row, answer: Option<&ParsedAnswer>) -> Result<Sorted<'a>> {
+    fn stratum(&self, row: Row, answer: Option<&ParsedAnswer>) -> Result<Placement<'a>> {
         let names = Logged(answer);
         for stratum in &self.task.strata {
             if stratum.when.holds(&Scope::new(row, &names))? {
-                return Ok(Sorted::Stratum(Cow::Borrowed(&stratum.name)));
+                return Ok(Placement::Stratum(Cow::Borrowed(&stratum.name)));
             }
         }
         let name = match answer {
@@ -131,7 +131,7 @@ impl<'a> Stratifier<'a> {
             _ => Cow::Borrowed(ALL),
         };
         let is_taken = self.task.strata.iter().any(|named| named.name == name);
-        Ok(Sorted::Stratum(match is_taken {
+        Ok(Placement::Stratum(match is_taken {
             true => Cow::Owned(format!("{name}{REST}")),
             false => name,
         }))

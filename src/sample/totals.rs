@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::fields::Evidence;
+use super::fields::SeenFields;
 use crate::ingest::ReadCounts;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Totals {
     #[serde(skip)]
     pub numbered_in_stream: u64,
     pub period: Option<[f64; 2]>,
-    pub fields: Evidence,
+    pub fields: SeenFields,
     /// In the config's order.
     pub tasks: Vec<Traffic>,
 }

@@ -6,13 +6,14 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indicatif::ProgressDrawTarget;
 
 use crate::util::error::{Error, Result};
 use crate::util::secrets;
+use crate::util::system::lock;
 use crate::util::text::printable;
 
 static QUIET: AtomicBool = AtomicBool::new(false);
@@ -23,16 +24,12 @@ static PRIVATE_LOG: Mutex<Option<(File, PathBuf)>> = Mutex::new(None);
 pub fn set_mode(quiet: bool, json: bool) {
     QUIET.store(quiet, Relaxed);
     JSON.store(json, Relaxed);
-    *private_log() = None;
+    *lock(&PRIVATE_LOG) = None;
 }
 
 /// For `--redact`: warnings and errors may quote production text, so they go to this file instead.
 pub fn keep_messages_in(file: File, path: PathBuf) {
-    *private_log() = Some((file, path));
-}
-
-fn private_log() -> MutexGuard<'static, Option<(File, PathBuf)>> {
-    PRIVATE_LOG.lock().unwrap_or_else(PoisonError::into_inner)
+    *lock(&PRIVATE_LOG) = Some((file, path));
 }
 
 pub fn is_quiet() -> bool {
@@ -105,7 +102,7 @@ fn complain(kind: &str, text: impl Display) {
 
 /// Where messages are private, stores this one and says how to see it.
 fn keep_private(text: impl Display) -> Option<String> {
-    let mut log = private_log();
+    let mut log = lock(&PRIVATE_LOG);
     let (file, path) = log.as_mut()?;
     Some(match writeln!(file, "{}", harmless(text)) {
         Ok(()) => format!("it is in {}", path.display()),

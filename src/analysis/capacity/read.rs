@@ -9,7 +9,7 @@ use super::request::{Columns, LoggedRequest, population, read_outcome};
 use crate::config::{Capacity, Config, Log, Task};
 use crate::expr::{Expr, Scope};
 use crate::ingest::{LogRow, Place, ReadCounts, Selection, Visitor};
-use crate::sample::{self, Admission, Admitted, Evidence, Required, Window};
+use crate::sample::{self, Admission, Admitted, Required, SeenFields, Window};
 use crate::util::error::{Error, Result};
 
 /// Each takes about 100 bytes.
@@ -36,7 +36,7 @@ struct Scan<'a> {
 struct Collector<'a> {
     scan: &'a Scan<'a>,
     unseen: Vec<Required<'a>>,
-    fields: Evidence,
+    fields: SeenFields,
     rows: u64,
     collected: Collected,
 }
@@ -92,13 +92,13 @@ pub fn read(
     let scanned = sample::reader(config, paths)?.scan(|| Collector {
         scan: &scan,
         unseen: required.clone(),
-        fields: Evidence::default(),
+        fields: SeenFields::default(),
         rows: 0,
         collected: Collected::default(),
     })?;
     scanned.counts.check_unreadable(log.max_unreadable)?;
 
-    let (mut fields, mut collected) = (Evidence::default(), Collected::default());
+    let (mut fields, mut collected) = (SeenFields::default(), Collected::default());
     for collector in scanned.visitors {
         fields.merge(collector.fields);
         collected.merge(collector.collected);
@@ -185,7 +185,7 @@ impl Scan<'_> {
         Ok(match id.filter(|id| !id.trim().is_empty()) {
             Some(id) => hash(&id),
             // Rows of one file keep their order.
-            None => (hash(&row.place.file) << 40) + (row.number << 8) + row.part as u64,
+            None => (hash(&row.place.file) << 40) + (row.numbers.0 << 8) + row.numbers.1 as u64,
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use minijinja::machinery::{Span, Token, tokenize};
+use minijinja::value::Object;
 use minijinja::{State, Value};
 
 use super::cell::plain;
@@ -13,11 +14,9 @@ use crate::expr::{Cells, Expr};
 /// `EVALUATE(index, as a truth value, name, value, name, value, ...)`.
 pub(super) const EVALUATE: &str = "__evaluate";
 pub(super) const CELLS: &str = "__cells";
-const ALL_CELLS: [Cells; 3] = [Cells::Typed, Cells::Text, Cells::DecimalComma];
 
-pub(super) fn cells_value(cells: Cells) -> Value {
-    Value::from(ALL_CELLS.iter().position(|known| *known == cells))
-}
+/// So that a template can carry its row's kind of cells to its conditions.
+impl Object for Cells {}
 
 /// What a template's tags hold.
 #[derive(Debug, Default)]
@@ -117,10 +116,10 @@ pub(super) struct Variables<'a> {
 
 impl<'a> Variables<'a> {
     pub fn new(state: &State, pairs: &'a [Value]) -> Self {
-        let index = state.lookup(CELLS).and_then(|index| index.as_usize());
-        let cells = index
-            .and_then(|index| ALL_CELLS.get(index).copied())
-            .unwrap_or_default();
+        let cells = state
+            .lookup(CELLS)
+            .and_then(|it| it.downcast_object_ref().copied());
+        let cells = cells.unwrap_or_default();
         Self { pairs, cells }
     }
 }

@@ -88,7 +88,7 @@ impl Template {
     pub fn render(&self, row: Row<'_>) -> Result<String> {
         let context = Value::from_pairs([
             ("row", cell::row_value(row.fields)),
-            (CELLS, conditions::cells_value(row.cells)),
+            (CELLS, Value::from_object(row.cells)),
         ]);
         let template = self.environment.get_template(NAME);
         template

@@ -3,12 +3,12 @@
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::ingest::blocks::Cut;
+use crate::ingest::block::Cut;
 use crate::ingest::charset::BOM;
 
 pub const ARRAY_CUT_SHORT: &str =
     "the JSON array never closes, so this is not the whole log; export it again";
-const NEVER_CLOSES: &str = "this JSON object never closes, and hides the rows after it; mend it";
+const NEVER_CLOSES: &str = "this JSON object never closes, and hides the rows after it; fix it";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Framing {

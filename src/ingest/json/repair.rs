@@ -32,7 +32,7 @@ pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
 /// The text with `null` for each `NaN` and `Infinity` that Python wrote, if it has any.
 pub fn without_non_finite_numbers(json: &str) -> Option<String> {
     let bytes = json.as_bytes();
-    let mut mended = String::new();
+    let mut repaired = String::new();
     let (mut copied, mut at) = (0, 0);
     while at < bytes.len() {
         let rest = &bytes[at..];
@@ -40,13 +40,13 @@ pub fn without_non_finite_numbers(json: &str) -> Option<String> {
         if rest[0] == b'"' {
             at += string_length(rest)?;
         } else if let Some(word) = words.iter().find(|word| rest.starts_with(word.as_bytes())) {
-            mended.push_str(&json[copied..at]);
-            mended.push_str("null");
+            repaired.push_str(&json[copied..at]);
+            repaired.push_str("null");
             at += word.len();
             copied = at;
         } else {
             at += 1;
         }
     }
-    (copied > 0).then(|| mended + &json[copied..])
+    (copied > 0).then(|| repaired + &json[copied..])
 }

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::Deserialize;
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
@@ -96,10 +97,10 @@ fn parse_leniently<'a>(
     let had_lone_surrogate = matches!(json, Cow::Owned(_));
     let mut fields = select(&json, wanted);
     if fields.is_err()
-        && let Some(mended) = without_non_finite_numbers(&json)
+        && let Some(repaired) = without_non_finite_numbers(&json)
     {
-        fields = select(&mended, wanted);
-        json = Cow::Owned(mended);
+        fields = select(&repaired, wanted);
+        json = Cow::Owned(repaired);
     }
     *row = fields.map_err(|error| describe(&error))?;
     Ok(Parsed {
@@ -148,8 +149,8 @@ impl<'de> Visitor<'de> for WantedFields<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self::Value, A::Error> {
         let mut fields = Map::with_capacity(self.0.fields().len());
-        while let Some(position) = members.next_key_seed(FieldPosition(self.0))? {
-            let Some((name, wanted)) = position.map(|at| &self.0.fields()[at]) else {
+        while let Some(Key(name)) = members.next_key()? {
+            let Some(wanted) = self.0.get(&name) else {
                 members.next_value::<IgnoredAny>()?;
                 continue;
             };
@@ -159,34 +160,16 @@ impl<'de> Visitor<'de> for WantedFields<'_> {
                 let part: &RawValue = members.next_value()?;
                 select(part.get(), wanted).map_err(serde::de::Error::custom)?
             };
-            fields.insert(name.clone(), value);
+            fields.insert(name.into_owned(), value);
         }
         Ok(fields)
     }
 }
 
-/// Reads a key without keeping it.
-struct FieldPosition<'a>(&'a Selection);
-
-impl<'de> DeserializeSeed<'de> for FieldPosition<'_> {
-    type Value = Option<usize>;
-
-    fn deserialize<D: Deserializer<'de>>(self, key: D) -> Result<Self::Value, D::Error> {
-        key.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for FieldPosition<'_> {
-    type Value = Option<usize>;
-
-    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str("a key")
-    }
-
-    fn visit_str<E>(self, key: &str) -> Result<Self::Value, E> {
-        Ok(self.0.position(key))
-    }
-}
+/// serde borrows a `Cow` from the text only where it is a field.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 #[cfg(test)]
 mod tests {

@@ -70,7 +70,7 @@ impl Quotes {
 fn mask(chunk: &[u8; CHUNK], test: impl Fn(u8x16) -> u8x16) -> u64 {
     let mut bits = 0;
     for (index, bytes) in chunk.as_chunks::<16>().0.iter().enumerate() {
-        bits |= u64::from(test(u8x16::from_array(*bytes)).to_bitmask()) << (16 * index);
+        bits |= u64::from(test(u8x16::from(*bytes)).to_bitmask()) << (16 * index);
     }
     bits
 }

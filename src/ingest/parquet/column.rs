@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
-use parquet::data_type::DataType;
-use parquet::errors::ParquetError;
+use parquet::data_type::{ByteArray, DataType};
+use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 use serde_json::Value;
 
@@ -47,40 +47,30 @@ impl Column {
     }
 
     /// Passes over `skip` rows, and decodes the next `rows`.
-    pub fn load(&mut self, skip: usize, rows: usize) -> Result<(), ParquetError> {
-        use ColumnReader as Typed;
-        let meaning = self.meaning;
-        let batch = Batch {
-            skip,
-            rows,
-            levels: &mut self.levels,
-        };
+    pub fn load(&mut self, skip: usize, rows: usize) -> Result<()> {
+        use ColumnReader::*;
+        let (meaning, levels, span) = (self.meaning, &mut self.levels, (skip, rows));
+        let int32 = |value: &i32| meaning.integer((*value).into(), value.cast_unsigned().into());
+        let int64 = |value: &i64| meaning.integer((*value).into(), value.cast_unsigned());
+        let bytes = |value: &ByteArray| meaning.bytes(value.data());
         let values = match &mut self.reader {
-            Typed::BoolColumnReader(reader) => batch.read(reader, |value| Value::Bool(*value)),
-            Typed::Int32ColumnReader(reader) => batch.read(reader, |value| {
-                meaning.integer(i128::from(*value), value.cast_unsigned().into())
-            }),
-            Typed::Int64ColumnReader(reader) => batch.read(reader, |value| {
-                meaning.integer(i128::from(*value), value.cast_unsigned())
-            }),
-            Typed::Int96ColumnReader(reader) => {
-                batch.read(reader, |value| instant(value.to_nanos().into()))
+            BoolColumnReader(reader) => levels.read(reader, span, |it| (*it).into()),
+            Int32ColumnReader(reader) => levels.read(reader, span, int32),
+            Int64ColumnReader(reader) => levels.read(reader, span, int64),
+            Int96ColumnReader(reader) => {
+                levels.read(reader, span, |it| instant(it.to_nanos().into()))
             }
-            Typed::FloatColumnReader(reader) => batch.read(reader, |value| Value::from(*value)),
-            Typed::DoubleColumnReader(reader) => batch.read(reader, |value| Value::from(*value)),
-            Typed::ByteArrayColumnReader(reader) => {
-                batch.read(reader, |value| meaning.bytes(value.data()))
-            }
-            Typed::FixedLenByteArrayColumnReader(reader) => {
-                batch.read(reader, |value| meaning.bytes(value.data()))
-            }
+            FloatColumnReader(reader) => levels.read(reader, span, |it| (*it).into()),
+            DoubleColumnReader(reader) => levels.read(reader, span, |it| (*it).into()),
+            ByteArrayColumnReader(reader) => levels.read(reader, span, bytes),
+            FixedLenByteArrayColumnReader(reader) => levels.read(reader, span, |it| bytes(it)),
         };
         self.values = values?.into_iter();
         self.position = 0;
         Ok(())
     }
 
-    pub fn definition(&self) -> Result<i16, ParquetError> {
+    pub fn definition(&self) -> Result<i16> {
         let level = self.levels.definition.get(self.position);
         level.copied().ok_or_else(too_short)
     }
@@ -96,7 +86,7 @@ impl Column {
         self.position += 1;
     }
 
-    pub fn take(&mut self) -> Result<Value, ParquetError> {
+    pub fn take(&mut self) -> Result<Value> {
         self.position += 1;
         self.values.next().ok_or_else(too_short)
     }
@@ -106,29 +96,21 @@ fn too_short() -> ParquetError {
     ParquetError::General("a column has fewer values than rows".to_owned())
 }
 
-struct Batch<'a> {
-    skip: usize,
-    rows: usize,
-    levels: &'a mut LevelBuffers,
-}
-
-impl Batch<'_> {
+impl LevelBuffers {
+    /// Passes over `skip` rows, keeps the levels of the next `rows`, and gives their values.
     fn read<T: DataType>(
-        self,
+        &mut self,
         reader: &mut ColumnReaderImpl<T>,
+        (skip, rows): (usize, usize),
         convert: impl Fn(&T::T) -> Value,
-    ) -> Result<Vec<Value>, ParquetError> {
-        let LevelBuffers {
-            definition,
-            repetition,
-        } = self.levels;
-        definition.clear();
-        repetition.clear();
-        let mut values = Vec::with_capacity(self.rows);
-        let skipped = reader.skip_records(self.skip)?;
-        let (rows, ..) =
-            reader.read_records(self.rows, Some(definition), Some(repetition), &mut values)?;
-        if (skipped, rows) != (self.skip, self.rows) {
+    ) -> Result<Vec<Value>> {
+        self.definition.clear();
+        self.repetition.clear();
+        let mut values = Vec::with_capacity(rows);
+        let (definition, repetition) = (Some(&mut self.definition), Some(&mut self.repetition));
+        let skipped = reader.skip_records(skip)?;
+        let (read, ..) = reader.read_records(rows, definition, repetition, &mut values)?;
+        if (skipped, read) != (skip, rows) {
             return Err(too_short());
         }
         Ok(values.iter().map(convert).collect())

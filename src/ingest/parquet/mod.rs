@@ -98,13 +98,13 @@ impl RowGroup {
         wanted: &Selection,
         mut visit: impl FnMut(usize, &mut Value) -> Result<()>,
     ) -> Result<()> {
-        let mut reader = self.guarded(|| self.open(wanted))?;
+        let (shape, mut columns) = self.guarded(|| self.open(wanted))?;
         let mut row = Value::Null;
         for start in (0..self.rows()).step_by(BATCH_ROWS) {
             let count = BATCH_ROWS.min(self.rows() - start);
-            self.guarded(|| reader.load(0, count))?;
+            self.guarded(|| columns.iter_mut().try_for_each(|it| it.load(0, count)))?;
             for index in start..start + count {
-                self.guarded(|| reader.next_row(&mut row))?;
+                self.guarded(|| shape.assemble_row(&mut columns, &mut row))?;
                 visit(index, &mut row)?;
             }
         }
@@ -114,13 +114,15 @@ impl RowGroup {
     /// The whole rows at `indices`, which rise.
     pub fn fetch(&self, indices: &[usize]) -> Result<Vec<Value>> {
         self.guarded(|| {
-            let mut reader = self.open(&Selection::WHOLE)?;
+            let (shape, mut columns) = self.open(&Selection::WHOLE)?;
             let mut rows = Vec::new();
             let mut next = 0;
             for index in indices {
-                reader.load(index - next, 1)?;
+                columns
+                    .iter_mut()
+                    .try_for_each(|it| it.load(index - next, 1))?;
                 let mut row = Value::Null;
-                reader.next_row(&mut row)?;
+                shape.assemble_row(&mut columns, &mut row)?;
                 rows.push(row);
                 next = index + 1;
             }
@@ -128,7 +130,7 @@ impl RowGroup {
         })
     }
 
-    fn open(&self, wanted: &Selection) -> Result<RowReader, ParquetError> {
+    fn open(&self, wanted: &Selection) -> Result<(Shape, Vec<Column>), ParquetError> {
         let group = self.file.metadata.row_group(self.index);
         let file = Arc::new(File::open(self.file.location.path())?);
         let (shape, leaves) = Shape::of(group.schema_descr().root_schema(), wanted)?;
@@ -139,27 +141,11 @@ impl RowGroup {
             let reader = get_column_reader(chunk.column_descr_ptr(), Box::new(pages));
             columns.push(Column::new(chunk.column_descr_ptr(), reader));
         }
-        Ok(RowReader { shape, columns })
+        Ok((shape, columns))
     }
 
     fn guarded<T>(&self, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
         guarded(read).map_err(|error| error.at(&self.file.name))
-    }
-}
-
-struct RowReader {
-    shape: Shape,
-    columns: Vec<Column>,
-}
-
-impl RowReader {
-    fn load(&mut self, skip: usize, rows: usize) -> Result<(), ParquetError> {
-        let mut columns = self.columns.iter_mut();
-        columns.try_for_each(|column| column.load(skip, rows))
-    }
-
-    fn next_row(&mut self, row: &mut Value) -> Result<(), ParquetError> {
-        self.shape.assemble_row(&mut self.columns, row)
     }
 }
 

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use parquet::basic::{ConvertedType, LogicalType, Repetition};
-use parquet::errors::ParquetError;
+use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::Type;
 use serde_json::{Map, Value};
 
@@ -16,14 +16,14 @@ use crate::ingest::selection::Selection;
 
 /// A field of the schema, cut down to what is wanted of it.
 pub struct Shape {
-    kind: Kind,
+    kind: Nesting,
     repetition: Repetition,
     levels: Levels,
     /// Its leaves, among the columns that are read.
     columns: Range<usize>,
 }
 
-enum Kind {
+enum Nesting {
     Leaf,
     Object(Vec<(String, Shape)>),
     /// A group that only wraps another field, as the layers of a list do.
@@ -50,11 +50,11 @@ struct Planner {
 
 impl Shape {
     /// The shape of a row, and the numbers of the columns that it needs.
-    pub fn of(root: &Type, wanted: &Selection) -> Result<(Self, Vec<usize>), ParquetError> {
+    pub fn of(root: &Type, wanted: &Selection) -> Result<(Self, Vec<usize>)> {
         let mut planner = Planner::default();
         let levels = Levels::default();
         let shape = Self {
-            kind: Kind::Object(planner.fields(root, Some(wanted), levels)?),
+            kind: Nesting::Object(planner.fields(root, Some(wanted), levels)?),
             repetition: Repetition::REQUIRED,
             levels,
             columns: 0..planner.wanted.len(),
@@ -63,13 +63,9 @@ impl Shape {
     }
 
     /// For the shape of a whole row.
-    pub fn assemble_row(
-        &self,
-        columns: &mut [Column],
-        row: &mut Value,
-    ) -> Result<(), ParquetError> {
+    pub fn assemble_row(&self, columns: &mut [Column], row: &mut Value) -> Result<()> {
         let mut row = Refill::new(row);
-        if let Kind::Object(fields) = &self.kind {
+        if let Nesting::Object(fields) = &self.kind {
             for (name, field) in fields {
                 let value = field.assemble(columns)?;
                 row.write(name, |old| *old = value);
@@ -78,7 +74,7 @@ impl Shape {
         Ok(())
     }
 
-    fn assemble(&self, columns: &mut [Column]) -> Result<Value, ParquetError> {
+    fn assemble(&self, columns: &mut [Column]) -> Result<Value> {
         if self.repetition == Repetition::REQUIRED {
             return self.assemble_one(columns);
         }
@@ -103,12 +99,12 @@ impl Shape {
         }
     }
 
-    fn assemble_one(&self, columns: &mut [Column]) -> Result<Value, ParquetError> {
+    fn assemble_one(&self, columns: &mut [Column]) -> Result<Value> {
         match &self.kind {
-            Kind::Leaf => columns[self.columns.start].take(),
-            Kind::Wrapper(inner) => inner.assemble(columns),
-            Kind::Map(pairs) => pairs.assemble(columns).map(pairs_as_object),
-            Kind::Object(fields) => {
+            Nesting::Leaf => columns[self.columns.start].take(),
+            Nesting::Wrapper(inner) => inner.assemble(columns),
+            Nesting::Map(pairs) => pairs.assemble(columns).map(pairs_as_object),
+            Nesting::Object(fields) => {
                 let mut object = Map::with_capacity(fields.len());
                 for (name, field) in fields {
                     object.insert(name.clone(), field.assemble(columns)?);
@@ -142,7 +138,7 @@ impl Planner {
         group: &Type,
         wanted: Option<&Selection>,
         levels: Levels,
-    ) -> Result<Vec<(String, Shape)>, ParquetError> {
+    ) -> Result<Vec<(String, Shape)>> {
         let mut fields = Vec::new();
         for field in group.get_fields() {
             let wanted = wanted.and_then(|wanted| wanted.get(field.name()));
@@ -159,7 +155,7 @@ impl Planner {
         field: &Type,
         wanted: Option<&Selection>,
         outer: Levels,
-    ) -> Result<Option<Shape>, ParquetError> {
+    ) -> Result<Option<Shape>> {
         if outer.depth >= MAX_DEPTH {
             let cause = format!("its schema nests deeper than the limit of {MAX_DEPTH}");
             return Err(ParquetError::General(cause));
@@ -174,7 +170,7 @@ impl Planner {
         let kind = if field.is_primitive() {
             self.wanted.extend(wanted.map(|_| self.leaves_met));
             self.leaves_met += 1;
-            Kind::Leaf
+            Nesting::Leaf
         } else {
             self.group(field, wanted, levels)?
         };
@@ -192,7 +188,7 @@ impl Planner {
         group: &Type,
         wanted: Option<&Selection>,
         levels: Levels,
-    ) -> Result<Kind, ParquetError> {
+    ) -> Result<Nesting> {
         use ConvertedType::{LIST, MAP, MAP_KEY_VALUE};
         let info = group.get_basic_info();
         let (logical, converted) = (info.logical_type_ref(), info.converted_type());
@@ -205,19 +201,19 @@ impl Planner {
         let mut fields = self.fields(group, wanted, levels)?;
         let wraps = matches!(&fields[..], [(_, only)] if only.repetition == Repetition::REPEATED);
         let Some((name, mut inner)) = fields.pop_if(|_| wraps && (is_list || is_map)) else {
-            return Ok(Kind::Object(fields));
+            return Ok(Nesting::Object(fields));
         };
         if is_map {
-            return Ok(Kind::Map(Box::new(inner)));
+            return Ok(Nesting::Map(Box::new(inner)));
         }
         // A list's middle layer wraps its element, except in two spellings of older writers.
         let is_element = name == "array" || name == format!("{}_tuple", group.name());
-        if let Kind::Object(parts) = &mut inner.kind
+        if let Nesting::Object(parts) = &mut inner.kind
             && parts.len() == 1
             && let Some((_, element)) = parts.pop_if(|_| !is_element)
         {
-            inner.kind = Kind::Wrapper(Box::new(element));
+            inner.kind = Nesting::Wrapper(Box::new(element));
         }
-        Ok(Kind::Wrapper(Box::new(inner)))
+        Ok(Nesting::Wrapper(Box::new(inner)))
     }
 }

@@ -16,7 +16,7 @@ const ROWS_SEEN: usize = 500;
 const MAX_TITLE_ROWS: usize = 30;
 const MAX_NAME_BYTES: usize = 200;
 
-pub struct Found {
+pub struct TableStart {
     pub table: Table,
     /// The header's bytes; the rows follow.
     pub header: Range<usize>,
@@ -30,7 +30,7 @@ struct Line {
 
 /// How likely a line is to be the header. The fields are in order of weight.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Evidence {
+struct HeaderScore {
     names_in_config: usize,
     has_columns: bool,
     rows_of_its_width: usize,
@@ -40,11 +40,15 @@ struct Evidence {
 
 impl Table {
     /// `whole` says that `head` is all of the file. `names` are the fields that the config reads.
-    pub fn sniff(head: &[u8], whole: bool, charset: Charset, names: &[String]) -> Result<Found> {
+    pub fn sniff(
+        head: &[u8],
+        whole: bool,
+        charset: Charset,
+        names: &[String],
+    ) -> Result<TableStart> {
         let loose_names: Vec<String> = names.iter().map(|name| loose_name(name)).collect();
-        let readings =
-            dialects().map(|dialect| (dialect, read_lines(head, whole, dialect, charset)));
-        let candidates = readings.iter().flat_map(|(dialect, lines)| {
+        let parses = dialects().map(|dialect| (dialect, read_lines(head, whole, dialect, charset)));
+        let candidates = parses.iter().flat_map(|(dialect, lines)| {
             (0..lines.len().min(MAX_TITLE_ROWS)).map(move |at| (*dialect, lines, at))
         });
         // `min_by_key` keeps the first of equals, and so the commonest dialect.
@@ -59,7 +63,7 @@ impl Table {
         let header = &lines[at];
         let header_line = head[header.range.clone()].trim_ascii_end();
         dialect.spaced = is_spaced(header_line, dialect.delimiter);
-        Ok(Found {
+        Ok(TableStart {
             table: Self {
                 dialect,
                 columns: name_columns(&header.cells, names)?,
@@ -124,7 +128,7 @@ fn could_be_header(cells: &[String]) -> bool {
     cells.iter().any(is_name) && !cells.iter().any(is_data)
 }
 
-fn weigh(lines: &[Line], at: usize, loose_names: &[String]) -> Evidence {
+fn weigh(lines: &[Line], at: usize, loose_names: &[String]) -> HeaderScore {
     let cells = &lines[at].cells;
     let later = &lines[at + 1..];
     let filled = |cells: &[String]| cells.iter().filter(|cell| !cell.is_empty()).count();
@@ -137,7 +141,7 @@ fn weigh(lines: &[Line], at: usize, loose_names: &[String]) -> Evidence {
     // A spreadsheet pads its title with empty cells. pandas leaves only the first name empty.
     let is_title = cells.last().is_some_and(String::is_empty)
         && 2 * filled(cells) <= most_filled.max().unwrap_or(0);
-    Evidence {
+    HeaderScore {
         names_in_config: cells.iter().filter(in_config).count(),
         has_columns: cells.len() > 1 && !is_title,
         rows_of_its_width: later.iter().filter(same_width).count(),

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use self::dialect::{Dialect, Split};
 pub use self::header::loose_name;
-use super::blocks::Cut;
+use super::block::Cut;
 use super::charset::BOM;
 use super::refill::Refill;
 use super::selection::Selection;

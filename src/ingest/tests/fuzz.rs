@@ -5,7 +5,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::*;
-use crate::ingest::blocks::{Block, TextStream};
+use crate::ingest::block::Block;
+use crate::ingest::text_stream::TextStream;
 
 const SPLINTERS: [&[u8]; 18] = [
     b"\"",

@@ -6,6 +6,7 @@ mod presets;
 mod properties;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 

@@ -96,7 +96,7 @@ impl Visitor for FirstRows {
         if self.bytes < FIRST_BYTES && self.rows.len() < FIRST_ROWS {
             self.bytes += row.fields.to_string().len();
             self.rows.push(row.fields.clone());
-            self.cells = row.cells;
+            self.cells = row.row().cells;
         }
         Ok(())
     }

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::{ReviewQueue, import};
+use super::ReviewQueue;
+use super::import::{import, reader};
 use crate::records::{Label, Labels};
 use crate::util::error::{Error, Result};
 use crate::util::files::read_text;
@@ -23,14 +24,14 @@ const HEADER: [&str; 10] = [
 ];
 
 /// A file that is there already must be an export whose labels have all been taken in.
-pub fn check_replaceable(path: &Path, docket: &ReviewQueue, labels: &Labels) -> Result<()> {
+pub fn check_replaceable(path: &Path, queue: &ReviewQueue, labels: &Labels) -> Result<()> {
     if !path
         .metadata()
         .is_ok_and(|file| file.is_file() && file.len() > 0)
     {
         return Ok(());
     }
-    let problem = match import(path, docket, labels, "") {
+    let problem = match import(path, queue, labels, "") {
         Ok(new) if new.is_empty() && has_our_columns(path) => return Ok(()),
         Ok(new) if !new.is_empty() => format!(
             "has labels or notes that differ from those saved ({}); take them in with --import, or",
@@ -46,28 +47,25 @@ pub fn check_replaceable(path: &Path, docket: &ReviewQueue, labels: &Labels) -> 
 
 fn has_our_columns(path: &Path) -> bool {
     let text = read_text(path).unwrap_or_default();
-    let names = text
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .split([',', ';', '\t']);
-    names.map(|name| name.trim_matches('"')).eq(HEADER)
+    reader(&text)
+        .headers()
+        .is_ok_and(|names| *names == HEADER[..])
 }
 
 /// Every disagreement, labelled or not, and then the labels that were made for other answers.
-pub fn export(out: &mut dyn Write, docket: &ReviewQueue, labels: &Labels) -> io::Result<()> {
+pub fn export(out: &mut dyn Write, queue: &ReviewQueue, labels: &Labels) -> io::Result<()> {
     // Without this mark Excel reads UTF-8 as the system's code page.
     out.write_all("\u{feff}".as_bytes())?;
     let mut csv = csv::Writer::from_writer(out);
     csv.write_record(HEADER)?;
-    for (answers, item) in &docket.items {
+    for (answers, item) in &queue.items {
         let input = item.question.last().map_or("", |turn| &turn.text);
         let texts = [input, &item.reference.text, &item.candidate.text];
         let case: [&str; 3] = [&item.task, &item.id, &item.arms[0]];
         csv.write_record(line(case, labels.get(answers), texts, answers))?;
     }
     for (answers, label) in labels {
-        if !docket.items.contains_key(answers) {
+        if !queue.items.contains_key(answers) {
             let case: [&str; 3] = [&label.task, &label.id, &label.arm];
             csv.write_record(line(case, Some(label), [""; 3], answers))?;
         }

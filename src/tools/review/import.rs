@@ -3,6 +3,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use csv::{Position, StringRecord};
+use serde::Deserialize;
+
 use super::ReviewQueue;
 use super::queue::Item;
 use crate::records::{Format, Label, Labels, Ruling};
@@ -13,7 +16,7 @@ use crate::util::text::{cell_text, text_cell};
 /// The labels that are new or changed. Any fault is an error, so that a file goes in whole or not at all.
 pub fn import(
     path: &Path,
-    docket: &ReviewQueue,
+    queue: &ReviewQueue,
     known: &Labels,
     labeller: &str,
 ) -> Result<Vec<Label>> {
@@ -23,18 +26,12 @@ pub fn import(
             path.display()
         ))
     };
-    let unreadable = |error: csv::Error| {
-        at(
-            error.position().map_or(1, csv::Position::line),
-            error.to_string(),
-        )
-    };
+    let line_of = |position: Option<&Position>| position.map_or(1, Position::line);
+    let unreadable = |error: csv::Error| at(line_of(error.position()), error.to_string());
     let text = read_text(path)?;
-    let mut csv = csv::ReaderBuilder::new()
-        .delimiter(delimiter(&text))
-        .from_reader(text.as_bytes());
+    let mut csv = reader(&text);
     let names = csv.headers().map_err(unreadable)?.iter();
-    let header: Vec<String> = names.map(|name| name.trim().to_lowercase()).collect();
+    let header = StringRecord::from_iter(names.map(|name| name.trim().to_lowercase()));
     let has = |name: &str| header.iter().any(|column| column == name);
     if !has("label") || !(has("answers") || has("id")) {
         let needs =
@@ -42,28 +39,22 @@ pub fn import(
         return Err(at(1, needs.to_owned()));
     }
 
-    let cases = Cases::new(docket);
+    let mut by_id = ById::new();
+    for (answers, item) in &queue.items {
+        by_id.entry(&item.id).or_default().push((answers, item));
+    }
     let mut labels = Labels::new();
     for record in csv.records() {
         let record = record.map_err(unreadable)?;
-        let line = record.position().map_or(1, csv::Position::line);
-        let row = Row {
-            cells: header.iter().map(String::as_str).zip(&record).collect(),
-        };
-        let Some(label) = row
-            .label(&cases, labeller)
-            .map_err(|cause| at(line, cause))?
-        else {
+        let faulty = |cause| at(line_of(record.position()), cause);
+        let cells = StringRecord::from_iter(record.iter().map(cell_text));
+        let row: Row = cells.deserialize(Some(&header)).map_err(unreadable)?;
+        let Some(label) = row.label(queue, &by_id, labeller).map_err(faulty)? else {
             continue;
         };
-        if labels
-            .get(&label.answers)
-            .is_some_and(|earlier| earlier.ruling != label.ruling)
-        {
-            return Err(at(
-                line,
-                "an earlier line gives these answers another label".to_owned(),
-            ));
+        if matches!(labels.get(&label.answers), Some(earlier) if earlier.ruling != label.ruling) {
+            let cause = "an earlier line gives these answers another label";
+            return Err(faulty(cause.to_owned()));
         }
         labels.insert(label.answers.clone(), label);
     }
@@ -88,43 +79,37 @@ fn changed(old: &Label, mut new: Label) -> Option<Label> {
 }
 
 /// Spreadsheets use a semicolon where the comma is the decimal mark.
-fn delimiter(text: &str) -> u8 {
+pub(super) fn reader(text: &str) -> csv::Reader<&[u8]> {
     let header = text.lines().next().unwrap_or_default();
-    header
-        .bytes()
-        .find(|byte| b",;\t".contains(byte))
-        .unwrap_or(b',')
+    let delimiter = header.bytes().find(|byte| b",;\t".contains(byte));
+    let mut csv = csv::ReaderBuilder::new();
+    csv.delimiter(delimiter.unwrap_or(b','))
+        .from_reader(text.as_bytes())
 }
 
-/// The present disagreements, to look up by fingerprint or by id.
-struct Cases<'a> {
-    docket: &'a ReviewQueue,
-    by_id: HashMap<&'a str, Vec<(&'a str, &'a Item)>>,
+/// The present disagreements of each id, with their fingerprints.
+type ById<'a> = HashMap<&'a str, Vec<(&'a String, &'a Item)>>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Row<'a> {
+    task: &'a str,
+    id: &'a str,
+    arm: &'a str,
+    label: &'a str,
+    note: &'a str,
+    labeller: &'a str,
+    answers: &'a str,
 }
 
-impl<'a> Cases<'a> {
-    fn new(docket: &'a ReviewQueue) -> Self {
-        let mut by_id: HashMap<_, Vec<_>> = HashMap::new();
-        for (answers, item) in &docket.items {
-            by_id
-                .entry(item.id.as_str())
-                .or_default()
-                .push((answers.as_str(), item));
-        }
-        Self { docket, by_id }
-    }
-
-    /// An empty task or arm matches any.
-    fn find(&self, task: &str, id: &str, arm: &str) -> Result<&'a str, String> {
-        let mut found = self
-            .by_id
-            .get(id)
-            .into_iter()
-            .flatten()
-            .filter(|(_, item)| {
-                (task.is_empty() || item.task == task)
-                    && (arm.is_empty() || item.arms.iter().any(|own| own == arm))
-            });
+impl Row<'_> {
+    /// The fingerprint of the disagreement that it names. An empty task or arm matches any.
+    fn find<'a>(&self, by_id: &ById<'a>) -> Result<&'a str, String> {
+        let Self { task, id, arm, .. } = *self;
+        let mut found = by_id.get(id).into_iter().flatten().filter(|(_, item)| {
+            (task.is_empty() || item.task == task)
+                && (arm.is_empty() || item.arms.iter().any(|own| own == arm))
+        });
         match (found.next(), found.next()) {
             (Some((answers, _)), None) => Ok(answers),
             (Some(_), Some(_)) => Err(format!(
@@ -136,39 +121,34 @@ impl<'a> Cases<'a> {
             )),
         }
     }
-}
-
-struct Row<'a> {
-    cells: HashMap<&'a str, &'a str>,
-}
-
-impl Row<'_> {
-    fn cell(&self, name: &str) -> &str {
-        cell_text(self.cells.get(name).copied().unwrap_or_default())
-    }
 
     /// None where it has neither a label nor a note.
-    fn label(&self, cases: &Cases<'_>, importer: &str) -> Result<Option<Label>, String> {
-        let (ruling, note) = (self.ruling()?, self.cell("note").trim());
+    fn label(
+        &self,
+        queue: &ReviewQueue,
+        by_id: &ById,
+        importer: &str,
+    ) -> Result<Option<Label>, String> {
+        let (ruling, note) = (self.ruling()?, self.note.trim());
         if ruling.is_none() && note.is_empty() {
             return Ok(None);
         }
-        let [task, id, arm] = ["task", "id", "arm"].map(|name| self.cell(name));
-        let answers = match self.cell("answers").trim() {
-            "" => cases.find(task, id, arm)?,
+
+        let answers = match self.answers.trim() {
+            "" => self.find(by_id)?,
             answers if is_fingerprint(answers) => answers,
             _ => return Err("the `answers` cell has changed since it was exported".to_owned()),
         };
-        let labeller = Some(self.cell("labeller").trim()).filter(|name| !name.is_empty());
+        let labeller = Some(self.labeller.trim()).filter(|name| !name.is_empty());
         let labeller = labeller.unwrap_or(importer);
-        Ok(Some(match cases.docket.items.get(answers) {
+        Ok(Some(match queue.items.get(answers) {
             Some(item) => item.label(answers, ruling, note, labeller),
             None => Label {
                 format: Format,
                 answers: answers.to_owned(),
-                task: task.to_owned(),
-                id: id.to_owned(),
-                arm: arm.to_owned(),
+                task: self.task.to_owned(),
+                id: self.id.to_owned(),
+                arm: self.arm.to_owned(),
                 ruling,
                 note: note.to_owned(),
                 labeller: labeller.to_owned(),
@@ -178,7 +158,7 @@ impl Row<'_> {
     }
 
     fn ruling(&self) -> Result<Option<Ruling>, String> {
-        let word = self.cell("label").trim();
+        let word = self.label.trim();
         let known = Ruling::ALL
             .into_iter()
             .find(|each| each.name().eq_ignore_ascii_case(word));

@@ -135,11 +135,7 @@ pub struct Needed {
 }
 
 pub fn remove_from_row(row: &mut Value, needed: &Needed) -> Removed {
-    let mut walk = Walk {
-        needed,
-        path: Vec::new(),
-        removed: Removed::default(),
-    };
+    let mut walk = Walk::new(needed);
     walk.value(row, "", Context::default());
     if !walk.removed.secrets.is_empty() {
         // A key may stand again in a field that came before its own.
@@ -151,16 +147,11 @@ pub fn remove_from_row(row: &mut Value, needed: &Needed) -> Removed {
 /// Leaves only what belongs in the body of a request to another server.
 pub fn remove_from_request(request: &mut Map<String, Value>) {
     request.retain(|name, _| !TRANSPORT.contains(&name.as_str()));
-    let mut walk = Walk {
-        needed: &Needed::default(),
-        path: Vec::new(),
-        removed: Removed::default(),
-    };
     let context = Context {
         in_request: true,
         ..Context::default()
     };
-    walk.object(request, "", context);
+    Walk::new(&Needed::default()).object(request, "", context);
 }
 
 /// Whether a field that was removed, as `vars.password`, could be part of what a task is about.
@@ -218,7 +209,15 @@ struct Walk<'a> {
     removed: Removed,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn new(needed: &'a Needed) -> Self {
+        Self {
+            needed,
+            path: Vec::new(),
+            removed: Removed::default(),
+        }
+    }
+
     /// Returns whether the value may stay.
     fn value(&mut self, value: &mut Value, name: &str, context: Context) -> bool {
         match value {
@@ -244,12 +243,8 @@ impl Walk<'_> {
             if alternates && index % 2 == 0 {
                 own_name = item.as_str().map(str::to_owned);
             }
-            match self.step(
-                index.to_string(),
-                item,
-                named.as_deref().unwrap_or(name),
-                context,
-            ) {
+            let name = named.as_deref().unwrap_or(name);
+            match self.step(index.to_string(), item, name, context) {
                 true => any_stays = true,
                 false => *item = Value::Null,
             }

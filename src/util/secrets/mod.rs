@@ -3,6 +3,7 @@
 mod fields;
 mod names;
 mod patterns;
+mod values;
 
 use std::sync::{LazyLock, PoisonError, RwLock};
 
@@ -12,14 +13,10 @@ pub use fields::{
     Needed, for_each_in_request, may_be_content, remove_from_request, remove_from_row,
 };
 pub use names::{may_name_a_credential, names_a_credential};
-use patterns::hide_labelled;
 pub use patterns::in_urls;
+use patterns::{HIDDEN, hide_labelled};
+use values::SHORTEST;
 
-/// What stands in a credential's place.
-const HIDDEN: &str = "[key]";
-
-/// Placeholder keys such as `EMPTY` or `ollama` are ordinary words, which most text must keep.
-const SHORTEST: usize = 8;
 const SHORTEST_FROM_SERVER: usize = 3;
 /// A message may cut a key short, so this much of its start is enough to hide what follows.
 const TELLING_START: usize = 12;
@@ -51,7 +48,7 @@ impl Secrets {
     /// Adds a value, and the forms in which another program may repeat it.
     pub fn add(&mut self, value: &str) {
         let value = value.trim();
-        let token = patterns::without_scheme(value);
+        let token = values::without_scheme(value);
         let quoted = serde_json::Value::from(token).to_string();
         for form in [token, &quoted[1..quoted.len() - 1]] {
             if !self.values().any(|known| known == form) {
@@ -91,7 +88,7 @@ impl Secrets {
     /// Hides the keys that only an echo can have put in an answer. Returns false if another is
     /// left, which may be the model's own word: it can be neither stored nor replaced.
     pub fn clear_answer(&self, text: &mut String) -> bool {
-        replace(text, self.values().filter(|it| patterns::is_random(it)));
+        replace(text, self.values().filter(|it| values::is_random(it)));
         !self.telling().any(|secret| text.contains(secret))
     }
 
@@ -126,7 +123,7 @@ impl Secrets {
     }
 
     fn telling(&self) -> impl Iterator<Item = &str> {
-        self.values().filter(|it| !patterns::is_ordinary(it))
+        self.values().filter(|it| !values::is_ordinary(it))
     }
 
     fn values(&self) -> impl Iterator<Item = &str> {

@@ -1,6 +1,8 @@
 //! Telling a credential by the name that it is kept under.
 
-use super::patterns::{could_be_a_key, is_a_key, without_scheme};
+use heck::ToSnakeCase;
+
+use super::values::{could_be_a_key, is_a_key, without_scheme};
 
 /// The last words of names that mean nothing else.
 const CERTAIN: [&str; 22] = [
@@ -49,16 +51,18 @@ pub(super) fn is_credential(name: &str, value: &str) -> bool {
     let value = without_scheme(value.trim());
     let name = words(name);
     let is_opaque = || could_be_a_key(value) || (name.ends_with("cookie") && value.contains('='));
-    let is_certain = ends_with_any(&name, &CERTAIN) || ends_with_any(&name, &PASSWORDS);
-    let is_named = is_certain || ends_with_any(&name, &LIKELY) && is_opaque();
+    let is_named = is_certain(&name) || ends_with_any(&name, &LIKELY) && is_opaque();
     is_named && !value.is_empty() || is_a_key(value)
 }
 
 /// Whether a field of this name holds a credential, given an opaque value.
 pub fn names_a_credential(name: &str) -> bool {
     let name = words(name);
-    let lists: [&[&str]; 3] = [&CERTAIN, &PASSWORDS, &LIKELY];
-    lists.iter().any(|list| ends_with_any(&name, list))
+    is_certain(&name) || ends_with_any(&name, &LIKELY)
+}
+
+fn is_certain(words: &str) -> bool {
+    ends_with_any(words, &CERTAIN) || ends_with_any(words, &PASSWORDS)
 }
 
 /// Whether this name is usually that of a client's own credential.
@@ -74,9 +78,8 @@ pub(super) fn is_credential_among_headers(name: &str) -> bool {
 
 /// For the name of an environment variable or a flag, such as `OPENAI_API_KEY_2` or `PGPASSWORD`.
 pub(super) fn ends_in_a_credential(name: &str) -> bool {
-    let name = words(name.trim_end_matches(|letter: char| !letter.is_alphabetic()));
-    let lists: [&[&str]; 4] = [&CERTAIN, &PASSWORDS, &LIKELY, &["key", "pgpassword"]];
-    lists.iter().any(|list| ends_with_any(&name, list))
+    let name = name.trim_end_matches(|letter: char| !letter.is_alphabetic());
+    names_a_credential(name) || ends_with_any(&words(name), &["key", "pgpassword"])
 }
 
 /// For a parameter in a URL, whose words often run together, as in `authkey`.
@@ -107,22 +110,7 @@ pub fn may_name_a_credential(name: &str) -> bool {
 
 /// A name as lower-case words with a space before each: `X-Api-Key` and `xApiKey` give ` x api key`.
 pub(super) fn words(name: &str) -> String {
-    let mut words = String::with_capacity(name.len() + 4);
-    let mut previous = ' ';
-    let mut letters = name.chars().peekable();
-    while let Some(letter) = letters.next() {
-        if letter.is_alphanumeric() {
-            // The second test finds the last word of `APIKey`.
-            let at_hump =
-                previous.is_lowercase() || letters.peek().is_some_and(|it| it.is_lowercase());
-            if !previous.is_alphanumeric() || letter.is_uppercase() && at_hump {
-                words.push(' ');
-            }
-            words.push(letter.to_ascii_lowercase());
-        }
-        previous = letter;
-    }
-    words
+    format!(" {}", name.to_snake_case().replace('_', " "))
 }
 
 pub(super) fn ends_with_any(words: &str, endings: &[&str]) -> bool {

@@ -21,18 +21,20 @@ pub fn map_in_parallel<T: Send, R: Send>(
 ) -> Vec<R> {
     let queue = Mutex::new(items.enumerate());
     let results = Mutex::new(Vec::new());
-    thread::scope(|scope| {
-        for _ in 0..threads {
-            scope.spawn(|| {
-                let next = || lock(&queue).next();
-                while let Some((index, item)) = next() {
-                    let result = work(item);
-                    lock(&results).push((index, result));
-                }
-            });
+    on_threads(threads, &|| {
+        let next = || lock(&queue).next();
+        while let Some((index, item)) = next() {
+            let result = work(item);
+            let mut results = lock(&results);
+            let length = results.len().max(index + 1);
+            results.resize_with(length, || None);
+            results[index] = Some(result);
         }
     });
-    let mut results = std::mem::take(&mut *lock(&results));
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+    lock(&results).drain(..).flatten().collect()
+}
+
+/// This is not generic, so the code that starts a thread is compiled once.
+fn on_threads(threads: usize, work: &(dyn Fn() + Sync)) {
+    thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
 }

@@ -1,18 +1,12 @@
-//! What a message adds to help with a slip.
+//! What a message adds to help with a mistake.
 
 /// The known name that a misspelt one most likely meant. Ties go to the first by name.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let given = given.to_lowercase();
     let limit = (given.chars().count() / 3).max(2);
-    known
-        .into_iter()
-        .map(|name| {
-            let distance = strsim::damerau_levenshtein(&given, &name.to_lowercase());
-            (distance, name)
-        })
-        .filter(|(distance, _)| *distance <= limit)
-        .min()
-        .map(|(_, name)| name)
+    let distance = |name: &str| strsim::damerau_levenshtein(&given, &name.to_lowercase());
+    let (least, name) = known.into_iter().map(|name| (distance(name), name)).min()?;
+    (least <= limit).then_some(name)
 }
 
 /// The advice that follows an unknown name: the nearest known one, or else a list of them.
@@ -25,13 +19,9 @@ pub fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Str
     if known.is_empty() {
         return "there are none".to_owned();
     }
-    let names: Vec<String> = known
-        .iter()
-        .take(LISTED)
-        .map(|n| format!("`{n}`"))
-        .collect();
+    let names = known[..known.len().min(LISTED)].join("`, `");
     let more = if known.len() > LISTED { ", ..." } else { "" };
-    format!("known: {}{more}", names.join(", "))
+    format!("known: `{names}`{more}")
 }
 
 /// The advice for text that does not parse and holds a no-break space, as pasted text often does.

@@ -5,7 +5,7 @@ use rand::distr::{Distribution, weighted::WeightedIndex};
 use rand_chacha::ChaCha8Rng;
 
 use crate::records::draw_key;
-use crate::sample::draw::{Draw, Key};
+use crate::sample::draw::{Draw, Drawn, Key};
 use crate::stats::{Design, Fit, Look, Observation, Scale, StratumFacts, Unit};
 
 /// Requests that behave alike.
@@ -91,7 +91,7 @@ impl Population {
                     thread: self.threads.map(|_| thread),
                     observation: self.observe(kind, luck, random),
                 };
-                draw.offer(*key, row, |_, _| {});
+                draw.offer(*key, row);
             }
         }
         let is_paired = self.kinds.iter().any(|kind| kind.fix > 0.0);
@@ -121,13 +121,13 @@ impl Sample {
         let (mut units, mut observations, mut facts) = (Vec::new(), Vec::new(), Vec::new());
         for (stratum, draw) in strata.iter().enumerate() {
             let weights = draw.weights();
-            for (_, kept) in draw.kept() {
+            for kept in draw.kept.values() {
                 units.push(Unit {
                     stratum,
-                    weight: weights.of(kept.row.logged),
-                    cluster: kept.row.thread,
+                    weight: weights.of(kept.logged),
+                    cluster: kept.thread,
                 });
-                observations.push(kept.row.observation);
+                observations.push(kept.observation);
             }
             facts.push(StratumFacts {
                 rows: weights.stratum_rows,
@@ -147,4 +147,13 @@ impl Sample {
         let reach = vec![self.scale.anything(); self.strata];
         design.fit(self.scale, &self.observations, &reach)
     }
+}
+
+/// No id comes twice.
+impl Drawn for Row {
+    fn copies(&self) -> u64 {
+        1
+    }
+
+    fn join(&mut self, _: Self) {}
 }

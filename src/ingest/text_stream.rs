@@ -1,9 +1,10 @@
 //! Cuts a stream of text into blocks of whole records, which any thread can then parse.
 
 use std::io::{self, Read};
-use std::ops::Range;
+
 use std::sync::Arc;
 
+use super::block::{Block, Cut, Record};
 use super::charset::{BOM, Charset};
 use super::counts::{Place, ReadCounts};
 use super::json::{self, Framing};
@@ -15,38 +16,10 @@ use crate::util::error::{Error, Result};
 pub const BLOCK_BYTES: usize = 1 << 18;
 pub const MAX_ROW_BYTES: usize = 128 << 20;
 
-/// What a format's splitter found at the start of some bytes.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Cut {
-    /// A record of this length.
-    Record(usize),
-    /// This many bytes that hold no row: blank lines, punctuation, a repeated header.
-    Skip(usize),
-    /// The bytes end inside a record.
-    Unfinished,
-}
-
 #[derive(Debug, Clone)]
 pub enum Syntax {
     Json(Framing),
     Table(Arc<Table>),
-}
-
-pub struct Record {
-    pub range: Range<usize>,
-    pub line: u64,
-    /// Its number among the file's records, from 1.
-    pub number: u64,
-    /// The file ends in it, with no line break: its writer may not be done.
-    pub open_ended: bool,
-}
-
-/// A thread's buffer, used again for each block.
-#[derive(Default)]
-pub struct Block {
-    /// Longer than what it holds, so that it need not be cleared for each read.
-    pub bytes: Vec<u8>,
-    pub records: Vec<Record>,
 }
 
 pub struct TextStream {
@@ -72,11 +45,8 @@ impl TextStream {
         counts: &mut ReadCounts,
     ) -> Result<Self> {
         let mut head = Vec::new();
-        let wanted = reader
-            .by_ref()
-            .take(BLOCK_BYTES as u64)
-            .read_to_end(&mut head);
-        let whole = wanted.map_err(read_error)? < BLOCK_BYTES;
+        let mut start = reader.by_ref().take(BLOCK_BYTES as u64);
+        let whole = start.read_to_end(&mut head).map_err(read_error)? < BLOCK_BYTES;
         let charset = Charset::of(&head);
         if head.starts_with(BOM) {
             head.drain(..BOM.len());
