@@ -4,19 +4,19 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::arm::{Arm, Arms, graph};
+use super::compare::Compare;
 use super::log::{Log, RawLog};
-use super::source::{At, Source};
-use super::vocabulary::ROW;
-use super::{Arm, Config, arm};
+use super::source::{At, Source, check_known, optional};
+use super::task::Task;
+use super::vocabulary::REVIEW;
 use crate::expr::Expr;
 use crate::records::LOGGED;
 use crate::records::capacity::Gauge;
 use crate::util::error::Result;
-use crate::util::text::suggest;
 
 pub const MOST_SLOTS: usize = 10_000;
 const DEFAULT_SPEED_MARGIN: f64 = 0.25;
-const REVIEW: &[&str] = &["row", "text", "answer", "tool", "decision", "confidence"];
 
 /// The production server as it was when the log was written.
 #[derive(Deserialize, JsonSchema)]
@@ -92,7 +92,7 @@ struct RawGate {
 pub struct Capacity {
     pub place: String,
     pub slots: usize,
-    /// Infinite where there is none, as is `deadline`.
+    /// This and `deadline` are infinite where the server has no such limit.
     pub max_wait: f64,
     pub deadline: f64,
     pub cancel_frees_slot: bool,
@@ -104,7 +104,7 @@ pub struct Capacity {
     pub completion_tokens: Option<Expr>,
     pub time_step: Option<f64>,
     pub production: Option<String>,
-    /// Then the logged times say nothing of the slots.
+    /// Whether production's model runs elsewhere, so that its logged times say nothing of the slots.
     pub production_is_hosted: bool,
     pub replayed_on_production: Option<bool>,
     pub speed_margin: f64,
@@ -126,60 +126,53 @@ pub struct CapacityGate {
 
 impl Capacity {
     pub(super) fn check(
-        mut raw: At<RawCapacity>,
-        config: &Config,
-        source: &Source<'_>,
+        raw: &At<RawCapacity>,
+        arms: &Arms,
+        compare: &Compare,
+        tasks: &IndexMap<String, Task>,
+        source: &Source,
     ) -> Result<Self> {
-        let log = raw.value.log.take().map(|log| Log::check(log, source));
-        let raw = &raw;
         let today = WhatIf {
             slots: Some(raw.slots.value),
             max_wait: raw.max_wait.as_deref().copied(),
             deadline: raw.deadline.as_deref().copied(),
             growth: None,
         };
-        for server in [Some(&raw.with(today)), raw.what_if.as_ref()]
-            .iter()
-            .flatten()
-        {
+        for server in std::iter::once(&raw.with(today)).chain(&raw.what_if) {
             server.check().map_err(|rule| source.error(server, rule))?;
         }
-        let amount = |key: &str, given: &Option<At<f64>>| match given {
-            Some(given) if !(given.is_finite() && given.value >= 0.0) => {
-                Err(source.error(given, format!("`{key}` is a number from 0 up")))
-            }
-            _ => Ok(given.as_deref().copied()),
-        };
+        let of_tasks = tasks.values().flat_map(|task| &task.control);
+        let control = compare.control.iter().chain(of_tasks).next();
         let production = match &raw.production {
-            Some(name) => Some(arm::known(name, &config.arms, source)?),
-            None => control_arm(config),
+            Some(name) => Some(&graph::known(name, arms, source)?.name),
+            None => control.map(|it| &it.arm).or(compare.reference.as_ref()),
         };
-        let max_overflow = raw.max_overflow.as_ref();
-        let max_overflow = max_overflow.map(|_| source.share(&raw.max_overflow, 0.0));
+        let review = |(task, condition): (&String, &At<String>)| {
+            check_known(task, tasks, "task").map_err(|error| error.at(source.place(condition)))?;
+            Ok((task.clone(), source.condition(condition, REVIEW)?))
+        };
         let mut capacity = Self {
             place: source.place(raw),
             slots: raw.slots.value,
             max_wait: today.max_wait.unwrap_or(f64::INFINITY),
             deadline: today.deadline.unwrap_or(f64::INFINITY),
             cancel_frees_slot: raw.cancel_frees_slot.unwrap_or(true),
-            slowdown: amount("slowdown", &raw.slowdown)?,
-            service: source.optional_expr(&raw.service, ROW)?,
-            latency: source.optional_expr(&raw.latency, ROW)?,
-            outcome: source.optional_expr(&raw.outcome, ROW)?,
-            prompt_tokens: source.optional_expr(&raw.prompt_tokens, ROW)?,
-            completion_tokens: source.optional_expr(&raw.completion_tokens, ROW)?,
-            time_step: amount("time_step", &raw.time_step)?,
-            production_is_hosted: production
-                .iter()
-                .any(|name| config.arms[name].hardware.hosted),
-            production,
+            slowdown: source.amount(&raw.slowdown, "slowdown")?,
+            service: source.of_row(&raw.service)?,
+            latency: source.of_row(&raw.latency)?,
+            outcome: source.of_row(&raw.outcome)?,
+            prompt_tokens: source.of_row(&raw.prompt_tokens)?,
+            completion_tokens: source.of_row(&raw.completion_tokens)?,
+            time_step: source.amount(&raw.time_step, "time_step")?,
+            production_is_hosted: production.is_some_and(|name| arms[name].hardware.hosted),
+            production: production.cloned(),
             replayed_on_production: raw.replayed_on_production,
             speed_margin: source.share(&raw.speed_margin, DEFAULT_SPEED_MARGIN)?,
-            fallback_cost: amount("fallback_cost", &raw.fallback_cost)?,
-            review: reviews(raw, config, source)?,
-            max_overflow: max_overflow.transpose()?,
-            gpu_memory: amount("gpu_memory", &raw.gpu_memory)?,
-            log: log.transpose()?,
+            fallback_cost: source.amount(&raw.fallback_cost, "fallback_cost")?,
+            review: raw.review.iter().map(review).collect::<Result<_>>()?,
+            max_overflow: optional(&raw.max_overflow, |_| source.share(&raw.max_overflow, 0.0))?,
+            gpu_memory: source.amount(&raw.gpu_memory, "gpu_memory")?,
+            log: optional(&raw.log, |log| Log::check(log, source))?,
             what_if: raw.what_if.as_deref().copied().unwrap_or_default(),
             gates: Vec::new(),
         };
@@ -204,13 +197,12 @@ impl Capacity {
         times.into_iter().chain(tokens).flatten()
     }
 
-    /// The arm of that name. `logged` is production's.
-    pub fn arm<'a>(&self, config: &'a Config, name: &str) -> Option<&'a Arm> {
-        config.arms.get(if name == LOGGED {
-            self.production.as_deref()?
-        } else {
-            name
-        })
+    /// The arm of that name, where `logged` stands for production's.
+    pub fn arm<'a>(&self, arms: &'a Arms, name: &str) -> Option<&'a Arm> {
+        match name {
+            LOGGED => arms.get(self.production.as_ref()?),
+            _ => arms.get(name),
+        }
     }
 
     fn fault_in(&self, gate: &CapacityGate) -> Option<&'static str> {
@@ -266,29 +258,4 @@ impl WhatIf {
             growth: self.growth.or(other.growth),
         }
     }
-}
-
-fn control_arm(config: &Config) -> Option<String> {
-    let of_tasks = config
-        .tasks
-        .values()
-        .filter_map(|task| task.control.as_ref());
-    let control = config.compare.control.iter().chain(of_tasks).next();
-    let arm = control.map(|control| control.arm.clone());
-    arm.or_else(|| config.compare.reference.clone())
-}
-
-fn reviews(
-    raw: &RawCapacity,
-    config: &Config,
-    source: &Source<'_>,
-) -> Result<IndexMap<String, Expr>> {
-    let check = |(task, condition): (&String, &At<String>)| {
-        if !config.tasks.contains_key(task) {
-            let hint = suggest(task, config.tasks.keys().map(String::as_str));
-            return Err(source.error(condition, format!("there is no task `{task}`; {hint}")));
-        }
-        Ok((task.clone(), source.condition(condition, REVIEW)?))
-    };
-    raw.review.iter().map(check).collect()
 }

@@ -1,11 +1,11 @@
 //! `[compare]`: which arms are judged, against what, and how strictly.
 
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::arm::{self, Arm};
-use super::source::{At, Source};
+use super::arm::{Arms, graph};
+use super::source::{At, Source, optional};
 use crate::records::LOGGED;
 use crate::util::error::Result;
 
@@ -43,11 +43,12 @@ pub(super) struct RawControl {
 
 #[derive(Debug, Clone)]
 pub struct Compare {
-    /// An arm; none means the logged answers.
+    /// The name of the reference arm. Without one, the logged answers are the reference.
     pub reference: Option<String>,
     pub candidates: Vec<String>,
     pub level: f64,
     pub(super) control: Option<Control>,
+    /// What a task's own control inherits where `[compare]` has none. Its `arm` is empty.
     pub(super) control_defaults: Control,
 }
 
@@ -61,37 +62,22 @@ pub struct Control {
 }
 
 impl Compare {
-    pub(super) fn check(
-        raw: Option<At<RawCompare>>,
-        arms: &IndexMap<String, Arm>,
-        source: &Source<'_>,
-    ) -> Result<Self> {
+    pub(super) fn check(raw: Option<At<RawCompare>>, arms: &Arms, source: &Source) -> Result<Self> {
         let raw = raw.map(|raw| raw.value).unwrap_or_default();
         let reference = raw.reference.filter(|name| name.value != LOGGED);
-        let reference = reference
-            .map(|name| arm::independent(&name, arms, source))
-            .transpose()?;
-        let mut candidates = Vec::new();
+        let reference = optional(&reference, |name| graph::independent(name, arms, source))?;
+        let mut candidates = IndexSet::new();
         for given in &raw.candidates {
-            let name = arm::answering(given, arms, source)?;
-            if reference.as_ref() == Some(&name) {
-                let message = format!(
-                    "`{name}` is the reference, and would always agree with itself; take it out \
-                     of `candidates`"
-                );
-                return Err(source.error(given, message));
-            }
-            if !candidates.contains(&name) {
-                candidates.push(name);
-            }
+            let name = graph::answering(given, arms, source)?;
+            let rule = format!(
+                "`{name}` is the reference, and would always agree with itself; take it out of \
+                 `candidates`"
+            );
+            source.require(reference.as_ref() != Some(&name), given, &rule)?;
+            candidates.insert(name);
         }
-        if let Some(level) = raw
-            .level
-            .as_ref()
-            .filter(|level| !(level.value > 0.5 && level.value < 1.0))
-        {
-            return Err(source.error(level, "`level` lies between 0.5 and 1, as in 0.95"));
-        }
+        let rule = "`level` lies between 0.5 and 1, as in 0.95";
+        let level = source.valid(&raw.level, |level| level > 0.5 && level < 1.0, rule)?;
         let control_defaults = Control {
             arm: String::new(),
             random: 40,
@@ -99,14 +85,12 @@ impl Compare {
             min_reproduced: source.share(&raw.min_reproduced, 0.9)?,
             min_prompt_match: source.share(&raw.min_prompt_match, 0.95)?,
         };
-        let control = raw
-            .control
-            .map(|raw| Control::check(&raw, &control_defaults, arms, source));
+        let control = |raw: &_| Control::check(raw, &control_defaults, arms, source);
         Ok(Self {
             reference,
-            candidates,
-            level: raw.level.map_or(0.95, |level| level.value),
-            control: control.transpose()?,
+            candidates: Vec::from_iter(candidates),
+            level: level.unwrap_or(0.95),
+            control: optional(&raw.control, control)?,
             control_defaults,
         })
     }
@@ -121,21 +105,14 @@ impl Control {
     pub(super) fn check(
         raw: &At<RawControl>,
         inherited: &Control,
-        arms: &IndexMap<String, Arm>,
-        source: &Source<'_>,
+        arms: &Arms,
+        source: &Source,
     ) -> Result<Self> {
-        let arm = match &raw.arm {
-            Some(name) => arm::independent(name, arms, source)?,
-            None if inherited.arm.is_empty() => {
-                return Err(source.error(
-                    raw,
-                    "a control needs the `arm` that serves the production model",
-                ));
-            }
-            None => inherited.arm.clone(),
-        };
+        let arm = optional(&raw.arm, |name| graph::independent(name, arms, source))?;
+        let rule = "a control needs the `arm` that serves the production model";
+        source.require(arm.is_some() || !inherited.arm.is_empty(), raw, rule)?;
         Ok(Self {
-            arm,
+            arm: arm.unwrap_or_else(|| inherited.arm.clone()),
             random: raw.random.unwrap_or(inherited.random),
             disagreements: raw.disagreements.unwrap_or(inherited.disagreements),
             min_reproduced: source.share(&raw.min_reproduced, inherited.min_reproduced)?,

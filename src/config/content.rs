@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use super::Config;
+use super::arm::ArmKind;
 use super::prompt::{Conversation, Prompt};
-use super::source::{At, Source};
-use super::vocabulary::ROW;
-use super::{ArmKind, Config, Task};
+use super::task::Task;
 use crate::expr::{Expr, Template};
-use crate::util::error::Result;
 use crate::util::secrets::Needed;
 
 impl Config {
-    /// Those that give a prompt or an answer, and those in `keep`.
+    /// The expressions that give a prompt or an answer, and those in `keep`.
     pub fn content_expressions<'a>(&'a self, task: &'a Task) -> Vec<&'a Expr> {
         let question = task.judge().and_then(|judge| judge.question.as_ref());
         let mut expressions = Vec::from_iter(task.logged.iter().chain(&task.truth).chain(question));
@@ -52,16 +51,5 @@ impl Config {
 
     fn prompts_of<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Prompt> {
         (self.arms.keys()).filter_map(|arm| task.settings_for(arm).prompt.as_ref())
-    }
-}
-
-pub(super) fn kept_field(text: &At<String>, source: &Source<'_>) -> Result<Expr> {
-    let expr = source.expr(text, ROW)?;
-    match &expr.reads()[..] {
-        [read] if read.path.len() > 1 => Ok(expr),
-        _ => Err(source.error(
-            text,
-            "each entry of `keep` is a field, as in \"row.secret\"",
-        )),
     }
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::source::{At, Source};
+use super::source::{At, Source, optional};
 use super::vocabulary::{self, AMONG, CANDIDATE_NAMES};
 use crate::expr::{Expr, Found, Names, Row, Scope};
 use crate::records::report::{Limit, Measure};
@@ -44,37 +44,27 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub(super) fn check(raw: &At<RawGate>, source: &Source<'_>) -> Result<Self> {
+    pub(super) fn check(raw: &At<RawGate>, source: &Source) -> Result<Self> {
         let (measure, condition) = match (&raw.count, &raw.rate, &raw.change) {
             (Some(condition), None, None) => (Measure::Count, condition),
             (None, Some(condition), None) => (Measure::Rate, condition),
             (None, None, Some(condition)) => (Measure::Change, condition),
             _ => {
-                return Err(source.error(
-                    raw,
-                    "a gate needs exactly one of `count`, `rate` and `change`",
-                ));
+                let rule = "a gate needs exactly one of `count`, `rate` and `change`";
+                return Err(source.error(raw, rule));
             }
         };
-        let limit = match (&raw.at_most, &raw.at_least) {
-            (Some(most), None) => Some(most.with(Limit::AtMost(most.value))),
-            (None, Some(least)) => Some(least.with(Limit::AtLeast(least.value))),
-            (None, None) => None,
-            (Some(_), Some(second)) => {
-                return Err(source.error(
-                    second,
-                    "a gate has `at_most` or `at_least`; for both, write two gates",
-                ));
-            }
-        };
+        let rule = "a gate has `at_most` or `at_least`; for both, write two gates";
+        source.only_if(raw.at_most.is_none(), &raw.at_least, rule)?;
+        let most = raw.at_most.as_ref().map(|it| it.with(Limit::AtMost(**it)));
+        let least = raw.at_least.as_ref();
+        let limit = most.or(least.map(|it| it.with(Limit::AtLeast(**it))));
         let condition = source.condition(condition, &vocabulary::gate())?;
         if let Some(limit) = &limit {
             if let Some(fault) = fault_in(measure, limit.value) {
                 return Err(source.error(limit, fault));
             }
-            if is_backwards(&condition, limit.value) {
-                return Err(source.error(limit, BACKWARDS));
-            }
+            source.require(!is_backwards(&condition, limit.value), limit, BACKWARDS)?;
             if !condition.mentions(CANDIDATE_NAMES) {
                 return Err(condition.error(
                     "this never looks at the candidate's answer, so it cannot judge it; use a name \
@@ -82,23 +72,15 @@ impl Gate {
                 ));
             }
         }
-        if let Some(given) = raw.min_cases.as_ref().filter(|_| measure != Measure::Count) {
-            return Err(source.error(
-                given,
-                "`min_cases` is for `count` gates; a rate's bound already allows for its cases",
-            ));
-        }
+        let rule = "`min_cases` is for `count` gates; a rate's bound already allows for its cases";
+        source.only_if(measure == Measure::Count, &raw.min_cases, rule)?;
         Ok(Self {
             name: raw.name.clone(),
-            among: source.optional_condition(&raw.among, AMONG)?,
+            among: optional(&raw.among, |it| source.condition(it, AMONG))?,
             measure,
             condition,
             limit: limit.map(|limit| limit.value),
-            min_cases: raw
-                .min_cases
-                .as_deref()
-                .copied()
-                .unwrap_or(DEFAULT_MIN_CASES),
+            min_cases: *raw.min_cases.as_deref().unwrap_or(&DEFAULT_MIN_CASES),
         })
     }
 }
@@ -149,7 +131,7 @@ fn is_backwards(condition: &Expr, limit: Limit) -> bool {
         && !(counts_against(Marks::Wrong) && counts_against(Marks::Invalid))
 }
 
-/// An answer, beside a flawless reference.
+/// A made-up answer beside a flawless reference, on which to try a gate's condition.
 #[derive(Clone, Copy, PartialEq)]
 enum Marks {
     Flawless,

@@ -1,22 +1,23 @@
 //! A task's `grader`: how answers that are not labels are told right, or alike.
 
+use std::fs::File;
+use std::io::Read;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use indexmap::IndexMap;
+use MatchKind::{Json, Number, Text, ToolCalls};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::arm::{self, Arm};
+use super::arm::{Api, Arms, graph};
 use super::matcher::{MatchKind, Matcher};
-use super::source::{At, Source};
-use super::vocabulary::ROW;
-use super::{Api, Task};
+use super::source::{At, Source, optional};
 use crate::expr::Expr;
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
 use crate::util::system::Program;
+use crate::util::text::joined;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Changes whenever the judge's instructions do, so that its earlier grades are not taken.
@@ -64,11 +65,11 @@ pub enum Against {
 
 #[derive(Debug, Clone, Default)]
 pub struct Grader {
-    /// Takes the place of equality between decisions.
+    /// The matcher takes the place of equality between decisions.
     pub matcher: Option<Matcher>,
     /// An answer is correct if it matches this.
     pub required: Option<Regex>,
-    /// Has the last word on the one mark that it sets.
+    /// An external grader has the last word on the one mark that it sets.
     pub external: Option<ExternalGrader>,
 }
 
@@ -107,78 +108,43 @@ impl Grader {
     pub(super) fn check(
         raw: &At<RawGrader>,
         has_truth: bool,
-        arms: &IndexMap<String, Arm>,
-        source: &Source<'_>,
+        arms: &Arms,
+        source: &Source,
     ) -> Result<Self> {
-        let pattern = raw.pattern.as_ref().map(|text| compile(text, source));
-        let (extract, required) = match pattern.transpose()? {
+        let pattern = optional(&raw.pattern, |text| compile(text, source))?;
+        let (extract, required) = match pattern {
             Some(pattern) if pattern.captures_len() > 1 => (Some(pattern), None),
             plain => (None, plain),
         };
         let kind = raw.kind.or(extract.as_ref().map(|_| MatchKind::Text));
         raw.check_keys_have_a_use(kind, source)?;
-        let matcher = kind.map(|kind| raw.matcher(kind, extract, source));
-        let external = match (&raw.command, &raw.judge) {
-            (Some(command), None) => Some(raw.command(command, source)?),
-            (None, Some(judge)) => Some(raw.judge(judge, has_truth, arms, source)?),
-            (None, None) => None,
-            (Some(_), Some(judge)) => {
-                return Err(source.error(judge, "a grader has a `command` or a `judge`, not both"));
-            }
-        };
-        let grader = Self {
-            matcher: matcher.transpose()?,
-            required,
-            external,
-        };
-        let sets_correct_twice = has_truth
-            || grader
-                .external
-                .as_ref()
-                .is_some_and(ExternalGrader::sets_correct);
-        match (&grader.matcher, &grader.required, &grader.external) {
-            (None, None, None) => Err(source.error(
-                raw,
-                "a grader needs one of `match`, `pattern`, `command` and `judge`",
-            )),
-            (_, Some(_), _) if sets_correct_twice => Err(source.error(
+        let rule = "a grader has a `command` or a `judge`, not both";
+        source.only_if(raw.command.is_none(), &raw.judge, rule)?;
+        let command = optional(&raw.command, |words| raw.command(words, source))?;
+        let judge = optional(&raw.judge, |name| raw.judge(name, has_truth, arms, source))?;
+        let external = command.or(judge);
+        let matcher = optional(&kind, |kind| raw.matcher(*kind, extract.clone(), source))?;
+        let rule = "a grader needs one of `match`, `pattern`, `command` and `judge`";
+        let does_anything = matcher.is_some() || required.is_some() || external.is_some();
+        source.require(does_anything, raw, rule)?;
+        if required.is_some() && (has_truth || external.iter().any(ExternalGrader::sets_correct)) {
+            return Err(source.error(
                 raw,
                 "a `pattern` without a group decides `correct` alone, and so would overrule \
                  `truth` or `command`; to compare a part of the answer, put that part in \
                  parentheses",
-            )),
-            _ => Ok(grader),
+            ));
         }
-    }
-}
-
-impl Task {
-    pub fn external_grader(&self) -> Option<&ExternalGrader> {
-        self.grader.as_ref()?.external.as_ref()
-    }
-
-    pub fn judge(&self) -> Option<&GradingJudge> {
-        match &self.external_grader()?.kind {
-            ExternalGraderKind::Judge(judge) => Some(judge),
-            ExternalGraderKind::Command(_) => None,
-        }
-    }
-
-    /// Whether its grader tells right from wrong on every case, with no `truth`.
-    pub fn is_graded_without_truth(&self) -> bool {
-        let has_pattern = self
-            .grader
-            .as_ref()
-            .is_some_and(|grader| grader.required.is_some());
-        let needs_nothing = self
-            .external_grader()
-            .is_some_and(|external| external.against.is_none());
-        self.truth.is_none() && (has_pattern || needs_nothing)
+        Ok(Self {
+            matcher,
+            required,
+            external,
+        })
     }
 }
 
 impl ExternalGrader {
-    /// Otherwise it sets `agrees`.
+    /// Whether its grade is the mark `correct`. Otherwise it is `agrees`.
     pub fn sets_correct(&self) -> bool {
         self.against != Some(Against::Reference)
     }
@@ -186,64 +152,46 @@ impl ExternalGrader {
 
 impl RawGrader {
     /// A key that did nothing would leave the grader laxer or stricter than its author believes.
-    fn check_keys_have_a_use(&self, kind: Option<MatchKind>, source: &Source<'_>) -> Result<()> {
-        fn offset<T>(key: &Option<At<T>>) -> Option<usize> {
-            key.as_ref().map(|key| key.offset)
-        }
-        let matching = |test: fn(MatchKind) -> bool, unset: bool| {
-            let need = format!("`match` to be {}", MatchKind::those_that(test));
-            (kind.map_or(unset, test), need)
+    fn check_keys_have_a_use(&self, kind: Option<MatchKind>, source: &Source) -> Result<()> {
+        let needs = |key: &str, need: &str| format!("a grader's `{key}` needs {need}");
+        let matching = |key: &str, kinds: &[MatchKind]| {
+            let names = joined(kinds, " or ", |kind| serde_json::json!(kind).to_string());
+            let has_use = kind.map_or(key == "pattern", |kind| kinds.contains(&kind));
+            (has_use, needs(key, &format!("`match` to be {names}")))
         };
-        let textual = &matching(MatchKind::takes_a_pattern, true);
-        let numeric = &matching(MatchKind::takes_a_tolerance, false);
-        let keyed = &matching(MatchKind::can_ignore_keys, false);
-        let command = &(self.command.is_some(), "a `command`".to_owned());
-        let judge = &(self.judge.is_some(), "a `judge`".to_owned());
-        let keys = [
-            ("pattern", offset(&self.pattern), textual),
-            ("tolerance", offset(&self.tolerance), numeric),
-            (
-                "relative_tolerance",
-                offset(&self.relative_tolerance),
-                numeric,
-            ),
-            ("ignore", offset(&self.ignore), keyed),
-            ("timeout", offset(&self.timeout), command),
-            ("concurrency", offset(&self.concurrency), command),
-            ("against", offset(&self.against), judge),
-            ("question", offset(&self.question), judge),
-            ("criteria", offset(&self.criteria), judge),
-        ];
-        for (key, offset, (has_use, need)) in keys {
-            if let Some(offset) = offset.filter(|_| !has_use) {
-                return Err(source.error_at(offset, format!("a grader's `{key}` needs {need}")));
-            }
+        let (has_use, rule) = matching("pattern", &[Text, Number, Json]);
+        source.only_if(has_use, &self.pattern, &rule)?;
+        for (name, key) in [
+            ("tolerance", &self.tolerance),
+            ("relative_tolerance", &self.relative_tolerance),
+        ] {
+            let (has_use, rule) = matching(name, &[Number, Json, ToolCalls]);
+            source.only_if(has_use, key, &rule)?;
         }
-        Ok(())
+        let (has_use, rule) = matching("ignore", &[Json, ToolCalls]);
+        source.only_if(has_use, &self.ignore, &rule)?;
+        let (runs, rule) = (self.command.is_some(), |key| needs(key, "a `command`"));
+        source.only_if(runs, &self.timeout, &rule("timeout"))?;
+        source.only_if(runs, &self.concurrency, &rule("concurrency"))?;
+        let (judges, rule) = (self.judge.is_some(), |key| needs(key, "a `judge`"));
+        source.only_if(judges, &self.against, &rule("against"))?;
+        source.only_if(judges, &self.question, &rule("question"))?;
+        source.only_if(judges, &self.criteria, &rule("criteria"))
     }
 
-    fn matcher(
-        &self,
-        kind: MatchKind,
-        extract: Option<Regex>,
-        source: &Source<'_>,
-    ) -> Result<Matcher> {
-        let is_usable = |tolerance: &At<f64>| tolerance.is_finite() && tolerance.value >= 0.0;
-        if let Some(tolerance) = self.tolerance.as_ref().filter(|given| !is_usable(given)) {
-            return Err(source.error(tolerance, "`tolerance` is a number from 0 up"));
-        }
+    fn matcher(&self, kind: MatchKind, extract: Option<Regex>, source: &Source) -> Result<Matcher> {
         Ok(Matcher {
             kind,
             extract,
-            tolerance: self.tolerance.as_deref().copied().unwrap_or(0.0),
+            tolerance: source.amount(&self.tolerance, "tolerance")?.unwrap_or(0.0),
             relative_tolerance: source.share(&self.relative_tolerance, 0.0)?,
             ignore: self.ignore.as_deref().cloned().unwrap_or_default(),
         })
     }
 
-    fn command(&self, words: &At<Vec<String>>, source: &Source<'_>) -> Result<ExternalGrader> {
+    fn command(&self, words: &At<Vec<String>>, source: &Source) -> Result<ExternalGrader> {
         let program = source.program(words)?;
-        // So that grades made before an edit to the script are not taken for current.
+        // Scripts count, so that grades made before an edit to one are not taken for current.
         let mut fingerprint = Fingerprint::new().with_json(&words.value);
         for script in program.files().filter(|path| is_script(path)) {
             fingerprint = fingerprint.with(std::fs::read(script).unwrap_or_default());
@@ -264,27 +212,23 @@ impl RawGrader {
         &self,
         name: &At<String>,
         has_truth: bool,
-        arms: &IndexMap<String, Arm>,
-        source: &Source<'_>,
+        arms: &Arms,
+        source: &Source,
     ) -> Result<ExternalGrader> {
-        let arm = &arms[&arm::known(name, arms, source)?];
+        let arm = graph::known(name, arms, source)?;
         let Some(endpoint) = arm
             .endpoint()
             .filter(|endpoint| endpoint.api == Api::Openai)
         else {
             return Err(source.error(name, "a `judge` is an arm with a `url` and a chat `model`"));
         };
-        let against = match &self.against {
-            Some(against) if against.value == Against::Truth && !has_truth => {
-                return Err(source.error(
-                    against,
-                    "judging against the truth needs the task to set `truth`",
-                ));
-            }
-            Some(against) => against.value,
+        let against = match self.against.as_deref() {
+            Some(against) => *against,
             None if has_truth => Against::Truth,
             None => Against::Reference,
         };
+        let rule = "judging against the truth needs the task to set `truth`";
+        source.only_if(has_truth || against != Against::Truth, &self.against, rule)?;
         if against == Against::Reference && self.question.is_none() {
             return Err(source.error(
                 name,
@@ -302,7 +246,7 @@ impl RawGrader {
             kind: ExternalGraderKind::Judge(GradingJudge {
                 arm: arm.name.clone(),
                 against,
-                question: source.optional_expr(&self.question, ROW)?,
+                question: source.of_row(&self.question)?,
                 criteria: self.criteria.as_deref().cloned(),
             }),
             against: Some(against),
@@ -312,15 +256,13 @@ impl RawGrader {
     }
 }
 
-fn compile(pattern: &At<String>, source: &Source<'_>) -> Result<Regex> {
+fn compile(pattern: &At<String>, source: &Source) -> Result<Regex> {
     Regex::new(pattern).map_err(|error| {
         let explanation = error.to_string();
         let cause = explanation.lines().last().unwrap_or_default();
         let cause = cause.trim_start_matches("error: ");
-        source.error(
-            pattern,
-            format!("`pattern` is not a regular expression: {cause}"),
-        )
+        let rule = format!("`pattern` is not a regular expression: {cause}");
+        source.error(pattern, rule)
     })
 }
 
@@ -329,14 +271,9 @@ fn is_script(path: &std::path::Path) -> bool {
     const ENDINGS: [&str; 10] = [
         "py", "sh", "js", "mjs", "cjs", "ts", "rb", "pl", "jq", "awk",
     ];
-    let has_known_ending = path
-        .extension()
-        .is_some_and(|ending| ENDINGS.iter().any(|known| ending == *known));
-    let names_its_interpreter = || {
-        let mut start = [0; 2];
-        let read = std::fs::File::open(path)
-            .and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start));
-        read.is_ok() && start == *b"#!"
-    };
-    has_known_ending || names_its_interpreter()
+    let ending = path.extension().unwrap_or_default();
+    let mut start = [0; 2];
+    ENDINGS.iter().any(|known| ending == *known)
+        || File::open(path).is_ok_and(|mut file| file.read_exact(&mut start).is_ok())
+            && start == *b"#!"
 }

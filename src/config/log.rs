@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::source::{At, Source};
+use super::source::{At, Source, optional};
 use super::vocabulary::ROW;
 use crate::expr::Expr;
 use crate::ingest::{DateOrder, Preset};
@@ -50,7 +50,7 @@ pub(super) struct RawLog {
 #[derive(Debug, Clone)]
 pub struct Log {
     pub place: String,
-    /// As written, and so relative to the config's folder.
+    /// The paths are as written, and so relative to the config's folder.
     pub paths: Vec<String>,
     pub command: Option<Program>,
     pub timeout: Duration,
@@ -68,31 +68,27 @@ pub struct Log {
 impl Log {
     pub const DEFAULT_MAX_LEFT_OUT: f64 = 0.25;
 
-    pub(super) fn check(raw: At<RawLog>, source: &Source<'_>) -> Result<Self> {
-        if let Some(command) = &raw.command
-            && !raw.paths.is_empty()
-        {
-            return Err(source.error(command, "give the log as `paths` or `command`, not both"));
-        }
-        if let Some(timeout) = raw.timeout.as_ref().filter(|_| raw.command.is_none()) {
-            return Err(source.error(timeout, "the log's `timeout` needs a `command`"));
-        }
+    pub(super) fn check(raw: &At<RawLog>, source: &Source) -> Result<Self> {
+        let rule = "give the log as `paths` or `command`, not both";
+        source.only_if(raw.paths.is_empty(), &raw.command, rule)?;
+        let rule = "the log's `timeout` needs a `command`";
+        source.only_if(raw.command.is_some(), &raw.timeout, rule)?;
         let or_standard = |given: &Option<At<String>>, field: &str| {
             let standard = raw.preset.map(|_| raw.with(field.to_owned()));
-            source.optional_expr(&given.clone().or(standard), ROW)
+            source.of_row(&given.clone().or(standard))
         };
         Ok(Self {
             preset: raw.preset,
-            command: source.optional_program(&raw.command)?,
+            command: optional(&raw.command, |words| source.program(words))?,
             timeout: source.timeout(&raw.timeout, DEFAULT_TIMEOUT)?,
             date_order: raw.date_order,
-            place: source.place(&raw),
+            place: source.place(raw),
             paths: raw.paths.clone(),
             id: or_standard(&raw.id, "row.id")?,
             time: or_standard(&raw.time, "row.time")?,
-            filter: source.optional_condition(&raw.filter, ROW)?,
-            probability: source.optional_expr(&raw.probability, ROW)?,
-            cluster: source.optional_expr(&raw.cluster, ROW)?,
+            filter: optional(&raw.filter, |it| source.condition(it, ROW))?,
+            probability: source.of_row(&raw.probability)?,
+            cluster: source.of_row(&raw.cluster)?,
             max_unreadable: source.share(&raw.max_unreadable, 0.001)?,
             max_left_out: source.share(&raw.max_left_out, Self::DEFAULT_MAX_LEFT_OUT)?,
         })

@@ -19,37 +19,6 @@ pub enum MatchKind {
     ToolNames,
 }
 
-impl MatchKind {
-    const ALL: [Self; 5] = [
-        Self::Text,
-        Self::Number,
-        Self::Json,
-        Self::ToolCalls,
-        Self::ToolNames,
-    ];
-
-    pub fn takes_a_pattern(self) -> bool {
-        matches!(self, Self::Text | Self::Number | Self::Json)
-    }
-
-    pub fn takes_a_tolerance(self) -> bool {
-        matches!(self, Self::Number | Self::Json | Self::ToolCalls)
-    }
-
-    pub fn can_ignore_keys(self) -> bool {
-        matches!(self, Self::Json | Self::ToolCalls)
-    }
-
-    /// Those that pass a test, as the config spells them.
-    pub fn those_that(test: fn(Self) -> bool) -> String {
-        let passing = Self::ALL.into_iter().filter(|kind| test(*kind));
-        let names: Vec<String> = passing
-            .map(|kind| serde_json::json!(kind).to_string())
-            .collect();
-        names.join(" or ")
-    }
-}
-
 #[derive(Debug, Clone)]
 pub struct Matcher {
     pub kind: MatchKind,

@@ -1,21 +1,18 @@
 //! The config file: from what the user typed to checked, compiled settings.
 //!
-//! Each section's file holds both forms: a `Raw` type that mirrors the TOML, and the checked type
-//! that the stages use.
+//! Each section has two forms: a `Raw` type that mirrors the TOML, and the checked type that the
+//! stages use. `load` builds a [`Config`] from them, and this file answers the stages' questions.
 
-mod answer_rules;
 mod arm;
 mod capacity;
 mod compare;
 mod content;
-mod endpoint;
 mod gate;
 mod grader;
-mod hardware;
-mod keys;
+mod load;
 mod log;
 mod matcher;
-mod pipeline;
+mod parse;
 mod prompt;
 mod source;
 pub mod spelling;
@@ -23,52 +20,27 @@ mod task;
 mod variables;
 mod vocabulary;
 
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::PathBuf;
 
-use indexmap::IndexMap;
-use schemars::JsonSchema;
-use serde::Deserialize;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::expr::Expr;
-use crate::util::error::{Error, Result};
+use crate::util::error::Result;
 use crate::util::files::Fingerprint;
 use crate::util::secrets::Needed;
-use crate::util::text::suggest;
-pub use answer_rules::AnswerRules;
-pub use arm::{Arm, ArmKind};
+pub use arm::{Api, Arm, ArmKind, BodyKeys, Endpoint, Memory, Race, SpeedSource};
+use arm::{Arms, graph};
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
 pub use compare::{Compare, Control};
-pub use endpoint::{Api, Endpoint};
 pub use gate::Gate;
 pub use grader::{Against, ExternalGrader, ExternalGraderKind, GradingCommand, GradingJudge};
-pub use hardware::{Memory, SpeedSource};
-pub use keys::BodyKeys;
 pub use log::Log;
 pub use matcher::{MatchKind, Matcher};
-pub use pipeline::Race;
 pub use prompt::{Conversation, Prompt};
-use source::{At, Source};
-pub use task::{ArmSettings, Take, Task};
+use source::check_known;
+pub use task::{AnswerRules, ArmSettings, Take, Task};
 pub use vocabulary::{CANDIDATE_NAMES, TOKEN_PROBABILITY};
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct RawConfig {
-    /// A remark for the top of the report.
-    note: Option<String>,
-    /// Chooses the sample. The same seed draws the same cases.
-    #[serde(default)]
-    seed: u64,
-    log: Option<At<log::RawLog>>,
-    /// Whatever answers requests, by name.
-    #[serde(default)]
-    arms: IndexMap<String, At<arm::RawArm>>,
-    compare: Option<At<compare::RawCompare>>,
-    /// The kinds of call that the application makes, by name.
-    #[serde(default)]
-    tasks: IndexMap<String, At<task::RawTask>>,
-    capacity: Option<At<capacity::RawCapacity>>,
-}
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -78,7 +50,7 @@ pub struct Config {
     pub note: Option<String>,
     pub seed: u64,
     pub log: Option<Log>,
-    pub arms: IndexMap<String, Arm>,
+    pub arms: Arms,
     pub compare: Compare,
     pub tasks: IndexMap<String, Task>,
     pub capacity: Option<Capacity>,
@@ -86,126 +58,38 @@ pub struct Config {
     pub needed_fields: IndexMap<String, Needed>,
     /// Whether any gate has a limit, in a skipped task too.
     pub has_gates: bool,
-    /// What `--task` and `--arm` took out, for the verdict to own up to.
+    /// What `--task` and `--arm` took out, which the verdict discloses.
     pub skipped_tasks: Vec<String>,
     pub skipped_candidates: Vec<String>,
 }
 
 impl Config {
-    pub fn load(path: &Path) -> Result<Self> {
-        if !path.exists() {
-            return Err(Error::input(format!(
-                "there is no config at {}; name one with --config, or start from `understudy demo`",
-                path.display()
-            )));
-        }
-        Self::parse(&crate::util::files::read_text(path)?, path)
-    }
-
-    pub fn parse(text: &str, path: &Path) -> Result<Self> {
-        let source = Source::new(text, path);
-        let raw: RawConfig = source.deserialize()?;
-        let log = raw.log.map(|log| Log::check(log, &source)).transpose()?;
-        let arms = arm::check_all(raw.arms, &source)?;
-        let compare = Compare::check(raw.compare, &arms, &source)?;
-        let mut config = Self {
-            path: path.to_owned(),
-            folder: source.folder().to_owned(),
-            note: raw.note,
-            seed: raw.seed,
-            log,
-            arms,
-            compare,
-            tasks: IndexMap::new(),
-            capacity: None,
-            needed_fields: IndexMap::new(),
-            has_gates: false,
-            skipped_tasks: Vec::new(),
-            skipped_candidates: Vec::new(),
-        };
-        for (name, task) in raw.tasks {
-            let task = Task::check(&name, task, &config, &source)?;
-            config.has_gates |= task.gates.iter().any(|gate| gate.limit.is_some());
-            config
-                .needed_fields
-                .insert(name.clone(), config.find_needed_fields(&task));
-            config.tasks.insert(name, task);
-        }
-        let capacity = raw
-            .capacity
-            .map(|raw| Capacity::check(raw, &config, &source));
-        config.capacity = capacity.transpose()?;
-        keys::conceal(&mut config)?;
-        Ok(config)
-    }
-
-    /// Every string in the config as a path, and so every file that it can have us read. This
-    /// works on a config that does not load, too.
-    pub fn possible_inputs(path: &Path) -> Vec<PathBuf> {
-        let text = crate::util::files::read_text(path).unwrap_or_default();
-        let source = Source::new(&text, path);
-        let strings = variables::all_strings(&text).into_iter();
-        let named = strings.map(|string| source.resolve(&string));
-        named.chain([path.to_owned()]).collect()
-    }
-
-    /// For editors. A quoted `${VAR}` in place of a number or a boolean is beyond it.
-    pub fn json_schema() -> serde_json::Value {
-        let settings = schemars::generate::SchemaSettings::draft07();
-        let mut schema = settings
-            .into_generator()
-            .into_root_schema_for::<RawConfig>();
-        schema.insert("title".to_owned(), "understudy.toml".into());
-        schema.into()
-    }
-
     /// Keeps only the named tasks and candidates. An empty list keeps all.
     pub fn select(&mut self, tasks: &[String], arms: &[String]) -> Result<()> {
-        if let Some(name) = tasks.iter().find(|name| !self.tasks.contains_key(*name)) {
-            let hint = suggest(name, self.tasks.keys().map(String::as_str));
-            return Err(Error::input(format!(
-                "--task: there is no task `{name}`; {hint}"
-            )));
+        for name in tasks {
+            check_known(name, &self.tasks, "task").map_err(|error| error.at("--task"))?;
         }
-        if let Some(name) = arms.iter().find(|name| !self.arms.contains_key(*name)) {
-            let hint = suggest(name, self.arms.keys().map(String::as_str));
-            return Err(Error::input(format!(
-                "--arm: there is no arm `{name}`; {hint}"
-            )));
+        for name in arms {
+            check_known(name, &self.arms, "arm").map_err(|error| error.at("--arm"))?;
         }
-        let left_out =
-            |chosen: &[String], name: &String| !chosen.is_empty() && !chosen.contains(name);
-        self.skipped_tasks = self
-            .tasks
-            .keys()
-            .filter(|name| left_out(tasks, name))
-            .cloned()
-            .collect();
-        self.tasks.retain(|name, _| !left_out(tasks, name));
-        let candidates = std::mem::take(&mut self.compare.candidates);
-        (self.skipped_candidates, self.compare.candidates) = candidates
-            .into_iter()
-            .partition(|name| left_out(arms, name));
+        let skips = |chosen: &[String], name: &String| !chosen.is_empty() && !chosen.contains(name);
+        let skipped = self.tasks.extract_if(.., |name, _| skips(tasks, name));
+        self.skipped_tasks = skipped.map(|(name, _)| name).collect();
+        let candidates = &mut self.compare.candidates;
+        self.skipped_candidates = candidates.extract_if(.., |it| skips(arms, it)).collect();
         Ok(())
     }
 
     /// The arms that answer for a task: the reference, the candidates and the control, once each.
     pub fn arms_for(&self, task: &Task) -> Vec<&Arm> {
         let control = task.control.as_ref().map(|control| &control.arm);
-        let names = self
-            .compare
-            .reference
-            .iter()
-            .chain(&self.compare.candidates)
-            .chain(control);
-        let unique: indexmap::IndexSet<&String> = names.collect();
-        unique
-            .into_iter()
-            .filter_map(|name| self.arms.get(name))
-            .collect()
+        let compare = &self.compare;
+        let names = compare.reference.iter().chain(&compare.candidates);
+        let names: IndexSet<&String> = names.chain(control).collect();
+        names.iter().filter_map(|it| self.arms.get(*it)).collect()
     }
 
-    /// Those arms, and the judge that grades their answers.
+    /// The arms that answer for a task, and the judge that grades their answers.
     pub fn asked_for(&self, task: &Task) -> Vec<&Arm> {
         let mut arms = self.arms_for(task);
         arms.extend(task.judge().and_then(|judge| self.arms.get(&judge.arm)));
@@ -216,12 +100,12 @@ impl Config {
     pub fn answering_for(&self, task: &Task) -> Vec<&Arm> {
         let outer = self.arms_for(task).into_iter();
         let mut arms: Vec<&Arm> = outer.flat_map(|arm| self.answering_within(arm)).collect();
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         arms.retain(|arm| seen.insert(&arm.name));
         arms
     }
 
-    /// The endpoints among them, and so the arms that need requests.
+    /// The endpoints that answer for a task, however deep, which are the arms that need requests.
     pub fn endpoints_for(&self, task: &Task) -> Vec<(&Arm, &Endpoint)> {
         let arms = self.answering_for(task).into_iter();
         arms.filter_map(|arm| Some((arm, arm.endpoint()?)))
@@ -230,11 +114,58 @@ impl Config {
 
     /// Every expression that is evaluated on a task's drawn rows, template conditions included.
     pub fn expressions_for<'a>(&'a self, task: &'a Task) -> Vec<&'a Expr> {
-        let arms = self
-            .answering_for(task)
-            .into_iter()
-            .flat_map(Arm::expressions);
-        arms.chain(task.expressions()).collect()
+        let arms = self.answering_for(task).into_iter();
+        let of_arms = arms.filter_map(Arm::expression);
+        of_arms.chain(task.expressions()).collect()
+    }
+
+    /// The arm, and every arm inside it whose answer may become its own. That is all but judges.
+    pub fn answering_within<'a>(&'a self, arm: &'a Arm) -> Vec<&'a Arm> {
+        graph::within(arm, &self.arms, false)
+    }
+
+    /// The arms inside that are no pipelines, judges included, or else the arm itself.
+    pub fn leaves<'a>(&'a self, arm: &'a Arm) -> Vec<&'a Arm> {
+        let mut arms = graph::within(arm, &self.arms, true);
+        arms.retain(|arm| !arm.is_pipeline());
+        arms
+    }
+
+    /// The answer rules of each arm that may write this one's answer. The name may be `logged`.
+    pub fn answer_rules_of<'a>(&self, task: &'a Task, arm: &str) -> Vec<&'a AnswerRules> {
+        let Some(arm) = self.arms.get(arm) else {
+            return vec![&task.base.answer_rules];
+        };
+        let inner = self.answering_within(arm).into_iter();
+        let authors = inner.filter(|arm| !arm.is_pipeline());
+        let rules = authors.map(|arm| &task.settings_for(&arm.name).answer_rules);
+        let of_log = self.is_what_if(arm).then_some(&task.base.answer_rules);
+        rules.chain(of_log).collect()
+    }
+
+    /// Whether the logged answer stands in for a stage of the arm, however deep.
+    pub fn is_what_if(&self, arm: &Arm) -> bool {
+        graph::is_what_if(arm, &self.arms)
+    }
+
+    /// The fingerprint of a pipeline's inner arms: who they are, and how they are asked and read.
+    fn inner_fingerprint(&self, task: &Task, arm: &Arm) -> String {
+        let mut fingerprint = Fingerprint::new().with(self.seed.to_string());
+        for inner in graph::within(arm, &self.arms, true) {
+            let settings = task.settings_for(&inner.name);
+            let rules = &settings.answer_rules;
+            fingerprint = fingerprint
+                .with(&inner.fingerprint)
+                .with_json(&inner.endpoint().map(|it| (&it.shaping, it.api as u8)))
+                .with(&settings.fingerprint)
+                .with(rules.fingerprint())
+                .with_json(&rules.confidence.as_ref().map(Expr::source));
+        }
+        if self.is_what_if(arm) {
+            let sources = task.logged_facts().map(|it| it.as_ref().map(Expr::source));
+            fingerprint = fingerprint.with_json(&sources);
+        }
+        fingerprint.hex()
     }
 
     /// The fingerprint of everything that decides an arm's request for a case.
@@ -247,7 +178,7 @@ impl Config {
             .hex()
     }
 
-    /// The same for its answer, which also depends on who gives it.
+    /// The fingerprint of an arm's answer to a case: that of the request, and of who answers it.
     pub fn answer_made_from(&self, task: &Task, arm: &Arm, row: &serde_json::Value) -> String {
         let mut request = self.request_made_from(task, arm, row);
         if arm.is_pipeline() {

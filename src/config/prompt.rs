@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::source::{At, Source};
+use super::source::{At, Source, optional};
 use super::vocabulary::ROW;
 use crate::expr::{Expr, Template};
 use crate::util::error::Result;
@@ -40,7 +40,7 @@ pub(super) struct RawPrompt {
 pub struct Prompt {
     pub system: Option<Template>,
     pub conversation: Conversation,
-    /// Of the templates' text, and of the files that a builder's command names.
+    /// The fingerprint of the templates' text, and of the files that a builder's command names.
     pub fingerprint: String,
 }
 
@@ -77,10 +77,9 @@ impl RawPrompt {
 }
 
 impl Prompt {
-    pub(super) fn check(raw: &At<RawPrompt>, source: &Source<'_>) -> Result<Self> {
-        if let Some(timeout) = raw.timeout.as_ref().filter(|_| raw.command.is_none()) {
-            return Err(source.error(timeout, "a prompt's `timeout` needs a `command`"));
-        }
+    pub(super) fn check(raw: &At<RawPrompt>, source: &Source) -> Result<Self> {
+        let rule = "a prompt's `timeout` needs a `command`";
+        source.only_if(raw.command.is_some(), &raw.timeout, rule)?;
         let user = template(&raw.user, &raw.user_text, source)?;
         let conversation = match (user, &raw.messages, &raw.request, &raw.command) {
             (Some(user), None, None, None) => Conversation::User(user),
@@ -135,37 +134,29 @@ impl Prompt {
             }
             Conversation::Builder { .. } => &[],
         };
-        self.system
-            .iter()
-            .flat_map(Template::conditions)
-            .chain(rest)
-            .collect()
+        let system = self.system.iter().flat_map(Template::conditions);
+        system.chain(rest).collect()
     }
 }
 
 fn template(
     file: &Option<At<String>>,
     inline: &Option<At<String>>,
-    source: &Source<'_>,
+    source: &Source,
 ) -> Result<Option<Template>> {
-    match (file, inline) {
-        (None, None) => Ok(None),
-        (Some(file), None) => {
-            let path = source.resolve(file);
-            let text = read_text(&path).map_err(|error| match file.contains("{{") {
-                true => source.error(
-                    file,
-                    "this key names a file; for inline text add `_text` to its name",
-                ),
-                false => error.at(source.place(file)),
-            })?;
-            Template::compile(&text, &path.display().to_string(), 1).map(Some)
-        }
-        (None, Some(text)) => {
-            Template::compile(text, &source.file(), source.line(text.offset)).map(Some)
-        }
-        (Some(_), Some(text)) => {
-            Err(source.error(text, "give this template as a file or inline, not both"))
-        }
+    let rule = "give this template as a file or inline, not both";
+    source.only_if(file.is_none(), inline, rule)?;
+    if let Some(text) = inline {
+        let file = source.path.display().to_string();
+        return Template::compile(text, &file, source.line(text.offset)).map(Some);
     }
+    optional(file, |file| {
+        let path = source.resolve(file);
+        let rule = "this key names a file; for inline text add `_text` to its name";
+        let text = read_text(&path).map_err(|error| match file.contains("{{") {
+            true => source.error(file, rule),
+            false => error.at(source.place(file)),
+        })?;
+        Template::compile(&text, &path.display().to_string(), 1)
+    })
 }

@@ -1,23 +1,21 @@
-//! The config's text: parsing it, and pointing at places in it.
+//! Places in the config's text, and the checks that many keys share.
 //!
 //! Errors give a file and a line but never quote the line, which may hold a key.
 
 use std::borrow::Cow;
-use std::fmt::Display;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
-use toml::de::DeTable;
 
-use super::variables;
+use super::vocabulary::{self, ROW};
 use crate::expr::Expr;
 use crate::util::error::{Error, Result};
 use crate::util::system::Program;
-use crate::util::text::{invisible_space, suggest};
+use crate::util::text::suggest;
 
 /// A value and where it stands in the config.
 #[derive(Debug, Clone)]
@@ -68,21 +66,36 @@ impl<T: JsonSchema> JsonSchema for At<T> {
     }
 }
 
-pub(super) struct Source<'a> {
-    text: &'a str,
-    path: &'a Path,
+/// The config's text and path, which every check needs to name the line of a mistake.
+pub(super) struct Source {
+    pub text: String,
+    pub path: PathBuf,
 }
 
-impl<'a> Source<'a> {
-    pub fn new(text: &'a str, path: &'a Path) -> Self {
-        Self { text, path }
-    }
+/// Checks a key only if it is given.
+pub(super) fn optional<T, U>(
+    key: &Option<T>,
+    check: impl Fn(&T) -> Result<U>,
+) -> Result<Option<U>> {
+    key.as_ref().map(check).transpose()
+}
 
-    pub fn folder(&self) -> &'a Path {
-        let parent = self
-            .path
-            .parent()
-            .filter(|parent| !parent.as_os_str().is_empty());
+pub(super) fn is_amount(number: f64) -> bool {
+    number.is_finite() && number >= 0.0
+}
+
+/// The error for a name that is not among those of the config's arms or tasks, which `what` says.
+pub(super) fn check_known<T>(name: &str, among: &IndexMap<String, T>, what: &str) -> Result<()> {
+    if among.contains_key(name) {
+        return Ok(());
+    }
+    let hint = suggest(name, among.keys().map(String::as_str));
+    Err(Error::input(format!("there is no {what} `{name}`; {hint}")))
+}
+
+impl Source {
+    pub fn folder(&self) -> &Path {
+        let parent = self.path.parent().filter(|it| !it.as_os_str().is_empty());
         parent.unwrap_or(Path::new("."))
     }
 
@@ -91,60 +104,62 @@ impl<'a> Source<'a> {
         self.path.parent().unwrap_or(Path::new("")).join(path)
     }
 
-    pub fn file(&self) -> String {
-        self.path.display().to_string()
-    }
-
     pub fn line(&self, offset: usize) -> usize {
-        1 + self
-            .text
-            .bytes()
-            .take(offset)
-            .filter(|byte| *byte == b'\n')
-            .count()
+        let before = self.text.bytes().take(offset);
+        1 + before.filter(|byte| *byte == b'\n').count()
     }
 
-    /// `file:line`.
+    /// Where a value stands, as `file:line`.
     pub fn place<T>(&self, at: &At<T>) -> String {
-        format!("{}:{}", self.file(), self.line(at.offset))
+        format!("{}:{}", self.path.display(), self.line(at.offset))
     }
 
-    pub fn error<T>(&self, at: &At<T>, message: impl Display) -> Error {
-        self.error_at(at.offset, message)
+    pub fn error<T>(&self, at: &At<T>, message: impl AsRef<str>) -> Error {
+        self.error_at(at.offset, message.as_ref())
     }
 
-    pub fn error_at(&self, offset: usize, message: impl Display) -> Error {
-        Error::input(format!("{}:{}: {message}", self.file(), self.line(offset)))
+    pub fn error_at(&self, offset: usize, message: &str) -> Error {
+        Error::input(message).at(self.place(&At { value: (), offset }))
     }
 
-    /// Compiles an expression that may use only the given names.
-    pub fn expr(&self, text: &At<String>, names: &[&str]) -> Result<Expr> {
-        self.compile(text, names, false)
+    /// States `rule` at a value's line unless it `holds`.
+    pub fn require<T>(&self, holds: bool, at: &At<T>, rule: &str) -> Result<()> {
+        holds.then_some(()).ok_or_else(|| self.error(at, rule))
     }
 
-    /// The same for one that is taken as true or false.
-    pub fn condition(&self, text: &At<String>, names: &[&str]) -> Result<Expr> {
-        self.compile(text, names, true)
+    /// States `rule` at a key's line if the key is given although it is not `allowed`.
+    pub fn only_if<T>(&self, allowed: bool, key: &Option<At<T>>, rule: &str) -> Result<()> {
+        key.iter()
+            .try_for_each(|key| self.require(allowed, key, rule))
     }
 
-    pub fn optional_condition(
+    /// The value of a key, if it is given. One that fails `test` breaks `rule`.
+    pub fn valid<T: Copy>(
         &self,
-        text: &Option<At<String>>,
-        names: &[&str],
-    ) -> Result<Option<Expr>> {
-        text.as_ref()
-            .map(|text| self.condition(text, names))
-            .transpose()
+        key: &Option<At<T>>,
+        test: fn(T) -> bool,
+        rule: &str,
+    ) -> Result<Option<T>> {
+        let value = key.as_deref().copied();
+        self.only_if(value.is_none_or(test), key, rule)?;
+        Ok(value)
     }
 
-    fn compile(&self, text: &At<String>, names: &[&str], is_condition: bool) -> Result<Expr> {
-        let expr = Expr::compile(text, &self.place(text))?;
-        super::vocabulary::check(&expr, names, is_condition)?;
-        Ok(expr)
+    pub fn amount(&self, key: &Option<At<f64>>, name: &str) -> Result<Option<f64>> {
+        self.valid(key, is_amount, &format!("`{name}` is a number from 0 up"))
     }
 
-    pub fn optional_expr(&self, text: &Option<At<String>>, names: &[&str]) -> Result<Option<Expr>> {
-        text.as_ref().map(|text| self.expr(text, names)).transpose()
+    pub fn share(&self, key: &Option<At<f64>>, default: f64) -> Result<f64> {
+        let share = key.as_deref().copied().unwrap_or(default);
+        let rule = format!("{share} is not a share; write it between 0 and 1, as 0.05 for 5%");
+        self.only_if((0.0..=1.0).contains(&share), key, &rule)?;
+        Ok(share)
+    }
+
+    pub fn timeout(&self, key: &Option<At<f64>>, default: Duration) -> Result<Duration> {
+        let is_time = |seconds| Duration::try_from_secs_f64(seconds).is_ok_and(|it| !it.is_zero());
+        let seconds = self.valid(key, is_time, "`timeout` is a number of seconds above 0")?;
+        Ok(seconds.map_or(default, Duration::from_secs_f64))
     }
 
     pub fn program(&self, words: &At<Vec<String>>) -> Result<Program> {
@@ -152,141 +167,28 @@ impl<'a> Source<'a> {
         Program::new(words, self.folder()).ok_or_else(|| self.error(words, rule))
     }
 
-    pub fn optional_program(&self, words: &Option<At<Vec<String>>>) -> Result<Option<Program>> {
-        words.as_ref().map(|words| self.program(words)).transpose()
+    /// Compiles an expression that may use only the given names.
+    pub fn expr(&self, text: &At<String>, names: &[&str]) -> Result<Expr> {
+        vocabulary::check(Expr::compile(text, &self.place(text))?, names, false)
     }
 
-    pub fn timeout(&self, given: &Option<At<f64>>, default: Duration) -> Result<Duration> {
-        let Some(seconds) = given else {
-            return Ok(default);
-        };
-        let timeout = Duration::try_from_secs_f64(seconds.value).ok();
-        timeout
-            .filter(|timeout| !timeout.is_zero())
-            .ok_or_else(|| self.error(seconds, "`timeout` is a number of seconds above 0"))
+    /// Compiles such an expression whose value is taken as true or false.
+    pub fn condition(&self, text: &At<String>, names: &[&str]) -> Result<Expr> {
+        vocabulary::check(Expr::compile(text, &self.place(text))?, names, true)
     }
 
-    /// A share between 0 and 1, or the default.
-    pub fn share(&self, given: &Option<At<f64>>, default: f64) -> Result<f64> {
-        match given {
-            Some(share) if !(0.0..=1.0).contains(&share.value) => Err(self.error(
-                share,
-                format!(
-                    "{} is not a share; write it between 0 and 1, as 0.05 for 5%",
-                    share.value
-                ),
-            )),
-            Some(share) => Ok(share.value),
-            None => Ok(default),
-        }
+    /// Compiles a table of such expressions.
+    pub fn exprs(
+        &self,
+        texts: &IndexMap<String, At<String>>,
+        names: &[&str],
+    ) -> Result<IndexMap<String, Expr>> {
+        let compile = |(key, text): (&String, _)| Ok((key.clone(), self.expr(text, names)?));
+        texts.iter().map(compile).collect()
     }
 
-    pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T> {
-        let table = DeTable::parse(self.text).map_err(|error| self.explain(&error))?;
-        let values = variables::expand_all(table.get_ref(), self)?;
-        // A lone `${VAR}` is tried as a number or a boolean, and is text where that does not fit.
-        let mut as_text = Vec::new();
-        loop {
-            let mut expanded = table.clone();
-            let retyped = variables::substitute(expanded.get_mut(), &values, &as_text);
-            match T::deserialize(toml::de::Deserializer::from(expanded)) {
-                Ok(value) => return Ok(value),
-                Err(error) => match error.span().filter(|span| retyped.contains(&span.start)) {
-                    Some(span) => as_text.push(span.start),
-                    None => return Err(self.explain(&error)),
-                },
-            }
-        }
-    }
-
-    fn explain(&self, error: &toml::de::Error) -> Error {
-        let offset = error.span().map_or(0, |span| span.start);
-        let message = error.message().trim();
-        let mut names = message.split('`').skip(1).step_by(2);
-        let explained = if message.starts_with("unknown field") {
-            let key = names.next().unwrap_or_default();
-            format!(
-                "unknown key `{key}`; {}{}",
-                suggest(key, names),
-                self.dotted_name_hint(offset)
-            )
-        } else if message.starts_with("unknown variant") {
-            let value = names.next().unwrap_or_default();
-            format!(
-                "`{value}` is not one of the choices; {}",
-                suggest(value, names)
-            )
-        } else if message.starts_with("missing field") {
-            format!(
-                "this table needs the key `{}`",
-                names.next().unwrap_or_default()
-            )
-        } else if let Some((found, expected)) = message.rsplit_once(", expected ") {
-            // The found value is left out, since it may be a key.
-            let kind = found
-                .trim_start_matches("invalid type: ")
-                .split(['"', '`'])
-                .next();
-            match found.starts_with("invalid type") {
-                true => format!(
-                    "expected {} here, not {}",
-                    plain(expected),
-                    plain(kind.unwrap_or_default().trim())
-                ),
-                false if found.starts_with("invalid value") => {
-                    format!("expected {} here", plain(expected))
-                }
-                false => message.to_owned(),
-            }
-        } else {
-            message.to_owned()
-        };
-        let line = self
-            .text
-            .lines()
-            .nth(self.line(offset) - 1)
-            .unwrap_or_default();
-        let quotes = match line.contains(['“', '”', '‘', '’']) {
-            true => "; this line has curly quotes, and TOML needs straight ones",
-            false => "",
-        };
-        self.error_at(offset, explained + quotes + invisible_space(line))
-    }
-
-    /// `[arms.qwen3.5]` is two nested tables.
-    fn dotted_name_hint(&self, offset: usize) -> &'static str {
-        let line = self
-            .text
-            .lines()
-            .nth(self.line(offset) - 1)
-            .unwrap_or_default();
-        let follows_dot = self
-            .text
-            .get(..offset)
-            .is_some_and(|before| before.ends_with('.'));
-        let is_digit = self
-            .text
-            .as_bytes()
-            .get(offset)
-            .is_some_and(u8::is_ascii_digit);
-        match line.trim_start().starts_with('[') && follows_dot && is_digit {
-            true => "; a name with a dot in it needs quotes, as in [arms.\"qwen3.5\"]",
-            false => "",
-        }
-    }
-}
-
-/// serde's word for a type, in the user's terms.
-fn plain(kind: &str) -> &str {
-    match kind {
-        "u64" | "u32" | "u16" | "usize" => "a whole number from 0 up",
-        "a nonzero usize" | "a nonzero u64" | "a nonzero u32" => "a whole number from 1 up",
-        "f64" | "floating point" | "integer" => "a number",
-        "a string" | "string" => "text in quotes",
-        "a sequence" | "sequence" => "a list (`[...]`, or tables under `[[...]]`)",
-        "a map" | "map" => "a table",
-        "boolean" => "a boolean",
-        _ if kind.starts_with("struct ") => "a table",
-        other => other,
+    /// Compiles an optional expression that sees only the row, as most keys are.
+    pub fn of_row(&self, key: &Option<At<String>>) -> Result<Option<Expr>> {
+        optional(key, |text| self.expr(text, ROW))
     }
 }

@@ -5,7 +5,7 @@ pub fn quoted(text: &str) -> String {
     toml_string(&text.replace("${", "$${"))
 }
 
-/// On one line. A JSON string is a TOML one, once DEL is escaped too.
+/// A TOML string on one line. A JSON string is a TOML one, once DEL is escaped too.
 pub fn toml_string(text: &str) -> String {
     serde_json::Value::from(text)
         .to_string()
@@ -26,7 +26,7 @@ pub fn key(name: &str) -> String {
     }
 }
 
-/// A string in an expression.
+/// Text as a string literal in an expression.
 pub fn literal(text: &str) -> String {
     let escaped = text.chars().map(|letter| match letter {
         '\\' | '\'' => format!("\\{letter}"),
@@ -37,7 +37,7 @@ pub fn literal(text: &str) -> String {
     format!("'{}'", escaped.collect::<String>())
 }
 
-/// `root.a.b`, or `root['a b']` where a key is no name.
+/// The expression for a field: `root.a.b`, or `root['a b']` where a key is no name.
 pub fn field(root: &str, path: &[String]) -> String {
     let step = |key: &String| {
         let is_name = key.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_')

@@ -14,15 +14,13 @@ use crate::util::error::Result;
 /// The expanded text of each string that holds a variable, by its offset in the config.
 pub(super) type Expanded = BTreeMap<usize, String>;
 
-pub(super) fn expand_all(table: &DeTable<'_>, source: &Source<'_>) -> Result<Expanded> {
+pub(super) fn expand_all(table: &DeTable<'_>, source: &Source) -> Result<Expanded> {
     let mut expanded = Expanded::new();
     for (offset, text) in strings(table) {
         if text.contains("${") {
             let text = expand(text, |name| std::env::var(name).ok());
-            expanded.insert(
-                offset,
-                text.map_err(|cause| source.error_at(offset, cause))?,
-            );
+            let text = text.map_err(|cause| source.error_at(offset, &cause))?;
+            expanded.insert(offset, text);
         }
     }
     Ok(expanded)
@@ -38,7 +36,7 @@ pub(super) fn all_strings(config: &str) -> Vec<String> {
         .collect()
 }
 
-/// Each string with its offset.
+/// Every string in a table, at any depth, with its offset in the config.
 fn strings<'a>(table: &'a DeTable<'_>) -> Vec<(usize, &'a str)> {
     let mut found = Vec::new();
     let mut pending: Vec<&Spanned<DeValue<'_>>> = table.values().collect();
@@ -67,13 +65,9 @@ pub(super) fn substitute<'a>(
             (DeValue::Array(items), _) => pending.extend(items.iter_mut()),
             (DeValue::Table(inner), _) => pending.extend(inner.iter_mut().map(|(_, v)| v)),
             (slot, Some(text)) => {
-                let scalar = DeValue::parse(text)
-                    .ok()
-                    .map(Spanned::into_inner)
-                    .filter(|parsed| {
-                        (parsed.is_integer() || parsed.is_float() || parsed.is_bool())
-                            && !as_text.contains(&offset)
-                    });
+                let is_scalar = |it: &DeValue<'_>| it.is_integer() || it.is_float() || it.is_bool();
+                let parsed = DeValue::parse(text).ok().map(Spanned::into_inner);
+                let scalar = parsed.filter(|it| is_scalar(it) && !as_text.contains(&offset));
                 retyped.extend(scalar.is_some().then_some(offset));
                 *slot = scalar.unwrap_or(DeValue::String(Cow::Borrowed(text)));
             }

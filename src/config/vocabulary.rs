@@ -5,9 +5,9 @@ use crate::util::error::Result;
 use crate::util::text::suggest;
 
 pub(super) const ROW: &[&str] = &["row"];
-/// In `decision`, `fields` and rules.
+/// The names in `decision`, `fields` and rules.
 pub(super) const REPLY: &[&str] = &["row", "text", "answer", "tool"];
-/// In a cascade's `accept`.
+/// The names in a cascade's `accept`.
 pub(super) const ACCEPT: &[&str] = &[
     "row",
     "text",
@@ -17,6 +17,8 @@ pub(super) const ACCEPT: &[&str] = &[
     "valid",
     "confidence",
 ];
+/// The names in `[capacity] review`.
+pub(super) const REVIEW: &[&str] = &["row", "text", "answer", "tool", "decision", "confidence"];
 pub const TOKEN_PROBABILITY: &str = "token_probability";
 pub(super) const CONFIDENCE: &[&str] = &["row", "text", "answer", "tool", TOKEN_PROBABILITY];
 pub(super) const STRATUM: &[&str] = &["row", "logged"];
@@ -42,10 +44,14 @@ pub(super) fn gate() -> Vec<&'static str> {
     [AMONG, CANDIDATE_NAMES].concat()
 }
 
-pub(super) fn check(expr: &Expr, allowed: &[&str], is_condition: bool) -> Result<()> {
-    check_names(expr, allowed)?;
-    let mut faults = expr.tested(is_condition).into_iter().filter_map(fault_in);
-    faults.next().map_or(Ok(()), |fault| Err(expr.error(fault)))
+/// Gives the expression back if it reads only `allowed` names and tests nothing that is always true.
+pub(super) fn check(expr: Expr, allowed: &[&str], is_condition: bool) -> Result<Expr> {
+    check_names(&expr, allowed)?;
+    let fault = expr.tested(is_condition).into_iter().find_map(fault_in);
+    match fault {
+        Some(fault) => Err(expr.error(fault)),
+        None => Ok(expr),
+    }
 }
 
 fn fault_in(tested: Tested<'_>) -> Option<String> {

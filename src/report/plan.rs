@@ -2,7 +2,7 @@
 
 use super::document::{Document, Line};
 use super::numbers::{about, count, counted, first_few, label, money, whole};
-use super::results::ruled_out;
+use super::sections::reasons::ruled_out;
 use super::table::Table;
 use super::terminal;
 use crate::records::plan::{GatePlan, Obstacle, Plan, Proposal, Prospect};

@@ -1,6 +1,5 @@
 //! Verdicts and gates' results, as every report words and colours them.
 
-use super::document::Line;
 use crate::records::report::{GateResult, Verdict};
 
 pub fn verdict_word(verdict: Verdict) -> &'static str {
@@ -42,9 +41,4 @@ pub fn result_tone(result: Option<GateResult>) -> &'static str {
 
 pub fn verdict_heading(verdict: Verdict, headline: &str) -> String {
     format!("{}: {headline}", verdict_word(verdict))
-}
-
-/// One reason for which `whose` gets no GO, whatever its gates say.
-pub fn ruled_out(whose: &str, reason: &str) -> Line {
-    Line::led(format!("GO is ruled out ({whose}):"), format!("{reason}."))
 }

@@ -57,7 +57,7 @@ impl<'a> CostModel<'a> {
         } else {
             arm
         };
-        let plain = plain_rates(history, capacity.arm(config, plain_arm));
+        let plain = plain_rates(history, capacity.arm(&config.arms, plain_arm));
         let mut rates = Vec::new();
         for answered in answered {
             let own = answered
@@ -185,7 +185,7 @@ fn replayed_rates(
     };
     let is_hosted = |name: &str| {
         capacity
-            .arm(config, name)
+            .arm(&config.arms, name)
             .is_some_and(|arm| arm.hardware.hosted)
     };
     let hosted_calls = |answer: &ParsedAnswer| {
@@ -194,8 +194,9 @@ fn replayed_rates(
     };
     let token_cost = |answer: &ParsedAnswer| {
         let calls = calls(arm, &answer.reply).into_iter();
-        let costs = calls
-            .filter_map(|(callee, usage)| cost(capacity.arm(config, callee)?, tokens_of(usage)?));
+        let costs = calls.filter_map(|(callee, usage)| {
+            cost(capacity.arm(&config.arms, callee)?, tokens_of(usage)?)
+        });
         costs.fold(0.0, |sum, cost| sum + cost)
     };
     let invalid = answers

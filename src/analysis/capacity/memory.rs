@@ -6,10 +6,10 @@ use crate::records::capacity::MemoryUse;
 
 /// With every model that the arm may call loaded. None unless each has its `memory`.
 pub fn fit(config: &Config, capacity: &Capacity, arm: &str, slots: usize) -> Option<MemoryUse> {
-    let arm = capacity.arm(config, arm)?;
+    let arm = capacity.arm(&config.arms, arm)?;
     let mut models = config.leaves(arm);
     if config.is_what_if(arm) {
-        let production = capacity.arm(config, LOGGED)?;
+        let production = capacity.arm(&config.arms, LOGGED)?;
         models.retain(|model| model.name != production.name);
         models.push(production);
     }

@@ -58,7 +58,7 @@ pub fn of_arms<'a>(
     history: &History,
     carry: Option<f64>,
 ) -> Result<ServiceTimes<'a>> {
-    let production = capacity.arm(config, LOGGED);
+    let production = capacity.arm(&config.arms, LOGGED);
     let given = production.and_then(|arm| arm.hardware.speed.as_ref());
     let given = given.map(speed::load).transpose()?;
     let service_time = |source, hosted| ServiceTime {

@@ -4,10 +4,11 @@ use std::num::NonZeroU64;
 
 use serde_json::{Map, Value};
 
-use super::raw::{RawOverride, RawTask};
-use crate::config::prompt::RawPrompt;
-use crate::config::source::{At, Source};
-use crate::config::{AnswerRules, Prompt, TOKEN_PROBABILITY};
+use super::answer_rules::AnswerRules;
+use super::raw::{RawArmSettings, RawTask};
+use crate::config::prompt::Prompt;
+use crate::config::source::{At, Source, optional};
+use crate::config::vocabulary::TOKEN_PROBABILITY;
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
 
@@ -20,39 +21,33 @@ pub struct ArmSettings {
     /// Those of the task's entry for this arm, which override all others.
     pub own_params: Map<String, Value>,
     pub answer_rules: AnswerRules,
-    /// Of everything here that goes into a request.
+    /// The fingerprint of everything here that goes into a request.
     pub fingerprint: String,
 }
 
 impl ArmSettings {
-    pub(super) fn of_task(
-        raw: &At<RawTask>,
-        prompt: Option<&At<RawPrompt>>,
-        source: &Source<'_>,
-    ) -> Result<Self> {
-        if raw.params.contains_key("model") {
-            return Err(source.error(
-                raw,
-                "`model` in a task's `params` would send every arm to \
-                one model; it belongs to the arm",
-            ));
-        }
-        Ok(Self::new(
-            prompt
-                .map(|prompt| Prompt::check(prompt, source))
-                .transpose()?,
-            raw.default_max_tokens,
-            parameters(raw.max_tokens, raw.temperature, &raw.params),
-            Map::new(),
-            AnswerRules::check(&raw.answer_rules(), &AnswerRules::default(), source)?,
-        ))
+    pub(super) fn of_task(raw: &At<RawTask>, source: &Source) -> Result<Self> {
+        let rule = "`model` in a task's `params` would send every arm to one model; it belongs to \
+                    the arm";
+        source.require(!raw.params.contains_key("model"), raw, rule)?;
+        let shared = raw.arm_settings();
+        let settings = Self {
+            prompt: optional(&raw.prompt, |prompt| Prompt::check(prompt, source))?,
+            default_max_tokens: raw.default_max_tokens,
+            task_params: parameters(&shared),
+            own_params: Map::new(),
+            answer_rules: AnswerRules::default().with(&shared, &raw.labels, source)?,
+            fingerprint: String::new(),
+        };
+        Ok(settings.finished())
     }
 
+    /// The task's settings with those of its entry for one arm on top.
     pub(super) fn overridden(
-        &self,
-        raw: &At<RawOverride>,
-        task_prompt: Option<&At<RawPrompt>>,
-        source: &Source<'_>,
+        mut self,
+        raw: &At<RawArmSettings>,
+        task: &RawTask,
+        source: &Source,
     ) -> Result<Self> {
         if raw.schema.is_some() && raw.rules.is_none() && !self.answer_rules.rules.is_empty() {
             return Err(source.error(
@@ -61,59 +56,38 @@ impl ArmSettings {
                  longer fire; write `rules = []` for none",
             ));
         }
-        let prompt = match (&raw.prompt, task_prompt) {
-            (Some(own), Some(base)) => Some(Prompt::check(&own.with(own.over(base)), source)?),
-            (Some(own), None) => Some(Prompt::check(own, source)?),
-            (None, _) => self.prompt.clone(),
-        };
-        Ok(Self::new(
-            prompt,
-            self.default_max_tokens,
-            self.task_params.clone(),
-            parameters(raw.max_tokens, raw.temperature, &raw.params),
-            AnswerRules::check(&raw.answer_rules(), &self.answer_rules, source)?,
-        ))
+        if let Some(own) = &raw.prompt {
+            let whole = task.prompt.as_ref().map(|base| own.with(own.over(base)));
+            self.prompt = Some(Prompt::check(whole.as_ref().unwrap_or(own), source)?);
+        }
+        self.own_params = parameters(raw);
+        self.answer_rules = self.answer_rules.with(raw, &None, source)?;
+        Ok(self.finished())
     }
 
-    fn new(
-        prompt: Option<Prompt>,
-        default_max_tokens: Option<NonZeroU64>,
-        mut task_params: Map<String, Value>,
-        own_params: Map<String, Value>,
-        answer_rules: AnswerRules,
-    ) -> Self {
-        let mut confidence = answer_rules.confidence.iter();
+    /// Asks for log probabilities where the confidence needs them, and sets the fingerprint.
+    fn finished(mut self) -> Self {
+        let mut confidence = self.answer_rules.confidence.iter();
         if confidence.any(|confidence| confidence.mentions(&[TOKEN_PROBABILITY])) {
-            task_params.entry("logprobs").or_insert(true.into());
+            self.task_params.entry("logprobs").or_insert(true.into());
         }
-        let fingerprint = Fingerprint::new()
-            .with_json(&prompt.as_ref().map(|prompt| &prompt.fingerprint))
-            .with_json(&default_max_tokens)
-            .with_json(&[&task_params, &own_params])
-            .with_json(&answer_rules.schema.as_ref().map(|schema| &schema.json))
+        self.fingerprint = Fingerprint::new()
+            .with_json(&self.prompt.as_ref().map(|prompt| &prompt.fingerprint))
+            .with_json(&self.default_max_tokens)
+            .with_json(&[&self.task_params, &self.own_params])
+            .with_json(&self.answer_rules.schema.as_ref().map(|schema| &schema.json))
             .hex();
-        Self {
-            prompt,
-            default_max_tokens,
-            task_params,
-            own_params,
-            answer_rules,
-            fingerprint,
-        }
+        self
     }
 }
 
-fn parameters(
-    max_tokens: Option<NonZeroU64>,
-    temperature: Option<f64>,
-    params: &Map<String, Value>,
-) -> Map<String, Value> {
-    let named = [
-        ("temperature", temperature.map(Value::from)),
-        ("max_tokens", max_tokens.map(|limit| limit.get().into())),
-    ];
-    let named = named
-        .into_iter()
-        .filter_map(|(key, value)| Some((key.to_owned(), value?)));
-    named.chain(params.clone()).collect()
+fn parameters(raw: &RawArmSettings) -> Map<String, Value> {
+    let mut params = Map::new();
+    params.extend(raw.temperature.map(|it| ("temperature".into(), it.into())));
+    params.extend(
+        raw.max_tokens
+            .map(|it| ("max_tokens".into(), it.get().into())),
+    );
+    params.extend(raw.params.clone());
+    params
 }

@@ -1,17 +1,23 @@
 //! `[tasks.NAME]`: one kind of call that the application makes.
 
+mod answer_rules;
 mod arm_settings;
 mod raw;
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
-use super::content::kept_field;
-use super::grader::Grader;
-use super::source::{At, Source};
+use super::arm::{Arms, graph};
+use super::compare::{Compare, Control};
+use super::gate::Gate;
+use super::grader::{ExternalGrader, ExternalGraderKind, Grader, GradingJudge};
+use super::prompt::Prompt;
+use super::source::{At, Source, optional};
 use super::vocabulary::{AMONG, ROW, STRATUM};
-use super::{Config, Control, Gate, Prompt, arm};
 use crate::expr::Expr;
 use crate::util::error::Result;
+pub use answer_rules::AnswerRules;
 pub use arm_settings::ArmSettings;
 use raw::RawTake;
 pub(super) use raw::RawTask;
@@ -33,13 +39,13 @@ pub struct Task {
     pub grader: Option<Grader>,
     /// Even an empty list says that the user has chosen which fields may go.
     pub keep: Option<Vec<Expr>>,
-    /// For the strata that set none of their own.
+    /// How many cases to draw from each stratum that sets no number of its own.
     pub take: Take,
     pub strata: Vec<Stratum>,
     pub slices: IndexMap<String, Expr>,
     pub gates: Vec<Gate>,
     pub control: Option<Control>,
-    /// For the logged answers, and for every arm without an entry of its own.
+    /// The settings for the logged answers, and for every arm without an entry of its own.
     pub base: ArmSettings,
     overrides: IndexMap<String, ArmSettings>,
 }
@@ -67,87 +73,96 @@ impl From<RawTake> for Take {
 }
 
 impl Task {
+    /// With `has_preset` the rows are standard ones, from which the task's defaults come.
     pub(super) fn check(
         name: &str,
         mut raw: At<RawTask>,
-        config: &Config,
-        source: &Source<'_>,
+        has_preset: bool,
+        arms: &Arms,
+        compare: &Compare,
+        source: &Source,
     ) -> Result<Self> {
         let mut finish_reason = None;
-        if config.log.as_ref().is_some_and(|log| log.preset.is_some()) {
+        if has_preset {
             raw.default_to_standard_row();
-            let is_standard = raw
-                .logged
-                .as_ref()
-                .is_some_and(|l| l.value == "row.response");
+            let is_standard = raw.logged.iter().any(|it| it.value == "row.response");
             finish_reason = is_standard.then(|| raw.with("row.finish_reason".to_owned()));
         }
-        let base = ArmSettings::of_task(&raw, raw.prompt.as_ref(), source)?;
+        let base = ArmSettings::of_task(&raw, source)?;
         let mut overrides = IndexMap::new();
         for (name, entry) in &raw.arms {
-            let name = arm::known(&entry.with(name.clone()), &config.arms, source)?;
-            if config.arms[&name].is_pipeline() {
+            if graph::known(&entry.with(name.clone()), arms, source)?.is_pipeline() {
                 let rule = format!(
                     "`{name}` is a pipeline, and the arms inside it use their own entries; move \
                      these settings to theirs"
                 );
                 return Err(source.error(entry, rule));
             }
-            overrides.insert(name, base.overridden(entry, raw.prompt.as_ref(), source)?);
+            overrides.insert(name.clone(), base.clone().overridden(entry, &raw, source)?);
         }
-        let compare = &config.compare;
-        let inherited = compare
-            .control
-            .as_ref()
-            .unwrap_or(&compare.control_defaults);
-        let control = raw
-            .control
-            .as_ref()
-            .map(|own| Control::check(own, inherited, &config.arms, source));
-        let control = control.transpose()?.or_else(|| compare.control.clone());
+        let inherited = compare.control.as_ref();
+        let defaults = inherited.unwrap_or(&compare.control_defaults);
+        let control = optional(&raw.control, |it| {
+            Control::check(it, defaults, arms, source)
+        })?;
+        let control = control.or(inherited.cloned());
         let take = raw.take.map_or(DEFAULT_TAKE, Take::from);
-        let grader = (raw.grader.as_ref())
-            .map(|grader| Grader::check(grader, raw.truth.is_some(), &config.arms, source));
-        let keep = (raw.keep.as_ref())
-            .map(|fields| fields.iter().map(|it| kept_field(it, source)).collect());
-        let task = Self {
+        let grader = |grader: &_| Grader::check(grader, raw.truth.is_some(), arms, source);
+        let keep = |fields: &Vec<_>| fields.iter().map(|it| kept_field(it, source)).collect();
+        Ok(Self {
             name: name.to_owned(),
             place: source.place(&raw),
-            filter: source.optional_condition(&raw.filter, ROW)?,
-            logged: source.optional_expr(&raw.logged, ROW)?,
-            finish_reason: source.optional_expr(&finish_reason, ROW)?,
-            prompt_tokens: source.optional_expr(&raw.prompt_tokens, ROW)?,
-            completion_tokens: source.optional_expr(&raw.completion_tokens, ROW)?,
-            latency: source.optional_expr(&raw.latency, ROW)?,
-            truth: source.optional_expr(&raw.truth, ROW)?,
-            grader: grader.transpose()?,
-            keep: keep.transpose()?,
+            filter: optional(&raw.filter, |it| source.condition(it, ROW))?,
+            logged: source.of_row(&raw.logged)?,
+            finish_reason: source.of_row(&finish_reason)?,
+            prompt_tokens: source.of_row(&raw.prompt_tokens)?,
+            completion_tokens: source.of_row(&raw.completion_tokens)?,
+            latency: source.of_row(&raw.latency)?,
+            truth: source.of_row(&raw.truth)?,
+            grader: optional(&raw.grader, grader)?,
+            keep: optional(&raw.keep, keep)?,
             take,
             strata: strata(&raw, take, source)?,
-            slices: slices(&raw, source)?,
+            slices: source.exprs(&raw.slices, AMONG)?,
             gates: gates(&raw, source)?,
             control: control.filter(|control| control.random > 0 || control.disagreements),
             base,
             overrides,
-        };
-        task.check_needs(config)
-            .map_err(|need| source.error(&raw, format!("the task `{name}` {need}")))?;
-        task.check_names_are_set()?;
-        Ok(task)
+        })
+    }
+
+    pub fn external_grader(&self) -> Option<&ExternalGrader> {
+        self.grader.as_ref()?.external.as_ref()
+    }
+
+    pub fn judge(&self) -> Option<&GradingJudge> {
+        match &self.external_grader()?.kind {
+            ExternalGraderKind::Judge(judge) => Some(judge),
+            ExternalGraderKind::Command(_) => None,
+        }
+    }
+
+    /// Whether its grader tells right from wrong on every case, with no `truth`.
+    pub fn is_graded_without_truth(&self) -> bool {
+        let has_pattern = self.grader.iter().any(|grader| grader.required.is_some());
+        let needs_nothing = self
+            .external_grader()
+            .is_some_and(|it| it.against.is_none());
+        self.truth.is_none() && (has_pattern || needs_nothing)
     }
 
     pub fn settings_for(&self, arm: &str) -> &ArmSettings {
         self.overrides.get(arm).unwrap_or(&self.base)
     }
 
-    pub(super) fn setups_mut(&mut self) -> impl Iterator<Item = &mut ArmSettings> {
+    pub(super) fn settings_mut(&mut self) -> impl Iterator<Item = &mut ArmSettings> {
         std::iter::once(&mut self.base).chain(self.overrides.values_mut())
     }
 
     /// Whether rows in no named stratum get one per logged decision.
     pub fn stratifies_by_decision(&self) -> bool {
-        let reading = &self.base.answer_rules;
-        self.logged.is_some() && (reading.decision.is_some() || reading.labels.is_some())
+        let rules = &self.base.answer_rules;
+        self.logged.is_some() && (rules.decision.is_some() || rules.labels.is_some())
     }
 
     /// The conditions of its gates, `among` included.
@@ -157,69 +172,32 @@ impl Task {
             .flat_map(|gate| gate.among.iter().chain([&gate.condition]))
     }
 
+    /// Where the log has production's answer, and what that answer took.
+    pub(super) fn logged_facts(&self) -> [&Option<Expr>; 4] {
+        let (prompt, completion) = (&self.prompt_tokens, &self.completion_tokens);
+        [&self.logged, &self.latency, prompt, completion]
+    }
+
     pub(super) fn expressions(&self) -> impl Iterator<Item = &Expr> {
-        let facts = [
-            &self.logged,
-            &self.prompt_tokens,
-            &self.completion_tokens,
-            &self.latency,
-            &self.truth,
-        ];
-        let setups = std::iter::once(&self.base)
-            .chain(self.overrides.values())
-            .flat_map(|setup| {
-                setup
-                    .prompt
-                    .iter()
-                    .flat_map(Prompt::expressions)
-                    .chain(setup.answer_rules.expressions())
-            });
-        facts
-            .into_iter()
-            .flatten()
+        let settings = self.overrides.values();
+        let settings = std::iter::once(&self.base).chain(settings).flat_map(|it| {
+            let prompt = it.prompt.iter().flat_map(Prompt::expressions);
+            prompt.chain(it.answer_rules.expressions())
+        });
+        (self.logged_facts().into_iter().flatten())
+            .chain(&self.truth)
             .chain(self.keep.iter().flatten())
-            .chain(setups)
+            .chain(settings)
             .chain(self.judge().and_then(|judge| judge.question.as_ref()))
             .chain(self.slices.values())
             .chain(self.gate_expressions())
     }
 
-    fn check_needs(&self, config: &Config) -> Result<(), String> {
-        if self.logged.is_none() && config.compare.reference.is_none() {
-            return Err(
-                "needs `logged`, an expression for production's answer such as \
-                        \"row.response\", or else an arm as `[compare] reference`"
-                    .to_owned(),
-            );
-        }
-        let mut arms = config.arms_for(self).into_iter();
-        if let Some(arm) = arms.find(|arm| self.logged.is_none() && config.is_what_if(arm)) {
-            return Err(format!(
-                "needs `logged`, since the arm `{}` falls back on it",
-                arm.name
-            ));
-        }
-        let unprompted = |name: &&String| self.settings_for(name).prompt.is_none();
-        match config
-            .endpoints_for(self)
-            .iter()
-            .map(|(arm, _)| &arm.name)
-            .find(unprompted)
-        {
-            Some(arm) => Err(format!(
-                "needs a `prompt`, since the arm `{arm}` calls an endpoint"
-            )),
-            None => Ok(()),
-        }
-    }
-
     /// A name that nothing sets is always none, and a condition on it would never fire.
-    fn check_names_are_set(&self) -> Result<()> {
-        for expr in self
-            .gate_expressions()
-            .chain(self.slices.values())
-            .chain(self.strata.iter().map(|stratum| &stratum.when))
-        {
+    pub(super) fn check_names_are_set(&self) -> Result<()> {
+        let strata = self.strata.iter().map(|stratum| &stratum.when);
+        let others = self.slices.values().chain(strata);
+        for expr in self.gate_expressions().chain(others) {
             for read in expr.reads() {
                 let steps: Vec<&str> = read.path.iter().map(String::as_str).collect();
                 let unset = match steps[..] {
@@ -232,17 +210,15 @@ impl Task {
                     }
                     _ => continue,
                 };
-                return Err(expr.error(format!(
-                    "`{}` needs the task to set `{unset}`",
-                    steps.join(".")
-                )));
+                let path = steps.join(".");
+                return Err(expr.error(format!("`{path}` needs the task to set `{unset}`")));
             }
         }
         Ok(())
     }
 }
 
-fn strata(raw: &RawTask, default_take: Take, source: &Source<'_>) -> Result<Vec<Stratum>> {
+fn strata(raw: &RawTask, default_take: Take, source: &Source) -> Result<Vec<Stratum>> {
     check_unique(&raw.strata, |stratum| &stratum.name, source)?;
     let check = |stratum: &At<raw::RawStratum>| {
         let when = source.condition(&stratum.when, STRATUM)?;
@@ -255,30 +231,22 @@ fn strata(raw: &RawTask, default_take: Take, source: &Source<'_>) -> Result<Vec<
     raw.strata.iter().map(check).collect()
 }
 
-fn slices(raw: &RawTask, source: &Source<'_>) -> Result<IndexMap<String, Expr>> {
-    let check = |(name, text): (&String, _)| Ok((name.clone(), source.expr(text, AMONG)?));
-    raw.slices.iter().map(check).collect()
-}
-
-fn gates(raw: &RawTask, source: &Source<'_>) -> Result<Vec<Gate>> {
+fn gates(raw: &RawTask, source: &Source) -> Result<Vec<Gate>> {
     check_unique(&raw.gates, |gate| &gate.name, source)?;
-    raw.gates
-        .iter()
-        .map(|gate| Gate::check(gate, source))
-        .collect()
+    raw.gates.iter().map(|it| Gate::check(it, source)).collect()
 }
 
-fn check_unique<T>(
-    items: &[At<T>],
-    name: impl Fn(&T) -> &String,
-    source: &Source<'_>,
-) -> Result<()> {
-    let mut seen = std::collections::HashSet::new();
-    match items.iter().find(|item| !seen.insert(name(item))) {
-        Some(item) => Err(source.error(
-            item,
-            format!("the name `{}` is used twice; rename one", name(item)),
-        )),
-        None => Ok(()),
-    }
+fn check_unique<T>(items: &[At<T>], name: fn(&T) -> &String, source: &Source) -> Result<()> {
+    let mut seen = HashSet::new();
+    items.iter().try_for_each(|item| {
+        let rule = format!("the name `{}` is used twice; rename one", name(item));
+        source.require(seen.insert(name(item)), item, &rule)
+    })
+}
+
+fn kept_field(text: &At<String>, source: &Source) -> Result<Expr> {
+    let expr = source.expr(text, ROW)?;
+    let is_field = matches!(&expr.reads()[..], [read] if read.path.len() > 1);
+    let rule = "each entry of `keep` is a field, as in \"row.secret\"";
+    source.require(is_field, text, rule).map(|()| expr)
 }

@@ -7,7 +7,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::config::answer_rules::{RawReading, RawRule};
 use crate::config::compare::RawControl;
 use crate::config::gate::RawGate;
 use crate::config::grader::RawGrader;
@@ -68,13 +67,13 @@ pub(in crate::config) struct RawTask {
     pub(super) control: Option<At<RawControl>>,
     /// Settings that one arm has of its own for this task.
     #[serde(default)]
-    pub(super) arms: IndexMap<String, At<RawOverride>>,
+    pub(super) arms: IndexMap<String, At<RawArmSettings>>,
 }
 
 /// One arm's own settings for a task.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct RawOverride {
+pub(super) struct RawArmSettings {
     pub prompt: Option<At<RawPrompt>>,
     pub schema: Option<At<String>>,
     pub max_tokens: Option<NonZeroU64>,
@@ -128,45 +127,28 @@ impl At<RawTask> {
     }
 }
 
-impl RawTask {
-    pub(super) fn answer_rules(&self) -> RawReading<'_> {
-        let Self {
-            schema,
-            decision,
-            labels,
-            fields,
-            confidence,
-            rules,
-            ..
-        } = self;
-        RawReading {
-            schema,
-            decision,
-            labels,
-            fields,
-            confidence,
-            rules,
-        }
-    }
+/// What the application rejects although the schema allows it.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RawRule {
+    pub name: String,
+    /// A condition on the answer that makes it invalid.
+    pub reject: At<String>,
 }
 
-impl RawOverride {
-    pub fn answer_rules(&self) -> RawReading<'_> {
-        let Self {
-            schema,
-            decision,
-            fields,
-            confidence,
-            rules,
-            ..
-        } = self;
-        RawReading {
-            schema,
-            decision,
-            labels: &None,
-            fields,
-            confidence,
-            rules,
+impl RawTask {
+    /// The keys that the task shares with its entries for single arms, so that one check serves both.
+    pub(super) fn arm_settings(&self) -> RawArmSettings {
+        RawArmSettings {
+            prompt: self.prompt.clone(),
+            schema: self.schema.clone(),
+            max_tokens: self.max_tokens,
+            temperature: self.temperature,
+            params: self.params.clone(),
+            decision: self.decision.clone(),
+            fields: self.fields.clone(),
+            confidence: self.confidence.clone(),
+            rules: self.rules.clone(),
         }
     }
 }

@@ -16,7 +16,7 @@ mod labels;
 mod limits;
 mod pipelines;
 mod ranking;
-mod reasons;
+pub mod reasons;
 mod review;
 mod slices;
 pub mod tuning;

@@ -1,4 +1,4 @@
-//! The gates that a verdict is explained by.
+//! The lines that explain why a candidate has no GO.
 
 use crate::records::report::GateResult;
 use crate::report::chart::GateRow;
@@ -16,4 +16,9 @@ pub fn of_gates(rows: impl IntoIterator<Item = GateRow>, has_failed: bool) -> Ve
     };
     let rows = rows.into_iter().filter(|row| row.result == Some(shown));
     rows.map(line).collect()
+}
+
+/// One reason for which `whose` gets no GO, whatever its gates say.
+pub fn ruled_out(whose: &str, reason: &str) -> Line {
+    Line::led(format!("GO is ruled out ({whose}):"), format!("{reason}."))
 }

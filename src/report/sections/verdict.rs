@@ -1,11 +1,12 @@
 //! The verdict, what decided it, and what it covers.
 
+use super::reasons::ruled_out;
 use super::view::{View, reference_name, views};
 use super::{capacity, coverage, gates, reasons};
 use crate::records::report::{GateResult, Report, Verdict};
 use crate::report::chart::GateRow;
 use crate::report::document::{Block, Document, Line};
-use crate::report::results::{ruled_out, verdict_word};
+use crate::report::results::verdict_word;
 use crate::util::text::joined;
 
 const MOST_REASONS: usize = 8;

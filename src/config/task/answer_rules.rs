@@ -1,36 +1,17 @@
 //! The settings by which a reply is read: schema, decision, labels, fields and rules.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-use schemars::JsonSchema;
-use serde::Deserialize;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use super::source::{At, Source};
-use super::vocabulary::{CONFIDENCE, REPLY};
+use super::raw::RawArmSettings;
+use crate::config::source::{At, Source, optional};
+use crate::config::vocabulary::{CONFIDENCE, REPLY};
 use crate::expr::{Expr, label_of};
 use crate::util::error::{Error, Result};
 use crate::util::files::{Fingerprint, read_text};
-
-/// What the application rejects although the schema allows it.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct RawRule {
-    name: String,
-    /// A condition on the answer that makes it invalid.
-    reject: At<String>,
-}
-
-/// The keys that a task and its entry for an arm share. What an arm leaves out, it inherits.
-pub(super) struct RawReading<'a> {
-    pub schema: &'a Option<At<String>>,
-    pub decision: &'a Option<At<String>>,
-    pub labels: &'a Option<At<Vec<Value>>>,
-    pub fields: &'a Option<IndexMap<String, At<String>>>,
-    pub confidence: &'a Option<At<String>>,
-    pub rules: &'a Option<Vec<RawRule>>,
-}
 
 #[derive(Debug, Clone, Default)]
 pub struct AnswerRules {
@@ -58,52 +39,39 @@ pub struct Schema {
 }
 
 impl AnswerRules {
-    pub(super) fn check(
-        raw: &RawReading<'_>,
-        inherited: &Self,
-        source: &Source<'_>,
+    /// What `raw` leaves out is kept from `self`. Only a task has `labels`, and an arm inherits them.
+    pub(super) fn with(
+        mut self,
+        raw: &RawArmSettings,
+        labels: &Option<At<Vec<Value>>>,
+        source: &Source,
     ) -> Result<Self> {
-        let mut reading = inherited.clone();
-        if let Some(file) = raw.schema {
+        if let Some(file) = &raw.schema {
             let schema =
                 Schema::load(file, source).map_err(|error| error.at(source.place(file)))?;
-            reading.schema = Some(Arc::new(schema));
+            self.schema = Some(Arc::new(schema));
         }
-        if let Some(labels) = raw.labels {
-            let names: Option<Vec<String>> = labels.iter().map(label_of).collect();
-            let names = names.filter(|names| !names.is_empty());
-            let names = names.ok_or_else(|| {
-                source.error(labels, "`labels` is a list of the possible decisions")
-            })?;
-            reading.labels = Some(
-                indexmap::IndexSet::<String>::from_iter(names)
-                    .into_iter()
-                    .collect(),
-            );
+        if let Some(labels) = labels {
+            let names: Option<IndexSet<String>> = labels.iter().map(label_of).collect();
+            self.labels = names.filter(|names| !names.is_empty()).map(Vec::from_iter);
+            let rule = "`labels` is a list of the possible decisions";
+            source.require(self.labels.is_some(), labels, rule)?;
         }
-        if let Some(fields) = raw.fields {
-            let field = |(name, text): (&String, _)| Ok((name.clone(), source.expr(text, REPLY)?));
-            reading.fields = fields.iter().map(field).collect::<Result<_>>()?;
+        if let Some(fields) = &raw.fields {
+            self.fields = source.exprs(fields, REPLY)?;
         }
-        if let Some(rules) = raw.rules {
-            let rule = |raw: &RawRule| {
-                Ok(Rule {
-                    name: raw.name.clone(),
-                    reject: source.condition(&raw.reject, REPLY)?,
-                })
-            };
-            reading.rules = rules.iter().map(rule).collect::<Result<_>>()?;
+        if let Some(rules) = &raw.rules {
+            self.rules.clear();
+            for rule in rules {
+                let (name, reject) = (rule.name.clone(), source.condition(&rule.reject, REPLY)?);
+                self.rules.push(Rule { name, reject });
+            }
         }
-        reading.decision = source
-            .optional_expr(raw.decision, REPLY)?
-            .or(reading.decision);
-        reading.confidence = source
-            .optional_expr(raw.confidence, CONFIDENCE)?
-            .or(reading.confidence);
-        if let Some(decision) = reading
-            .decision
-            .as_ref()
-            .filter(|d| !d.mentions(&["text", "answer", "tool"]))
+        self.decision = optional(&raw.decision, |it| source.expr(it, REPLY))?.or(self.decision);
+        let confidence = optional(&raw.confidence, |it| source.expr(it, CONFIDENCE))?;
+        self.confidence = confidence.or(self.confidence);
+        if let Some(decision) = &self.decision
+            && !decision.mentions(&["text", "answer", "tool"])
         {
             return Err(decision.error(
                 "a decision that does not read `answer`, `text` or `tool` is the same for every \
@@ -113,9 +81,8 @@ impl AnswerRules {
         let only_json = |decision: &Expr| {
             decision.mentions(&["answer"]) && !decision.mentions(&["text", "tool"])
         };
-        reading.needs_json =
-            reading.schema.is_some() || reading.decision.as_ref().is_some_and(only_json);
-        Ok(reading)
+        self.needs_json = self.schema.is_some() || self.decision.as_ref().is_some_and(only_json);
+        Ok(self)
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
@@ -127,13 +94,10 @@ impl AnswerRules {
             .chain(rules)
     }
 
-    /// Of everything that decides a reply's decision, and so a logged row's stratum.
+    /// The fingerprint of all that decides a reply's decision, and so a logged row's stratum.
     pub fn fingerprint(&self) -> String {
         let rules: Vec<&str> = self.rules.iter().map(|rule| rule.reject.source()).collect();
-        let labels = self
-            .labels
-            .as_ref()
-            .map(std::collections::BTreeSet::from_iter);
+        let labels = self.labels.as_ref().map(BTreeSet::from_iter);
         Fingerprint::new()
             .with_json(&self.schema.as_ref().map(|schema| label_of(&schema.json)))
             .with_json(&self.decision.as_ref().map(Expr::source))
@@ -144,7 +108,7 @@ impl AnswerRules {
 }
 
 impl Schema {
-    fn load(file: &str, source: &Source<'_>) -> Result<Self> {
+    fn load(file: &str, source: &Source) -> Result<Self> {
         let path = source.resolve(file);
         let file = path.display().to_string();
         let json: Value = serde_json::from_str(&read_text(&path)?).map_err(|error| {

@@ -7,9 +7,7 @@ use percent_encoding::percent_decode_str;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value};
 
-use super::arm::RawArm;
-use super::{ArmKind, Config};
-use crate::util::error::{Error, Result};
+use super::raw::RawArm;
 use crate::util::files::Fingerprint;
 use crate::util::secrets::{self, Secrets};
 
@@ -21,7 +19,7 @@ const STAND_IN: &str = "[key ";
 pub struct BodyKeys(Vec<(String, SecretString)>);
 
 impl BodyKeys {
-    /// The body as it is sent.
+    /// Gives the body as it is sent, with each key in the place of its stand-in.
     pub fn put_back<'a>(&self, body: &'a str) -> Cow<'a, str> {
         self.0.iter().fold(body.into(), |body, (stand_in, key)| {
             let [from, to] = [stand_in, key.expose_secret()].map(|it| Value::from(it).to_string());
@@ -33,7 +31,18 @@ impl BodyKeys {
         text.starts_with(STAND_IN)
     }
 
-    fn take_from(&mut self, params: &mut Map<String, Value>) {
+    pub(in crate::config) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn add_to(&self, secrets: &mut Secrets) {
+        for (_, key) in &self.0 {
+            secrets.add(key.expose_secret());
+        }
+    }
+
+    /// Replaces each key in `params` by its stand-in, and keeps the key.
+    pub(in crate::config) fn take_from(&mut self, params: &mut Map<String, Value>) {
         secrets::for_each_in_request(params, &mut |key| {
             // Being a digest, it cannot be guessed by a client of `serve` that wants the key echoed.
             let stand_in = format!("{STAND_IN}{}]", Fingerprint::new().with(&*key).hex());
@@ -46,12 +55,9 @@ impl BodyKeys {
 /// The keys in an arm's variable, headers and URLs.
 pub(super) fn of_arm(raw: &RawArm, urls: &[String]) -> Secrets {
     let mut found = Secrets::default();
-    let variable = raw.api_key_env.as_deref();
-    found.add(
-        &variable
-            .and_then(|name| std::env::var(name).ok())
-            .unwrap_or_default(),
-    );
+    if let Some(variable) = raw.api_key_env.as_deref() {
+        found.add(&std::env::var(variable).unwrap_or_default());
+    }
     for (name, value) in &raw.headers {
         if secrets::may_name_a_credential(name) {
             found.add(value);
@@ -76,40 +82,4 @@ pub(super) fn of_arm(raw: &RawArm, urls: &[String]) -> Secrets {
         }
     }
     found
-}
-
-/// Moves the keys in `params` to the endpoints that send them, and registers every endpoint's keys.
-pub(super) fn conceal(config: &mut Config) -> Result<()> {
-    let mut of_tasks = BodyKeys::default();
-    for task in config.tasks.values() {
-        let mut shared = BodyKeys::default();
-        shared.take_from(&mut task.base.task_params.clone());
-        let mut servers = config
-            .endpoints_for(task)
-            .into_iter()
-            .map(|(_, it)| &it.urls);
-        let first = servers.next();
-        if !shared.0.is_empty() && servers.any(|urls| Some(urls) != first) {
-            return Err(Error::input(format!(
-                "{}: a key in the `params` of the task `{}` would go to every arm's server; move \
-                 it to the `params` of the arm that needs it",
-                task.place, task.name
-            )));
-        }
-    }
-    for setup in config.tasks.values_mut().flat_map(|task| task.setups_mut()) {
-        of_tasks.take_from(&mut setup.task_params);
-        of_tasks.take_from(&mut setup.own_params);
-    }
-    for arm in config.arms.values_mut() {
-        if let ArmKind::Endpoint(endpoint) = &mut arm.kind {
-            endpoint.body_keys = of_tasks.clone();
-            endpoint.body_keys.take_from(&mut endpoint.params);
-            for (_, key) in &endpoint.body_keys.0 {
-                endpoint.secrets.add(key.expose_secret());
-            }
-            endpoint.secrets.register();
-        }
-    }
-    Ok(())
 }

@@ -1,0 +1,164 @@
+//! Reads a config and checks it whole, before any stage runs.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::arm::{Arm, ArmKind, BodyKeys, RawArm, graph};
+use super::capacity::{Capacity, RawCapacity};
+use super::compare::{Compare, RawCompare};
+use super::log::{Log, RawLog};
+use super::source::{At, Source, optional};
+use super::task::{RawTask, Task};
+use super::{Config, parse, variables};
+use crate::util::error::{Error, Result};
+use crate::util::files::read_text;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RawConfig {
+    /// A remark for the top of the report.
+    note: Option<String>,
+    /// Chooses the sample. The same seed draws the same cases.
+    #[serde(default)]
+    seed: u64,
+    log: Option<At<RawLog>>,
+    /// Whatever answers requests, by name.
+    #[serde(default)]
+    arms: IndexMap<String, At<RawArm>>,
+    compare: Option<At<RawCompare>>,
+    /// The kinds of call that the application makes, by name.
+    #[serde(default)]
+    tasks: IndexMap<String, At<RawTask>>,
+    capacity: Option<At<RawCapacity>>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        if !path.exists() {
+            return Err(Error::input(format!(
+                "there is no config at {}; name one with --config, or start from `understudy demo`",
+                path.display()
+            )));
+        }
+        Self::parse(&read_text(path)?, path)
+    }
+
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        let source = &Source {
+            text: text.to_owned(),
+            path: path.to_owned(),
+        };
+        let raw: RawConfig = parse::deserialize(source)?;
+        let log = optional(&raw.log, |log| Log::check(log, source))?;
+        let has_preset = log.as_ref().is_some_and(|log| log.preset.is_some());
+        let arms = graph::check_all(&raw.arms, source)?;
+        let compare = Compare::check(raw.compare, &arms, source)?;
+        let mut config = Self {
+            path: path.to_owned(),
+            folder: source.folder().to_owned(),
+            note: raw.note,
+            seed: raw.seed,
+            log,
+            arms,
+            compare,
+            tasks: IndexMap::new(),
+            capacity: None,
+            needed_fields: IndexMap::new(),
+            has_gates: false,
+            skipped_tasks: Vec::new(),
+            skipped_candidates: Vec::new(),
+        };
+        for (name, task) in raw.tasks {
+            let (arms, compare) = (&config.arms, &config.compare);
+            let task = Task::check(&name, task, has_preset, arms, compare, source)?;
+            if let Some(lack) = config.lack_of(&task) {
+                return Err(Error::input(format!("the task `{name}` {lack}")).at(&task.place));
+            }
+            task.check_names_are_set()?;
+            config.has_gates |= task.gates.iter().any(|gate| gate.limit.is_some());
+            let needed = config.find_needed_fields(&task);
+            config.needed_fields.insert(name.clone(), needed);
+            config.tasks.insert(name, task);
+        }
+        config.capacity = optional(&raw.capacity, |raw| {
+            Capacity::check(raw, &config.arms, &config.compare, &config.tasks, source)
+        })?;
+        config.conceal_keys()?;
+        Ok(config)
+    }
+
+    /// Every string in the config as a path, and so every file that it can have us read. This
+    /// works on a config that does not load, too.
+    pub fn possible_inputs(path: &Path) -> Vec<PathBuf> {
+        let text = read_text(path).unwrap_or_default();
+        let strings = variables::all_strings(&text).into_iter();
+        let source = Source {
+            text,
+            path: path.to_owned(),
+        };
+        let named = strings.map(|string| source.resolve(&string));
+        named.chain([path.to_owned()]).collect()
+    }
+
+    /// The JSON Schema for editors. A quoted `${VAR}` in place of a number or a boolean is beyond it.
+    pub fn json_schema() -> serde_json::Value {
+        let settings = schemars::generate::SchemaSettings::draft07();
+        let generator = settings.into_generator();
+        let mut schema = generator.into_root_schema_for::<RawConfig>();
+        schema.insert("title".to_owned(), "understudy.toml".into());
+        schema.into()
+    }
+
+    /// What a task lacks for the arms that it is put to, as the end of a sentence about the task.
+    fn lack_of(&self, task: &Task) -> Option<String> {
+        if task.logged.is_none() && self.compare.reference.is_none() {
+            let lack = "needs `logged`, an expression for production's answer such as \
+                        \"row.response\", or else an arm as `[compare] reference`";
+            return Some(lack.to_owned());
+        }
+        let mut arms = self.arms_for(task).into_iter();
+        if let Some(Arm { name, .. }) =
+            arms.find(|arm| task.logged.is_none() && self.is_what_if(arm))
+        {
+            return Some(format!(
+                "needs `logged`, since the arm `{name}` falls back on it"
+            ));
+        }
+        let mut names = self.endpoints_for(task).into_iter().map(|it| &it.0.name);
+        let arm = names.find(|name| task.settings_for(name).prompt.is_none())?;
+        Some(format!(
+            "needs a `prompt`, since the arm `{arm}` calls an endpoint"
+        ))
+    }
+
+    /// Moves the keys in `params` to the endpoints that send them, and registers every endpoint's keys.
+    fn conceal_keys(&mut self) -> Result<()> {
+        for task in self.tasks.values() {
+            let mut shared = BodyKeys::default();
+            shared.take_from(&mut task.base.task_params.clone());
+            let mut servers = self.endpoints_for(task).into_iter().map(|(_, it)| &it.urls);
+            let first = servers.next();
+            if !shared.is_empty() && servers.any(|urls| Some(urls) != first) {
+                return Err(Error::input(format!(
+                    "{}: a key in the `params` of the task `{}` would go to every arm's server; \
+                     move it to the `params` of the arm that needs it",
+                    task.place, task.name
+                )));
+            }
+        }
+        let mut of_tasks = BodyKeys::default();
+        for settings in self.tasks.values_mut().flat_map(Task::settings_mut) {
+            of_tasks.take_from(&mut settings.task_params);
+            of_tasks.take_from(&mut settings.own_params);
+        }
+        for arm in self.arms.values_mut() {
+            if let ArmKind::Endpoint(endpoint) = &mut arm.kind {
+                endpoint.conceal_keys(&of_tasks);
+            }
+        }
+        Ok(())
+    }
+}
