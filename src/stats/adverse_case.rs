@@ -22,26 +22,26 @@ impl UpperBound {
     pub fn new(design: &Design, tally: &Tally, scale: Scale, sign: f64) -> Self {
         let (least, ceiling) = signed_range((scale.least(), 1), sign);
         let sample = Filled::new(design, tally, sign);
-        let mut end = Self {
+        let mut bound = Self {
             filled_mean: ceiling,
             ceiling,
             curves: Vec::new(),
             variance_by_stratum: vec![0.0; design.strata.len()],
         };
         if sample.mass == 0.0 {
-            return end;
+            return bound;
         }
-        end.filled_mean = (sample.score / sample.mass).clamp(least, ceiling);
+        bound.filled_mean = (sample.score / sample.mass).clamp(least, ceiling);
         for adverse in sample.adverse_cases(ceiling) {
             let (moments, own_variance) = sample.moments_with(&adverse);
-            end.curves.extend(Curve::pair(moments, least, ceiling));
+            bound.curves.extend(Curve::pair(moments, least, ceiling));
             if let Some(stratum) = adverse.stratum {
-                let variance = &mut end.variance_by_stratum[stratum];
+                let variance = &mut bound.variance_by_stratum[stratum];
                 *variance = variance.max(own_variance);
             }
         }
-        sort_furthest_first(&mut end.curves);
-        end
+        sort_furthest_first(&mut bound.curves);
+        bound
     }
 
     pub fn bound(&self, level: f64) -> f64 {
@@ -63,15 +63,17 @@ fn signed_range((low, high): (i8, i8), sign: f64) -> (f64, f64) {
     (low.min(high), low.max(high))
 }
 
-/// One more cluster, in the domain.
+/// One more cluster in the domain, with the worst value that its stratum allows.
+///
+/// It keeps a stratum that has shown no event from seeming free of them.
 #[derive(Debug, Clone, Copy)]
 struct AdverseCase {
-    /// None for a stratum that the log has not shown yet.
+    /// A case without a stratum stands for one that the log has not shown yet.
     stratum: Option<usize>,
     weight: f64,
     cases: f64,
     value: f64,
-    /// Multiplies every weight of its stratum, its own too.
+    /// The factor on every weight of its stratum, its own too.
     rescale: f64,
 }
 
@@ -91,7 +93,7 @@ struct Filled<'a> {
 struct FilledStratum {
     least: f64,
     most: f64,
-    /// Weight in the domain, and the sum of weight times value.
+    /// The weight in the domain. `score` is the sum of weight times value.
     mass: f64,
     score: f64,
 }
@@ -99,11 +101,11 @@ struct FilledStratum {
 /// Turns a stratum's cases into their contributions to the error of the mean.
 #[derive(Debug, Clone, Copy, Default)]
 struct Residual {
-    /// From a weight to its share of the domain.
+    /// The factor from a weight to its share of the domain.
     to_share: f64,
-    /// Per unit of weight times (value - mean).
+    /// The contribution per unit of weight times (value - mean).
     slope: f64,
-    /// Per case.
+    /// The contribution per case.
     offset: f64,
 }
 

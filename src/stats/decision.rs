@@ -2,10 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Fit;
-
-/// An early look takes at least this many cases of a stratum: fewer make a bound needlessly wide.
-pub const FEWEST_USEFUL_CASES: usize = 20;
+use super::{Fit, Look};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Threshold {
@@ -16,7 +13,7 @@ pub enum Threshold {
 /// The one-sided levels at which a limit is cleared or broken.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Levels {
-    /// None where this look cannot pass anything.
+    /// There is no level for passing where this look cannot pass anything.
     pub pass: Option<f64>,
     pub fail: f64,
 }
@@ -26,7 +23,7 @@ pub struct Levels {
 pub struct LimitTest {
     pub low: f64,
     pub high: f64,
-    /// None when the limit lies between the bounds.
+    /// This is unknown when the limit lies between the bounds.
     pub holds: Option<bool>,
 }
 
@@ -36,31 +33,6 @@ pub struct LimitTest {
 pub enum StopFor {
     NoGo,
     Both,
-}
-
-/// A look at the first part of every stratum, in key order.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Look {
-    Eighth,
-    Quarter,
-    Half,
-    Whole,
-}
-
-impl Look {
-    pub const ALL: [Self; 4] = [Self::Eighth, Self::Quarter, Self::Half, Self::Whole];
-
-    /// How many of a stratum's drawn cases this look takes.
-    pub fn cases(self, drawn: usize) -> usize {
-        let divisor = match self {
-            Self::Eighth => 8,
-            Self::Quarter => 4,
-            Self::Half => 2,
-            Self::Whole => 1,
-        };
-        (drawn / divisor).max(FEWEST_USEFUL_CASES).min(drawn)
-    }
 }
 
 impl Levels {
@@ -120,12 +92,5 @@ mod tests {
 
         let passes = Look::ALL.map(|look| Levels::spent(0.95, look, StopFor::NoGo).pass);
         assert_eq!(passes, [None, None, None, Some(0.95)]);
-    }
-
-    #[test]
-    fn a_look_takes_at_least_twenty_cases_or_all() {
-        assert_eq!(Look::ALL.map(|look| look.cases(250)), [31, 62, 125, 250]);
-        assert_eq!(Look::ALL.map(|look| look.cases(65)), [20, 20, 32, 65]);
-        assert_eq!(Look::ALL.map(|look| look.cases(5)), [5; 4]);
     }
 }

@@ -10,9 +10,9 @@ const FEW_CLUSTERS: f64 = 20.0;
 /// A drawn case.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Unit {
-    /// Index into the strata.
+    /// The index of the case's stratum.
     pub stratum: usize,
-    /// Requests that the case stands for. With zero it is as if it had not been drawn.
+    /// The requests that the case stands for. With zero it is as if it had not been drawn.
     pub weight: f64,
     /// Cases that share a number are not independent. A cluster may span strata.
     pub cluster: Option<usize>,
@@ -21,7 +21,7 @@ pub struct Unit {
 /// What the log says about a stratum, apart from its drawn cases.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct StratumFacts {
-    /// Logged rows.
+    /// The number of the log's rows in the stratum.
     pub rows: f64,
     /// The greatest weight that any of those rows would have had.
     pub max_weight: f64,

@@ -3,59 +3,7 @@
 use super::adverse_case::UpperBound;
 use super::design::Design;
 use super::tally::Tally;
-
-/// What one case contributes to a measure.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Observation {
-    /// Not in the measure's domain.
-    Outside,
-    /// In the domain, with no value. Each bound assumes the worst that its stratum allows.
-    Missing,
-    /// Not known to be in the domain or outside it. Each bound assumes the worst of both.
-    Unplaced,
-    Value(i8),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Scale {
-    /// Values 0 and 1.
-    Rate,
-    /// Values -1, 0 and 1: the candidate's indicator minus the reference's.
-    Change,
-}
-
-impl Scale {
-    pub fn least(self) -> i8 {
-        match self {
-            Self::Rate => 0,
-            Self::Change => -1,
-        }
-    }
-
-    /// The reach of a stratum about which nothing is known.
-    pub fn anything(self) -> Reach {
-        Reach::Within(self.least(), 1)
-    }
-}
-
-/// What is possible in a stratum *by construction*. Having seen no such case is not enough.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
-    /// No row of the stratum can be in the domain.
-    Never,
-    /// The least and the greatest value.
-    Within(i8, i8),
-}
-
-impl Reach {
-    /// For another measure over the same domain.
-    pub fn without_range(self, scale: Scale) -> Self {
-        match self {
-            Self::Never => Self::Never,
-            Self::Within(..) => scale.anything(),
-        }
-    }
-}
+use super::{Observation, Reach, Scale};
 
 #[derive(Debug, Clone)]
 pub struct Fit {
@@ -93,7 +41,7 @@ impl Fit {
     }
 
     pub fn low(&self, one_sided_level: f64) -> f64 {
-        // Written so that a zero has no sign.
+        // Subtracting from zero keeps a bound of zero from getting a minus sign.
         0.0 - self.lower.bound(one_sided_level)
     }
 
@@ -116,8 +64,8 @@ impl Fit {
     /// Each stratum's share of the variance, counting the event that it might have shown next.
     /// The shares sum to 1, or are all zero when the domain is empty.
     pub fn uncertainty_by_stratum(&self) -> Vec<f64> {
-        let ends = (self.upper.variance_by_stratum.iter()).zip(&self.lower.variance_by_stratum);
-        let variances: Vec<f64> = ends.map(|(upper, lower)| upper.max(*lower)).collect();
+        let bounds = (self.upper.variance_by_stratum.iter()).zip(&self.lower.variance_by_stratum);
+        let variances: Vec<f64> = bounds.map(|(upper, lower)| upper.max(*lower)).collect();
         let total = variances.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         variances.iter().map(|variance| variance / total).collect()
     }

@@ -9,8 +9,8 @@ use rand_distr::{Binomial, Distribution};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::adverse_case::UpperBound;
-use super::decision::FEWEST_USEFUL_CASES;
 use super::design::{Design, Stratum};
+use super::look::FEWEST_USEFUL_CASES;
 use super::tally::{Group, StratumTally, Tally};
 use super::{Observation, Reach, Scale};
 
@@ -265,8 +265,8 @@ impl Planner<'_> {
                 strata: strata.collect(),
                 parts: Vec::new(),
             };
-            let end = UpperBound::new(&design, &tally, self.scale, sign);
-            settled += u32::from(end.p_value(sign * self.limit) <= 1.0 - self.level);
+            let bound = UpperBound::new(&design, &tally, self.scale, sign);
+            settled += u32::from(bound.p_value(sign * self.limit) <= 1.0 - self.level);
         }
         f64::from(settled) / f64::from(SIMULATIONS)
     }

@@ -84,7 +84,7 @@ pub(super) struct StratumTally {
 #[derive(Debug, Clone)]
 pub(super) struct Tally {
     pub strata: Vec<StratumTally>,
-    /// One for each of the design's parts.
+    /// The totals of each of the design's cluster parts.
     pub parts: Vec<Totals>,
 }
 

@@ -3,11 +3,15 @@
 use indexmap::IndexMap;
 
 use super::history::History;
-use super::queue::{Completion, Status};
+use super::queue::{self, Status};
 use super::request::LoggedRequest;
-use super::spread::Spread;
+use super::service_time::ServiceTimes;
+use super::spread::{Outlook, Spread};
 use super::tally::{self, Counts};
 use super::traffic::Traffic;
+use super::workload::Workload;
+use crate::config::Capacity;
+use crate::records::LOGGED;
 use crate::records::capacity::{Backtest, BacktestFigure, BacktestMeasure as Measure};
 
 /// A share may be off by a point and a quarter of itself, and never by more than five points.
@@ -18,78 +22,70 @@ fn share_tolerance(observed: f64) -> f64 {
 /// Each quantile of latency, and the share of itself by which it may be off.
 const LATENCIES: [(Measure, f64, f64); 2] = [(Measure::P50, 0.5, 0.15), (Measure::P95, 0.95, 0.25)];
 
-/// None where the log has neither outcomes nor latencies.
-pub fn compare(
+/// Simulates today's model on the server that wrote the log, whatever the what-ifs.
+///
+/// There is no backtest where the log has neither outcomes nor latencies.
+pub fn run(
+    capacity: &Capacity,
     history: &History,
     traffic: &Traffic,
-    completions: &[Completion],
+    service_times: &ServiceTimes<'_>,
 ) -> Option<Backtest> {
+    let tells = |it: &&LoggedRequest| it.outcome.is_some() || it.measures.latency.is_some();
+    history.requests.iter().find(tells)?;
+    let mut todays = std::iter::once(LOGGED).chain(capacity.production.as_deref());
+    let workload = todays.find_map(|arm| Workload::new(arm, history, &[], service_times).ok())?;
+    let jobs = workload.jobs(traffic, Outlook::Expected, history.server.deadline);
+    let completions = queue::simulate(history.server, &traffic.times, &jobs);
+
     let request = |arrival: usize| &history.requests[traffic.rows[arrival] as usize];
     let counts = |arrivals: std::ops::Range<usize>| {
         let (mut observed, mut simulated) = (Counts::default(), Counts::default());
         for arrival in arrivals {
             if let Some(outcome) = request(arrival).outcome {
-                observed.add(outcome, 1.0);
-                simulated.add(completions[arrival].outcome, 1.0);
+                observed.add(outcome);
+                simulated.add(completions[arrival].outcome);
             }
         }
-        (observed.total() > 0.0).then_some((observed, simulated))
+        (observed.total() > 0.0).then_some([observed, simulated])
     };
     let mut figures = IndexMap::new();
-    let mut add = |measure: Measure, observed: f64, simulated: f64, tolerance: f64| {
-        let compared = BacktestFigure {
-            observed,
-            simulated,
-            tolerance,
-        };
-        figures.insert(measure, compared);
+    let mut add = |measure, [observed, simulated]: [f64; 2], tolerance| {
+        figures.insert(
+            measure,
+            BacktestFigure {
+                observed,
+                simulated,
+                tolerance,
+            },
+        );
     };
-    if let Some((observed, simulated)) = counts(0..completions.len()) {
-        let overflow_tolerance = share_tolerance(observed.overflow());
-        let served = [observed, simulated].map(|counts| counts.share(Status::Served));
-        add(Measure::Served, served[0], served[1], overflow_tolerance);
-        for (measure, outcome) in [
-            (Measure::Rejected, Status::Rejected),
-            (Measure::Cancelled, Status::Cancelled),
-        ] {
-            let share = observed.share(outcome);
-            add(
-                measure,
-                share,
-                simulated.share(outcome),
-                share_tolerance(share),
-            );
-        }
+    if let Some(both) = counts(0..completions.len()) {
+        let [served, rejected, cancelled] = [Status::Served, Status::Rejected, Status::Cancelled]
+            .map(|status| both.map(|counts| counts.share(status)));
+        add(Measure::Served, served, share_tolerance(both[0].overflow()));
+        add(Measure::Rejected, rejected, share_tolerance(rejected[0]));
+        add(Measure::Cancelled, cancelled, share_tolerance(cancelled[0]));
     }
     let hours = tally::by_hour(&traffic.times, history.origin);
-    if let Some((observed, simulated)) = counts(hours[tally::busiest(&hours)].1.clone()) {
-        let (observed, simulated) = (observed.overflow(), simulated.overflow());
-        add(
-            Measure::BusiestHourOverflow,
-            observed,
-            simulated,
-            2.0 * share_tolerance(observed),
-        );
+    if let Some(both) = counts(hours[tally::busiest(&hours)].1.clone()) {
+        let overflow = both.map(|counts| counts.overflow());
+        let tolerance = 2.0 * share_tolerance(overflow[0]);
+        add(Measure::BusiestHourOverflow, overflow, tolerance);
     }
-
     let waits = history.server.max_wait > 0.0;
-    let logged =
-        (0..completions.len()).filter_map(|arrival| logged_latency(request(arrival), waits));
+    let logged = (0..completions.len()).filter_map(|at| logged_latency(request(at), waits));
     let mut logged: Vec<f32> = logged.collect();
-    let served = completions
-        .iter()
-        .filter(|completion| completion.outcome == Status::Served);
-    let mut simulated: Vec<f32> = served.map(|completion| completion.latency).collect();
+    let served = completions.iter().filter(|it| it.outcome == Status::Served);
+    let mut simulated: Vec<f32> = served.map(|it| it.latency).collect();
     for (measure, at, tolerance) in LATENCIES {
         if let Some(observed) = tally::quantile(&mut logged, at) {
             let simulated = tally::quantile(&mut simulated, at).unwrap_or_default();
-            add(measure, observed, simulated, tolerance * observed);
+            add(measure, [observed, simulated], tolerance * observed);
         }
     }
-    (!figures.is_empty()).then(|| Backtest {
-        good: figures.values().all(BacktestFigure::fits),
-        figures,
-    })
+    let good = figures.values().all(BacktestFigure::fits);
+    (!figures.is_empty()).then_some(Backtest { good, figures })
 }
 
 /// Where nobody waits, a served request's model time is its latency.
@@ -102,24 +98,19 @@ fn logged_latency(request: &LoggedRequest, waits: bool) -> Option<f32> {
     }
 }
 
-/// What the simulation got wrong about the past. Every range makes room for the same mistake.
+/// How far the backtest was from the log. Every range makes room for the same error.
 #[derive(Debug, Clone, Copy)]
 pub struct BacktestError<'a>(pub Option<&'a Backtest>);
 
 impl BacktestError<'_> {
     pub fn overflow(self, overflow: Spread) -> Spread {
-        let missed = self
-            .figure(Measure::Served)
-            .map(|served| served.simulated - served.observed);
-        shifted(overflow, missed.unwrap_or_default())
+        let served = self.figure(Measure::Served);
+        shifted(overflow, served.map(|it| it.simulated - it.observed))
     }
 
     pub fn busiest_hour_overflow(self, overflow: Spread) -> Spread {
         let hour = self.figure(Measure::BusiestHourOverflow);
-        shifted(
-            overflow,
-            hour.map_or(0.0, |hour| hour.observed - hour.simulated),
-        )
+        shifted(overflow, hour.map(|it| it.observed - it.simulated))
     }
 
     pub fn latency(self, measure: Measure, latency: Spread) -> Spread {
@@ -132,11 +123,7 @@ impl BacktestError<'_> {
     }
 }
 
-fn shifted(share: Spread, by: f64) -> Spread {
-    let moved = |end: f64| (end + by).clamp(0.0, 1.0);
-    share.covering(Spread::between(
-        moved(share.low),
-        share.value,
-        moved(share.high),
-    ))
+fn shifted(share: Spread, by: Option<f64>) -> Spread {
+    let [low, high] = [share.low, share.high].map(|end| (end + by.unwrap_or(0.0)).clamp(0.0, 1.0));
+    share.covering(Spread::between(low, share.value, high))
 }

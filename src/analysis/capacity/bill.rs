@@ -8,9 +8,9 @@ use super::spread::Spread;
 use super::traffic::Traffic;
 use crate::config::{Arm, Capacity, Config};
 use crate::expr::Scope;
-use crate::records::LOGGED;
 use crate::records::capacity::{HostedCalls, TaskCalls};
-use crate::scoring::{self, ParsedAnswer, at_case};
+use crate::records::{LOGGED, Usage};
+use crate::scoring::{self, at_case};
 use crate::util::error::Result;
 
 /// What one served request brings on, on average.
@@ -33,7 +33,7 @@ pub struct CostModel<'a> {
 pub struct Bill {
     pub hosted: HostedCalls,
     pub hosted_per_day: Spread,
-    /// None without a `fallback_cost`.
+    /// The cost is unknown without a `fallback_cost`.
     pub cost_per_request: Option<Spread>,
 }
 
@@ -45,24 +45,19 @@ impl<'a> CostModel<'a> {
         history: &History,
         replays: &[Option<Replayed<'_>>],
     ) -> Result<Self> {
-        let answered = replays.iter().map(|replay| {
-            let replay = replay.as_ref()?;
-            Some((replay, replay.answers_of(arm)?))
-        });
-        let answered: Vec<_> = answered.chain([None]).collect();
+        let answered = replays.iter().map(Option::as_ref).chain([None]);
+        let answered = Vec::from_iter(answered.map(|it| Some((it?, it?.answers_of(arm)?))));
         let replayed: Vec<bool> = answered.iter().map(Option::is_some).collect();
         // Where some tasks were put to the arm, the other requests stay with production's model.
-        let plain_arm = if replayed.contains(&true) {
-            LOGGED
-        } else {
-            arm
-        };
+        let is_replayed = replayed.contains(&true);
+        let plain_arm = if is_replayed { LOGGED } else { arm };
         let plain = plain_rates(history, capacity.arm(&config.arms, plain_arm));
         let mut rates = Vec::new();
         for answered in answered {
-            let own = answered
-                .map(|(replay, answers)| replayed_rates(arm, config, capacity, replay, answers));
-            let mut own = own.transpose()?.unwrap_or(plain);
+            let mut own = match answered {
+                Some((replay, answers)) => replayed_rates(arm, config, capacity, replay, answers)?,
+                None => plain,
+            };
             if arm == LOGGED {
                 (own.stage, own.token_cost) = (plain.stage, plain.token_cost);
             }
@@ -79,12 +74,10 @@ impl<'a> CostModel<'a> {
     /// Every request that is not served goes to the hosted model.
     pub fn bill(&self, served: &[f64], overflow: Spread, requests_per_day: f64) -> Bill {
         let per_served = |rate: fn(&Rates) -> Spread| {
-            let terms = self
-                .rates
-                .iter()
-                .zip(served)
-                .map(|(rates, share)| rate(rates) * *share);
-            terms.fold(Spread::default(), |sum, term| sum + term)
+            let terms = self.rates.iter().zip(served);
+            terms.fold(Spread::default(), |sum, (it, share)| {
+                sum + rate(it) * *share
+            })
         };
         let per_request = |if_not_served: f64, if_served: Spread| {
             let mixed = |overflow: f64| {
@@ -107,11 +100,9 @@ impl<'a> CostModel<'a> {
             };
             self.replayed[task].then(|| (name.clone(), calls))
         };
-        let if_known = |rate: fn(&Rates) -> Spread| {
-            self.replayed
-                .contains(&true)
-                .then(|| per_served(rate).value * served_per_day)
-        };
+        let is_replayed = self.replayed.contains(&true);
+        let if_known = |rate| is_replayed.then(|| per_served(rate).value * served_per_day);
+        let tasks = self.config.tasks.keys().enumerate();
         Bill {
             hosted: HostedCalls {
                 total: hosted_per_day.value,
@@ -119,13 +110,7 @@ impl<'a> CostModel<'a> {
                 invalid: if_known(|rates| rates.invalid),
                 review: if_known(|rates| rates.review),
                 stage: stage.value * served_per_day,
-                tasks: self
-                    .config
-                    .tasks
-                    .keys()
-                    .enumerate()
-                    .filter_map(of_task)
-                    .collect(),
+                tasks: tasks.filter_map(of_task).collect(),
             },
             hosted_per_day,
             cost_per_request: self.fallback_cost.map(cost),
@@ -143,23 +128,22 @@ impl<'a> CostModel<'a> {
         for (row, completion) in traffic.rows.iter().zip(completions) {
             let task = history.requests[*row as usize].task;
             let task = task.map_or(self.rates.len() - 1, usize::from);
-            served[task] += f64::from(u8::from(completion.outcome == Status::Served));
+            served[task] += f64::from(completion.outcome == Status::Served);
         }
         let total = served.iter().sum::<f64>().max(1.0);
         served.into_iter().map(|count| count / total).collect()
     }
 }
 
-/// From the log alone: the arm's price on the logged tokens.
+/// The rates without a replay, from the arm's price on the logged tokens.
 fn plain_rates(history: &History, arm: Option<&Arm>) -> Rates {
     let rows = history.requests.iter().zip(&history.tokens);
     let costs =
         rows.filter_map(|(request, tokens)| Some(f64::from(request.weight) * cost(arm?, *tokens)?));
     let token_cost = costs.fold(0.0, |sum, cost| sum + cost) / history.population();
+    let is_hosted = arm.is_some_and(|arm| arm.hardware.hosted);
     Rates {
-        stage: Spread::exact(f64::from(u8::from(
-            arm.is_some_and(|arm| arm.hardware.hosted),
-        ))),
+        stage: Spread::exact(f64::from(is_hosted)),
         token_cost: Spread::exact(token_cost),
         ..Rates::default()
     }
@@ -177,36 +161,24 @@ fn replayed_rates(
     replay: &Replayed<'_>,
     answers: &[scoring::Outcome],
 ) -> Result<Rates> {
-    let each = |amount: &dyn Fn(&ParsedAnswer) -> f64| -> Vec<Option<f64>> {
-        answers
-            .iter()
-            .map(|answer| answer.as_ref().ok().map(amount))
-            .collect()
+    // The mean over the answers of an amount that each call behind an answer has.
+    let per_answer = |amount: fn(&Arm, &Usage) -> Option<f64>| {
+        let total = |answer: &scoring::Outcome| {
+            let calls = calls(arm, &answer.as_ref().ok()?.reply).into_iter();
+            let amounts = calls
+                .filter_map(|(callee, usage)| amount(capacity.arm(&config.arms, callee)?, usage));
+            Some(amounts.fold(0.0, |sum, amount| sum + amount))
+        };
+        replay
+            .sample
+            .mean(&Vec::from_iter(answers.iter().map(total)))
     };
-    let is_hosted = |name: &str| {
-        capacity
-            .arm(&config.arms, name)
-            .is_some_and(|arm| arm.hardware.hosted)
-    };
-    let hosted_calls = |answer: &ParsedAnswer| {
-        let calls = calls(arm, &answer.reply).into_iter();
-        calls.filter(|(callee, _)| is_hosted(callee)).count() as f64
-    };
-    let token_cost = |answer: &ParsedAnswer| {
-        let calls = calls(arm, &answer.reply).into_iter();
-        let costs = calls.filter_map(|(callee, usage)| {
-            cost(capacity.arm(&config.arms, callee)?, tokens_of(usage)?)
-        });
-        costs.fold(0.0, |sum, cost| sum + cost)
-    };
-    let invalid = answers
-        .iter()
-        .map(|answer| Some(!answer.as_ref().ok()?.is_valid()));
+    let invalid = answers.iter().map(|it| Some(!it.as_ref().ok()?.is_valid()));
     let mut rates = Rates {
         invalid: replay.sample.rate(invalid),
         review: Spread::default(),
-        stage: replay.sample.mean(&each(&hosted_calls)),
-        token_cost: replay.sample.mean(&each(&token_cost)),
+        stage: per_answer(|arm, _| arm.hardware.hosted.then_some(1.0)),
+        token_cost: per_answer(|arm, usage| cost(arm, tokens_of(usage)?)),
     };
     if let Some(condition) = capacity.review.get(&replay.outcomes.task.name) {
         let mut reviewed = Vec::new();

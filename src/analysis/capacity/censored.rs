@@ -10,7 +10,7 @@ use super::speed;
 use crate::records::capacity::Speed;
 
 const ROUNDS: usize = 8;
-/// In deviations. Further out, the normal tail is too thin to divide by.
+/// A cut is taken to lie within this many deviations. Further out, the normal tail is too thin to divide by.
 const FURTHEST: f64 = 5.0;
 
 #[derive(Clone, Copy)]
@@ -22,9 +22,9 @@ pub struct Timed {
 
 #[derive(Clone, Copy)]
 pub struct CensoredFit {
-    /// None where tokens do not explain the times, which are then all expected to be alike.
+    /// There is no speed where tokens do not explain the times, which are then expected to be alike.
     pub speed: Option<Speed>,
-    /// Of the logarithm of a time over its prediction.
+    /// The mean and the deviation of the logarithm of a time over its prediction.
     mean: f64,
     deviation: f64,
 }

@@ -7,13 +7,13 @@ use super::queue::{self, Job, Server};
 use super::request::Tokens;
 use super::spread::Spread;
 
-/// Slots that share one processor. Nothing worse is assumed without evidence.
+/// The slowdown of slots that share one processor. Nothing worse is assumed without evidence.
 const FULLY_SHARED: f64 = 1.0;
 const MOST_SLOWDOWN: f64 = 3.0;
 /// Standard errors by which concurrency must lengthen requests before any slowdown is believed.
 const CONVINCING: f64 = 2.0;
 
-/// What may be true of a log that cannot show it.
+/// The range of the slowdown where the log cannot show it.
 pub const UNKNOWN: Spread = Spread {
     low: 0.0,
     value: 0.0,
@@ -84,7 +84,7 @@ impl Overlaps {
 
     /// The slowdown at which the time alone no longer depends on the concurrency at the start.
     ///
-    /// Only the start is looked at, because a long request meets more concurrency by being long.
+    /// Only the start is looked at, because a long request overlaps with more others by being long.
     pub fn fit(&self, cut_short: &[bool], tokens: &[Option<Tokens>], level: f64) -> Spread {
         let concurrency = self.concurrency_at_start();
         let score =
@@ -92,14 +92,12 @@ impl Overlaps {
                 let alone = self.alone(slowdown);
                 let timed = |at: usize| {
                     let seconds = alone[at].filter(|time| *time > 0.0)?;
-                    Some((
-                        concurrency[at],
-                        Timed {
-                            tokens: tokens[at],
-                            seconds,
-                            cut_short: cut_short[at],
-                        },
-                    ))
+                    let timed = Timed {
+                        tokens: tokens[at],
+                        seconds,
+                        cut_short: cut_short[at],
+                    };
+                    Some((concurrency[at], timed))
                 };
                 let requests = (0..self.requests).filter_map(timed);
                 let fitted = CensoredFit::to(requests.clone().map(|(_, request)| request));

@@ -26,10 +26,10 @@ pub struct History {
     pub times: Vec<f64>,
     /// The seconds that each would take production's model alone. Empty if no row tells.
     pub alone: Vec<f32>,
-    /// Empty if no row tells.
+    /// Each request's token counts. This too is empty if no row tells.
     pub tokens: Vec<Tokens>,
-    /// Time alone over logged time, on average.
-    pub shrink: f64,
+    /// The share of a logged time that is left without contention, on average.
+    pub alone_over_logged: f64,
     pub speed: Option<Speed>,
     /// The server that wrote the log.
     pub server: Server,
@@ -37,7 +37,7 @@ pub struct History {
     seed: u64,
 }
 
-/// The uses of chance. Each has a stream of its own, so that all arms meet the same traffic.
+/// The uses of random numbers. Each has a stream of its own, so that all arms meet the same traffic.
 #[derive(Clone, Copy)]
 pub enum RandomStream {
     Rounding,
@@ -47,7 +47,7 @@ pub enum RandomStream {
 }
 
 impl History {
-    /// Takes at least one request, in order of time.
+    /// `requests` must be in order of time, and not empty.
     pub fn new(
         mut requests: Vec<LoggedRequest>,
         capacity: &Capacity,
@@ -71,7 +71,7 @@ impl History {
             origin,
             alone: Vec::new(),
             tokens: Vec::new(),
-            shrink: 1.0,
+            alone_over_logged: 1.0,
             speed: None,
             server: Server {
                 slots: capacity.slots,
@@ -83,12 +83,12 @@ impl History {
             slowdown: capacity.slowdown.map_or(contention::UNKNOWN, Spread::exact),
             seed,
         };
-        history.find_work(capacity, level);
+        history.estimate_service_times(capacity, level);
         history
     }
 
-    pub fn generator(&self, chance: RandomStream) -> ChaCha8Rng {
-        generator(self.seed, chance)
+    pub fn generator(&self, stream: RandomStream) -> ChaCha8Rng {
+        generator(self.seed, stream)
     }
 
     pub fn traffic(&self, growth: f64, outlook: Outlook) -> Traffic {
@@ -107,11 +107,11 @@ impl History {
         gaps.filter(|gap| *gap <= LONGEST_LULL).sum()
     }
 
-    fn find_work(&mut self, capacity: &Capacity, level: f64) {
+    fn estimate_service_times(&mut self, capacity: &Capacity, level: f64) {
         let held: Vec<Option<f32>> = self.requests.iter().map(|r| self.slot_time(r)).collect();
         let cut_short: Vec<bool> = self.requests.iter().map(|r| self.was_cut(r)).collect();
         let shared_slots = !capacity.production_is_hosted;
-        let sees_all = shared_slots && self.shows_who_was_busy(&held);
+        let sees_all = shared_slots && self.shows_every_busy_slot(&held);
         if capacity.slowdown.is_none() && sees_all && self.server.slots > 1 {
             self.slowdown = self.fitted_slowdown(&held, &cut_short, level);
         }
@@ -157,7 +157,7 @@ impl History {
     }
 
     /// Whether nearly every request that held a slot is in the log, with its time.
-    fn shows_who_was_busy(&self, held: &[Option<f32>]) -> bool {
+    fn shows_every_busy_slot(&self, held: &[Option<f32>]) -> bool {
         let rows = self.requests.iter().zip(held);
         let busy = rows.filter(|(r, held)| held.is_some() || r.outcome == Some(Status::Served));
         let population: f64 = busy.map(|(request, _)| f64::from(request.weight)).sum();
@@ -185,9 +185,9 @@ impl History {
     fn remove_contention(&mut self, held: &mut [Option<f32>]) {
         let rows = rows_with(held);
         let alone = self.overlaps(&rows, held).alone(self.server.slowdown);
-        self.shrink = shrink(rows.iter().filter_map(|row| held[*row]), &alone);
+        self.alone_over_logged = ratio_of_totals(rows.iter().filter_map(|row| held[*row]), &alone);
         for (row, alone) in rows.into_iter().zip(alone) {
-            held[row] = alone.or(held[row].map(|time| time * self.shrink as f32));
+            held[row] = alone.or(held[row].map(|time| time * self.alone_over_logged as f32));
         }
     }
 
@@ -196,20 +196,20 @@ impl History {
         let Traffic { times, rows } = self.traffic(1.0, Outlook::Expected);
         let durations: Vec<f32> = rows.iter().map(|row| self.alone[*row as usize]).collect();
         let alone = Overlaps::new(self.server, &times, &durations).alone(self.server.slowdown);
-        self.shrink = shrink(durations.into_iter(), &alone);
+        self.alone_over_logged = ratio_of_totals(durations.into_iter(), &alone);
         for time in &mut self.alone {
-            *time *= self.shrink as f32;
+            *time *= self.alone_over_logged as f32;
         }
         if let Some(speed) = &mut self.speed {
-            speed.prefill /= self.shrink;
-            speed.decode /= self.shrink;
+            speed.prefill /= self.alone_over_logged;
+            speed.decode /= self.alone_over_logged;
         }
     }
 }
 
-fn generator(seed: u64, chance: RandomStream) -> ChaCha8Rng {
+fn generator(seed: u64, stream: RandomStream) -> ChaCha8Rng {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    rng.set_stream(chance as u64);
+    rng.set_stream(stream as u64);
     rng
 }
 
@@ -217,7 +217,7 @@ fn rows_with(held: &[Option<f32>]) -> Vec<usize> {
     (0..held.len()).filter(|row| held[*row].is_some()).collect()
 }
 
-fn shrink(durations: impl Iterator<Item = f32>, alone: &[Option<f32>]) -> f64 {
+fn ratio_of_totals(durations: impl Iterator<Item = f32>, alone: &[Option<f32>]) -> f64 {
     let (mut total_alone, mut total) = (0.0, 0.0);
     for (duration, alone) in durations.zip(alone) {
         if let Some(alone) = alone {

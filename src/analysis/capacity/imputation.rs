@@ -33,7 +33,7 @@ pub fn complete(alone: &mut [Option<f32>], cut_short: &[bool], rng: &mut ChaCha8
     }
 }
 
-/// Empty where no row has a time.
+/// Gives every row a time, or none at all where no row has one.
 pub fn fill_times(
     requests: &[LoggedRequest],
     alone: &[Option<f32>],
@@ -55,7 +55,8 @@ pub fn fill_times(
     times.unwrap_or_default()
 }
 
-/// Empty where no row has token counts. With a `speed`, they are in step with the times `alone`.
+/// Gives every row token counts, or none at all where no row has any. With a `speed`, borrowed
+/// counts are scaled to the row's own time.
 pub fn fill_tokens(
     requests: &[LoggedRequest],
     alone: &[f32],
@@ -78,7 +79,7 @@ pub fn fill_tokens(
     tokens.unwrap_or_default()
 }
 
-/// Rows to borrow from, by task, each with the running total of their weights.
+/// The rows to borrow from, as in hot-deck imputation: by task, with the running total of weights.
 struct Donors<'a, F> {
     requests: &'a [LoggedRequest],
     can_give: F,
@@ -94,7 +95,7 @@ impl<'a, F: Fn(usize) -> bool> Donors<'a, F> {
         }
     }
 
-    /// From any task, where the request's own has nothing to give.
+    /// Draws from the request's own task by weight, or from any task if its own has no donor.
     fn draw(&mut self, request: &LoggedRequest, rng: &mut ChaCha8Rng) -> Option<usize> {
         let among = |wanted: &dyn Fn(&LoggedRequest) -> bool| {
             let rows = self.requests.iter().enumerate();

@@ -4,7 +4,7 @@ use crate::config::{Capacity, Config, MOST_SLOTS, Memory};
 use crate::records::LOGGED;
 use crate::records::capacity::MemoryUse;
 
-/// With every model that the arm may call loaded. None unless each has its `memory`.
+/// The memory with every model loaded that the arm may call. Each of them must have its `memory`.
 pub fn fit(config: &Config, capacity: &Capacity, arm: &str, slots: usize) -> Option<MemoryUse> {
     let arm = capacity.arm(&config.arms, arm)?;
     let mut models = config.leaves(arm);

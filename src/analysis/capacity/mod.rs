@@ -1,11 +1,13 @@
-//! What each arm would do to the production queue and the bill.
+//! What each arm would do to the production queue and its cost.
 //!
-//! `read` takes every request from the log, and `history` works out what each took. `traffic` turns
-//! them into arrivals, `workload` into an arm's jobs, and `queue` runs those. `simulation` does so at both
-//! ends of every doubt, `past` checks the method against the log, and `forecaster` draws the conclusions.
+//! `read` takes every request from the log, and `history` works out each one's service time.
+//! `traffic` turns them into arrivals, `workload` into an arm's jobs, and `queue` runs those.
+//! `simulation` does so in the best, the expected and the worst case, `backtest` checks the method
+//! against the log, and `forecaster` gathers the figures.
 
 mod backtest;
 mod bill;
+mod caveats;
 mod censored;
 mod contention;
 mod forecaster;
@@ -14,7 +16,7 @@ mod history;
 mod imputation;
 mod llama_bench;
 mod memory;
-mod notes;
+
 mod quantile_bounds;
 mod queue;
 mod read;
@@ -45,12 +47,10 @@ use history::History;
 use queue::Server;
 pub use read::{Arrivals, read};
 use replayed::Replayed;
-use service_time::ServiceTimes;
 use simulation::Scenario;
 use spread::Outlook;
 use tally::{HOUR, SamplingError};
 use traffic::Traffic;
-use workload::Workload;
 
 /// `outcomes` may be empty: an arm that was not replayed is timed by its speed on the log's tokens.
 pub fn forecast(
@@ -60,30 +60,26 @@ pub fn forecast(
     outcomes: &[TaskOutcomes<'_>],
 ) -> Result<Forecast> {
     let growth = capacity.what_if.growth.unwrap_or(1.0);
-    let history = history_of(arrivals.requests, config, capacity, growth)?;
-    let replay = |(task, name): (usize, &String)| {
+    if request::population(&arrivals.requests) * growth.max(1.0) > read::MOST_REQUESTS {
+        return Err(read::too_many());
+    }
+    let (seed, level) = (config.seed, config.compare.level);
+    let history = History::new(arrivals.requests, capacity, seed, level);
+    let mut replays = Vec::new();
+    for (task, name) in config.tasks.keys().enumerate() {
         let own = outcomes.iter().find(|outcomes| outcomes.task.name == *name);
-        own.map(|own| Replayed::new(config, capacity, &history, task, own))
-            .transpose()
-    };
-    let replays: Vec<_> = config
-        .tasks
-        .keys()
-        .enumerate()
-        .map(replay)
-        .collect::<Result<_>>()?;
-    let carry = capacity
-        .production
-        .as_ref()
-        .and_then(|arm| replayed::carry(&replays, arm));
-    let service_times = service_time::of_arms(config, capacity, &history, carry)?;
+        let replay = own.map(|own| Replayed::new(config, capacity, &history, task, own));
+        replays.push(replay.transpose()?);
+    }
+    let production = capacity.production.as_ref();
+    let time_ratio = production.and_then(|arm| replayed::logged_over_replayed(&replays, arm));
+    let service_times = service_time::of_arms(config, capacity, &history, time_ratio)?;
 
     let as_logged = history.traffic(1.0, Outlook::Expected);
-    let fit = backtest(capacity, &history, &as_logged, &service_times);
-    let expected = if growth == 1.0 {
-        as_logged
-    } else {
-        history.traffic(growth, Outlook::Expected)
+    let fit = backtest::run(capacity, &history, &as_logged, &service_times);
+    let expected = match growth {
+        1.0 => as_logged,
+        _ => history.traffic(growth, Outlook::Expected),
     };
     let scenario = scenario(config, capacity, &history, &expected, fit.as_ref())?;
     let mut forecast = Forecast {
@@ -94,12 +90,18 @@ pub fn forecast(
             hours: history.covered_seconds() / HOUR,
             growth,
         },
-        server: describe(scenario.server, &history),
+        server: Queueing {
+            slots: scenario.server.slots,
+            max_wait: Some(scenario.server.max_wait).filter(|it| it.is_finite()),
+            deadline: Some(scenario.server.deadline).filter(|it| it.is_finite()),
+            slowdown: scenario.server.slowdown,
+            slowdown_at_worst: history.slowdown.high,
+        },
         logged_speed: history.speed,
         max_overflow: capacity.max_overflow,
         gpu_memory: capacity.gpu_memory,
         warnings: arrivals.warnings,
-        caveats: [arrivals.notes, notes::on_the_log(capacity, &history)].concat(),
+        caveats: caveats::on_the_log(&arrivals.oddities, capacity, &history),
         ..Forecast::default()
     };
     let forecaster = Forecaster {
@@ -119,70 +121,28 @@ pub fn forecast(
     }
 }
 
-fn history_of(
-    requests: Vec<request::LoggedRequest>,
-    config: &Config,
-    capacity: &Capacity,
-    growth: f64,
-) -> Result<History> {
-    if request::population(&requests) * growth.max(1.0) > read::MOST_REQUESTS {
-        return Err(read::too_many());
-    }
-    Ok(History::new(
-        requests,
-        capacity,
-        config.seed,
-        config.compare.level,
-    ))
-}
-
 /// Today's model, the arms that are compared, and any other that has a speed and is no part of those.
 fn arms_to_try<'a>(
     config: &'a Config,
     capacity: &Capacity,
     history: &History,
 ) -> IndexSet<&'a str> {
-    let compared = config
-        .compare
-        .reference
-        .iter()
-        .chain(&config.compare.candidates);
+    let compare = &config.compare;
+    let compared = compare.reference.iter().chain(&compare.candidates);
     let wholes = compared.clone().chain(&config.skipped_candidates);
     let parts = wholes.flat_map(|name| config.leaves(&config.arms[name]));
     let mut covered: Vec<&String> = parts.map(|arm| &arm.name).collect();
-    covered.extend(
-        capacity
-            .production
-            .iter()
-            .filter(|_| !history.alone.is_empty()),
-    );
-    let with_speed = config.arms.values().filter(|arm| arm.hardware.has_speed());
-    let others = with_speed
-        .map(|arm| &arm.name)
-        .filter(|name| !covered.contains(name));
-    std::iter::once(LOGGED)
-        .chain(compared.chain(others).map(String::as_str))
-        .collect()
-}
-
-/// On the server that wrote the log, whatever the what-ifs.
-fn backtest(
-    capacity: &Capacity,
-    history: &History,
-    traffic: &Traffic,
-    service_times: &ServiceTimes<'_>,
-) -> Option<Backtest> {
-    let tells = |request: &request::LoggedRequest| {
-        request.outcome.is_some() || request.measures.latency.is_some()
-    };
-    if !history.requests.iter().any(tells) {
-        return None;
+    if !history.alone.is_empty() {
+        covered.extend(&capacity.production);
     }
-    let mut todays = std::iter::once(LOGGED).chain(capacity.production.as_deref());
-    let workload = todays.find_map(|arm| Workload::new(arm, history, &[], service_times).ok())?;
-    let jobs = workload.jobs(traffic, Outlook::Expected, history.server.deadline);
-    let completions = queue::simulate(history.server, &traffic.times, &jobs);
-    backtest::compare(history, traffic, &completions)
+    let mut names = IndexSet::from([LOGGED]);
+    names.extend(compared.map(String::as_str));
+    for (name, arm) in &config.arms {
+        if arm.hardware.has_speed() && !covered.contains(&name) {
+            names.insert(name);
+        }
+    }
+    names
 }
 
 fn scenario<'a>(
@@ -194,21 +154,14 @@ fn scenario<'a>(
 ) -> Result<Scenario<'a>> {
     let (what_if, today) = (capacity.what_if, history.server);
     let growth = what_if.growth.unwrap_or(1.0);
-    let has_copies = history
-        .requests
-        .iter()
-        .any(|request| request.weight * growth as f32 > 1.0);
+    let mut requests = history.requests.iter();
+    let has_copies = requests.any(|request| request.weight * growth as f32 > 1.0);
     let other_traffic = has_copies
         .then(|| [Outlook::Best, Outlook::Worst].map(|outlook| history.traffic(growth, outlook)));
-    if other_traffic
-        .iter()
-        .flatten()
-        .chain([expected])
-        .any(|traffic| traffic.times.is_empty())
-    {
-        return Err(Error::input(
-            "no request is left at this `growth`; raise it",
-        ));
+    let is_empty = |traffic: &Traffic| traffic.times.is_empty();
+    if is_empty(expected) || other_traffic.iter().flatten().any(is_empty) {
+        let message = "no request is left at this `growth`; raise it";
+        return Err(Error::input(message));
     }
     let days = history.covered_seconds().max(1.0) / (24.0 * HOUR);
     Ok(Scenario {
@@ -228,15 +181,4 @@ fn scenario<'a>(
         },
         backtest_error: BacktestError(fit),
     })
-}
-
-fn describe(server: Server, history: &History) -> Queueing {
-    let if_finite = |seconds: f64| seconds.is_finite().then_some(seconds);
-    Queueing {
-        slots: server.slots,
-        max_wait: if_finite(server.max_wait),
-        deadline: if_finite(server.deadline),
-        slowdown: server.slowdown,
-        slowdown_at_worst: history.slowdown.high,
-    }
 }

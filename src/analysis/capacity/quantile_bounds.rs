@@ -1,15 +1,15 @@
-//! The replayed cases in order of some amount, and how far the traffic could lean up or down it.
+//! Confidence bounds on the distribution of some amount over the replayed cases.
 //!
-//! For each rank, the share of traffic above it is a weighted rate with the usual bounds. Taking
-//! every upper bound gives the worst mix of cases that the sample allows. It leaves a share above
-//! the top rank, for requests worse than any that was drawn.
+//! The cases are sorted by that amount. The share of traffic above each is a weighted rate with the
+//! usual bounds, and taking every upper bound gives the worst mix of cases that the sample allows.
+//! That leaves a share above the largest case, for requests worse than any that was drawn.
 
 use std::f64::consts::FRAC_PI_2;
 
 use super::spread::{Outlook, Spread};
 use crate::analysis::{Estimator, observed};
 
-/// Bounds are found at this many sorted, closest at the ends, and interpolated between them.
+/// Bounds are found at this many ranks, closest at the ends, and interpolated between them.
 const KNOTS: usize = 24;
 
 /// A task's sample, for bounding rates on it.
@@ -19,7 +19,7 @@ pub struct TaskSample<'a> {
 }
 
 pub struct QuantileBounds {
-    /// Cases with their amounts, least first.
+    /// Each case's index and amount, the least amount first.
     sorted: Vec<(usize, f64)>,
     /// The share of traffic above each rank.
     above: Vec<Spread>,
@@ -44,7 +44,7 @@ impl TaskSample<'_> {
 }
 
 impl QuantileBounds {
-    /// None where no case has an amount.
+    /// There are no bounds where no case has an amount.
     pub fn new(sample: &TaskSample, amounts: &[Option<f64>]) -> Option<Self> {
         let known = amounts.iter().enumerate();
         let mut sorted: Vec<(usize, f64)> = known.filter_map(|(at, a)| Some((at, (*a)?))).collect();

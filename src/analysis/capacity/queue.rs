@@ -13,7 +13,7 @@ const INSTANT: f64 = 1e-6;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Server {
     pub slots: usize,
-    /// Infinite where there is none, as is `deadline`.
+    /// This and `deadline` are infinite where the server has no such limit.
     pub max_wait: f64,
     pub deadline: f64,
     pub slowdown: f64,
@@ -38,13 +38,14 @@ pub enum Status {
     Cancelled,
 }
 
+/// What became of one simulated request.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Completion {
     pub outcome: Status,
     /// Whether it left the queue for a slot.
     pub admitted: bool,
     pub wait: f32,
-    /// From arrival until the client had an answer or gave up.
+    /// The seconds from arrival until the client had an answer or gave up.
     pub latency: f32,
 }
 
@@ -63,7 +64,7 @@ pub fn stretch(slowdown: f64, busy: usize) -> f64 {
     1.0 + slowdown * busy.saturating_sub(1) as f64
 }
 
-/// `times` ascend, and each has its job.
+/// Gives what became of each arrival. `times` must ascend, and each has its job.
 pub fn simulate(server: Server, times: &[f64], jobs: &[Job]) -> Vec<Completion> {
     let rejected = Completion {
         outcome: Status::Rejected,
@@ -188,7 +189,7 @@ impl Queue<'_> {
         }
     }
 
-    /// Those who ran out of patience held nothing up, so they need only be noticed here.
+    /// A request that waited too long held nothing up, so it need only be noticed here.
     fn admit_waiting(&mut self) {
         let Server {
             max_wait, deadline, ..

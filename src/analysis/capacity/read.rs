@@ -1,6 +1,6 @@
 //! Reads every request of the log, drawn or not.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -12,16 +12,26 @@ use crate::ingest::{LogRow, Place, ReadCounts, Selection, Visitor};
 use crate::sample::{self, Admission, Admitted, Required, SeenFields, Window};
 use crate::util::error::{Error, Result};
 
-/// Each takes about 100 bytes.
+/// The most requests that are simulated, since each takes about 100 bytes of memory.
 pub const MOST_REQUESTS: f64 = 5e7;
 
-/// At least one request, in order of time.
+/// The log's requests in order of time. There is at least one.
 pub struct Arrivals {
     pub requests: Vec<LoggedRequest>,
     /// The share of the traffic whose rows have no time. The other rows' weights make up for it.
     pub untimed: f64,
     pub warnings: Vec<String>,
-    pub notes: Vec<String>,
+    pub oddities: Oddities,
+}
+
+/// What the scan found that a reader of the forecast should know.
+#[derive(Default)]
+pub struct Oddities {
+    /// The rows that repeat another's id and time.
+    pub repeats: usize,
+    pub filtered_out: u64,
+    /// The first row whose time has a zone, and the first whose time has none.
+    pub zones: [Option<Place>; 2],
 }
 
 /// What the threads of a scan share.
@@ -44,10 +54,8 @@ struct Collector<'a> {
 #[derive(Default)]
 struct Collected {
     requests: Vec<LoggedRequest>,
-    filtered_out: u64,
     untimed_weight: f64,
-    /// The first row whose time has a zone, and the first whose time has none.
-    zones: [Option<Place>; 2],
+    oddities: Oddities,
 }
 
 /// `paths` and `window` are the command line's. The paths stand in for those of `[log]`.
@@ -67,17 +75,15 @@ pub fn read(
         return Err(Error::input(message).at(&log.place));
     }
     let filters = config.tasks.values().flat_map(|task| &task.filter);
-    let needed = || {
-        log.expressions()
-            .chain(capacity.expressions())
-            .chain(filters.clone())
-    };
+    let of_log = log.expressions().chain(capacity.expressions());
+    let needed: Vec<&Expr> = of_log.chain(filters).collect();
     let of_tasks = config
         .tasks
         .values()
-        .flat_map(|t| Columns::new(capacity, Some(t)).expressions());
+        .map(|it| Columns::new(capacity, Some(it)));
+    let of_tasks = of_tasks.flat_map(Columns::expressions);
     let mut wanted = Selection::default();
-    for read in needed().chain(of_tasks).flat_map(Expr::reads) {
+    for read in needed.iter().copied().chain(of_tasks).flat_map(Expr::reads) {
         wanted.add(&read.path[1..]);
     }
     let scan = Scan {
@@ -87,7 +93,7 @@ pub fn read(
         tasks: config.tasks.values().collect(),
         wanted: Arc::new(wanted),
     };
-    let required = Required::read_by(needed());
+    let required = Required::read_by(needed.iter().copied());
     let paths = if capacity.log.is_some() { &[] } else { paths };
     let scanned = sample::reader(config, paths)?.scan(|| Collector {
         scan: &scan,
@@ -124,7 +130,7 @@ impl Visitor for Collector<'_> {
             Admitted::Yes { time } => time,
             Admitted::Unreadable => return Ok(()),
             Admitted::FilteredOut => {
-                self.collected.filtered_out += 1;
+                self.collected.oddities.filtered_out += 1;
                 return Ok(());
             }
         };
@@ -160,11 +166,8 @@ impl Scan<'_> {
     /// A row that several tasks take is still one request.
     fn task_of(&self, scope: &Scope<'_>) -> Result<Option<usize>> {
         for (index, task) in self.tasks.iter().enumerate() {
-            if task
-                .filter
-                .as_ref()
-                .map_or(Ok(true), |filter| filter.holds(scope))?
-            {
+            let filter = task.filter.as_ref();
+            if filter.map_or(Ok(true), |filter| filter.holds(scope))? {
                 return Ok(Some(index));
             }
         }
@@ -172,16 +175,9 @@ impl Scan<'_> {
     }
 
     fn tag(&self, row: &LogRow, scope: &Scope<'_>) -> Result<u64> {
-        let hash = |text: &str| {
-            let mut hasher = DefaultHasher::new();
-            text.hash(&mut hasher);
-            hasher.finish()
-        };
-        let id = self
-            .log
-            .id
-            .as_ref()
-            .map_or(Ok(None), |id| id.label(scope))?;
+        let hash = |text: &str| BuildHasherDefault::<DefaultHasher>::new().hash_one(text);
+        let id = self.log.id.as_ref();
+        let id = id.map_or(Ok(None), |id| id.label(scope))?;
         Ok(match id.filter(|id| !id.trim().is_empty()) {
             Some(id) => hash(&id),
             // Rows of one file keep their order.
@@ -197,7 +193,7 @@ impl Collected {
         let zoneless = zoneless.is_some_and(|(_, rest)| {
             !rest.contains(['+', '-', 'Z', 'z']) && !rest.ends_with("UTC") && !rest.ends_with("GMT")
         });
-        keep_first(&mut self.zones[usize::from(zoneless)], place);
+        keep_first(&mut self.oddities.zones[usize::from(zoneless)], place);
     }
 
     fn merge(&mut self, mut other: Self) {
@@ -205,16 +201,15 @@ impl Collected {
             std::mem::swap(&mut self.requests, &mut other.requests);
         }
         self.requests.append(&mut other.requests);
-        self.filtered_out += other.filtered_out;
+        self.oddities.filtered_out += other.oddities.filtered_out;
         self.untimed_weight += other.untimed_weight;
-        for (first, place) in self.zones.iter_mut().zip(other.zones) {
+        for (first, place) in self.oddities.zones.iter_mut().zip(other.oddities.zones) {
             place.inspect(|place| keep_first(first, place));
         }
     }
 
     fn finish(self, log: &Log, warnings: Vec<String>) -> Result<Arrivals> {
-        let mut notes = Vec::new();
-        let mut requests = self.requests;
+        let (mut requests, mut oddities) = (self.requests, self.oddities);
         if requests.is_empty() {
             let message = "no row of the log has a time and passes `where`, so nothing arrives";
             return Err(Error::input(message).at(&log.place));
@@ -227,26 +222,7 @@ impl Collected {
         });
         let rows = requests.len();
         requests.dedup_by_key(|request| (request.time, request.tag));
-        if requests.len() < rows {
-            let repeats = rows - requests.len();
-            notes.push(format!(
-                "rows that repeat another's id and time count once: {repeats}"
-            ));
-        }
-        if self.filtered_out > 0 {
-            notes.push(format!(
-                "rows that `where` or the time window drops put no load on the simulated server: \
-                 {}",
-                self.filtered_out
-            ));
-        }
-        if let [Some(zoned), Some(zoneless)] = &self.zones {
-            notes.push(format!(
-                "some times have a zone ({zoned}) and some have none ({zoneless}); those are read \
-                 as UTC, so if they are local times, add their offset in `time`"
-            ));
-        }
-
+        oddities.repeats = rows - requests.len();
         let timed = population(&requests);
         // Rounded, since the threads added it up in no set order.
         let untimed = f64::from((self.untimed_weight / (timed + self.untimed_weight)) as f32);
@@ -257,7 +233,7 @@ impl Collected {
             requests,
             untimed,
             warnings,
-            notes,
+            oddities,
         })
     }
 }

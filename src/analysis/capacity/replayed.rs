@@ -40,7 +40,7 @@ impl<'a> Replayed<'a> {
             let measures = measures.map_err(|error| at_case(error, case))?;
             let logged = measures
                 .service
-                .map(|time| f64::from(time) * history.shrink);
+                .map(|time| f64::from(time) * history.alone_over_logged);
             let modelled = history.speed.zip(measures.tokens);
             baselines.push(Baseline {
                 alone: logged.or(modelled.map(|(speed, tokens)| speed::seconds(speed, tokens))),
@@ -69,7 +69,7 @@ impl<'a> Replayed<'a> {
         })
     }
 
-    /// None unless the arm answered some case.
+    /// An arm's outcomes on this task, unless it answered no case.
     pub fn answers_of(&self, arm: &str) -> Option<&'a [Outcome]> {
         let answers: &[Outcome] = match arm {
             LOGGED => &self.outcomes.logged,
@@ -94,7 +94,7 @@ impl<'a> Replayed<'a> {
 }
 
 /// How many times longer production's model took in the log than in the replay.
-pub fn carry(replays: &[Option<Replayed<'_>>], production: &str) -> Option<f64> {
+pub fn logged_over_replayed(replays: &[Option<Replayed<'_>>], production: &str) -> Option<f64> {
     let pairs = replays
         .iter()
         .flatten()
@@ -122,7 +122,7 @@ pub fn tokens_of(usage: &Usage) -> Option<Tokens> {
     })
 }
 
-/// Evenly spaced through the task's traffic by weight. Through all of it, if the task has none.
+/// Times evenly spaced by weight through the task's traffic, or through all if the task has none.
 fn logged_times(history: &History, task: usize) -> Vec<f32> {
     let is_own = |own: Option<u16>| own == Some(task as u16);
     let has_any = history.requests.iter().any(|request| is_own(request.task));

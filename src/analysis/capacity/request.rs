@@ -11,13 +11,13 @@ const LONGEST_SECONDS: f64 = 1e6;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct LoggedRequest {
-    /// Seconds since 1970.
+    /// When it arrived, in seconds since 1970.
     pub time: f64,
     /// Tells requests of the same time apart: a hash of the id, or else the row's number.
     pub tag: u64,
     /// The requests in production that the row stands for.
     pub weight: f32,
-    /// Its place among the config's tasks.
+    /// The index of its task in the config.
     pub task: Option<u16>,
     pub outcome: Option<Status>,
     pub measures: Measures,
@@ -37,48 +37,46 @@ pub struct Tokens {
     pub completion: f32,
 }
 
-/// Where a task's rows have their measures.
-#[derive(Debug, Clone, Copy)]
+/// The expressions for the measures of a task's rows.
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Columns<'a> {
     service: Option<&'a Expr>,
     latency: Option<&'a Expr>,
-    prompt_tokens: Option<&'a Expr>,
-    completion_tokens: Option<&'a Expr>,
+    tokens: [Option<&'a Expr>; 2],
 }
 
 impl<'a> Columns<'a> {
+    /// What `[capacity]` leaves out comes from the row's task.
     pub fn new(capacity: &'a Capacity, task: Option<&'a Task>) -> Self {
-        let either = |own: &'a Option<Expr>, of_task: fn(&Task) -> &Option<Expr>| {
-            own.as_ref().or_else(|| of_task(task?).as_ref())
-        };
-        let latency = either(&capacity.latency, |task| &task.latency);
+        let of_task = task.map(Self::of_task).unwrap_or_default();
+        let latency = capacity.latency.as_ref().or(of_task.latency);
+        let tokens = [&capacity.prompt_tokens, &capacity.completion_tokens];
         Self {
             service: capacity.service.as_ref().or(latency),
             latency,
-            prompt_tokens: either(&capacity.prompt_tokens, |task| &task.prompt_tokens),
-            completion_tokens: either(&capacity.completion_tokens, |task| &task.completion_tokens),
+            tokens: [0, 1].map(|side| tokens[side].as_ref().or(of_task.tokens[side])),
         }
     }
 
-    /// For a drawn case. Where the arrivals have a log of their own, `[capacity]` speaks of that one.
+    /// The columns of a drawn case. `[capacity]` says nothing of them if it has a log of its own.
     pub fn of_cases(capacity: &'a Capacity, task: &'a Task) -> Self {
-        if capacity.log.is_none() {
-            return Self::new(capacity, Some(task));
+        match capacity.log {
+            Some(_) => Self::of_task(task),
+            None => Self::new(capacity, Some(task)),
         }
+    }
+
+    fn of_task(task: &'a Task) -> Self {
         Self {
             service: task.latency.as_ref(),
             latency: task.latency.as_ref(),
-            prompt_tokens: task.prompt_tokens.as_ref(),
-            completion_tokens: task.completion_tokens.as_ref(),
+            tokens: [&task.prompt_tokens, &task.completion_tokens].map(Option::as_ref),
         }
     }
 
     pub fn expressions(self) -> impl Iterator<Item = &'a Expr> {
-        let (times, tokens) = (
-            [self.service, self.latency],
-            [self.prompt_tokens, self.completion_tokens],
-        );
-        times.into_iter().chain(tokens).flatten()
+        let times = [self.service, self.latency];
+        times.into_iter().chain(self.tokens).flatten()
     }
 
     /// Loggers write 0 or -1 where nothing was measured, so only a positive value counts.
@@ -93,7 +91,7 @@ impl<'a> Columns<'a> {
             ))),
             (_, seconds) => Ok(seconds.map(|seconds| seconds as f32)),
         };
-        let tokens = positive(self.prompt_tokens)?.zip(positive(self.completion_tokens)?);
+        let tokens = positive(self.tokens[0])?.zip(positive(self.tokens[1])?);
         Ok(Measures {
             service: seconds(self.service)?,
             latency: seconds(self.latency)?,

@@ -37,9 +37,10 @@ enum Source {
         carried: bool,
         calibration: Option<Calibration>,
     },
-    /// As measured, or times `carry`, or either.
+    /// The replay's timings: as measured on production's machine, times `time_ratio` on another, and
+    /// either where that is unknown.
     Replay {
-        carry: Option<f64>,
+        time_ratio: Option<f64>,
         on_production: Option<bool>,
     },
 }
@@ -51,12 +52,12 @@ struct Calibration {
     overhead: f64,
 }
 
-/// Every arm's service_time. `carry` is production's logged time over its time in the replay.
+/// Finds where each arm's times come from. `time_ratio` is production's logged time over its time in the replay.
 pub fn of_arms<'a>(
     config: &'a Config,
     capacity: &Capacity,
     history: &History,
-    carry: Option<f64>,
+    time_ratio: Option<f64>,
 ) -> Result<ServiceTimes<'a>> {
     let production = capacity.arm(&config.arms, LOGGED);
     let given = production.and_then(|arm| arm.hardware.speed.as_ref());
@@ -66,10 +67,8 @@ pub fn of_arms<'a>(
         source,
         margin: capacity.speed_margin,
     };
-    let mut service_times = HashMap::from([(
-        LOGGED,
-        service_time(Source::Log, capacity.production_is_hosted),
-    )]);
+    let of_log = service_time(Source::Log, capacity.production_is_hosted);
+    let mut service_times = HashMap::from([(LOGGED, of_log)]);
     for arm in config.arms.values() {
         let hosted = arm.hardware.hosted;
         let source = if let Some(own) = &arm.hardware.speed {
@@ -83,13 +82,10 @@ pub fn of_arms<'a>(
         } else if let Some(bench) = &arm.hardware.bench_speed {
             carried(arm, speed::load(bench)?, production, given, history)?
         } else {
+            let on_production = hosted.then_some(true).or(capacity.replayed_on_production);
             Source::Replay {
-                carry,
-                on_production: if hosted {
-                    Some(true)
-                } else {
-                    capacity.replayed_on_production
-                },
+                time_ratio,
+                on_production,
             }
         };
         service_times.insert(&arm.name, service_time(source, hosted));
@@ -135,7 +131,7 @@ fn calibrate(speed: Speed, history: &History) -> Option<Calibration> {
 }
 
 impl ServiceTime {
-    /// For a call that took `latency` in the replay. None where what its source needs is missing.
+    /// The time of a call that took `latency` in the replay, unless its source lacks an input.
     pub fn seconds(
         &self,
         latency: Option<f64>,
@@ -158,15 +154,15 @@ impl ServiceTime {
                 })
             }
             Source::Replay {
-                carry,
+                time_ratio,
                 on_production,
             } => {
                 let measured = Spread::exact(latency?);
                 Some(match on_production {
                     Some(true) => measured,
-                    Some(false) => (measured * carry?).with_margin(self.margin),
+                    Some(false) => (measured * time_ratio?).with_margin(self.margin),
                     None => {
-                        let carried = measured * carry.unwrap_or(1.0);
+                        let carried = measured * time_ratio.unwrap_or(1.0);
                         measured.covering(carried).with_margin(self.margin)
                     }
                 })
@@ -212,7 +208,7 @@ impl ServiceTime {
                 "a speed needs token counts; set both `prompt_tokens` and `completion_tokens`"
             }
             Source::Replay {
-                carry: None,
+                time_ratio: None,
                 on_production: Some(false),
             } => "carrying replay timings over needs a control, and service times in the log",
             Source::Replay { .. } => {
@@ -226,10 +222,8 @@ impl Calibration {
     /// Scales production's logged time by the ratio of the speeds. The range allows that the
     /// overhead stays as it is, however fast the model.
     fn apply(self, plain: f64, baseline: Baseline) -> Option<Spread> {
-        let (logged, expected) = (
-            baseline.alone?,
-            speed::seconds(self.speed, baseline.tokens?),
-        );
+        let logged = baseline.alone?;
+        let expected = speed::seconds(self.speed, baseline.tokens?);
         let scaled = logged * plain / expected;
         let with_overhead = logged * (plain + self.overhead) / (expected + self.overhead);
         Some(Spread::between(scaled, scaled, with_overhead))

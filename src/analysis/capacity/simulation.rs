@@ -11,13 +11,13 @@ use super::workload::Workload;
 use crate::config::MOST_SLOTS;
 use crate::records::capacity::{BacktestMeasure as Measure, FewestSlots, Hour};
 
-/// What all the arms are tried on.
+/// The server and the traffic that every arm is simulated on.
 pub struct Scenario<'a> {
     pub history: &'a History,
     pub server: Server,
     pub requests_per_day: f64,
     pub expected: &'a Traffic,
-    /// At best and at worst, where the arrivals are in doubt.
+    /// The best and the worst case of the traffic, where the log does not give every arrival.
     pub other_traffic: Option<[Traffic; 2]>,
     pub sampling_error: SamplingError,
     pub backtest_error: BacktestError<'a>,
@@ -30,7 +30,7 @@ pub struct Figures {
     pub busiest_hour_overflow: Spread,
     pub p50: Option<Spread>,
     pub p95: Option<Spread>,
-    /// With each cancelled request at the deadline, so that losing the slow ones is no gain.
+    /// The p95 with each cancelled request at the deadline, so that losing the slow ones is no gain.
     pub p95_with_cancelled: Option<Spread>,
 }
 
@@ -53,16 +53,12 @@ impl Scenario<'_> {
         as_logged: bool,
     ) -> Simulation {
         let simulate = |outlook: Outlook| {
-            let server = if as_logged {
-                self.server
-            } else {
-                self.server_at(outlook)
+            let server = match as_logged {
+                true => self.server,
+                false => self.server_at(outlook),
             };
-            queue::simulate(
-                server,
-                &self.traffic(outlook).times,
-                &self.jobs(workload, outlook),
-            )
+            let jobs = self.jobs(workload, outlook);
+            queue::simulate(server, &self.traffic(outlook).times, &jobs)
         };
         let completions = simulate(Outlook::Expected);
         let mut figures = self.figures(self.expected, &completions);
@@ -133,22 +129,17 @@ impl Scenario<'_> {
     }
 
     fn figures(&self, traffic: &Traffic, completions: &[Completion]) -> Figures {
-        let Self {
-            sampling_error,
-            backtest_error,
-            ..
-        } = self;
+        let (sampling, backtest) = (self.sampling_error, self.backtest_error);
         let hours = tally::by_hour(&traffic.times, self.history.origin);
         let busiest = &completions[hours[tally::busiest(&hours)].1.clone()];
         let latency = |measure: Measure, counts: fn(Status) -> bool, at: f64| {
-            Some(backtest_error.latency(measure, sampling_error.latency(completions, counts, at)?))
+            Some(backtest.latency(measure, sampling.latency(completions, counts, at)?))
         };
         let served = |outcome| outcome == Status::Served;
         let p95 = latency(Measure::P95, served, 0.95);
         Figures {
-            overflow: backtest_error.overflow(sampling_error.overflow(completions)),
-            busiest_hour_overflow: backtest_error
-                .busiest_hour_overflow(sampling_error.overflow(busiest)),
+            overflow: backtest.overflow(sampling.overflow(completions)),
+            busiest_hour_overflow: backtest.busiest_hour_overflow(sampling.overflow(busiest)),
             p50: latency(Measure::P50, served, 0.5),
             p95,
             p95_with_cancelled: match self.server.deadline.is_finite() {

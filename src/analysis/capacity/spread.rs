@@ -12,7 +12,7 @@ pub enum Outlook {
     Worst,
 }
 
-/// `high` is infinite where nothing bounds it.
+/// An expected value with its best and worst case. `high` is infinite where nothing bounds it.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Spread {
     pub low: f64,
@@ -25,7 +25,7 @@ impl Spread {
         Self::between(value, value, value)
     }
 
-    /// The range that holds the value and both other readings, whichever way round they lie.
+    /// The range that holds the value and both other figures, whichever way round they lie.
     pub fn between(one: f64, value: f64, other: f64) -> Self {
         Self {
             low: value.min(one).min(other),

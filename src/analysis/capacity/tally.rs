@@ -10,11 +10,12 @@ pub const HOUR: f64 = 3600.0;
 /// With this many times the variance, upper bounds hold at their level on queues of known answer.
 const SKEW_ALLOWANCE: f64 = 2.5;
 
-/// Requests by outcome.
+/// The number of requests with each [`Status`].
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Counts([f64; 3]);
 
-/// How sure a bound is to be, and how much of the simulated traffic was really logged.
+/// What sets a figure's sampling error: the confidence level, and the share of the simulated
+/// traffic that was really logged.
 #[derive(Debug, Clone, Copy)]
 pub struct SamplingError {
     pub level: f64,
@@ -25,13 +26,13 @@ impl Counts {
     pub fn of(completions: &[Completion]) -> Self {
         let mut counts = Self::default();
         for completion in completions {
-            counts.add(completion.outcome, 1.0);
+            counts.add(completion.outcome);
         }
         counts
     }
 
-    pub fn add(&mut self, outcome: Status, weight: f64) {
-        self.0[outcome as usize] += weight;
+    pub fn add(&mut self, outcome: Status) {
+        self.0[outcome as usize] += 1.0;
     }
 
     pub fn total(&self) -> f64 {
@@ -63,10 +64,8 @@ impl SamplingError {
         counts: fn(Status) -> bool,
         at: f64,
     ) -> Option<Spread> {
-        let picked = completions
-            .iter()
-            .filter(|completion| counts(completion.outcome));
-        let in_order: Vec<f32> = picked.map(|completion| completion.latency).collect();
+        let picked = completions.iter().filter(|it| counts(it.outcome));
+        let in_order: Vec<f32> = picked.map(|it| it.latency).collect();
         let mut latencies = in_order.clone();
         let value = quantile(&mut latencies, at)?;
         let (_, cases) = self.share_of(&in_order, |latency| f64::from(*latency) > value);
@@ -96,10 +95,8 @@ impl SamplingError {
         // Short batches miss a long memory, and long ones are few.
         let root = items.len().isqrt().max(1);
         let variance = variance_from(root).max(variance_from(3 * root));
-        let (whole, logged) = (
-            share(items),
-            items.len() as f64 * self.logged_share.min(1.0),
-        );
+        let whole = share(items);
+        let logged = items.len() as f64 * self.logged_share.min(1.0);
         let cases = match variance > 0.0 {
             true => logged.min(whole * (1.0 - whole) / variance),
             false => logged,
@@ -117,7 +114,7 @@ pub fn quantile(values: &mut [f32], at: f64) -> Option<f64> {
 }
 
 pub fn mean_wait(completions: &[Completion]) -> Option<f64> {
-    let admitted = || completions.iter().filter(|completion| completion.admitted);
+    let admitted = || completions.iter().filter(|it| it.admitted);
     let total: f64 = admitted()
         .map(|completion| f64::from(completion.wait))
         .sum();

@@ -17,7 +17,7 @@ const SHORTEST_GAP: f64 = 1e-3;
 /// Segments are found in runs of this many rows, which keeps the work linear.
 const RUN: usize = 8192;
 
-/// In order of time.
+/// The arrivals of one simulation, in order of time.
 #[derive(Debug, Clone, Default)]
 pub struct Traffic {
     pub times: Vec<f64>,

@@ -19,22 +19,24 @@ use crate::scoring::Outcome;
 
 pub struct Workload<'a> {
     history: &'a History,
-    /// For the arrivals of tasks that have no `Cases`.
+    /// This times the arrivals of tasks that have no `Cases`.
     service_time: ServiceTime,
     tasks: Vec<Option<Cases<'a>>>,
-    /// The service_times that it runs on, by arm.
+    /// Each arm that it calls, with the source of that arm's times.
     pub used: Vec<(&'a str, ServiceTime)>,
 }
 
+/// An arm's replayed cases of one task.
 struct Cases<'a> {
-    /// By how much work they make for their size.
+    /// The cases in order of how much work they make for their size.
     quantiles: QuantileBounds,
     needs: Vec<Option<CaseWork>>,
-    /// Smallest first: the running share of traffic, and where on the quantiles the case stands.
+    /// The cases, smallest first: the running share of traffic, and the case's span in `quantiles`.
     by_size: Vec<(f64, [f64; 2])>,
     logged_times: &'a [f32],
 }
 
+/// The seconds that one case took in slots (`work`) and on hosted arms (`outside`).
 #[derive(Clone, Copy)]
 struct CaseWork {
     work: Spread,
@@ -148,14 +150,12 @@ impl<'a> Workload<'a> {
     ) -> Result<Cases<'a>, String> {
         let (mut needs, mut lack) = (Vec::new(), String::new());
         for (answer, baseline) in answers.iter().zip(&replay.baselines) {
-            let timed = answer
-                .iter()
-                .map(|answer| self.need(arm, &answer.reply, *baseline, service_times));
-            needs.push(
-                timed
-                    .last()
-                    .and_then(|need| need.map_err(|why| lack = why).ok()),
-            );
+            let Ok(answer) = answer else {
+                needs.push(None);
+                continue;
+            };
+            let need = self.need(arm, &answer.reply, *baseline, service_times);
+            needs.push(need.map_err(|why| lack = why).ok());
         }
         let effort = |need: &Option<CaseWork>| {
             need.map(|need| (need.work.value + need.outside.value) / need.size.unwrap_or(1.0))
@@ -195,12 +195,10 @@ impl<'a> Workload<'a> {
                 true => service_time.needs().to_owned(),
                 false => format!("for `{callee}`, {}", service_time.needs()),
             })?;
-            let total = if service_time.hosted {
-                &mut outside
-            } else {
-                &mut work
-            };
-            *total = *total + seconds;
+            match service_time.hosted {
+                true => outside = outside + seconds,
+                false => work = work + seconds,
+            }
             measured += usage.latency.unwrap_or_default();
             if !self.used.iter().any(|(name, _)| *name == callee) {
                 self.used.push((callee, *service_time));

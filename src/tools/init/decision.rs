@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::survey::{Answer, Seen};
+use super::survey::{AnswerSummary, Call};
 use crate::config::spelling;
 use crate::expr::label_of;
 use crate::ingest::loose_name;
@@ -11,6 +11,8 @@ use crate::ingest::loose_name;
 const LIKELY_NAMES: [&str; 9] = [
     "decision", "verdict", "label", "category", "intent", "action", "class", "result", "answer",
 ];
+/// A field whose name starts like one of these explains the answer, and is no decision.
+const PROSE: [&str; 4] = ["reason", "expla", "rationale", "thought"];
 const MAX_LABELS: usize = 150;
 const MAX_FURTHER_FIELDS: usize = 8;
 /// The decision of a reply that calls no tool.
@@ -18,27 +20,27 @@ const NO_TOOL: &str = "no tool";
 
 #[derive(Default)]
 pub struct Decision {
-    /// None where the answers are free text.
+    /// Answers that are free text have no decision.
     pub expression: Option<String>,
     pub why: &'static str,
-    /// From the schema, and so complete.
+    /// Labels come only from the schema, since the log may not show them all.
     pub labels: Option<Vec<String>>,
     pub fields: Vec<(String, String)>,
     pub confidence: Option<String>,
     /// The tool among whose arguments the decision is, if every call uses that one.
     pub only_tool: Option<String>,
-    /// The commonest first.
+    /// How often each decision was logged, the commonest first.
     pub counts: Vec<(String, usize)>,
 }
 
 /// The values of one field of the answers, or of their text.
 #[derive(Default)]
-struct Tally {
+struct LabelCounts {
     counts: IndexMap<String, usize>,
     fractions: usize,
 }
 
-impl Tally {
+impl LabelCounts {
     fn add(&mut self, label: String) {
         *self.counts.entry(label).or_default() += 1;
     }
@@ -50,12 +52,8 @@ impl Tally {
     /// Labels are short, and repeat once there are enough of them to.
     fn looks_like_labels(&self) -> bool {
         let is_short = |label: &str| label.len() <= 50 && label.split_whitespace().count() <= 3;
-        let short: usize = self
-            .counts
-            .iter()
-            .filter(|(label, _)| is_short(label))
-            .map(|(_, count)| count)
-            .sum();
+        let short = self.counts.iter().filter(|(label, _)| is_short(label));
+        let short: usize = short.map(|(_, count)| count).sum();
         let (total, distinct) = (self.total(), self.counts.len());
         let repeats = total < 10 || 2 * distinct <= total;
         10 * short >= 9 * total && distinct <= MAX_LABELS && repeats && self.fractions == 0
@@ -63,24 +61,22 @@ impl Tally {
 
     fn commonest_first(&self) -> Vec<(String, usize)> {
         let counts = self.counts.clone();
-        counts
-            .sorted_by(|_, one, _, other| other.cmp(one))
-            .collect()
+        counts.sorted_by(|_, a, _, b| b.cmp(a)).collect()
     }
 }
 
 impl Decision {
-    pub fn propose(calls: &[&Seen]) -> Self {
-        let (mut tools, mut texts) = (Tally::default(), Tally::default());
-        let mut fields: IndexMap<&str, Tally> = IndexMap::new();
+    pub fn propose(calls: &[&Call]) -> Self {
+        let (mut tools, mut texts) = (LabelCounts::default(), LabelCounts::default());
+        let mut fields: IndexMap<&str, LabelCounts> = IndexMap::new();
         let mut objects = 0;
         for call in calls {
-            call.called
-                .iter()
-                .for_each(|name| tools.add(name.to_string()));
+            if let Some(name) = &call.called {
+                tools.add(name.to_string());
+            }
             match &call.answer {
-                Answer::Text(text) => texts.add(text.to_string()),
-                Answer::Object(parts) => {
+                AnswerSummary::Text(text) => texts.add(text.to_string()),
+                AnswerSummary::Object(parts) => {
                     objects += 1;
                     for (key, value) in parts {
                         let tally = fields.entry(key).or_default();
@@ -115,11 +111,11 @@ impl Decision {
         }
     }
 
-    fn of_tools(mut tools: Tally, calls: usize) -> Self {
+    fn of_tools(mut tools: LabelCounts, calls: usize) -> Self {
         let without = calls - tools.total();
-        tools
-            .counts
-            .extend((without > 0).then(|| (NO_TOOL.to_owned(), without)));
+        if without > 0 {
+            tools.counts.insert(NO_TOOL.to_owned(), without);
+        }
         Self {
             expression: Some(format!("tool | default('{NO_TOOL}')")),
             why: "which tool is called; its arguments are in `answer`",
@@ -128,33 +124,24 @@ impl Decision {
         }
     }
 
-    fn of_fields(fields: &IndexMap<&str, Tally>, calls: &[&Seen]) -> Self {
+    fn of_fields(fields: &IndexMap<&str, LabelCounts>, calls: &[&Call]) -> Self {
         let expression = |key: &str| spelling::field("answer", &[key.to_owned()]);
         let is_score =
             |key: &str| ["confidence", "probability"].contains(&loose_name(key).as_str());
-        let is_prose = |key: &str| {
-            ["reason", "expla", "rationale", "thought"]
-                .iter()
-                .any(|start| loose_name(key).starts_with(start))
-        };
-        let fits = |key: &str, tally: &Tally| {
+        let is_prose = |key: &str| PROSE.iter().any(|start| loose_name(key).starts_with(start));
+        let fits = |key: &str, tally: &LabelCounts| {
             enumerated(calls, key).is_some()
                 || (tally.looks_like_labels() && !is_score(key) && !is_prose(key))
         };
-        let mut labelled: Vec<(&str, &Tally)> = fields
-            .iter()
-            .map(|(key, tally)| (*key, tally))
-            .filter(|(key, tally)| fits(key, tally))
-            .collect();
+        let mut labelled = Vec::from_iter(fields.iter().map(|(key, tally)| (*key, tally)));
+        labelled.retain(|(key, tally)| fits(key, tally));
         labelled.sort_by_key(|(key, tally)| {
-            (
-                likely_rank(key).unwrap_or(usize::MAX),
-                enumerated(calls, key).is_none(),
-                tally.counts.len() == 1,
-            )
+            let rank = likely_rank(key).unwrap_or(usize::MAX);
+            let is_constant = tally.counts.len() == 1;
+            (rank, enumerated(calls, key).is_none(), is_constant)
         });
         // Any candidate would agree on a field that never varies, such as a language.
-        let is_decision = |(key, tally): &(&str, &Tally)| {
+        let is_decision = |(key, tally): &(&str, &LabelCounts)| {
             tally.counts.len() > 1
                 || likely_rank(key).is_some()
                 || enumerated(calls, key).is_some_and(|values| values.len() > 1)
@@ -188,8 +175,8 @@ fn likely_rank(key: &str) -> Option<usize> {
 }
 
 /// The `enum` of a field, if every call's schema has the same one.
-fn enumerated(calls: &[&Seen], key: &str) -> Option<Vec<String>> {
-    fn of<'a>(call: &'a Seen, key: &str) -> Option<&'a Vec<Value>> {
+fn enumerated(calls: &[&Call], key: &str) -> Option<Vec<String>> {
+    fn of<'a>(call: &'a Call, key: &str) -> Option<&'a Vec<Value>> {
         call.properties.as_deref()?[key]["enum"].as_array()
     }
     let first = of(calls.first()?, key).filter(|values| !values.is_empty())?;

@@ -14,7 +14,7 @@ const MAX_FIELDS: usize = 500;
 
 pub struct Field {
     pub path: Vec<String>,
-    /// Those that are neither null nor empty.
+    /// Its values in the first rows, apart from those that are null or empty.
     pub values: Vec<Value>,
     /// The share of the rows that have one.
     pub share: f64,
@@ -22,7 +22,8 @@ pub struct Field {
     pub is_text: bool,
 }
 
-pub struct Fields(pub Vec<Field>);
+/// Every field of the first rows, the outermost first.
+pub struct Fields(Vec<Field>);
 
 impl Fields {
     pub fn of(rows: &[Value]) -> Self {
@@ -30,18 +31,16 @@ impl Fields {
         for row in rows {
             collect(row, &mut Vec::new(), &mut found);
         }
-        let fields = found
-            .into_iter()
-            .map(|(path, values): (Vec<String>, Vec<Value>)| Field {
+        let mut fields = Vec::new();
+        for (path, values) in found {
+            let mut written = rows.iter().filter_map(|row| walk(row, &path));
+            fields.push(Field {
                 share: values.len() as f64 / rows.len() as f64,
-                is_text: rows
-                    .iter()
-                    .filter_map(|row| walk(row, &path))
-                    .any(|value| value.is_string()),
-                path,
+                is_text: written.any(|value| value.is_string()),
+                path: path.clone(),
                 values,
             });
-        let mut fields: Vec<Field> = fields.collect();
+        }
         fields.sort_by_key(|field| field.path.len());
         Self(fields)
     }
@@ -53,6 +52,10 @@ impl Fields {
             let mut fields = self.0.iter();
             fields.find(|field| field.name() == name && fits(field))
         })
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, Field> {
+        self.0.iter()
     }
 
     pub fn at(&self, path: &[String]) -> Option<&Field> {

@@ -1,17 +1,18 @@
 //! The rules and gates that a first config starts with.
 
-use super::tasks::Task;
+use super::tasks::ProposedTask;
 use super::toml::Toml;
 use crate::config::spelling::literal;
 
 /// With fewer calls, even a perfect candidate's bound could not clear the limit on the rate.
 const FEWEST_FOR_A_RATE: usize = 30;
-/// A decision with fewer calls may be production's own slip.
+/// A decision with fewer calls may be production's own mistake.
 const FEWEST_FOR_A_COUNT: usize = 5;
 /// Among more decisions, each is rare and none stands out.
 const MOST_DECISIONS: usize = 8;
+const LIMIT_IS: &str = "your tolerance";
 
-pub fn write(toml: &mut Toml, task: &Task) {
+pub fn write(toml: &mut Toml, task: &ProposedTask) {
     if task.decision.expression.is_none() {
         return;
     }
@@ -21,33 +22,27 @@ pub fn write(toml: &mut Toml, task: &Task) {
         toml.set("reject", &format!("tool != {}", literal(tool)));
     }
     begin(toml, task, "agrees with production");
-    measure(toml, "rate", "agrees", "at_least = 0.95");
+    toml.set("rate", "agrees");
+    toml.guess_value("at_least", 0.95, LIMIT_IS);
     begin(toml, task, "few new invalid answers");
-    measure(
-        toml,
-        "rate",
-        "reference.valid and not valid",
-        "at_most = 0.02",
-    );
+    toml.set("rate", "reference.valid and not valid");
+    toml.guess_value("at_most", 0.02, LIMIT_IS);
     for (label, calls) in rare_decisions(task) {
         begin(toml, task, &format!("keeps the rare decision {label}"));
         toml.set("among", &format!("logged.decision == {}", literal(label)));
         if *calls >= FEWEST_FOR_A_RATE {
-            measure(toml, "rate", "agrees", "at_least = 0.9");
+            toml.set("rate", "agrees");
+            toml.guess_value("at_least", 0.9, LIMIT_IS);
         } else {
-            measure(
-                toml,
-                "count",
-                "not agrees",
-                &format!("at_most = {}", calls / 10),
-            );
+            toml.set("count", "not agrees");
+            toml.guess_value("at_most", calls / 10, LIMIT_IS);
             toml.line(format!("min_cases = {}", calls.div_ceil(2)));
         }
     }
 }
 
-/// Those that a candidate could lose with little harm to its overall agreement.
-fn rare_decisions<'a>(task: &'a Task) -> impl Iterator<Item = &'a (String, usize)> {
+/// The decisions that a candidate could lose with little harm to its overall agreement.
+fn rare_decisions<'a>(task: &'a ProposedTask) -> impl Iterator<Item = &'a (String, usize)> {
     let decision = &task.decision;
     decision.counts.iter().filter(|(label, calls)| {
         let is_known = decision
@@ -59,12 +54,7 @@ fn rare_decisions<'a>(task: &'a Task) -> impl Iterator<Item = &'a (String, usize
     })
 }
 
-fn begin(toml: &mut Toml, task: &Task, name: &str) {
+fn begin(toml: &mut Toml, task: &ProposedTask, name: &str) {
     toml.line(format!("\n[[tasks.{}.gates]]", task.name));
     toml.set("name", name);
-}
-
-fn measure(toml: &mut Toml, key: &str, condition: &str, limit: &str) {
-    toml.set(key, condition);
-    toml.line(format!("{limit}  # guess: what the application can bear"));
 }

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::fields::{Field, Fields};
-use super::naming::glimpse;
+use super::naming::excerpt;
 use crate::chat::Message;
 use crate::expr::Cells;
 use crate::ingest::{
@@ -14,6 +15,7 @@ use crate::ingest::{
     parse_time,
 };
 use crate::util::error::{Error, Result};
+use crate::util::text::joined;
 
 const FIRST_ROWS: usize = 1000;
 const FIRST_BYTES: usize = 8 << 20;
@@ -33,7 +35,7 @@ const CHANCES: &str = "lograte samplerate samplingrate logprobability samplingpr
 const LATENCIES: &str = "latency latencys seconds latencyseconds durations durationseconds \
     latencyms durationms elapsedms";
 
-/// Each `String` is an expression.
+/// Where a log keeps each part of a call. Every `String` here is an expression over the row.
 #[derive(Default)]
 pub struct Layout {
     pub preset: Option<Preset>,
@@ -46,14 +48,14 @@ pub struct Layout {
     pub model: Option<String>,
     pub logged: String,
     pub prompt: PromptForm,
-    /// Task keys such as `prompt_tokens`, with their expressions.
+    /// ProposedTask keys such as `prompt_tokens`, with their expressions.
     pub facts: Vec<(&'static str, String)>,
 }
 
 pub enum Time {
     Clear(String, Option<DateOrder>),
     /// No date shows whether its day or its month comes first.
-    InDoubt(String),
+    Ambiguous(String),
 }
 
 pub enum PromptForm {
@@ -61,7 +63,7 @@ pub enum PromptForm {
     /// Messages, with `parameters` in fields beside them: each one's name and expression.
     Messages {
         messages: String,
-        parameters: Vec<(&'static str, String)>,
+        parameters: IndexMap<&'static str, String>,
     },
     Text {
         system: Option<String>,
@@ -85,11 +87,10 @@ struct FirstRows {
 
 impl Visitor for FirstRows {
     fn wanted(&self) -> Arc<Selection> {
-        Arc::new(if self.bytes < FIRST_BYTES {
-            Selection::WHOLE
-        } else {
-            Selection::default()
-        })
+        match self.bytes < FIRST_BYTES {
+            true => Arc::new(Selection::WHOLE),
+            false => Arc::default(),
+        }
     }
 
     fn visit(&mut self, row: &LogRow, _: &mut ReadCounts) -> Result<()> {
@@ -149,22 +150,15 @@ impl Layout {
         let is_kind =
             |field: &Field| field.path.len() <= 2 && field.is_scalar() && field.distinct() <= 20;
 
-        let id = fields.named(IDS, is_unique).or_else(|| {
-            let mut all = fields.0.iter();
-            all.find(|field| {
-                field.name().ends_with("id")
-                    && field.distinct() == field.values.len()
-                    && is_unique(field)
-            })
-        });
+        let is_id = |it: &&Field| it.name().ends_with("id") && it.distinct() == it.values.len();
+        let other_id = || fields.iter().filter(is_id).find(|field| is_unique(field));
+        let id = fields.named(IDS, is_unique).or_else(other_id);
         let time = fields.named(TIMES, |field| time_of(field).is_some());
         let others: Vec<&Field> = id.into_iter().chain(time).collect();
         let answer = answer_field(fields, &others)
             .ok_or_else(|| not_found("production's answer", fields))?;
         let prompt =
             prompt_form(fields, answer, &others).ok_or_else(|| not_found("the prompt", fields))?;
-        let outside = |field: &Field| !field.overlaps(answer);
-
         let latency =
             fields
                 .named(LATENCIES, is_number)
@@ -172,21 +166,15 @@ impl Layout {
                     true => format!("{0} / 1000 if {0} is defined", field.expression()),
                     false => field.expression(),
                 });
+        let count = |names| fields.named(names, is_number).map(Field::expression);
         let facts = [
-            (
-                "prompt_tokens",
-                fields
-                    .named("prompttokens inputtokens", is_number)
-                    .map(Field::expression),
-            ),
-            (
-                "completion_tokens",
-                fields
-                    .named("completiontokens outputtokens", is_number)
-                    .map(Field::expression),
-            ),
+            ("prompt_tokens", count("prompttokens inputtokens")),
+            ("completion_tokens", count("completiontokens outputtokens")),
             ("latency", latency),
         ];
+        let facts = facts.into_iter().filter_map(|(key, it)| Some((key, it?)));
+        let scalar = |names| fields.named(names, Field::is_scalar).map(Field::expression);
+        let kind = fields.named(KINDS, |field| is_kind(field) && !field.overlaps(answer));
         let chance = fields.named(CHANCES, |field| {
             field.share == 1.0 && field.values.iter().all(is_chance)
         });
@@ -195,47 +183,29 @@ impl Layout {
             id: id.map(Field::expression),
             time: time.and_then(time_of),
             probability: chance.map(Field::expression),
-            thread: fields
-                .named(THREADS, Field::is_scalar)
-                .map(Field::expression),
-            kind: fields
-                .named(KINDS, |field| is_kind(field) && outside(field))
-                .map(Field::expression),
-            model: fields
-                .named("model modelname", Field::is_scalar)
-                .map(Field::expression),
+            thread: scalar(THREADS),
+            kind: kind.map(Field::expression),
+            model: scalar("model modelname"),
             logged: answer.expression(),
             prompt,
-            facts: facts
-                .into_iter()
-                .filter_map(|(key, expression)| Some((key, expression?)))
-                .collect(),
+            facts: facts.collect(),
         })
     }
 }
 
 fn not_found(what: &str, fields: &Fields) -> Error {
-    let names: Vec<String> = fields
-        .0
-        .iter()
-        .take(30)
-        .map(|field| glimpse(&field.expression()))
-        .collect();
+    let first = fields.iter().take(30);
+    let names = joined(first, ", ", |field| excerpt(&field.expression()));
     Error::input(format!(
-        "no field of the log looks like {what} (it has {}); write the config by hand, as the one \
-         from `understudy demo` shows",
-        names.join(", ")
+        "no field of the log looks like {what} (it has {names}); write the config by hand, as the one \
+         from `understudy demo` shows"
     ))
 }
 
 fn time_of(field: &Field) -> Option<Time> {
     let reads = |order| {
-        let is_time = |value: &Value| {
-            value.is_number()
-                || value
-                    .as_str()
-                    .is_some_and(|text| parse_time(text, order).is_ok())
-        };
+        let parses = |text: &str| parse_time(text, order).is_ok();
+        let is_time = |value: &Value| value.is_number() || value.as_str().is_some_and(parses);
         field.values.iter().all(is_time)
     };
     let expression = field.expression();
@@ -243,7 +213,7 @@ fn time_of(field: &Field) -> Option<Time> {
         [_, true, false] => Some(Time::Clear(expression, Some(DateOrder::Dmy))),
         [_, false, true] => Some(Time::Clear(expression, Some(DateOrder::Mdy))),
         [true, ..] => Some(Time::Clear(expression, None)),
-        [false, true, true] => Some(Time::InDoubt(expression)),
+        [false, true, true] => Some(Time::Ambiguous(expression)),
         [false, false, false] => None,
     }
 }
@@ -257,11 +227,7 @@ fn is_conversation(field: &Field) -> bool {
 
 /// Text that may be a prompt or an answer, as no id, time or number is.
 fn is_wording(field: &Field, others: &[&Field]) -> bool {
-    let is_words = |value: &Value| {
-        value
-            .as_str()
-            .is_some_and(|text| text.chars().any(char::is_alphabetic))
-    };
+    let is_words = |value: &Value| value.as_str().unwrap_or("").contains(char::is_alphabetic);
     field.share >= 0.5
         && field.mostly(is_words)
         && !others.iter().any(|other| other.overlaps(field))
@@ -273,7 +239,6 @@ fn answer_field<'a>(fields: &'a Fields, others: &[&Field]) -> Option<&'a Field> 
     });
     let by_values = || {
         let texts = fields
-            .0
             .iter()
             .filter(|field| is_wording(field, others) && field.distinct() > 1);
         let texts = texts.filter(|field| !INPUT_NAMES.split(' ').any(|name| name == field.name()));
@@ -294,12 +259,10 @@ fn prompt_form(fields: &Fields, answer: &Field, others: &[&Field]) -> Option<Pro
             return Some(PromptForm::Request(request.expression()));
         }
         let beside = |name: &'static str| Some((name, fields.at(&[name.to_owned()])?.expression()));
+        let parameters = ["tools", "response_format", "max_tokens"].into_iter();
         return Some(PromptForm::Messages {
             messages: messages.expression(),
-            parameters: ["tools", "response_format", "max_tokens"]
-                .into_iter()
-                .filter_map(beside)
-                .collect(),
+            parameters: parameters.filter_map(beside).collect(),
         });
     }
     let system = fields.named(SYSTEMS, |field| {
@@ -314,7 +277,6 @@ fn prompt_form(fields: &Fields, answer: &Field, others: &[&Field]) -> Option<Pro
         free(field) && (is_wording(field, others) || is_object(field))
     });
     let texts = fields
-        .0
         .iter()
         .filter(|field| free(field) && is_wording(field, others));
     let user = named.or_else(|| texts.max_by_key(|field| field.mean_length()))?;

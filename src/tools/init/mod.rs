@@ -17,22 +17,17 @@ use std::ops::Range;
 use std::path::Path;
 
 use self::layout::Layout;
-use self::survey::Survey;
+pub use self::render::Candidate;
+use self::survey::{Probes, Survey};
 use crate::config::Config;
 use crate::ingest::{Input, STDIN};
 use crate::util::error::{Error, Result};
 use crate::util::secrets;
 
-/// Past this share of unreadable rows, a log needs mending and not a higher limit.
+/// Past this share of unreadable rows, a log needs fixing and not a higher limit.
 const MAX_UNREADABLE: f64 = 0.05;
 
 const KEY_VARIABLE: &str = "UNDERSTUDY_URL_KEY";
-
-/// The model to be judged.
-pub struct Candidate {
-    pub url: String,
-    pub model: String,
-}
 
 pub struct Proposal {
     pub config: String,
@@ -51,9 +46,10 @@ pub fn propose(logs: &[String], candidate: &Candidate, config_path: &Path) -> Re
         )));
     }
     let layout = Layout::find(&inputs)?;
-    let survey = Survey::take(&inputs, &layout)?;
+    let probes = Probes::of(&layout)?;
+    let survey = Survey::take(&inputs, &layout, &probes)?;
     survey.counts.check_unreadable(MAX_UNREADABLE)?;
-    let tasks = tasks::find(&survey, &layout);
+    let tasks = tasks::find(&survey, &probes);
     if tasks.is_empty() {
         return Err(Error::input(survey.why_nothing_is_replayable()));
     }
@@ -108,10 +104,8 @@ fn from_config(log: &str, config_path: &Path) -> Result<String> {
         |path: &Path| std::path::absolute(path).map_err(|error| Error::input(error.to_string()));
     let (log_path, config_path) = (absolute(Path::new(log))?, absolute(config_path)?);
     let folder = config_path.parent().unwrap_or(&config_path);
-    let relative = log_path
-        .strip_prefix(folder)
-        .ok()
-        .filter(|_| Path::new(log).is_relative());
+    let is_relative = Path::new(log).is_relative();
+    let relative = log_path.strip_prefix(folder).ok().filter(|_| is_relative);
     Ok(match relative.unwrap_or(&log_path).to_string_lossy() {
         path if path.is_empty() => ".".to_owned(),
         path => path.into_owned(),

@@ -1,16 +1,12 @@
 //! Short forms of a log's text, for comments and names.
 
 /// The start of some text, fit for a comment or a terminal.
-pub fn glimpse(text: &str) -> String {
+pub fn excerpt(text: &str) -> String {
     const LETTERS: usize = 60;
     let plain = |letter: char| if letter.is_control() { ' ' } else { letter };
     let start: String = text.chars().take(LETTERS).map(plain).collect();
-    let more = if text.chars().nth(LETTERS).is_some() {
-        "..."
-    } else {
-        ""
-    };
-    start + more
+    let is_cut = text.chars().nth(LETTERS).is_some();
+    start + if is_cut { "..." } else { "" }
 }
 
 /// A bare TOML key made of the first words, or `fallback`.

@@ -3,26 +3,36 @@
 use indexmap::IndexMap;
 
 use super::decision::Decision;
+use super::gates;
 use super::layout::{Layout, PromptForm, Time};
-use super::naming::{glimpse, slug};
+use super::naming::{excerpt, slug};
 use super::survey::Survey;
-use super::tasks::Task;
+use super::tasks::ProposedTask;
 use super::toml::Toml;
-use super::{Candidate, gates};
 use crate::config::spelling::{quoted, quoted_list, toml_string};
 use crate::ingest::DateOrder;
+use crate::util::text::joined;
 
 const CASES_PER_TASK: usize = 600;
 const LISTED: usize = 8;
 /// Fewer threads than this are too few to estimate from.
 const MIN_THREADS: usize = 20;
+const NO_SYSTEM_PROMPT: &str = "\
+    The log has no system prompt. If the application adds instructions, the replay\n\
+    needs them too: add `system = \"FILE\"` below, or name its builder with `command`.";
+
+/// The model to be judged.
+pub struct Candidate {
+    pub url: String,
+    pub model: String,
+}
 
 pub fn config(
     paths: &[String],
     candidate: &Candidate,
     layout: &Layout,
     survey: &Survey,
-    tasks: &[Task],
+    tasks: &[ProposedTask],
 ) -> String {
     let mut toml = Toml::default();
     toml.comment(
@@ -38,12 +48,12 @@ pub fn config(
     toml.0
 }
 
-pub fn summary(layout: &Layout, survey: &Survey, tasks: &[Task]) -> String {
+pub fn summary(layout: &Layout, survey: &Survey, tasks: &[ProposedTask]) -> String {
     let mut text = overview(layout, survey, tasks) + "\n";
     for task in tasks {
         let outcome = match &task.decision.expression {
             Some(expression) => {
-                format!("{}: {}", glimpse(expression), listed(&task.decision.counts))
+                format!("{}: {}", excerpt(expression), listed(&task.decision.counts))
             }
             None => "free text, so exact agreement means little; see `grader`".to_owned(),
         };
@@ -56,40 +66,32 @@ fn calls(count: usize) -> String {
     format!("{count} call{}", if count == 1 { "" } else { "s" })
 }
 
-fn overview(layout: &Layout, survey: &Survey, tasks: &[Task]) -> String {
+fn overview(layout: &Layout, survey: &Survey, tasks: &[ProposedTask]) -> String {
     let kind = match layout.preset {
         Some(preset) => format!("The log is in the layout `{preset}`."),
         None => "The log is in no known layout, so its fields are guessed.".to_owned(),
     };
-    let extent = if survey.stopped_early {
-        "its first"
-    } else {
-        "its"
-    };
+    let first = if survey.stopped_early { " first" } else { "" };
     let (read, usable) = (survey.counts.read, survey.calls.len());
-    let mut text = format!("{kind} Of {extent} {read} rows, {usable} can be replayed.");
+    let mut text = format!("{kind} Of its{first} {read} rows, {usable} can be replayed.");
     if !survey.left_out.is_empty() {
         text += &format!("\nLeft out: {}.", survey.reasons());
     }
-    let uncovered = usable - tasks.iter().map(|task| task.calls.len()).sum::<usize>();
-    if uncovered > 0 {
-        text += &format!(
-            "\nIn none of the tasks, as their kinds are rare: {}.",
-            calls(uncovered)
-        );
+    let covered: usize = tasks.iter().map(|task| task.calls.len()).sum();
+    if covered < usable {
+        let rare = calls(usable - covered);
+        text += &format!("\nIn none of the tasks, as their kinds are rare: {rare}.");
     }
     text
 }
 
 fn listed(counts: &[(String, usize)]) -> String {
-    let first = counts.iter().take(LISTED);
-    let mut parts: Vec<String> = first
-        .map(|(label, count)| format!("{} {count}", glimpse(label)))
-        .collect();
-    if counts.len() > LISTED {
-        parts.push(format!("and {} more", counts.len() - LISTED));
+    let each = |(label, count): &(String, usize)| format!("{} {count}", excerpt(label));
+    let first = joined(counts.iter().take(LISTED), ", ", each);
+    match counts.len().saturating_sub(LISTED) {
+        0 => first,
+        more => format!("{first}, and {more} more"),
     }
-    parts.join(", ")
 }
 
 fn log_section(toml: &mut Toml, paths: &[String], layout: &Layout, survey: &Survey) {
@@ -112,7 +114,7 @@ fn log_section(toml: &mut Toml, paths: &[String], layout: &Layout, survey: &Surv
                 None => {}
             }
         }
-        Some(Time::InDoubt(time)) => toml.comment(format!(
+        Some(Time::Ambiguous(time)) => toml.comment(format!(
             "These dates could have their day or their month first. To use them, say which:\n\
              time = {}\ndate_order = \"dmy\"",
             quoted(time)
@@ -120,30 +122,24 @@ fn log_section(toml: &mut Toml, paths: &[String], layout: &Layout, survey: &Surv
         None => {}
     }
     if let Some(chance) = &layout.probability {
-        toml.guess(
-            "probability",
-            chance,
-            "the chance that a request was logged",
-        );
+        let why = "the chance that a request was logged";
+        toml.guess("probability", chance, why);
     }
     let threads = survey.threads.len();
     if let Some(thread) = &layout.thread
         && (MIN_THREADS..survey.calls.len()).contains(&threads)
     {
-        toml.guess(
-            "cluster",
-            thread,
-            &format!("{threads} threads, whose rows are not independent"),
-        );
+        let why = format!("{threads} threads, whose rows are not independent");
+        toml.guess("cluster", thread, &why);
     }
     let counts = &survey.counts;
     if counts.check_unreadable(0.001).is_err() {
-        let percent = (100 * counts.unreadable).div_ceil(counts.read);
-        toml.line(format!(
-            "max_unreadable = {}  # guess: {} rows cannot be read, and are left out",
-            percent as f64 / 100.0,
-            counts.unreadable
-        ));
+        let (rows, percent) = (
+            counts.unreadable,
+            (100 * counts.unreadable).div_ceil(counts.read),
+        );
+        let why = format!("{rows} rows cannot be read, and are left out");
+        toml.guess_value("max_unreadable", percent as f64 / 100.0, &why);
     }
 }
 
@@ -163,29 +159,22 @@ fn arms_section(toml: &mut Toml, candidate: &Candidate) {
     );
 }
 
-fn task_section(toml: &mut Toml, task: &Task, layout: &Layout, survey: &Survey) {
+fn task_section(toml: &mut Toml, task: &ProposedTask, layout: &Layout, survey: &Survey) {
     let mut models: IndexMap<String, usize> = IndexMap::new();
     for model in task.calls.iter().filter_map(|call| call.model.as_deref()) {
         *models.entry(model.to_owned()).or_default() += 1;
     }
-    toml.line(format!(
-        "\n[tasks.{}]  # {}",
-        task.name,
-        calls(task.calls.len())
-    ));
+    let size = calls(task.calls.len());
+    toml.line(format!("\n[tasks.{}]  # {size}", task.name));
     if models.len() > 1 {
-        let models: Vec<_> = models.into_iter().collect();
+        let models = listed(&Vec::from_iter(models));
         toml.comment(format!(
-            "Several models answered ({}); `where` can keep one.",
-            listed(&models)
+            "Several models answered ({models}); `where` can keep one."
         ));
     }
     if !task.conditions.is_empty() {
-        toml.guess(
-            "where",
-            &task.conditions.join(" and "),
-            "what sets these calls apart",
-        );
+        let condition = task.conditions.join(" and ");
+        toml.guess("where", &condition, "what sets these calls apart");
     }
     if layout.preset.is_none() {
         toml.guess("logged", &layout.logged, "production's answer");
@@ -199,7 +188,7 @@ fn task_section(toml: &mut Toml, task: &Task, layout: &Layout, survey: &Survey) 
 }
 
 /// Without a limit, a small model may write until its context is full.
-fn token_limit_line(toml: &mut Toml, task: &Task) {
+fn token_limit_line(toml: &mut Toml, task: &ProposedTask) {
     const LEAST_LIMIT: usize = 512;
     if task.calls.iter().all(|call| call.has_token_limit) {
         return;
@@ -207,65 +196,51 @@ fn token_limit_line(toml: &mut Toml, task: &Task) {
     // A token is at least a byte, so every logged answer fits.
     let longest = task.calls.iter().map(|call| call.answer_bytes).max();
     let limit = longest.unwrap_or(0).max(LEAST_LIMIT).next_power_of_two();
-    toml.line(format!(
-        "default_max_tokens = {limit}  # guess: for calls with no limit; raise it for a model that reasons"
-    ));
+    let why = "for calls with no limit; raise it for a model that reasons";
+    toml.guess_value("default_max_tokens", limit, why);
 }
 
 fn prompt_lines(toml: &mut Toml, prompt: &PromptForm, survey: &Survey) {
-    let printed = |expression: &str| quoted(&format!("{{{{ {expression} }}}}"));
-    let table = match prompt {
+    let printed = |expression: String| quoted(&format!("{{{{ {expression} }}}}"));
+    let keys = match prompt {
         PromptForm::Request(request) => format!("request = {}", quoted(request)),
         PromptForm::Messages {
             messages,
             parameters,
-        } if parameters.is_empty() => {
-            format!("messages = {}", quoted(messages))
-        }
-        PromptForm::Messages {
-            messages,
-            parameters,
         } => {
-            let pairs = parameters
-                .iter()
-                .map(|(name, field)| format!(", '{name}': {field}"));
-            let request = format!("{{'messages': {messages}{}}}", pairs.collect::<String>());
-            format!("request = {}", quoted(&request))
+            let pairs = joined(parameters, "", |(name, field)| {
+                format!(", '{name}': {field}")
+            });
+            let request = format!("{{'messages': {messages}{pairs}}}");
+            match parameters.is_empty() {
+                true => format!("messages = {}", quoted(messages)),
+                false => format!("request = {}", quoted(&request)),
+            }
         }
         PromptForm::Text {
             system,
             user,
             is_json,
         } => {
-            if system.is_none() {
-                toml.comment(
-                    "The log has no system prompt. If the application adds instructions, the replay\n\
-                     needs them too: add `system = \"FILE\"` below, or name its builder with `command`.",
-                );
+            let filter = if *is_json { " | tojson" } else { "" };
+            let user = format!("user_text = {}", printed(format!("{user}{filter}")));
+            let guard = match survey.without_system {
+                0 => "",
+                _ => " | default('', true)",
+            };
+            match system {
+                Some(system) => format!(
+                    "system_text = {}, {user}",
+                    printed(format!("{system}{guard}"))
+                ),
+                None => {
+                    toml.comment(NO_SYSTEM_PROMPT);
+                    user
+                }
             }
-            let guard = if survey.without_system > 0 {
-                " | default('', true)"
-            } else {
-                ""
-            };
-            let system = system
-                .as_ref()
-                .map(|system| format!("system_text = {}, ", printed(&format!("{system}{guard}"))));
-            let user = if *is_json {
-                format!("{user} | tojson")
-            } else {
-                user.clone()
-            };
-            format!(
-                "{}user_text = {}",
-                system.unwrap_or_default(),
-                printed(&user)
-            )
         }
     };
-    toml.line(format!(
-        "prompt = {{ {table} }}  # guess: what the model was sent"
-    ));
+    toml.guess_value("prompt", format!("{{ {keys} }}"), "what the model was sent");
 }
 
 fn decision_lines(toml: &mut Toml, decision: &Decision) {
@@ -278,28 +253,20 @@ fn decision_lines(toml: &mut Toml, decision: &Decision) {
     };
     toml.guess("decision", expression, decision.why);
     if let Some(labels) = &decision.labels {
-        toml.line(format!(
-            "labels = {}  # from the logged schema",
-            quoted_list(labels)
-        ));
+        let labels = quoted_list(labels);
+        toml.line(format!("labels = {labels}  # from the logged schema"));
     }
     if !decision.fields.is_empty() {
-        let fields = decision
-            .fields
-            .iter()
-            .map(|(name, field)| format!("{} = {}", quoted(name), quoted(field)));
-        toml.line(format!(
-            "fields = {{ {} }}  # guess",
-            fields.collect::<Vec<_>>().join(", ")
-        ));
+        let each =
+            |(name, field): &(String, String)| format!("{} = {}", quoted(name), quoted(field));
+        let fields = joined(&decision.fields, ", ", each);
+        toml.line(format!("fields = {{ {fields} }}  # guess"));
     }
     if let Some(confidence) = &decision.confidence {
         toml.guess("confidence", confidence, "by its name");
     }
-    toml.comment(format!(
-        "One stratum for each logged decision: {}.",
-        listed(&decision.counts)
-    ));
+    let counts = listed(&decision.counts);
+    toml.comment(format!("One stratum for each logged decision: {counts}."));
     let take = (CASES_PER_TASK / decision.counts.len().max(1)).clamp(10, 200);
     toml.line(format!("take = {take}  # cases from each"));
 }

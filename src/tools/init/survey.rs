@@ -1,25 +1,26 @@
 //! The little that `init` keeps of each call among a log's first rows.
 
 use std::collections::{BTreeMap, HashSet};
+use std::hash::Hash;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::layout::{Layout, PromptForm};
-use super::naming::glimpse;
+use super::naming::excerpt;
 use crate::chat::TOKEN_LIMITS;
 use crate::expr::{Expr, Scope, embedded_json};
 use crate::ingest::{Input, LogReader, LogRow, ReadCounts, Selection, Visitor, prompt_damage};
-
 use crate::records::{Reply, ToolCall};
 use crate::util::error::Result;
+use crate::util::text::joined;
 
 const MAX_RECORDS: u64 = 100_000;
-/// Of a system prompt, enough to tell it from another; of an answer, enough to see that it is prose.
+/// This much tells one system prompt from another, and shows whether an answer is prose.
 pub const KEPT_LETTERS: usize = 400;
 
 /// One replayable call.
-pub struct Seen {
+pub struct Call {
     pub kind: Option<Arc<Value>>,
     pub system: Option<Arc<str>>,
     pub first_tool: Option<Arc<str>>,
@@ -29,29 +30,36 @@ pub struct Seen {
     pub model: Option<Arc<str>>,
     /// The tool that it called first. Its `answer` is then the arguments.
     pub called: Option<Arc<str>>,
-    pub answer: Answer,
+    pub answer: AnswerSummary,
     pub answer_bytes: usize,
     pub has_token_limit: bool,
 }
 
-pub enum Answer {
+pub enum AnswerSummary {
     /// The top-level fields of a JSON object.
     Object(Vec<(Arc<str>, Arc<Value>)>),
     Text(Arc<str>),
 }
 
-/// Where the parts of a call are, as expressions. Tasks are told apart by the same ones.
+/// The expressions that find each part of a call in a row. Tasks are told apart by the same ones.
+#[derive(Default)]
 pub struct Probes {
-    pub role: Option<String>,
-    pub system: Option<String>,
-    pub first_tool: Option<String>,
-    pub schema: Option<String>,
-    token_limit: Option<String>,
+    pub role: Option<Expr>,
+    pub system: Option<Expr>,
+    pub first_tool: Option<Expr>,
+    pub schema: Option<Expr>,
+    token_limit: Option<Expr>,
+    logged_prompt: Option<Expr>,
+    pub user_text: Option<Expr>,
+    pub kind: Option<Expr>,
+    model: Option<Expr>,
+    thread: Option<Expr>,
+    logged: Option<Expr>,
 }
 
 #[derive(Default)]
 pub struct Survey {
-    pub calls: Vec<Seen>,
+    pub calls: Vec<Call>,
     pub left_out: BTreeMap<&'static str, u64>,
     /// Rows without the text that the prompt is made of.
     pub without_text: u64,
@@ -62,64 +70,59 @@ pub struct Survey {
 }
 
 impl Probes {
-    pub fn of(prompt: &PromptForm) -> Self {
-        let of_chat = |messages: &str, part: &dyn Fn(&str) -> Option<String>| Self {
-            role: Some(format!("{messages}[0].role")),
-            system: Some(format!("({messages}[0].content | string)")),
-            first_tool: part("tools").map(|tools| format!("{tools}[0].function.name")),
-            schema: part("response_format").map(|format| format!("{format}.json_schema")),
-            token_limit: TOKEN_LIMITS
-                .into_iter()
-                .filter_map(part)
-                .reduce(|one, other| format!("{one} or {other}")),
-        };
-        match prompt {
+    pub fn of(layout: &Layout) -> Result<Self> {
+        let of_prompt = match &layout.prompt {
             PromptForm::Request(request) => {
                 let part = |name: &str| Some(format!("{request}.{name}"));
-                of_chat(&format!("{request}.messages"), &part)
+                Self::of_chat(request, &format!("{request}.messages"), &part)?
             }
             PromptForm::Messages {
                 messages,
                 parameters,
-            } => {
-                let part = |name: &str| {
-                    parameters
-                        .iter()
-                        .find(|part| part.0 == name)
-                        .map(|part| part.1.clone())
-                };
-                of_chat(messages, &part)
+            } => Self::of_chat(messages, messages, &|name| parameters.get(name).cloned())?,
+            PromptForm::Text { system, user, .. } => {
+                let as_text = |system| format!("({system} | default('') | string)");
+                Self {
+                    system: compile(system.as_ref().map(as_text))?,
+                    user_text: compile(Some(user.clone()))?,
+                    ..Self::default()
+                }
             }
-            PromptForm::Text { system, .. } => Self {
-                role: None,
-                system: system
-                    .as_ref()
-                    .map(|system| format!("({system} | default('') | string)")),
-                first_tool: None,
-                schema: None,
-                token_limit: None,
-            },
-        }
+        };
+        Ok(Self {
+            kind: compile(layout.kind.clone())?,
+            model: compile(layout.model.clone())?,
+            thread: compile(layout.thread.clone())?,
+            logged: compile(Some(layout.logged.clone()))?,
+            ..of_prompt
+        })
+    }
+
+    /// `part` gives the expression for one of the request's parameters, if the log has it.
+    fn of_chat(
+        prompt: &str,
+        messages: &str,
+        part: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self> {
+        let limits = TOKEN_LIMITS.into_iter().filter_map(part);
+        Ok(Self {
+            role: compile(Some(format!("{messages}[0].role")))?,
+            system: compile(Some(format!("({messages}[0].content | string)")))?,
+            first_tool: compile(part("tools").map(|tools| format!("{tools}[0].function.name")))?,
+            schema: compile(part("response_format").map(|it| format!("{it}.json_schema")))?,
+            token_limit: compile(limits.reduce(|one, other| format!("{one} or {other}")))?,
+            logged_prompt: compile(Some(prompt.to_owned()))?,
+            ..Self::default()
+        })
     }
 }
 
-/// [`Probes`] and the layout's expressions, compiled.
-struct Compiled {
-    role: Option<Expr>,
-    system: Option<Expr>,
-    first_tool: Option<Expr>,
-    schema: Option<Expr>,
-    token_limit: Option<Expr>,
-    kind: Option<Expr>,
-    model: Option<Expr>,
-    thread: Option<Expr>,
-    logged: Option<Expr>,
-    logged_prompt: Option<Expr>,
-    user_text: Option<Expr>,
+fn compile(source: Option<String>) -> Result<Option<Expr>> {
+    source.map(|text| Expr::compile(&text, "init")).transpose()
 }
 
 struct Surveyor<'a> {
-    probes: &'a Compiled,
+    probes: &'a Probes,
     survey: Survey,
     // Calls mostly repeat the same prompts and answers, and share them here.
     texts: HashSet<Arc<str>>,
@@ -127,58 +130,28 @@ struct Surveyor<'a> {
 }
 
 impl Survey {
-    pub fn take(inputs: &[Input], layout: &Layout) -> Result<Self> {
-        let compile =
-            |source: Option<&String>| source.map(|text| Expr::compile(text, "init")).transpose();
-        let probes = Probes::of(&layout.prompt);
-        let (logged_prompt, user_text) = match &layout.prompt {
-            PromptForm::Request(prompt)
-            | PromptForm::Messages {
-                messages: prompt, ..
-            } => (Some(prompt), None),
-            PromptForm::Text { user, .. } => (None, Some(user)),
-        };
-        let compiled = Compiled {
-            role: compile(probes.role.as_ref())?,
-            system: compile(probes.system.as_ref())?,
-            first_tool: compile(probes.first_tool.as_ref())?,
-            schema: compile(probes.schema.as_ref())?,
-            token_limit: compile(probes.token_limit.as_ref())?,
-            kind: compile(layout.kind.as_ref())?,
-            model: compile(layout.model.as_ref())?,
-            thread: compile(layout.thread.as_ref())?,
-            logged: compile(Some(&layout.logged))?,
-            logged_prompt: compile(logged_prompt)?,
-            user_text: compile(user_text)?,
-        };
+    pub fn take(inputs: &[Input], layout: &Layout, probes: &Probes) -> Result<Self> {
         let reader = LogReader {
             preset: layout.preset,
             ..LogReader::first_look(inputs, MAX_RECORDS)
         };
         let mut scanned = reader.scan(|| Surveyor {
-            probes: &compiled,
+            probes,
             survey: Self::default(),
             texts: HashSet::new(),
             values: HashSet::new(),
         })?;
+        let surveyor = scanned.visitors.pop();
         Ok(Self {
             counts: scanned.counts,
             stopped_early: scanned.stopped_early,
-            ..scanned
-                .visitors
-                .pop()
-                .map(|surveyor| surveyor.survey)
-                .unwrap_or_default()
+            ..surveyor.map(|it| it.survey).unwrap_or_default()
         })
     }
 
-    /// Such as `failed call: 3, redacted by the logger: 1`.
+    /// Why rows were left out, as in `failed call: 3, redacted by the logger: 1`.
     pub fn reasons(&self) -> String {
-        let reasons = self
-            .left_out
-            .iter()
-            .map(|(why, rows)| format!("{why}: {rows}"));
-        reasons.collect::<Vec<_>>().join(", ")
+        joined(&self.left_out, ", ", |(why, rows)| format!("{why}: {rows}"))
     }
 
     pub fn why_nothing_is_replayable(&self) -> String {
@@ -195,46 +168,34 @@ impl Survey {
 
 impl Surveyor<'_> {
     fn text(&mut self, text: &str) -> Arc<str> {
-        let end = text
-            .char_indices()
-            .nth(KEPT_LETTERS)
-            .map_or(text.len(), |(at, _)| at);
-        let shared = self
-            .texts
-            .get(&text[..end])
-            .cloned()
-            .unwrap_or_else(|| text[..end].into());
-        self.texts.insert(shared.clone());
-        shared
+        let end = text.char_indices().nth(KEPT_LETTERS);
+        intern(
+            &mut self.texts,
+            text[..end.map_or(text.len(), |it| it.0)].into(),
+        )
     }
 
     fn value(&mut self, value: Value) -> Arc<Value> {
-        let shared = self
-            .values
-            .get(&value)
-            .cloned()
-            .unwrap_or_else(|| Arc::new(value));
-        self.values.insert(shared.clone());
-        shared
+        intern(&mut self.values, value.into())
     }
 
-    fn answer(&mut self, reply: &Reply) -> Answer {
+    fn answer(&mut self, reply: &Reply) -> AnswerSummary {
         let text = reply
             .tool_calls
             .first()
             .map_or(&reply.text, |call| &call.arguments);
         let Ok(Value::Object(fields)) = serde_json::from_str(text) else {
-            return Answer::Text(self.text(text.trim()));
+            return AnswerSummary::Text(self.text(text.trim()));
         };
-        let brief = |field: Value| match field {
-            Value::String(text) => glimpse(&text).into(),
+        let shortened = |field: Value| match field {
+            Value::String(text) => excerpt(&text).into(),
             Value::Array(_) | Value::Object(_) => Value::Null,
             scalar => scalar,
         };
         let fields = fields
             .into_iter()
-            .map(|(key, field)| (self.text(&key), self.value(brief(field))));
-        Answer::Object(fields.collect())
+            .map(|(key, field)| (self.text(&key), self.value(shortened(field))));
+        AnswerSummary::Object(fields.collect())
     }
 }
 
@@ -269,7 +230,7 @@ impl Visitor for Surveyor<'_> {
         let schema = schema.as_str().and_then(embedded_json).unwrap_or(schema);
         let properties = Some(schema["schema"]["properties"].clone()).filter(Value::is_object);
         let mut text = |value: Option<Value>| Some(self.text(value?.as_str()?));
-        let seen = Seen {
+        let call = Call {
             system: text(get(&probes.system).filter(|_| has_system)),
             first_tool: text(get(&probes.first_tool)),
             schema_name: text(Some(schema["name"].clone())),
@@ -281,11 +242,18 @@ impl Visitor for Surveyor<'_> {
             answer_bytes: ToolCall::after(&reply.text, &reply.tool_calls).len(),
             has_token_limit: get(&probes.token_limit).is_some(),
         };
-        self.survey.without_system += u64::from(seen.system.is_none());
+        self.survey.without_system += u64::from(call.system.is_none());
         self.survey
             .threads
             .extend(get(&probes.thread).map(|thread| thread.to_string()));
-        self.survey.calls.push(seen);
+        self.survey.calls.push(call);
         Ok(())
     }
+}
+
+/// Gives the copy of an item that is already in the pool, or else adds this one.
+fn intern<T: Eq + Hash + ?Sized>(pool: &mut HashSet<Arc<T>>, item: Arc<T>) -> Arc<T> {
+    let shared = pool.get(&item).cloned().unwrap_or(item);
+    pool.insert(shared.clone());
+    shared
 }

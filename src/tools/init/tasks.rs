@@ -1,109 +1,93 @@
 //! The distinct kinds of call: by a field that names them, by schema, by tools, by system prompt.
 
-use std::collections::HashSet;
-
 use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::decision::Decision;
-use super::layout::{Layout, PromptForm};
 use super::naming::slug;
-use super::survey::{KEPT_LETTERS, Probes, Seen, Survey};
+use super::survey::{Call, KEPT_LETTERS, Probes, Survey};
 use crate::config::spelling::literal;
-use crate::util::text::unused_name;
+use crate::expr::{Expr, label_of};
+use crate::util::text::{joined, unused_name};
 
 const MAX_TASKS: usize = 12;
 /// A way of dividing the calls is no use if its largest groups leave out more than this share.
 const MAX_UNCOVERED: f64 = 0.1;
 
-pub struct Task<'a> {
+pub struct ProposedTask<'a> {
     pub name: String,
     /// Joined by `and`, they make its `where`.
     pub conditions: Vec<String>,
-    pub calls: Vec<&'a Seen>,
+    pub calls: Vec<&'a Call>,
     pub decision: Decision,
 }
 
 /// Gives the condition that holds for one call and for all that are like it.
-type Divider<'a> = Box<dyn Fn(&Seen) -> String + 'a>;
-type Groups<'a> = IndexMap<Vec<String>, Vec<&'a Seen>>;
+type Divider<'a> = Box<dyn Fn(&Call) -> String + 'a>;
+type Groups<'a> = IndexMap<Vec<String>, Vec<&'a Call>>;
 
-/// The largest first.
-pub fn find<'a>(survey: &'a Survey, layout: &Layout) -> Vec<Task<'a>> {
-    let has_text = match &layout.prompt {
-        PromptForm::Text { user, .. } if survey.without_text > 0 => {
-            Some(format!("{user} is defined"))
-        }
-        _ => None,
-    };
-    let mut groups = Groups::new();
-    groups.insert(
-        has_text.into_iter().collect(),
-        survey.calls.iter().collect(),
-    );
+/// Divides the calls into tasks, the largest first.
+pub fn find<'a>(survey: &'a Survey, probes: &Probes) -> Vec<ProposedTask<'a>> {
+    let user_text = probes.user_text.iter().filter(|_| survey.without_text > 0);
+    let has_text = user_text.map(|user| format!("{} is defined", user.source()));
+    let mut groups = Groups::from([(has_text.collect(), survey.calls.iter().collect())]);
     groups.retain(|_, calls| !calls.is_empty());
-    let probes = Probes::of(&layout.prompt);
-    for alternatives in dividers(layout, &probes) {
+    for alternatives in dividers(probes) {
         let divided = alternatives.iter().map(|divider| divide(&groups, divider));
         let usable = divided.filter(|groups| is_manageable(groups, survey.calls.len()));
-        // The first of those that tell most apart, which has the shortest conditions.
+        // The first of those that tell most apart has the shortest conditions.
         if let Some(best) = usable.min_by_key(|groups| std::cmp::Reverse(groups.len())) {
             groups = best;
         }
     }
-    let mut names = HashSet::new();
-    let tasks = groups
-        .into_iter()
-        .take(MAX_TASKS)
-        .map(|(conditions, calls)| Task {
-            name: unique(name_for(&calls), &mut names),
+    let mut tasks: Vec<ProposedTask> = Vec::new();
+    for (conditions, calls) in groups.into_iter().take(MAX_TASKS) {
+        let is_taken = |name: &str| tasks.iter().any(|task| task.name == name);
+        tasks.push(ProposedTask {
+            name: unused_name(&name_for(&calls), is_taken),
             decision: Decision::propose(&calls),
             conditions,
             calls,
         });
-    tasks.collect()
+    }
+    tasks
 }
 
 /// Each way of dividing calls, in its alternative spellings.
-fn dividers<'a>(layout: &'a Layout, probes: &'a Probes) -> Vec<Vec<Divider<'a>>> {
+fn dividers(probes: &Probes) -> Vec<Vec<Divider<'_>>> {
     let mut all: Vec<Vec<Divider>> = Vec::new();
-    if let Some(kind) = &layout.kind {
+    if let Some(kind) = probes.kind.as_ref().map(Expr::source) {
         all.push(vec![Box::new(move |call| match call.kind.as_deref() {
             Some(Value::String(text)) => equals(kind, Some(text)),
             Some(other) => format!("{kind} == {other}"),
             None => equals(kind, None),
         })]);
     }
-    if let Some(system) = &probes.system {
+    if let Some(system) = probes.system.as_ref().map(Expr::source) {
+        let role = probes.role.as_ref().map(Expr::source);
         let by_start = |letters| -> Divider {
-            Box::new(move |call| match (&call.system, &probes.role) {
+            Box::new(move |call| match (call.system.as_deref(), role) {
                 (None, Some(role)) => format!("{role} not in ['system', 'developer']"),
                 (text, _) => {
-                    let start = text.iter().flat_map(|text| text.chars()).take(letters);
-                    format!(
-                        "{system}[:{letters}] == {}",
-                        literal(&start.collect::<String>())
-                    )
+                    let start: String = text.unwrap_or("").chars().take(letters).collect();
+                    format!("{system}[:{letters}] == {}", literal(&start))
                 }
             })
         };
         all.push([40, 80, 160, KEPT_LETTERS].map(by_start).into());
     }
-    if let Some(schema) = &probes.schema {
+    if let Some(schema) = probes.schema.as_ref().map(Expr::source) {
         let by_name =
-            move |call: &Seen| equals(&format!("{schema}.name"), call.schema_name.as_deref());
-        let by_properties = move |call: &Seen| {
+            move |call: &Call| equals(&format!("{schema}.name"), call.schema_name.as_deref());
+        let by_properties = move |call: &Call| {
             let properties = call.properties.as_deref().and_then(Value::as_object);
-            let names = properties
-                .into_iter()
-                .flat_map(|all| all.keys())
-                .map(|name| literal(name));
-            let names = names.collect::<Vec<_>>().join(", ");
+            let names = properties.into_iter().flat_map(|all| all.keys());
+            let names = joined(names, ", ", |name| literal(name));
             format!("{schema}.schema.properties | default([]) | list == [{names}]")
         };
         all.push(vec![Box::new(by_name), Box::new(by_properties)]);
     }
-    if let Some(tool) = &probes.first_tool {
+    if let Some(tool) = probes.first_tool.as_ref().map(Expr::source) {
         all.push(vec![Box::new(move |call| {
             equals(tool, call.first_tool.as_deref())
         })]);
@@ -122,7 +106,7 @@ fn equals(expression: &str, text: Option<&str>) -> String {
 fn divide<'a>(groups: &Groups<'a>, divider: &Divider) -> Groups<'a> {
     let mut divided = Groups::new();
     for (conditions, calls) in groups {
-        let mut parts: IndexMap<String, Vec<&Seen>> = IndexMap::new();
+        let mut parts: IndexMap<String, Vec<&Call>> = IndexMap::new();
         for call in calls {
             parts.entry(divider(call)).or_default().push(call);
         }
@@ -141,41 +125,23 @@ fn is_manageable(groups: &Groups, calls: usize) -> bool {
     uncovered as f64 <= MAX_UNCOVERED * calls as f64
 }
 
-/// From what all of its calls have in common.
-fn name_for(calls: &[&Seen]) -> String {
-    let sources: [fn(&Seen) -> Option<String>; 4] = [
-        |call| crate::expr::label_of(call.kind.as_deref()?),
-        |call| {
-            call.schema_name
-                .as_deref()
-                .filter(|name| !["response", "output"].contains(name))
-                .map(str::to_owned)
-        },
-        |call| call.first_tool.as_deref().map(str::to_owned),
-        |call| {
-            let system = call.system.as_deref()?;
-            let opening = ["You are an ", "You are a ", "You "]
-                .iter()
-                .find_map(|start| system.strip_prefix(start));
-            opening
-                .unwrap_or(system)
-                .split(['.', ':', '\n'])
-                .next()
-                .map(|words| slug(words, ""))
-        },
-    ];
-    let shared = |source: &fn(&Seen) -> Option<String>| {
-        let first = source(calls.first()?)?;
-        calls
-            .iter()
-            .all(|call| source(call).as_ref() == Some(&first))
-            .then_some(first)
+/// Names a task after the first thing that all of its calls have in common.
+fn name_for(calls: &[&Call]) -> String {
+    let is_telling = |name: &&str| !["response", "output"].contains(name);
+    let role = |system: &str| {
+        let openings = ["You are an ", "You are a ", "You "];
+        let role = openings.iter().find_map(|start| system.strip_prefix(start));
+        let words = role.unwrap_or(system).split(['.', ':', '\n']).next();
+        words.map(|words| slug(words, ""))
     };
-    slug(&sources.iter().find_map(shared).unwrap_or_default(), "main")
-}
-
-fn unique(name: String, taken: &mut HashSet<String>) -> String {
-    let name = unused_name(&name, |name| taken.contains(name));
-    taken.insert(name.clone());
-    name
+    let shared = |name_of: &dyn Fn(&Call) -> Option<String>| {
+        let mut names = calls.iter().map(|call| name_of(call));
+        let first = names.next()?;
+        first.clone().filter(|_| names.all(|name| name == first))
+    };
+    let name = shared(&|call| label_of(call.kind.as_deref()?))
+        .or_else(|| shared(&|it| Some(it.schema_name.as_deref().filter(is_telling)?.into())))
+        .or_else(|| shared(&|call| call.first_tool.as_deref().map(str::to_owned)))
+        .or_else(|| shared(&|call| role(call.system.as_deref()?)));
+    slug(&name.unwrap_or_default(), "main")
 }

@@ -1,5 +1,7 @@
 //! The proposed config, a line at a time.
 
+use std::fmt::Display;
+
 use crate::config::spelling::quoted;
 
 #[derive(Default)]
@@ -22,6 +24,11 @@ impl Toml {
     }
 
     pub fn guess(&mut self, key: &str, text: &str, why: &str) {
-        self.line(format!("{key} = {}  # guess: {why}", quoted(text)));
+        self.guess_value(key, quoted(text), why);
+    }
+
+    /// Writes a guess whose value is TOML already, such as a number or a table.
+    pub fn guess_value(&mut self, key: &str, value: impl Display, why: &str) {
+        self.line(format!("{key} = {value}  # guess: {why}"));
     }
 }

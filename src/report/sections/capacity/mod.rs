@@ -143,7 +143,7 @@ fn write_fit(document: &mut Document, forecast: &Forecast) {
     let Some(fit) = &forecast.fit else {
         if !forecast.arms.is_empty() {
             document.paragraph(
-                "The simulation was not checked against the past. That needs today's service \
+                "The simulation was not backtested. That needs today's service \
                  times, and `[capacity] outcome` or `latency`.",
             );
         }

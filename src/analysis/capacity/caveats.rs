@@ -2,6 +2,7 @@
 
 use super::history::{History, LONGEST_LULL};
 use super::queue::Status;
+use super::read::Oddities;
 use super::request::LoggedRequest;
 use super::tally::HOUR;
 use crate::config::Capacity;
@@ -9,14 +10,29 @@ use crate::config::Capacity;
 /// A worst-case slowdown further than this from the expected one is worth pinning down.
 const LOOSE_SLOWDOWN: f64 = 0.3;
 
-pub fn on_the_log(capacity: &Capacity, history: &History) -> Vec<String> {
-    let notes = [
-        holes(history),
-        rounded_times(capacity, history),
-        borrowed_times(history),
-        unknown_slowdown(capacity, history),
-    ];
-    notes.into_iter().flatten().collect()
+pub fn on_the_log(oddities: &Oddities, capacity: &Capacity, history: &History) -> Vec<String> {
+    let mut caveats = Vec::new();
+    if let repeats @ 1.. = oddities.repeats {
+        caveats.push(format!(
+            "rows that repeat another's id and time count once: {repeats}"
+        ));
+    }
+    if let rows @ 1.. = oddities.filtered_out {
+        caveats.push(format!(
+            "rows that `where` or the time window drops put no load on the simulated server: {rows}"
+        ));
+    }
+    if let [Some(zoned), Some(zoneless)] = &oddities.zones {
+        caveats.push(format!(
+            "some times have a zone ({zoned}) and some have none ({zoneless}); those are read as \
+             UTC, so if they are local times, add their offset in `time`"
+        ));
+    }
+    caveats.extend(holes(history));
+    caveats.extend(rounded_times(capacity, history));
+    caveats.extend(borrowed_times(history));
+    caveats.extend(unknown_slowdown(capacity, history));
+    caveats
 }
 
 fn holes(history: &History) -> Option<String> {
@@ -32,11 +48,8 @@ fn holes(history: &History) -> Option<String> {
 }
 
 fn rounded_times(capacity: &Capacity, history: &History) -> Option<String> {
-    let ties = history
-        .times
-        .windows(2)
-        .filter(|pair| pair[0] == pair[1])
-        .count();
+    let pairs = history.times.windows(2);
+    let ties = pairs.filter(|pair| pair[0] == pair[1]).count();
     if capacity.time_step.is_some() || ties * 20 <= history.times.len() {
         return None;
     }
