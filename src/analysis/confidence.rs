@@ -1,11 +1,10 @@
 //! Does the candidate's own confidence tell its errors from its right answers?
 
-use super::Pairing;
-use super::estimator::observed;
-use super::gate::Judged;
+use super::{Comparison, GateOutcome};
 use crate::records::report::{
-    ConfidenceAudit, Estimate, GateRescue, GateResult, Limit, Measure, ThresholdRow,
+    ConfidenceAudit, Estimate, GateRescue, GateResult, Limit, Measure, Quality, ThresholdRow,
 };
+use crate::scoring::observed;
 use crate::stats::{ConfidenceCase, Observation, Scale, auroc};
 
 /// Fixed beforehand and tried in this order, so that the search for one keeps its guarantee.
@@ -14,15 +13,15 @@ const THRESHOLDS: [f64; 10] = [0.999, 0.99, 0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5,
 const LEAST_USEFUL_SHARE: f64 = 0.5;
 
 struct Auditor<'a> {
-    pairing: &'a Pairing<'a>,
+    comparison: &'a Comparison<'a>,
     /// For each case, whether the answer is an error.
     wrong: Vec<Observation>,
     scored: Vec<ConfidenceCase>,
 }
 
-impl Pairing<'_> {
+impl Comparison<'_> {
     /// None where no answer states a confidence.
-    pub(super) fn audit_confidence(&self, gates: &[Judged]) -> Option<ConfidenceAudit> {
+    pub fn audit_confidence(&self, gates: &[GateOutcome]) -> Option<ConfidenceAudit> {
         let stated = self
             .estimator
             .cases()
@@ -34,7 +33,7 @@ impl Pairing<'_> {
         let against_truth = self
             .estimator
             .cases()
-            .any(|case| self.outcomes.can_be_correct(case));
+            .any(|case| self.scores.can_be_correct(case));
         let auditor = Auditor::new(self, against_truth);
         let is_probability = stated.iter().all(|stated| (0.0..=1.0).contains(stated));
         let answers = stated.len() as u64;
@@ -57,47 +56,44 @@ impl Pairing<'_> {
     }
 
     fn confidence(&self, case: usize) -> Option<f64> {
-        let stated = self.candidate[case].as_ref().ok()?.confidence;
+        let stated = self.answer(case)?.confidence;
         stated.filter(|stated| stated.is_finite())
     }
 }
 
 impl<'a> Auditor<'a> {
-    fn new(pairing: &'a Pairing<'a>, against_truth: bool) -> Self {
-        let is_wrong = |case: usize| {
-            let answer = pairing.candidate[case].as_ref().ok();
-            let right = match against_truth {
-                true if !pairing.outcomes.can_be_correct(case) => return Observation::Outside,
-                true => answer.and_then(|answer| answer.correct),
-                false => answer.and_then(|answer| answer.agrees),
-            };
-            observed(right.map(|right| !right))
+    fn new(comparison: &'a Comparison<'a>, against_truth: bool) -> Self {
+        let measure = if against_truth {
+            Quality::Accuracy
+        } else {
+            Quality::Agreement
         };
-        let wrong: Vec<Observation> = (0..pairing.candidate.len()).map(is_wrong).collect();
+        let is_wrong = |case| negated(comparison.is_good(measure, case, comparison.answer(case)));
+        let wrong: Vec<Observation> = (0..comparison.candidate.len()).map(is_wrong).collect();
         let score = |case: usize| match wrong[case] {
             Observation::Value(wrong) => Some(ConfidenceCase {
-                unit: pairing.estimator.unit(case),
-                confidence: pairing.confidence(case)?,
+                unit: comparison.estimator.unit(case),
+                confidence: comparison.confidence(case)?,
                 right: wrong == 0,
             }),
             _ => None,
         };
         Self {
-            pairing,
-            scored: pairing.estimator.cases().filter_map(score).collect(),
+            comparison,
+            scored: comparison.estimator.cases().filter_map(score).collect(),
             wrong,
         }
     }
 
     /// Whether a case's confidence is at least `threshold`; none where it has no answer.
     fn is_kept(&self, case: usize, threshold: f64) -> Option<bool> {
-        self.pairing.candidate[case].as_ref().ok()?;
-        Some(self.pairing.confidence(case) >= Some(threshold))
+        self.comparison.answer(case)?;
+        Some(self.comparison.confidence(case) >= Some(threshold))
     }
 
     fn kept(&self, threshold: f64) -> Estimate {
         let observe = |case| observed(self.is_kept(case, threshold));
-        self.pairing.estimator.rate(observe)
+        self.comparison.estimator.rate(observe)
     }
 
     /// A row for each threshold that keeps an answer which the one before does not, with the
@@ -120,7 +116,7 @@ impl<'a> Auditor<'a> {
         if weight == 0.0 {
             return None;
         }
-        let estimator = self.pairing.estimator;
+        let estimator = &self.comparison.estimator;
         let wrong_below = |case: usize, ceiling: f64| match self.is_kept(case, threshold) {
             None if self.wrong[case] != Observation::Outside => Observation::Unplaced,
             Some(true) if self.is_kept(case, ceiling) == Some(false) => self.wrong[case],
@@ -150,11 +146,11 @@ impl<'a> Auditor<'a> {
         let mut descending = faults.to_vec();
         descending.sort_by(|a, b| b.total_cmp(a));
         let cutoff = *descending.get(allowed)?;
-        let stated = (0..self.wrong.len()).filter_map(|case| self.pairing.confidence(case));
+        let stated = (0..self.wrong.len()).filter_map(|case| self.comparison.confidence(case));
         stated.filter(|stated| *stated > cutoff).reduce(f64::min)
     }
 
-    fn rescue(&self, gate: &Judged, grid: &[f64]) -> Option<GateRescue> {
+    fn rescue(&self, gate: &GateOutcome, grid: &[f64]) -> Option<GateRescue> {
         let report = &gate.report;
         let allowed = match (report.result?, report.measure, report.limit?) {
             (GateResult::Pass, ..) => return None,
@@ -168,11 +164,11 @@ impl<'a> Auditor<'a> {
         };
         let faulty = (0..report.against.len()).filter(|case| report.against[*case]);
         let stated: Vec<f64> = faulty
-            .filter_map(|case| self.pairing.confidence(case))
+            .filter_map(|case| self.comparison.confidence(case))
             .collect();
         let least = stated.iter().copied().reduce(f64::min)?;
 
-        let estimator = self.pairing.estimator;
+        let estimator = &self.comparison.estimator;
         let meets = |threshold: &f64| {
             let let_through = |case| self.if_kept(case, *threshold, fault(case));
             let reach = |stratum: usize| gate.reach[stratum].without_range(Scale::Rate);

@@ -2,11 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::Pairing;
-use super::gate::Judged;
-use crate::records::Request;
+use super::{Comparison, GateOutcome};
+use crate::records::Attempt;
 use crate::records::report::{Disagreement, GateResult, Said};
-use crate::scoring::{ParsedAnswer, input};
+use crate::scoring::{Score, Symbol, Texts, input};
 use crate::util::text::clip;
 
 const SHOWN: usize = 6;
@@ -14,20 +13,20 @@ const LONGEST_TEXT: usize = 900;
 
 /// The disagreements that go from one decision to another and count against the same gates.
 #[derive(Default)]
-struct Kind<'a> {
-    cases: Vec<(usize, &'a ParsedAnswer, &'a ParsedAnswer)>,
+struct Group<'a> {
+    cases: Vec<(usize, &'a Score, &'a Score)>,
     requests: f64,
 }
 
-impl Pairing<'_> {
-    /// Kinds take turns, so that a common one cannot crowd out the rest. First come those that count
+impl Comparison<'_> {
+    /// Groups take turns, so that a common one cannot crowd out the rest. First come those that count
     /// against the earliest gate that did not pass, then those that stand for the most requests.
-    pub(super) fn costliest_disagreements(
+    pub fn costliest_disagreements(
         &self,
-        gates: &[Judged],
-        requests: &[Request],
+        gates: &[GateOutcome],
+        texts: &Texts<'_>,
     ) -> Vec<Disagreement> {
-        let mut open: Vec<&Judged> = gates
+        let mut open: Vec<&GateOutcome> = gates
             .iter()
             .filter(|gate| {
                 gate.report
@@ -36,7 +35,7 @@ impl Pairing<'_> {
             })
             .collect();
         open.sort_by_key(|gate| gate.report.result != Some(GateResult::Fail));
-        let mut kinds: IndexMap<(usize, &str, &str), Kind<'_>> = IndexMap::new();
+        let mut groups: IndexMap<(usize, Symbol, Symbol), Group<'_>> = IndexMap::new();
         for (case, before, after) in self
             .both_answered()
             .filter(|(.., after)| after.agrees == Some(false))
@@ -45,47 +44,51 @@ impl Pairing<'_> {
                 .iter()
                 .position(|gate| gate.report.against[case])
                 .unwrap_or(usize::MAX);
-            let kind = kinds
-                .entry((gate, &before.decision, &after.decision))
+            let group = groups
+                .entry((gate, before.decision, after.decision))
                 .or_default();
-            kind.cases.push((case, before, after));
-            kind.requests += self.outcomes.cases[case].weight;
+            group.cases.push((case, before, after));
+            group.requests += self.scores.cases[case].weight;
         }
-        kinds.sort_by(|a, a_kind, b, b_kind| {
+        groups.sort_by(|a, a_group, b, b_group| {
             a.0.cmp(&b.0)
-                .then(b_kind.requests.total_cmp(&a_kind.requests))
+                .then(b_group.requests.total_cmp(&a_group.requests))
         });
-        let in_turns =
-            (0..SHOWN).flat_map(|turn| kinds.values().filter_map(move |kind| kind.cases.get(turn)));
-        let describe = |&(index, before, after): &(usize, &ParsedAnswer, &ParsedAnswer)| {
-            let case = self.outcomes.cases[index];
+        let in_turns = (0..SHOWN).flat_map(|turn| {
+            groups
+                .values()
+                .filter_map(move |group| group.cases.get(turn))
+        });
+        let describe = |&(index, before, after): &(usize, &Score, &Score)| {
+            let case = self.scores.cases[index];
             let against = open.iter().filter(|gate| gate.report.against[index]);
-            let own = requests
-                .iter()
-                .filter(|request| request.id == case.id && request.task == case.task);
-            let request = own.min_by_key(|request| request.arm != self.arm);
+            let request = texts.request(case, Some(self.arm));
+            let said = |arm: &str, score: &Score| {
+                let answer = texts.answer(self.scores, index, arm, Attempt::FIRST);
+                Said {
+                    decision: clip(self.scores.text(score.decision), LONGEST_TEXT),
+                    invalid: score.invalid.map(|why| self.scores.text(why).to_owned()),
+                    text: clip(
+                        &answer.map(|it| it.shown()).unwrap_or_default(),
+                        LONGEST_TEXT,
+                    ),
+                }
+            };
             Disagreement {
                 id: case.id.clone(),
                 stratum: case.stratum.clone(),
                 weight: case.weight,
                 gates: against.map(|gate| gate.report.name.clone()).collect(),
-                input: clip(&input(self.outcomes.task, case, request), LONGEST_TEXT),
-                truth: self.outcomes.truths[index]
-                    .as_deref()
+                input: clip(&input(self.scores.task, case, request), LONGEST_TEXT),
+                truth: self
+                    .scores
+                    .truth(index)
                     .map(|truth| clip(truth, LONGEST_TEXT)),
-                reference: said(before),
-                candidate: said(after),
-                reproduced: self.outcomes.reproduced(index),
+                reference: said(self.reference_name, before),
+                candidate: said(self.arm, after),
+                reproduced: self.scores.reproduced(index),
             }
         };
         in_turns.take(SHOWN).map(describe).collect()
-    }
-}
-
-fn said(answer: &ParsedAnswer) -> Said {
-    Said {
-        decision: clip(&answer.decision, LONGEST_TEXT),
-        invalid: answer.invalid.clone(),
-        text: clip(&answer.shown(), LONGEST_TEXT),
     }
 }

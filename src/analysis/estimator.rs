@@ -2,10 +2,10 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::config::Config;
+use crate::config::Task;
 use crate::records::report::{AccuracyTest, Estimate, StratumSize};
-use crate::records::{Case, decision_of_stratum};
-use crate::scoring::{Outcome, TaskOutcomes};
+use crate::records::{Case, LOGGED, decision_of_stratum};
+use crate::scoring::{TaskScores, observed};
 use crate::stats::{
     Design, Fit, Levels, Look, Observation, Reach, Scale, StopFor, StratumFacts, Unit, mcnemar_p,
 };
@@ -16,7 +16,7 @@ pub struct Estimator<'a> {
     pub strata: Vec<Stratum<'a>>,
     /// For each case, its stratum's place in `strata`.
     pub stratum_of: Vec<usize>,
-    /// Of the intervals, and of the gates.
+    /// The level of its intervals.
     pub level: f64,
     pub gate_levels: Levels,
     /// Under `--early-stop`: for what, and the last look that is complete.
@@ -42,7 +42,7 @@ pub struct Measured {
 
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
-    /// Values of 1 and of -1.
+    /// How many cases have the value 1, and how many -1.
     pub gained: u64,
     pub lost: u64,
     pub answered: u64,
@@ -67,33 +67,21 @@ impl Counts {
     }
 }
 
-/// A rate's observation: whether something holds, if that is known.
-pub fn observed(holds: Option<bool>) -> Observation {
-    holds.map_or(Observation::Missing, |holds| {
-        Observation::Value(holds.into())
-    })
-}
-
 impl<'a> Estimator<'a> {
-    pub fn new(config: &Config, outcomes: &'a TaskOutcomes<'_>) -> Self {
-        let cases = outcomes.cases.iter().map(|case| (*case, case.weight));
-        let mut estimator = Self::over(cases, config.compare.level);
-        estimator.reference_is_logged = config.compare.reference.is_none();
+    /// Over a task's cases, for answers that are held against `reference`.
+    pub fn new(scores: &'a TaskScores<'_>, reference: &str, level: f64) -> Self {
+        let mut estimator = Self::over(scores.cases.iter().map(|case| (*case, case.weight)), level);
+        estimator.reference_is_logged = reference == LOGGED;
         for stratum in &mut estimator.strata {
-            let first = outcomes
-                .logged
-                .get(stratum.first_case)
-                .and_then(|logged| logged.as_ref().ok());
-            let decision = first.map(|logged| logged.decision.as_str());
+            let first = scores.logged().get(stratum.first_case);
+            let decision = first.and_then(|logged| scores.decision(logged));
             stratum.logged_decision =
-                decision.filter(|decision| is_pinned(outcomes, stratum.name, decision));
+                decision.filter(|decision| is_pinned(scores.task, stratum.name, decision));
         }
         // A frozen sample may have been drawn with other settings.
-        for (logged, index) in outcomes.logged.iter().zip(&estimator.stratum_of) {
-            let decision = logged.as_ref().ok().map(|logged| logged.decision.as_str());
-            estimator.strata[*index]
-                .logged_decision
-                .take_if(|pinned| Some(*pinned) != decision);
+        for (logged, index) in scores.logged().iter().zip(&estimator.stratum_of) {
+            let pinned = &mut estimator.strata[*index].logged_decision;
+            pinned.take_if(|pinned| Some(*pinned) != scores.decision(logged));
         }
         estimator
     }
@@ -216,6 +204,16 @@ impl<'a> Estimator<'a> {
         observe: impl Fn(usize) -> Observation,
         reach: impl Fn(usize) -> Reach,
     ) -> Measured {
+        self.fit(scale, &observe, &reach)
+    }
+
+    /// This is not generic, so that it is compiled once for all the figures.
+    fn fit(
+        &self,
+        scale: Scale,
+        observe: &dyn Fn(usize) -> Observation,
+        reach: &dyn Fn(usize) -> Reach,
+    ) -> Measured {
         let units = self.design.units().iter().enumerate();
         let observe = |(case, unit): (usize, &Unit)| match unit.weight > 0.0 {
             true => observe(case),
@@ -267,15 +265,15 @@ impl<'a> Estimator<'a> {
     }
 
     /// The share of the traffic on which the reference decides `label`.
-    pub fn reference_share(&self, reference: &[Outcome], label: &str) -> Estimate {
-        let observe = |case: usize| {
-            observed(
-                reference[case]
-                    .as_ref()
-                    .ok()
-                    .map(|answer| answer.decision == label),
-            )
-        };
+    pub fn reference_share(
+        &self,
+        scores: &TaskScores<'_>,
+        reference: &str,
+        label: &str,
+    ) -> Estimate {
+        let reference = scores.of_arm(reference);
+        let observe =
+            |case: usize| observed(scores.decision(&reference[case]).map(|it| it == label));
         let reach = |stratum| match self
             .reference_decision(stratum)
             .map(|pinned| i8::from(pinned == label))
@@ -313,8 +311,7 @@ impl Measured {
 }
 
 /// Whether a stratum's definition allows no logged decision but this one.
-fn is_pinned(outcomes: &TaskOutcomes<'_>, stratum: &str, decision: &str) -> bool {
-    let task = outcomes.task;
+fn is_pinned(task: &Task, stratum: &str, decision: &str) -> bool {
     match task.strata.iter().find(|named| named.name == stratum) {
         Some(named) => named
             .when

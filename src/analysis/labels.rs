@@ -2,11 +2,11 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::Pairing;
+use super::Comparison;
 use super::confusion::OTHER;
-use super::estimator::observed;
 use crate::records::INVALID;
 use crate::records::report::{Detection, Estimate};
+use crate::scoring::observed;
 use crate::stats::{Bounded, LabelPair, Observation, Reach, Scale, kappa};
 
 /// What is expected of a case.
@@ -19,30 +19,32 @@ enum Expected {
     Nothing,
 }
 
-impl Pairing<'_> {
-    /// Against the reference's decisions.
-    pub(super) fn detections(&self, labels: &[String]) -> IndexMap<String, Detection> {
+impl Comparison<'_> {
+    /// Each label's precision and recall against the reference's decisions.
+    pub fn detections(&self, labels: &[String]) -> IndexMap<String, Detection> {
         if !self.is_judged_by_labels() {
             return IndexMap::new();
         }
         let numbers = Numbers::new(labels);
-        let expected = self.reference.iter().map(|outcome| match outcome {
-            Ok(answer) => Expected::Label(numbers.of(&answer.decision)),
-            Err(_) => Expected::Unknown,
-        });
+        let decisions = self
+            .reference
+            .iter()
+            .map(|outcome| self.scores.decision(outcome));
+        let expected =
+            decisions.map(|it| it.map_or(Expected::Unknown, |it| Expected::Label(numbers.of(it))));
         let pinned = |stratum| Some(numbers.of(self.estimator.reference_decision(stratum)?));
         self.detect_each(&numbers, &expected.collect::<Vec<_>>(), pinned)
     }
 
-    /// Against the truth, where that is a label.
+    /// The same against the truth, where that is a label.
     pub(super) fn detections_of_truth(&self, labels: &[String]) -> IndexMap<String, Detection> {
-        let truths = &self.outcomes.truths;
+        let truths = &self.scores.truths;
         if !self.is_judged_by_labels() || truths.iter().all(Option::is_none) {
             return IndexMap::new();
         }
         let numbers = Numbers::new(labels);
         let expected = truths.iter().map(|truth| match truth {
-            Some(truth) => Expected::Label(numbers.of(truth)),
+            Some(truth) => Expected::Label(numbers.of(self.scores.text(*truth))),
             None => Expected::Nothing,
         });
         self.detect_each(&numbers, &expected.collect::<Vec<_>>(), |_| None)
@@ -52,15 +54,16 @@ impl Pairing<'_> {
     fn is_judged_by_labels(&self) -> bool {
         const MOST_UNDECLARED: usize = 100;
         let decisions = self.reference.iter().flatten().map(|it| &it.decision);
-        let is_declared = self.outcomes.task.base.answer_rules.labels.is_some();
+        let is_declared = self.scores.task.base.answer_rules.labels.is_some();
         if !is_declared && decisions.collect::<IndexSet<_>>().len() > MOST_UNDECLARED {
             return false;
         }
-        let same = |given: &str, expected: &str| given != INVALID && given == expected;
         self.both_answered().all(|(case, before, after)| {
-            let truth = self.outcomes.truths[case].as_deref();
-            let is_right = truth.map(|truth| same(&after.decision, truth));
-            after.agrees == Some(same(&after.decision, &before.decision))
+            let is_same = |expected| after.is_valid() && after.decision == expected;
+            let is_right = self.scores.truths[case].map(is_same);
+            after
+                .agrees
+                .is_none_or(|agrees| agrees == is_same(before.decision))
                 && after
                     .correct
                     .is_none_or(|correct| Some(correct) == is_right)
@@ -74,7 +77,7 @@ impl Pairing<'_> {
         pinned: impl Fn(usize) -> Option<usize>,
     ) -> IndexMap<String, Detection> {
         let given = (self.candidate.iter())
-            .map(|outcome| Some(numbers.of(&outcome.as_ref().ok()?.decision)))
+            .map(|outcome| Some(numbers.of(self.scores.decision(outcome)?)))
             .collect::<Vec<_>>();
         let mut detections = IndexMap::new();
         for (label, name) in numbers.0.iter().enumerate() {
@@ -103,7 +106,7 @@ impl Pairing<'_> {
                 Some(pinned) if pinned != label => Reach::Never,
                 _ => Scale::Rate.anything(),
             };
-            let estimator = self.estimator;
+            let estimator = &self.estimator;
             let precision = estimator.measure(Scale::Rate, precision, precision_reach);
             let recall = estimator.measure(Scale::Rate, recall, recall_reach);
             let detection = Detection {
@@ -115,7 +118,7 @@ impl Pairing<'_> {
         detections
     }
 
-    pub(super) fn kappa(&self, agreement: &Estimate) -> Option<Bounded> {
+    pub fn kappa(&self, agreement: &Estimate) -> Option<Bounded> {
         if !self.is_judged_by_labels() {
             return None;
         }
@@ -123,10 +126,10 @@ impl Pairing<'_> {
         let mut cases = Vec::new();
         for (case, before, after) in self.both_answered() {
             // Two invalid answers do not agree, so the candidate's are a label of their own.
-            let given = after.is_valid().then_some(after.decision.as_str());
+            let given = after.is_valid().then_some(after.decision);
             cases.push(LabelPair {
                 unit: self.estimator.unit(case),
-                reference: numbers.insert_full(Some(before.decision.as_str())).0,
+                reference: numbers.insert_full(Some(before.decision)).0,
                 candidate: numbers.insert_full(given).0,
             });
         }

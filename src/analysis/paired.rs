@@ -2,26 +2,13 @@
 
 use indexmap::IndexMap;
 
-use super::Pairing;
-use super::confusion::OTHER;
-use super::estimator::{Measured, observed};
-use crate::records::report::{Accuracy, Share, ShiftTest};
-use crate::scoring::Outcome;
+use super::{Comparison, Measured, OTHER};
+use crate::records::report::{Accuracy, Quality, Share, ShiftTest};
+use crate::scoring::{Outcome, difference, observed};
 use crate::stats::{Observation, Reach, Scale, holm};
 
-/// A change's observation from the candidate's and the reference's.
-pub fn difference(candidate: Observation, reference: Observation) -> Observation {
-    match (candidate, reference) {
-        (Observation::Outside, _) | (_, Observation::Outside) => Observation::Outside,
-        (Observation::Value(after), Observation::Value(before)) => {
-            Observation::Value(after - before)
-        }
-        _ => Observation::Missing,
-    }
-}
-
 /// The changes possible where the reference's indicator is known by construction.
-pub(super) fn change_reach(before: Option<bool>) -> Reach {
+pub fn change_reach(before: Option<bool>) -> Reach {
     match before {
         Some(true) => Reach::Within(-1, 0),
         Some(false) => Reach::Within(0, 1),
@@ -29,8 +16,8 @@ pub(super) fn change_reach(before: Option<bool>) -> Reach {
     }
 }
 
-impl Pairing<'_> {
-    pub(super) fn shares(&self, labels: &[String]) -> IndexMap<String, Share> {
+impl Comparison<'_> {
+    pub fn shares(&self, labels: &[String]) -> IndexMap<String, Share> {
         let labels = labels.iter().filter(|label| *label != OTHER);
         let shares = labels.map(|label| (label.clone(), self.share(label)));
         let mut shares: IndexMap<String, Share> = shares.collect();
@@ -42,10 +29,9 @@ impl Pairing<'_> {
     }
 
     fn share(&self, label: &str) -> Share {
-        let estimator = self.estimator;
-        let decides = |outcome: &Outcome| {
-            observed(outcome.as_ref().ok().map(|answer| answer.decision == label))
-        };
+        let estimator = &self.estimator;
+        let decides =
+            |outcome: &Outcome| observed(self.scores.decision(outcome).map(|it| it == label));
         let changes: Vec<Observation> = (self.candidate.iter().zip(self.reference))
             .map(|(candidate, reference)| difference(decides(candidate), decides(reference)))
             .collect();
@@ -60,12 +46,12 @@ impl Pairing<'_> {
         let requests = |value| {
             let moved = changes
                 .iter()
-                .zip(&self.outcomes.cases)
+                .zip(&self.scores.cases)
                 .filter(|(seen, _)| **seen == Observation::Value(value));
             moved.fold(0.0, |total, (_, case)| total + case.weight)
         };
         Share {
-            reference: estimator.reference_share(self.reference, label),
+            reference: estimator.reference_share(self.scores, self.reference_name, label),
             candidate: estimator.rate(|case| decides(&self.candidate[case])),
             change: estimator.estimate(&change),
             requests_gained: requests(1),
@@ -74,19 +60,13 @@ impl Pairing<'_> {
         }
     }
 
-    /// Over the cases whose truth is known.
-    pub(super) fn accuracy(&self, labels: &[String]) -> Option<Accuracy> {
-        let estimator = self.estimator;
-        let correct = |answers: &[Outcome], case: usize| match self.outcomes.can_be_correct(case) {
-            true => observed(
-                answers[case]
-                    .as_ref()
-                    .ok()
-                    .and_then(|answer| answer.correct),
-            ),
-            false => Observation::Outside,
+    /// Covers the cases whose truth is known, and is none without any.
+    pub fn accuracy(&self, labels: &[String]) -> Option<Accuracy> {
+        let estimator = &self.estimator;
+        let correct = |answers: &[Outcome], case: usize| {
+            self.is_good(Quality::Accuracy, case, answers[case].as_ref().ok())
         };
-        (0..self.candidate.len()).find(|case| self.outcomes.can_be_correct(*case))?;
+        (0..self.candidate.len()).find(|case| self.scores.can_be_correct(*case))?;
         let observe =
             |case| difference(correct(self.candidate, case), correct(self.reference, case));
         let change = estimator.change(observe);
@@ -100,7 +80,7 @@ impl Pairing<'_> {
     }
 }
 
-/// As the only test of its family.
+/// Holm's correction is added once all labels have been tested.
 fn shift_test(change: &Measured) -> ShiftTest {
     let test = change.test();
     ShiftTest {

@@ -2,36 +2,30 @@
 
 use indexmap::IndexMap;
 
-use super::Pairing;
-use super::confusion::OTHER;
-use super::estimator::observed;
+use super::{Comparison, OTHER};
 use crate::config::ArmKind;
-use crate::records::report::{Estimate, PerRequest, PipelineReport, TaskReport, Verdict};
-use crate::records::{GREEDY, LOGGED, Race, Stage, Trace};
-use crate::scoring::ParsedAnswer;
+use crate::records::report::{Estimate, PerRequest, PipelineReport};
+use crate::scoring::{Score, observed};
 use crate::stats::{Observation, Reach, Scale};
 
-impl Pairing<'_> {
-    pub(super) fn first_stage(&self) -> Option<Estimate> {
-        self.is_cascade().then(|| self.rate_of(is_kept))
+impl Comparison<'_> {
+    pub fn first_stage(&self) -> Option<Estimate> {
+        self.is_cascade()
+            .then(|| self.rate_of(Score::is_first_stage))
     }
 
-    pub(super) fn pipeline(&self, labels: &[String]) -> Option<PipelineReport> {
+    pub fn pipeline(&self, labels: &[String]) -> Option<PipelineReport> {
         let arm = self.config.arms.get(self.arm)?;
         let is_race = matches!(arm.kind, ArmKind::Race(_));
-        let of_race = |holds: fn(&Race) -> bool| {
-            is_race.then(|| self.rate_of(|answer| race_of(answer).is_some_and(holds)))
-        };
-        let is_logged = |answer: &ParsedAnswer| answer.reply.author(self.arm) == LOGGED;
         arm.is_pipeline().then(|| PipelineReport {
-            from_log: self.config.is_what_if(arm).then(|| self.rate_of(is_logged)),
+            from_log: self
+                .config
+                .is_what_if(arm)
+                .then(|| self.rate_of(|it| it.route.from_log)),
             slipped: (self.is_cascade()).then(|| self.estimator.rate(|case| self.slipped(case))),
             missed: self.missed(labels),
-            greedy_alone: of_race(|race| {
-                let winner = race.winner();
-                winner.is_some_and(|path| path.number == GREEDY && race.rule.stops_at(path))
-            }),
-            sampled_won: of_race(|race| race.winner().is_some_and(|path| path.number != GREEDY)),
+            greedy_alone: is_race.then(|| self.rate_of(|it| it.route.greedy_alone)),
+            sampled_won: is_race.then(|| self.rate_of(|it| it.route.sampled_won)),
             usage: self.usage_by_arm(),
         })
     }
@@ -41,25 +35,24 @@ impl Pairing<'_> {
         arm.is_some_and(|arm| arm.is_cascade())
     }
 
-    fn rate_of(&self, holds: impl Fn(&ParsedAnswer) -> bool) -> Estimate {
-        let observe = |case: usize| observed(self.candidate[case].as_ref().ok().map(&holds));
-        self.estimator.rate(observe)
-    }
-
     fn slipped(&self, case: usize) -> Observation {
-        let answer = self.candidate[case].as_ref().ok();
-        observed(answer.and_then(|answer| match is_kept(answer) {
-            true => answer.agrees.map(|agrees| !agrees),
-            false => Some(false),
-        }))
+        observed(
+            self.answer(case)
+                .and_then(|answer| match answer.is_first_stage() {
+                    true => answer.agrees.map(|agrees| !agrees),
+                    false => Some(false),
+                }),
+        )
     }
 
     fn missed(&self, labels: &[String]) -> IndexMap<String, Estimate> {
-        let reading = &self.outcomes.task.base.answer_rules;
-        let has_labels = reading.labels.is_some() || reading.decision.is_some();
+        let rules = &self.scores.task.base.answer_rules;
+        let has_labels = rules.labels.is_some() || rules.decision.is_some();
         let among = |label: &String| {
             let observe = |case: usize| match &self.reference[case] {
-                Ok(reference) if reference.decision == *label => self.slipped(case),
+                Ok(reference) if self.scores.text(reference.decision) == label => {
+                    self.slipped(case)
+                }
                 Ok(_) => Observation::Outside,
                 Err(_) => Observation::Unplaced,
             };
@@ -80,7 +73,7 @@ impl Pairing<'_> {
             let cases = self.estimator.cases();
             cases.filter_map(|case| {
                 let weight = self.estimator.unit(case).weight;
-                Some((weight, self.candidate[case].as_ref().ok()?))
+                Some((weight, self.answer(case)?))
             })
         };
         let total: f64 = answered().map(|(weight, _)| weight).sum();
@@ -92,7 +85,7 @@ impl Pairing<'_> {
                     *mean.get_or_insert(0.0) += share * value;
                 }
             };
-            for step in &answer.reply.steps {
+            for step in &answer.route.steps {
                 let (mean, usage) = (arms.entry(step.arm.clone()).or_default(), &step.usage);
                 mean.calls += share;
                 add(&mut mean.seconds, usage.latency);
@@ -108,34 +101,5 @@ impl Pairing<'_> {
             }
         }
         arms
-    }
-}
-
-fn is_kept(answer: &ParsedAnswer) -> bool {
-    answer.reply.stage == Some(Stage::First)
-}
-
-fn race_of(answer: &ParsedAnswer) -> Option<&Race> {
-    match answer.reply.trace.as_deref()? {
-        Trace::Race(race) => Some(race),
-        Trace::Cascade { .. } => None,
-    }
-}
-
-/// A what-if that gives the logged answer throughout passes any gate, and has shown nothing.
-pub(super) fn withhold_go_from_idle_what_ifs(tasks: &mut IndexMap<String, TaskReport>) {
-    let mut is_idle: IndexMap<String, bool> = IndexMap::new();
-    for (arm, candidate) in tasks.values().flat_map(|task| &task.candidates) {
-        let from_log = candidate.pipeline.as_ref().and_then(|it| it.from_log);
-        *is_idle.entry(arm.clone()).or_insert(true) &=
-            from_log.is_some_and(|share| share.hits as u64 == share.cases);
-    }
-    let candidates = tasks.values_mut().flat_map(|task| &mut task.candidates);
-    for (_, candidate) in candidates.filter(|(arm, _)| is_idle[*arm]) {
-        let reason = "the what-if passed every answer on, so production was compared with itself";
-        candidate.withheld.push(reason.to_owned());
-        if candidate.verdict == Verdict::Go {
-            candidate.verdict = Verdict::Inconclusive;
-        }
     }
 }

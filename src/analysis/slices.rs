@@ -2,14 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::Pairing;
-use super::confusion::OTHER;
-use super::gate::Facts;
-use crate::expr::Expr;
+use super::{Comparison, OTHER};
 use crate::records::report::{Drift, Estimate, SliceValue};
-use crate::scoring::at_case;
+use crate::scoring::Symbol;
 use crate::stats::{Bounded, Observation};
-use crate::util::error::Result;
 
 /// Values beyond the most frequent are pooled.
 const MOST_VALUES: usize = 30;
@@ -19,13 +15,21 @@ const CUTS: [f64; 3] = [0.25, 0.5, 0.75];
 /// Each value's cases.
 type Members = IndexMap<String, Vec<usize>>;
 
-impl Pairing<'_> {
+impl Comparison<'_> {
     /// Worst first, with Bonferroni's correction over all values of all slices.
-    pub(super) fn slices(&self) -> Result<IndexMap<String, Vec<SliceValue>>> {
-        let mut slices = IndexMap::new();
-        for (name, slice) in &self.outcomes.task.slices {
-            slices.insert(name.clone(), self.members(slice)?);
-        }
+    pub fn slices(&self) -> IndexMap<String, Vec<SliceValue>> {
+        let values = self.scores.candidates[self.arm]
+            .slices
+            .iter()
+            .map(|values| self.members(values));
+        let slices: IndexMap<_, _> = self
+            .scores
+            .task
+            .slices
+            .keys()
+            .cloned()
+            .zip(values)
+            .collect();
         let comparisons = slices.values().map(IndexMap::len).sum();
         let total = self.weight_of(0..self.candidate.len());
         let report = |(value, cases): (String, Vec<usize>)| {
@@ -46,20 +50,13 @@ impl Pairing<'_> {
             values.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
             (name, values)
         };
-        Ok(slices.into_iter().map(worst_first).collect())
+        slices.into_iter().map(worst_first).collect()
     }
 
-    fn members(&self, slice: &Expr) -> Result<Members> {
+    fn members(&self, values: &[Symbol]) -> Members {
         let mut members = Members::new();
         for case in self.estimator.cases() {
-            let facts = Facts {
-                pairing: self,
-                case,
-                subject: None,
-            };
-            let value = slice.label(&facts.scope());
-            let value = value.map_err(|error| at_case(error, self.outcomes.cases[case]))?;
-            let value = value.unwrap_or_else(|| "(none)".to_owned());
+            let value = self.scores.text(values[case]).to_owned();
             members.entry(value).or_default().push(case);
         }
         members.sort_by(|a, of_a, b, of_b| of_b.len().cmp(&of_a.len()).then(a.cmp(b)));
@@ -67,11 +64,11 @@ impl Pairing<'_> {
             let rare = members.split_off(MOST_VALUES - 1).into_values().flatten();
             members.entry(OTHER.to_owned()).or_default().extend(rare);
         }
-        Ok(members)
+        members
     }
 
-    pub(super) fn drift(&self) -> Option<Drift> {
-        let time = |case: usize| self.outcomes.cases[case].time;
+    pub fn drift(&self) -> Option<Drift> {
+        let time = |case: usize| self.scores.cases[case].time;
         let timed = self.estimator.cases();
         let mut timed: Vec<(f64, usize)> =
             timed.filter_map(|case| Some((time(case)?, case))).collect();

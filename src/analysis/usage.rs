@@ -1,27 +1,46 @@
 //! What an arm's answers took: time, tokens, calls and money.
 
-use crate::records::report::UsageSummary;
+use super::Comparison;
+use crate::records::report::{MeanUsage, UsageSummary};
 use crate::records::{Case, Step, Usage};
 use crate::scoring::Outcome;
 
-/// A candidate's summary, with its speed-up over the reference.
-pub(super) fn beside(
-    reference: &UsageSummary,
-    cases: &[&Case],
-    answers: &[Outcome],
-) -> UsageSummary {
-    let mut summary = summarize(cases, answers);
-    let medians = reference.p50.zip(summary.p50.filter(|own| *own > 0.0));
-    summary.speed_up = medians.map(|(references, own)| references / own);
-    summary
+impl Comparison<'_> {
+    /// The candidate's summary, with its speed-up over the reference.
+    pub fn usage(&self) -> UsageSummary {
+        let [reference, mut own] = [self.reference, self.candidate]
+            .map(|answers| summarize_usage(&self.scores.cases, answers));
+        let medians = reference.p50.zip(own.p50.filter(|own| *own > 0.0));
+        own.speed_up = medians.map(|(reference, own)| reference / own);
+        own
+    }
+
+    pub fn mean_usage(&self) -> MeanUsage {
+        let mean = |figure: fn(&Usage) -> Option<f64>| {
+            let (mut total, mut weight) = (0.0, 0.0);
+            for (case, outcome) in self.scores.cases.iter().zip(self.candidate) {
+                if let Ok(answer) = outcome {
+                    total += case.weight * figure(&answer.usage)?;
+                    weight += case.weight;
+                }
+            }
+            (weight > 0.0).then(|| total / weight)
+        };
+        MeanUsage {
+            latency: mean(|usage| usage.latency),
+            completion_tokens: mean(|usage| Some(usage.completion_tokens? as f64)),
+            calls: mean(|usage| Some(usage.calls as f64)),
+            cost: mean(|usage| usage.cost),
+        }
+    }
 }
 
-pub(super) fn summarize(cases: &[&Case], answers: &[Outcome]) -> UsageSummary {
+pub fn summarize_usage(cases: &[&Case], answers: &[Outcome]) -> UsageSummary {
     let mut summary = UsageSummary::default();
     let mut latencies = Vec::new();
     for (case, answer) in cases.iter().zip(answers) {
         let Ok(answer) = answer else { continue };
-        let usage = &answer.reply.usage;
+        let usage = &answer.usage;
         latencies.extend(usage.latency.map(|seconds| (seconds, case.weight)));
         summary.prompt_tokens = summary
             .prompt_tokens
@@ -36,7 +55,7 @@ pub(super) fn summarize(cases: &[&Case], answers: &[Outcome]) -> UsageSummary {
         }
     }
     // Without its second hops, a cascade would look as quick and as cheap as its first stage.
-    let steps = || answers.iter().flatten().flat_map(|it| &it.reply.steps);
+    let steps = || answers.iter().flatten().flat_map(|it| &it.route.steps);
     summary.cost = (summary.cost).filter(|_| !steps().any(Step::has_unknown_cost));
     if steps().any(|step| step.usage.latency.is_none()) {
         latencies.clear();
@@ -63,7 +82,7 @@ fn speed(answers: &[Outcome], work: impl Fn(&Usage) -> Option<(u64, f64)>) -> Op
     for (count, time) in answers
         .iter()
         .flatten()
-        .filter_map(|answer| work(&answer.reply.usage))
+        .filter_map(|answer| work(&answer.usage))
     {
         tokens += count as f64;
         seconds += time;

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use indexmap::IndexSet;
 
-use super::job::Flags;
 use crate::endpoint::cache::Cache;
 use crate::output::{Folder, NamedFile, NamedKind, OutputFile, Readers, json_lines};
+use crate::project::Workspace;
 use crate::records::ToolCall;
 use crate::replay::arms::Context;
 use crate::tools::ask::{Choice, Problem, Solved, read_problems};
@@ -32,8 +32,8 @@ pub struct Args {
     fresh: bool,
 }
 
-pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    let config = flags.load_config()?;
+pub fn main(workspace: &Workspace, args: &Args, as_json: bool) -> Result<u8> {
+    let config = workspace.load_config()?;
     let problems = match (&args.problems, &args.problem) {
         (Some(file), _) => read_problems(file)?,
         (None, text) => vec![Problem::of_text(text.as_deref().unwrap_or_default())],
@@ -41,10 +41,10 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let fields = problems.iter().flat_map(|problem| problem.fields.keys());
     let fields = Vec::from_iter(fields.map(String::as_str).collect::<IndexSet<_>>());
 
-    let choice = Choice::new(config, &args.name, &flags.tasks, &fields)?;
-    let solve = || solve(flags, args, choice, &problems);
-    let inputs = flags.inputs().and(&args.problems);
-    let results = match &flags.out {
+    let choice = Choice::new(config, &args.name, &workspace.tasks, &fields)?;
+    let solve = || solve(workspace, args, as_json, choice, &problems);
+    let inputs = workspace.inputs().and(&args.problems);
+    let results = match &workspace.out {
         None => solve()?,
         // `--out` is a folder here as everywhere, unless it is plainly the name of the file itself.
         Some(path) if path.extension().is_some_and(|end| end == "jsonl") => {
@@ -65,13 +65,19 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
 }
 
 /// Prints each result as it comes.
-fn solve(flags: &Flags, args: &Args, choice: Choice, problems: &[Problem]) -> Result<Vec<Solved>> {
+fn solve(
+    workspace: &Workspace,
+    args: &Args,
+    as_json: bool,
+    choice: Choice,
+    problems: &[Problem],
+) -> Result<Vec<Solved>> {
     let context = Context {
-        cache: Some(Cache::open(&flags.cache())?),
+        cache: Some(Cache::open(&workspace.cache())?),
         fresh: args.fresh,
         ..Context::live()
     };
-    let as_json = flags.json || args.problems.is_some();
+    let as_json = as_json || args.problems.is_some();
     let mut results = Vec::new();
     until_interrupted(async {
         let take = |solved: Solved| print(&solved, as_json).map(|()| results.push(solved));

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use comfy_table::Table;
 
-use super::job::Flags;
 use crate::endpoint::cache::{Cache, Listed};
+use crate::project::Workspace;
 use crate::util::console;
 use crate::util::error::{Error, Result};
 use crate::util::text::{one_line, suggest};
@@ -34,8 +34,8 @@ struct Prune {
     all: bool,
 }
 
-pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    if !flags.tasks.is_empty() {
+pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
+    if !workspace.tasks.is_empty() {
         return Err(Error::input(
             "--task: answers are stored by model, not by task; use --arm",
         ));
@@ -43,13 +43,13 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     if let Some(Action::Prune(prune)) = &args.action
         && !prune.all
         && prune.older_than.is_none()
-        && flags.arms.is_empty()
+        && workspace.arms.is_empty()
     {
         return Err(Error::input(
             "say what to prune: --older-than DAYS, --arm NAME or --all",
         ));
     }
-    let path = flags.cache();
+    let path = workspace.cache();
     if !path.exists() {
         console::say(format_args!(
             "There are no stored answers: {} does not exist",
@@ -61,7 +61,7 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
         Some(Action::Prune(_)) => Cache::open_alone(&path)?,
         Some(Action::List) | None => Cache::open(&path)?,
     };
-    let mut shelves = of_arms(cache.list()?, &flags.arms)?;
+    let mut shelves = of_arms(cache.list()?, &workspace.arms)?;
     let mut outcome = "are in";
     if let Some(Action::Prune(prune)) = &args.action {
         let days = u64::from(prune.older_than.unwrap_or(0));

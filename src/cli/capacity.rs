@@ -1,15 +1,10 @@
-//! `understudy capacity`, and the forecast that the report includes.
+//! `understudy capacity`.
 
-use super::job::{Flags, Project};
-use crate::analysis::capacity;
 use crate::config::{Capacity, Config, WhatIf};
-use crate::ingest::STDIN;
-use crate::output::{Folder, OutputFile, Page};
-use crate::records::report::{Report, Verdict};
-use crate::records::{Answer, Case, Manifest};
+use crate::output::{OutputFile, Page};
+use crate::project::{self, Workspace};
 use crate::report;
 use crate::sample::Window;
-use crate::scoring::TaskOutcomes;
 use crate::util::console;
 use crate::util::error::{Error, Result};
 
@@ -41,92 +36,23 @@ pub struct Args {
     until: Option<f64>,
 }
 
-pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    flags.hold_folder(&[], &[Page::Capacity], |folder| {
-        forecast(flags, args, folder)
+pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
+    let window = Window {
+        since: args.since,
+        until: args.until,
+        split: None,
+    };
+    workspace.hold_folder(&[], &[Page::Capacity], |folder| {
+        let (forecast, verdict) =
+            project::forecast(workspace, folder, window, |config| args.applied_to(config))?;
+        let summary = report::write_capacity(&forecast, folder)?;
+        let page = folder.path_of(OutputFile::Html(Page::Capacity));
+        console::result(
+            &forecast,
+            format_args!("{summary}\nOverflow by hour is in {}", page.display()),
+        )?;
+        Ok(verdict.exit_code())
     })
-}
-
-fn forecast(flags: &Flags, args: &Args, folder: &Folder) -> Result<u8> {
-    // Unlike the stages, this needs no task.
-    let mut config = flags.load_config()?;
-    config.select(&flags.tasks, &flags.arms)?;
-    let settings = args.applied_to(&config)?;
-    let job = Project {
-        flags,
-        config,
-        store: flags.store(),
-    };
-    folder.reserve(&Page::Capacity.files())?;
-
-    let (cases, answers) = replayed(&job)?;
-    let outcomes = if cases.is_empty() {
-        Vec::new()
-    } else {
-        job.vetted_outcomes(&cases, &answers)?
-    };
-
-    let arrivals = capacity::read(&job.config, &settings, &[], window(args.since, args.until))?;
-    let forecast = capacity::forecast(&job.config, &settings, arrivals, &outcomes)?;
-    let summary = report::write_capacity(&forecast, folder)?;
-    let page = folder.path_of(OutputFile::Html(Page::Capacity));
-    console::result(
-        &forecast,
-        format_args!("{summary}\nOverflow by hour is in {}", page.display()),
-    )?;
-
-    let verdicts = forecast.gates.keys().map(|arm| forecast.verdict_on(arm));
-    let not_run = if settings.gates.is_empty() {
-        Verdict::None
-    } else {
-        Verdict::Inconclusive
-    };
-    Ok(verdicts.max().unwrap_or(not_run).exit_code())
-}
-
-/// Does nothing without `[capacity]`.
-pub fn add_to_report(
-    job: &Project<'_>,
-    manifest: &Manifest,
-    outcomes: &[TaskOutcomes<'_>],
-    report: &mut Report,
-) -> Result<()> {
-    let config = &job.config;
-    let Some(settings) = &config.capacity else {
-        return Ok(());
-    };
-    let [since, until] = manifest.window;
-    let paths = match &config.log {
-        Some(log) if manifest.paths.is_empty() => &log.paths,
-        _ => &manifest.paths,
-    };
-    let was_piped = settings.log.is_none() && paths.iter().any(|path| path == STDIN);
-    let arrivals = match was_piped {
-        true => Err(Error::input(
-            "standard input cannot be read twice; set [capacity.log]",
-        )),
-        false => capacity::read(config, settings, &manifest.paths, window(since, until)),
-    };
-    let is_frozen = manifest.read == 0;
-    let forecast = match arrivals {
-        // The other gates can do without the log.
-        Err(Error::Input(cause)) if was_piped || is_frozen => {
-            capacity::without_arrivals(config, settings, &cause)
-        }
-        arrivals => capacity::forecast(config, settings, arrivals?, outcomes)?,
-    };
-    capacity::add_to(report, forecast);
-    Ok(())
-}
-
-/// Whatever the stages have left. It must be current, but it need not be there.
-fn replayed(job: &Project<'_>) -> Result<(Vec<Case>, Vec<Answer>)> {
-    if job.config.tasks.is_empty() || !job.store.path(OutputFile::Answers).exists() {
-        return Ok(Default::default());
-    }
-    let cases = job.stored_sample()?.cases;
-    let answers = job.store.read_answers(&job.config, &cases)?;
-    Ok((cases, answers))
 }
 
 impl Args {
@@ -161,13 +87,5 @@ impl Args {
         settings.max_overflow = self.max_overflow.or(settings.max_overflow);
         settings.gpu_memory = self.gpu_memory.or(settings.gpu_memory);
         Ok(settings)
-    }
-}
-
-fn window(since: Option<f64>, until: Option<f64>) -> Window {
-    Window {
-        since,
-        until,
-        split: None,
     }
 }

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::job::Flags;
 use super::{run, tune};
 use crate::output::Page;
+use crate::project::Workspace;
 use crate::tools::demo;
 use crate::util::console;
 use crate::util::error::Result;
@@ -16,8 +16,8 @@ pub struct Args {
     serve: Option<u16>,
 }
 
-pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    let folder = flags
+pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
+    let folder = workspace
         .out
         .clone()
         .unwrap_or_else(|| PathBuf::from("reports/demo"));
@@ -27,22 +27,22 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
     let config = demo::write_project(&folder)?;
     // The verdict is the demo's content, not its success.
     run::main(
-        &Flags {
+        &Workspace {
             config: config.clone(),
             out: Some(folder.clone()),
-            ..flags.clone()
+            ..workspace.clone()
         },
         &run::Args::default(),
     )?;
-    if flags.tasks.is_empty() && flags.arms.is_empty() {
-        let flags = Flags {
+    if workspace.tasks.is_empty() && workspace.arms.is_empty() {
+        let workspace = Workspace {
             config: config.clone(),
             out: Some(folder.clone()),
             tasks: vec!["triage".to_owned()],
-            ..flags.clone()
+            ..workspace.clone()
         };
         let (_, words) =
-            flags.hold_folder(&[], &[Page::Tune], |held| tune::search(&flags, held))?;
+            workspace.hold_folder(&[], &[Page::Tune], |held| tune::search(&workspace, held))?;
         console::say(format_args!(
             "\nThe way forward: the 9B need not replace the 27B to take work off it.\n\n{words}"
         ))?;

@@ -1,7 +1,7 @@
 //! `understudy init`.
 
-use super::job::Flags;
 use crate::output::{Readers, create_new};
+use crate::project::Workspace;
 use crate::tools::init::{self, Candidate};
 use crate::util::console;
 use crate::util::error::{Error, Result};
@@ -19,9 +19,9 @@ pub struct Args {
     model: String,
 }
 
-pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    let path = flags.config.display();
-    if flags.config.symlink_metadata().is_ok() {
+pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
+    let path = workspace.config.display();
+    if workspace.config.symlink_metadata().is_ok() {
         return Err(Error::input(format!(
             "{path} exists; delete it, or name another file with --config"
         )));
@@ -30,11 +30,15 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
         url: args.url.clone(),
         model: args.model.clone(),
     };
-    let proposal = init::propose(&args.logs, &candidate, &flags.config)?;
-    create_new(&flags.config, Readers::Anyone, proposal.config.as_bytes())?;
+    let proposal = init::propose(&args.logs, &candidate, &workspace.config)?;
+    create_new(
+        &workspace.config,
+        Readers::Anyone,
+        proposal.config.as_bytes(),
+    )?;
     proposal.warnings.iter().for_each(console::warn);
     console::say(proposal.summary.trim_end())?;
-    let flag = match flags.config.as_os_str() == "understudy.toml" {
+    let flag = match workspace.config.as_os_str() == "understudy.toml" {
         true => String::new(),
         false => format!(" --config {path}"),
     };

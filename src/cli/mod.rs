@@ -1,13 +1,13 @@
-//! The command line: a file per command, wiring only.
+//! The command line: a file per command, which parses its arguments and prints its result.
 
 mod ask;
 mod cache;
 mod capacity;
 mod demo;
 mod diff;
+mod flags;
 mod generate;
 mod init;
-mod job;
 mod plan;
 mod prompts;
 mod replay;
@@ -23,9 +23,10 @@ use std::ffi::OsString;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::output::Page;
+use crate::project::Workspace;
 use crate::util::console;
 use crate::util::error::{Error, Result};
-use job::Flags;
+use flags::Flags;
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -60,7 +61,7 @@ enum Command {
     Prompts,
     /// Ask the arms; the only stage that uses the network
     Replay(replay::Args),
-    /// Assess the answers, and write the reports and the verdict
+    /// Score the answers, and write the reports and the verdict
     Report(report::Args),
     /// Read the disagreements in a browser, blind, and label who is right
     Review(review::Args),
@@ -135,31 +136,33 @@ fn withdraw_verdicts(arguments: &[OsString]) {
         .and_then(|matches| matches.subcommand_name());
     if let (Some("run" | "sample" | "prompts" | "replay" | "report"), Ok(Cli { flags, .. })) =
         (stage, plain)
-        && flags.store().folder().exists()
+        && let workspace = Workspace::from(flags)
+        && workspace.store().folder().exists()
     {
         // The usage error is the one to report.
-        let _ = flags.hold_folder(&[], &Page::ALL, |_| Err::<(), _>(Error::Interrupted));
+        let _ = workspace.hold_folder(&[], &Page::ALL, |_| Err::<(), _>(Error::Interrupted));
     }
 }
 
 /// Gives the exit code.
 fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
+    let (as_json, workspace) = (flags.json, Workspace::from(flags));
     match command {
-        Command::Run(args) => run::main(&flags, &args),
-        Command::Init(args) => init::main(&flags, &args),
-        Command::Plan(args) => plan::main(&flags, &args),
-        Command::Sample(args) => sample::main(&flags, &args),
-        Command::Prompts => prompts::main(&flags),
-        Command::Replay(args) => replay::main(&flags, &args),
-        Command::Tune => tune::main(&flags),
-        Command::Demo(args) => demo::main(&flags, &args),
-        Command::Review(args) => review::main(&flags, &args),
-        Command::Report(args) => report::main(&flags, &args),
-        Command::Capacity(args) => capacity::main(&flags, &args),
+        Command::Run(args) => run::main(&workspace, &args),
+        Command::Init(args) => init::main(&workspace, &args),
+        Command::Plan(args) => plan::main(&workspace, &args),
+        Command::Sample(args) => sample::main(&workspace, &args),
+        Command::Prompts => prompts::main(&workspace),
+        Command::Replay(args) => replay::main(&workspace, &args),
+        Command::Tune => tune::main(&workspace),
+        Command::Demo(args) => demo::main(&workspace, &args),
+        Command::Review(args) => review::main(&workspace, &args),
+        Command::Report(args) => report::main(&workspace, &args),
+        Command::Capacity(args) => capacity::main(&workspace, &args),
         Command::Diff(args) => diff::main(&args),
         Command::Generate(what) => generate::main(&what, Cli::command()),
-        Command::Ask(args) => ask::main(&flags, &args),
-        Command::Serve(args) => serve::main(&flags, &args),
-        Command::Cache(args) => cache::main(&flags, &args),
+        Command::Ask(args) => ask::main(&workspace, &args, as_json),
+        Command::Serve(args) => serve::main(&workspace, &args),
+        Command::Cache(args) => cache::main(&workspace, &args),
     }
 }

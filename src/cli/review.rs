@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::job::{Flags, Project};
 use crate::output::{NamedFile, NamedKind};
-use crate::project::LabelFile;
+use crate::project::{LabelFile, Project, Workspace};
 use crate::records::Labels;
 use crate::tools::review::{self, ReviewQueue};
 use crate::util::console;
@@ -31,22 +30,21 @@ pub struct Args {
     import: Option<PathBuf>,
 }
 
-pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    let job = Project::open(flags)?;
-    job.require_candidates()?;
-    let file = LabelFile::of(&job.config);
-    let (mut docket, labels) = docket(&job, &file)?;
-    docket.narrow(&args.strata)?;
+pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
+    let project = Project::open(workspace)?;
+    let file = LabelFile::of(&project.config);
+    let (mut queue, labels) = ReviewQueue::open(&project, &file)?;
+    queue.narrow(&args.strata)?;
     let labeller = args.labeller.clone().unwrap_or_else(user_name);
     if let Some(path) = &args.export {
-        let inputs = flags.inputs().and([file.path()]);
+        let inputs = workspace.inputs().and([file.path()]);
         inputs.check_spared(path, "name another file")?;
-        review::check_replaceable(path, &docket, &labels)?;
+        review::check_replaceable(path, &queue, &labels)?;
         NamedFile::reserve(path, NamedKind::LabelExport, &inputs)?
-            .replace(|out| review::export(out, &docket, &labels))?;
-        Progress::of(&docket, &labels).tell(None, &format!("They are in {}", path.display()))?;
+            .replace(|out| review::export(out, &queue, &labels))?;
+        Progress::of(&queue, &labels).tell(None, &format!("They are in {}", path.display()))?;
     } else if let Some(path) = &args.import {
-        let new = review::import(path, &docket, &labels, &labeller)?;
+        let new = review::import(path, &queue, &labels, &labeller)?;
         file.append(&new)?;
         let replaced = new
             .iter()
@@ -56,9 +54,9 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
             "Imported: {} new, {replaced} changed. `understudy report` adds them to the report.",
             new.len() - replaced
         );
-        Progress::of(&docket, &file.read()?).tell(None, &words)?;
-    } else if docket.keys().len() == 0 {
-        Progress::of(&docket, &labels).tell(None, "There is nothing to review.")?;
+        Progress::of(&queue, &file.read()?).tell(None, &words)?;
+    } else if queue.keys().len() == 0 {
+        Progress::of(&queue, &labels).tell(None, "There is nothing to review.")?;
     } else {
         // A file that cannot be written is found before anyone has read a case.
         file.append(&[])?;
@@ -67,8 +65,8 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
              report` adds them to the report.",
             file.path().display()
         );
-        let progress = Progress::of(&docket, &labels);
-        review::serve(docket, file, labeller, args.port.unwrap_or(0), |url| {
+        let progress = Progress::of(&queue, &labels);
+        review::serve(queue, file, labeller, args.port.unwrap_or(0), |url| {
             progress
                 .tell(Some(url), &format!("Open {url}"))
                 .unwrap_or_else(console::warn);
@@ -76,14 +74,6 @@ pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
         })?;
     }
     Ok(0)
-}
-
-fn docket(job: &Project<'_>, file: &LabelFile) -> Result<(ReviewQueue, Labels)> {
-    let cases = job.stored_sample()?.cases;
-    let requests = job.store.read_requests(&job.config, &cases)?;
-    let answers = job.store.read_answers(&job.config, &cases)?;
-    let docket = ReviewQueue::new(&job.config, &job.outcomes(&cases, &answers)?, &requests);
-    Ok((docket, file.read_for(&job.config, &cases, &answers)?))
 }
 
 fn user_name() -> String {
@@ -97,12 +87,12 @@ struct Progress {
 }
 
 impl Progress {
-    fn of(docket: &ReviewQueue, labels: &Labels) -> Self {
-        let rulings = docket
+    fn of(queue: &ReviewQueue, labels: &Labels) -> Self {
+        let rulings = queue
             .keys()
             .filter_map(|answers| labels.get(answers)?.ruling);
         Self {
-            disagreements: docket.keys().len(),
+            disagreements: queue.keys().len(),
             labelled: rulings.count(),
         }
     }

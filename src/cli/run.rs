@@ -1,8 +1,7 @@
 //! `understudy run`.
 
-use super::job::{Flags, Project};
-use super::{prompts, replay, report, sample};
-use crate::output::Page;
+use super::{replay, report, sample};
+use crate::project::{RunOptions, SampleSource, Stages, Workspace};
 use crate::stats::StopFor;
 use crate::util::error::Result;
 
@@ -20,33 +19,14 @@ pub struct Args {
     report: report::Args,
 }
 
-pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    flags.hold_folder(&args.sample.logs, &Page::ALL, |folder| {
-        let job = Project::open(flags)?;
-        job.require_candidates()?;
-        let files = [
-            job.sample_files(),
-            prompts::FILES,
-            replay::FILES,
-            &report::files(&job),
-        ];
-        folder.reserve(&files.concat())?;
-        args.report.hide_messages(folder)?;
-        let sample = match flags.sample {
-            Some(_) => job.adopt_sample(folder)?,
-            None => sample::draw(&job, folder, &args.sample)?,
-        };
-        let requests = prompts::build(&job, folder, &sample.cases)?;
-        let work = replay::Work {
-            job: &job,
-            folder,
-            cases: &sample.cases,
-            requests: &requests,
-        };
-        let answers = match args.early_stop {
-            Some(stop_for) => work.ask_until_settled(&args.replay, stop_for)?,
-            None => work.ask(&args.replay, &[])?,
-        };
-        report::write(&job, folder, &args.report, &sample, &requests, &answers)
+pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
+    let options = RunOptions {
+        source: SampleSource::Log(args.sample.options()),
+        replay: args.replay.options(workspace, &[]),
+        early_stop: args.early_stop,
+        redact: args.report.redact,
+    };
+    Stages::hold(workspace, &args.sample.logs, |stages| {
+        report::print(workspace, &stages.run(&options)?)
     })
 }

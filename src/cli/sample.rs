@@ -2,11 +2,10 @@
 
 use std::io::Write;
 
-use super::job::{Flags, Project};
 use crate::config::Config;
 use crate::ingest::parse_time;
-use crate::output::{Folder, Page};
-use crate::project::Store;
+
+use crate::project::{SampleSource, Stages, Store, Workspace};
 use crate::records::Split;
 use crate::sample::{self, Partial, Sample, Window};
 use crate::util::console;
@@ -67,23 +66,17 @@ impl DrawArgs {
     }
 }
 
-pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
+pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
     if args.partial {
-        return print_partial(flags, args);
+        return print_partial(workspace, args);
     }
     let also_read = [&args.draw.logs[..], &args.merge].concat();
-    flags.hold_folder(&also_read, &Page::ALL, |folder| {
-        let job = Project::open(flags)?;
-        folder.reserve(job.sample_files())?;
-        let sample = match flags.sample {
-            Some(_) => job.adopt_sample(folder)?,
-            None if args.merge.is_empty() => draw(&job, folder, &args.draw)?,
-            None => {
-                let merged = Partial::merge_files(&args.merge, &job.config)?;
-                keep(&job, folder, merged.finish(&job.config)?)?
-            }
-        };
-        print(&sample, &job.store).map(|()| 0)
+    let source = match args.merge.is_empty() {
+        true => SampleSource::Log(args.draw.options()),
+        false => SampleSource::Parts(args.merge.clone()),
+    };
+    Stages::hold(workspace, &also_read, |stages| {
+        print(&stages.sample(&source)?, &workspace.store()).map(|()| 0)
     })
 }
 
@@ -107,10 +100,10 @@ fn print(sample: &Sample, store: &Store) -> Result<()> {
     )
 }
 
-/// Opens no [`Project`], since a map step may have no folder to write in.
-fn print_partial(flags: &Flags, args: &Args) -> Result<u8> {
-    let mut config = Config::load(&flags.config)?;
-    config.select(&flags.tasks, &[])?;
+/// Holds no output folder, since a map step may have no folder to write in.
+fn print_partial(workspace: &Workspace, args: &Args) -> Result<u8> {
+    let mut config = Config::load(&workspace.config)?;
+    config.select(&workspace.tasks, &[])?;
     let partial = match args.merge.is_empty() {
         true => sample::draw_part(&config, &args.draw.options())?,
         false => Partial::merge_files(&args.merge, &config)?,
@@ -119,30 +112,4 @@ fn print_partial(flags: &Flags, args: &Args) -> Result<u8> {
     let written = writeln!(std::io::stdout(), "{line}");
     written.map_err(|error| Error::abandoned(format!("cannot write the part: {error}")))?;
     Ok(0)
-}
-
-pub fn draw(job: &Project<'_>, folder: &Folder, args: &DrawArgs) -> Result<Sample> {
-    keep(job, folder, sample::draw(&job.config, &args.options())?)
-}
-
-fn keep(job: &Project<'_>, folder: &Folder, sample: Sample) -> Result<Sample> {
-    sample.manifest.warnings.iter().for_each(console::warn);
-    job.vet(&sample)?;
-    folder.write_sample(&sample)?;
-    console::note(format_args!(
-        "drew {} cases from {} rows",
-        sample.cases.len(),
-        sample.manifest.read
-    ));
-    let cleaned = sample
-        .cases
-        .iter()
-        .filter(|case| !case.removed.is_empty())
-        .count();
-    if cleaned > 0 {
-        console::note(format_args!(
-            "took credentials or transport options out of {cleaned} rows; `removed` in the sample names them"
-        ));
-    }
-    Ok(sample)
 }

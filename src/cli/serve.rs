@@ -3,8 +3,8 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
-use super::job::Flags;
 use crate::output::{NamedFile, NamedKind};
+use crate::project::Workspace;
 use crate::tools::ask::Choice;
 use crate::tools::serve::{self, Key, Options};
 use crate::util::error::Result;
@@ -42,15 +42,15 @@ fn address(text: &str) -> Result<IpAddr, &'static str> {
     }
 }
 
-pub fn main(flags: &Flags, args: &Args) -> Result<u8> {
-    let config = flags.load_config()?;
-    let choice = Choice::new(config, &args.name, &flags.tasks, &[])?;
+pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
+    let config = workspace.load_config()?;
+    let choice = Choice::new(config, &args.name, &workspace.tasks, &[])?;
     // It may be the config's own log. Any other input is not an earlier log, and so is refused.
     let inputs = |path| {
-        flags
+        workspace
             .inputs()
             .except(path)
-            .and([&flags.config, &flags.cache()])
+            .and([&workspace.config, &workspace.cache()])
     };
     let log = args.log.as_deref();
     let log = log.map(|path| NamedFile::reserve(path, NamedKind::ServerLog, &inputs(path)));

@@ -32,7 +32,7 @@ use crate::util::secrets::Needed;
 pub use arm::{Api, Arm, ArmKind, BodyKeys, Endpoint, Memory, Race, SpeedSource};
 use arm::{Arms, graph};
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
-pub use compare::{Compare, Control};
+pub use compare::Compare;
 pub use gate::Gate;
 pub use grader::{Against, ExternalGrader, ExternalGraderKind, GradingCommand, GradingJudge};
 pub use log::Log;

@@ -1,57 +1,16 @@
-//! The stages' files in the output folder: reading them, and whether they are still current.
+//! The stages as library calls, the output folder that they share, and what in it is current.
 
-mod answers;
-mod finished;
-mod labels;
-mod looks;
-mod requests;
-mod sample;
-mod unfinished;
-mod upgrade;
+mod capacity;
+mod current;
+mod early_stop;
+mod open;
+mod replay;
+mod stages;
+mod store;
+mod workspace;
 
-use std::path::{Path, PathBuf};
-
-use crate::output::OutputFile;
-use crate::util::error::{Error, Result};
-pub use finished::{CaseLine, FinishedRun};
-pub use labels::LabelFile;
-pub use unfinished::Asking;
-
-pub struct Store {
-    folder: PathBuf,
-}
-
-impl Store {
-    pub fn at(folder: impl Into<PathBuf>) -> Self {
-        Self {
-            folder: folder.into(),
-        }
-    }
-
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    pub fn path(&self, file: OutputFile) -> PathBuf {
-        self.folder.join(file.name())
-    }
-
-    /// The path of a file that an earlier stage must have left.
-    fn left_by(&self, stage: &str, file: OutputFile) -> Result<PathBuf> {
-        let path = self.path(file);
-        match path.exists() {
-            true => Ok(path),
-            false => Err(Error::input(format!(
-                "there is no {}; run `understudy {stage}` first",
-                path.display()
-            ))),
-        }
-    }
-
-    fn outdated(&self, file: OutputFile, cause: impl std::fmt::Display, stage: &str) -> Error {
-        Error::input(format!(
-            "{}: {cause}; run `understudy {stage}` again",
-            self.path(file).display()
-        ))
-    }
-}
+pub use capacity::forecast;
+pub use open::Project;
+pub use stages::{RunOptions, SampleSource, Stages};
+pub use store::{CaseLine, CaseOutcome, FinishedRun, LabelFile, Store};
+pub use workspace::Workspace;

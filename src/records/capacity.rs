@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Format;
-use super::report::{GateResult, Verdict};
+use super::report::GateResult;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Forecast {
@@ -198,17 +198,6 @@ pub struct GateFinding {
     pub high: Option<f64>,
     /// Why it is inconclusive.
     pub reason: Option<String>,
-}
-
-impl Forecast {
-    /// That of the candidate's worst gate.
-    pub fn verdict_on(&self, candidate: &str) -> Verdict {
-        let gates = self.gates.get(candidate).into_iter().flatten();
-        gates
-            .map(|gate| gate.result.into())
-            .max()
-            .unwrap_or_default()
-    }
 }
 
 impl BacktestFigure {

@@ -3,13 +3,13 @@
 use serde::Serialize;
 
 use super::Format;
-use super::report::{AccuracyTest, Estimate, GateResult, Verdict};
+use super::report::{AccuracyTest, Estimate, GateResult, VerdictKind};
 
 #[derive(Debug, Serialize)]
 pub struct Difference {
     pub format: Format<1>,
-    pub before: Verdict,
-    pub after: Verdict,
+    pub before: VerdictKind,
+    pub after: VerdictKind,
     pub comparisons: Vec<Comparison>,
     /// Tasks and candidates that have no counterpart, or no case in common with it.
     pub not_compared: Vec<String>,

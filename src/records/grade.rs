@@ -11,7 +11,7 @@ pub struct Grade {
     /// Fingerprint of the grader and of all that it was shown. Grades are looked up by it.
     pub made_from: String,
     #[serde(flatten)]
-    pub appraisal: GradeResult,
+    pub result: GradeResult,
 }
 
 /// Which of a line's answers a grade is for.

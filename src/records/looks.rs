@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Format;
-use super::report::Verdict;
+use super::report::VerdictKind;
 use crate::stats::{Look, StopFor};
 
 /// `early-stop.json`: how far a replay with `--early-stop` went.
@@ -22,7 +22,8 @@ pub struct EarlyStop {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct History {
     pub format: Format<1>,
-    pub trials: Vec<PastVerdict>,
+    #[serde(rename = "trials")]
+    pub verdicts: Vec<PastVerdict>,
 }
 
 /// One candidate judged on one task's sample.
@@ -34,5 +35,5 @@ pub struct PastVerdict {
     pub candidate: String,
     pub sample: String,
     pub cases: u64,
-    pub verdict: Verdict,
+    pub verdict: VerdictKind,
 }

@@ -1,41 +1,8 @@
-//! `tune.json`: every setting that `tune` tried, and the one that it names.
+//! The parts of `tune.json`: every setting that `tune` tried, and the one that it names.
 
 use serde::Serialize;
 
-use super::Format;
-use super::report::{Estimate, GateReport, Verdict};
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Tuning {
-    pub format: Format<1>,
-    /// GO where every gated task has a setting that passes.
-    pub verdict: Verdict,
-    pub level: f64,
-    pub searches: Vec<Search>,
-}
-
-/// One arm on one task.
-#[derive(Debug, Clone, Serialize)]
-pub struct Search {
-    pub task: String,
-    pub arm: String,
-    pub pipeline: Pipeline,
-    pub verdict: Verdict,
-    /// What `quality` and the calibration measure.
-    pub quality: Quality,
-    /// The level that a setting must pass at, for the chosen one to hold at the config's.
-    pub corrected_level: f64,
-    /// How many sequences of settings share the error.
-    pub sequences: usize,
-    /// Reasons that rule out every setting.
-    pub withheld: Vec<String>,
-    pub notes: Vec<String>,
-    /// The cheapest that passes.
-    pub chosen: Option<Chosen>,
-    /// Cheapest first.
-    pub settings: Vec<Tried>,
-    pub calibration: Vec<Calibration>,
-}
+use super::report::{Estimate, GateReport, MeanUsage};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -44,13 +11,6 @@ pub enum Pipeline {
     /// A cascade whose second stage is the logged answer.
     WhatIf,
     Race,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Quality {
-    Agreement,
-    Accuracy,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -75,7 +35,7 @@ pub enum Setting {
 pub struct Tried {
     #[serde(flatten)]
     pub setting: Setting,
-    pub result: Standing,
+    pub result: SettingResult,
     pub quality: Estimate,
     /// The share of a cascade's traffic that never reaches `then`.
     pub first_stage: Option<Estimate>,
@@ -86,7 +46,7 @@ pub struct Tried {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum SettingResult {
     Pass,
     Fail,
     Inconclusive,
@@ -94,15 +54,6 @@ pub enum Standing {
     NotReached,
     /// The task has no gates.
     Ungated,
-}
-
-/// Weighted means for one request in production. None where an answer lacks the figure.
-#[derive(Debug, Clone, Copy, Default, Serialize, serde::Deserialize)]
-pub struct MeanUsage {
-    pub latency: Option<f64>,
-    pub completion_tokens: Option<f64>,
-    pub calls: Option<f64>,
-    pub cost: Option<f64>,
 }
 
 /// How often an answer that clears a threshold was right.

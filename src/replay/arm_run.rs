@@ -19,7 +19,7 @@ const GRACE: Duration = Duration::from_secs(3);
 
 pub struct ArmRun<'a, 'c> {
     pub arm: &'a Arm,
-    pub control: bool,
+    pub attempt: Attempt,
     pub cases: Vec<&'c Case>,
     /// Whether this replay has not asked this arm before.
     pub is_first: bool,
@@ -86,7 +86,7 @@ impl ArmRun<'_, '_> {
     }
 
     fn label(&self) -> String {
-        match self.control {
+        match self.attempt.is_rerun() {
             true => format!("{} (control)", self.arm.name),
             false => self.arm.name.clone(),
         }
@@ -110,7 +110,7 @@ impl ArmRun<'_, '_> {
                 config: shared.config,
                 case: self.cases[index],
                 bodies: shared.bodies,
-                control: self.control,
+                control: self.attempt.is_rerun(),
                 route: Route::Chat,
                 preview: None,
             };
@@ -169,11 +169,7 @@ impl ArmRun<'_, '_> {
             task: case.task.clone(),
             id: case.id.clone(),
             arm: self.arm.name.clone(),
-            attempt: if self.control {
-                Attempt::RERUN
-            } else {
-                Attempt::FIRST
-            },
+            attempt: self.attempt,
             made_from: config.answer_made_from(&config.tasks[&case.task], self.arm, &case.row),
             result,
             grades: Vec::new(),

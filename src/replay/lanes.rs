@@ -12,31 +12,31 @@ use crate::records::Answer;
 
 const THIS_MACHINE: &str = "localhost";
 
-pub fn split<'a, 'c>(config: &Config, jobs: Vec<ArmRun<'a, 'c>>) -> Vec<Vec<ArmRun<'a, 'c>>> {
+pub fn split<'a, 'c>(config: &Config, arm_runs: Vec<ArmRun<'a, 'c>>) -> Vec<Vec<ArmRun<'a, 'c>>> {
     let mut lanes: Vec<(BTreeSet<String>, Vec<ArmRun>)> = Vec::new();
-    for job in jobs {
-        let (mut hosts, mut lane) = (hosts_of(config, job.arm), Vec::new());
+    for arm_run in arm_runs {
+        let (mut hosts, mut lane) = (hosts_of(config, arm_run.arm), Vec::new());
         let own = hosts.clone();
         for (their_hosts, theirs) in lanes.extract_if(.., |(others, _)| !others.is_disjoint(&own)) {
             hosts.extend(their_hosts);
             lane.extend(theirs);
         }
-        lane.push(job);
+        lane.push(arm_run);
         lanes.push((hosts, lane));
     }
     lanes.into_iter().map(|(_, lane)| lane).collect()
 }
 
-/// Runs a lane's jobs in turn. One that fails halts the other lanes too.
+/// Runs a lane's runs in turn. One that fails halts the other lanes too.
 pub async fn run<'a, 'c>(
     lane: Vec<ArmRun<'a, 'c>>,
     shared: &Shared<'_>,
 ) -> Vec<(ArmRun<'a, 'c>, Result<Vec<Answer>, Failure>)> {
     let mut done = Vec::new();
-    for job in lane {
-        let outcome = job.run(shared).await;
+    for arm_run in lane {
+        let outcome = arm_run.run(shared).await;
         let has_failed = outcome.is_err();
-        done.push((job, outcome));
+        done.push((arm_run, outcome));
         if has_failed {
             shared.context.allowance.halt();
             break;

@@ -10,17 +10,17 @@ mod progress;
 mod step;
 mod truncation;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use futures_util::future::join_all;
 
 use crate::config::{Arm, Config};
 use crate::endpoint::cache::Cache;
 use crate::endpoint::{Budget, Failure};
-use crate::records::{Answer, Case, Request};
+use crate::records::{Answer, Attempt, Case, Request};
 use crate::replay::arms::{Bodies, Context};
 use crate::replay::graders::Grading;
-use crate::scoring::{TaskOutcomes, control_cases};
+use crate::scoring::TaskAnswers;
 use crate::util::error::{Error, Result};
 use crate::util::system::{lock, until_interrupted};
 
@@ -36,12 +36,12 @@ pub struct Replay<'a> {
     context: Context,
     answers: Vec<Answer>,
     grading: Grading,
-    /// The arms, as control or not, whose entries in `answers` are from this replay.
-    renewed: HashSet<(&'a str, bool)>,
+    /// The arms and attempts whose entries in `answers` are from this replay.
+    renewed: HashSet<(&'a str, Attempt)>,
 }
 
 impl<'a> Replay<'a> {
-    /// Of `earlier`, an arm's answers stay until it has been asked anew. They are never taken in
+    /// `earlier` must be current. Of those, an arm's answers stay until it has been asked anew. They are never taken in
     /// place of asking: only the cache knows which model gave them.
     pub fn new(config: &'a Config, options: &'a Options, earlier: Vec<Answer>) -> Result<Self> {
         options.check_prices(config)?;
@@ -73,15 +73,23 @@ impl<'a> Replay<'a> {
     /// Asks for the answers that `cases` lack. It may be called again with more cases.
     pub fn run(&mut self, cases: &[Case], requests: &[Request]) -> Result<()> {
         let bodies = Bodies::new(requests);
-        self.drop_stale_answers(cases);
+
         let outcome = until_interrupted(async {
-            self.work(self.first_jobs(cases), &bodies).await?;
+            self.work(self.first_runs(cases), &bodies).await?;
             self.grade(cases).await?;
-            self.work(self.control_jobs(cases)?, &bodies).await?;
+            self.work(self.control_runs(cases)?, &bodies).await?;
             self.grade(cases).await
         });
 
         self.sort_answers();
+        outcome
+    }
+
+    /// The same for one step. `cases` are all that were drawn.
+    pub fn run_step(&mut self, step: Step, cases: &[Case], requests: &[Request]) -> Result<()> {
+        self.step = Some(step);
+        let outcome = self.run(cases, requests);
+        self.step = None;
         outcome
     }
 
@@ -96,8 +104,8 @@ impl<'a> Replay<'a> {
     }
 
     /// Whether this arm's answers in this role are from this replay.
-    pub fn has_renewed(&self, arm: &str, control: bool) -> bool {
-        self.renewed.contains(&(arm, control))
+    pub fn has_renewed(&self, arm: &str, attempt: Attempt) -> bool {
+        self.renewed.contains(&(arm, attempt))
     }
 
     /// Whether any server behind this arm has answered, and so may have shown another model.
@@ -115,43 +123,7 @@ impl<'a> Replay<'a> {
         Ok(self.answers)
     }
 
-    /// The control's choice of cases must not rest on answers to another prompt or sample.
-    fn drop_stale_answers(&mut self, cases: &[Case]) {
-        if self.answers.is_empty() || !self.renewed.is_empty() {
-            return;
-        }
-        let config = self.config;
-        let rows: HashMap<_, _> = cases
-            .iter()
-            .map(|case| ((&case.task, &case.id), &case.row))
-            .collect();
-        self.answers.retain(|answer| {
-            let Some(task) = config.tasks.get(&answer.task) else {
-                return config.skipped_tasks.contains(&answer.task);
-            };
-            let compare = &config.compare;
-            let is_in_play = match answer.attempt.is_rerun() {
-                true => task
-                    .control
-                    .as_ref()
-                    .is_some_and(|control| control.arm == answer.arm),
-                false => (compare.reference.iter().chain(&compare.candidates))
-                    .chain(&config.skipped_candidates)
-                    .any(|name| *name == answer.arm),
-            };
-            match (
-                config.arms.get(&answer.arm),
-                rows.get(&(&answer.task, &answer.id)),
-            ) {
-                (Some(arm), Some(row)) if is_in_play => {
-                    config.answer_made_from(task, arm, row) == answer.made_from
-                }
-                _ => false,
-            }
-        });
-    }
-
-    fn first_jobs<'c>(&self, cases: &'c [Case]) -> Vec<ArmRun<'a, 'c>> {
+    fn first_runs<'c>(&self, cases: &'c [Case]) -> Vec<ArmRun<'a, 'c>> {
         let compare = &self.config.compare;
         let names: indexmap::IndexSet<_> = compare
             .reference
@@ -166,11 +138,11 @@ impl<'a> Replay<'a> {
         let arms = names
             .into_iter()
             .filter_map(|name| self.config.arms.get(name));
-        arms.filter_map(|arm| self.job(arm, false, in_play().collect()))
+        arms.filter_map(|arm| self.arm_run(arm, Attempt::FIRST, in_play().collect()))
             .collect()
     }
 
-    fn control_jobs<'c>(&self, cases: &'c [Case]) -> Result<Vec<ArmRun<'a, 'c>>> {
+    fn control_runs<'c>(&self, cases: &'c [Case]) -> Result<Vec<ArmRun<'a, 'c>>> {
         let mut by_arm: indexmap::IndexMap<&str, Vec<&Case>> = indexmap::IndexMap::new();
         for task in self.config.tasks.values() {
             let Some(control) = task
@@ -180,74 +152,72 @@ impl<'a> Replay<'a> {
             else {
                 continue;
             };
-            let wanted = control_cases(&TaskOutcomes::assess(
-                self.config,
-                task,
-                cases,
-                &self.answers,
-            )?);
+            let wanted = TaskAnswers::read(self.config, task, cases, &self.answers)?
+                .control_cases()
+                .wanted;
             let own = cases.iter().filter(|case| case.task == task.name);
             let chosen = own
                 .zip(wanted)
                 .filter_map(|(case, wanted)| wanted.then_some(case));
             by_arm.entry(&control.arm).or_default().extend(chosen);
         }
-        let jobs = by_arm
-            .into_iter()
-            .filter_map(|(name, cases)| self.job(self.config.arms.get(name)?, true, cases));
-        Ok(jobs.collect())
+        let arm_runs = by_arm.into_iter().filter_map(|(name, cases)| {
+            self.arm_run(self.config.arms.get(name)?, Attempt::RERUN, cases)
+        });
+        Ok(arm_runs.collect())
     }
 
-    fn job<'c>(
+    fn arm_run<'c>(
         &self,
         arm: &'a Arm,
-        control: bool,
+        attempt: Attempt,
         mut cases: Vec<&'c Case>,
     ) -> Option<ArmRun<'a, 'c>> {
-        cases.retain(|case| self.is_due(&arm.name, control, case));
-        let is_first = !self.options.quiet && !self.renewed.contains(&(&arm.name, control));
+        if let Some(step) = &self.step {
+            cases.retain(|case| step.includes(self.config, &arm.name, attempt, case));
+        }
+        let is_first = !self.options.quiet && !self.renewed.contains(&(&arm.name, attempt));
         if !is_first {
             let own = self
                 .answers
                 .iter()
-                .filter(|answer| answer.arm == arm.name && answer.attempt.is_rerun() == control);
+                .filter(|answer| answer.arm == arm.name && answer.attempt == attempt);
             let had: HashSet<_> = own.map(|answer| (&answer.task, &answer.id)).collect();
             cases.retain(|case| !had.contains(&(&case.task, &case.id)));
         }
-        let job = ArmRun {
+        let arm_run = ArmRun {
             arm,
-            control,
+            attempt,
             cases,
             is_first,
         };
-        self.options.asks(&arm.name).then_some(job)
+        self.options.asks(&arm.name).then_some(arm_run)
     }
 
-    async fn work(&mut self, jobs: Vec<ArmRun<'a, '_>>, bodies: &Bodies<'_>) -> Result<()> {
+    async fn work(&mut self, arm_runs: Vec<ArmRun<'a, '_>>, bodies: &Bodies<'_>) -> Result<()> {
         let shared = Shared {
             config: self.config,
             context: &self.context,
             bodies,
             display: Display::new(self.options.quiet),
         };
-        let lanes = lanes::split(self.config, jobs)
+        let lanes = lanes::split(self.config, arm_runs)
             .into_iter()
             .map(|lane| lanes::run(lane, &shared));
         let mut errors = Vec::new();
-        for (job, outcome) in join_all(lanes).await.into_iter().flatten() {
-            if job.is_first && matches!(outcome, Ok(_) | Err(Failure::Swapped(_))) {
-                let is_own =
-                    |a: &Answer| a.arm == job.arm.name && a.attempt.is_rerun() == job.control;
+        for (arm_run, outcome) in join_all(lanes).await.into_iter().flatten() {
+            if arm_run.is_first && matches!(outcome, Ok(_) | Err(Failure::Swapped(_))) {
+                let is_own = |a: &Answer| a.arm == arm_run.arm.name && a.attempt == arm_run.attempt;
                 self.answers.retain(|answer| {
                     !is_own(answer) || !self.config.tasks.contains_key(&answer.task)
                 });
-                self.renewed.insert((&job.arm.name, job.control));
+                self.renewed.insert((&arm_run.arm.name, arm_run.attempt));
             }
             match outcome.map_err(Failure::into_error) {
                 Ok(answers) => self.answers.extend(answers),
-                // This job only gave way to another's error.
+                // This run only gave way to another's error.
                 Err(Error::Interrupted) => {}
-                Err(error) => errors.push(job.explain(error)),
+                Err(error) => errors.push(arm_run.explain(error)),
             }
         }
         errors.into_iter().next().map_or(Ok(()), Err)

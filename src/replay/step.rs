@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Replay;
-use crate::records::{Case, Request};
-use crate::util::error::Result;
+use crate::config::Config;
+use crate::records::{Attempt, Case};
 
 /// The part of a replay to do now.
 pub struct Step {
@@ -31,23 +30,18 @@ impl Step {
             ..Self::of_candidates(&[], random_part)
         }
     }
-}
 
-impl Replay<'_> {
-    /// `cases` are all that were drawn.
-    pub fn run_step(&mut self, step: Step, cases: &[Case], requests: &[Request]) -> Result<()> {
-        self.step = Some(step);
-        let outcome = self.run(cases, requests);
-        self.step = None;
-        outcome
-    }
-
-    pub(super) fn is_due(&self, arm: &str, control: bool, case: &Case) -> bool {
-        let Some(step) = &self.step else { return true };
-        if control {
-            return step.control;
+    pub(super) fn includes(
+        &self,
+        config: &Config,
+        arm: &str,
+        attempt: Attempt,
+        case: &Case,
+    ) -> bool {
+        if attempt.is_rerun() {
+            return self.control;
         }
-        let mut arms = step.candidates.iter().chain(&self.config.compare.reference);
-        arms.any(|name| name == arm) && step.cases.contains(&(case.task.clone(), case.id.clone()))
+        let mut arms = self.candidates.iter().chain(&config.compare.reference);
+        arms.any(|name| name == arm) && self.cases.contains(&(case.task.clone(), case.id.clone()))
     }
 }

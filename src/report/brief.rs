@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::{markdown, sections};
-use crate::records::report::Report;
+use crate::report::Report;
 use crate::util::console;
 
 /// GitHub refuses a comment of more than 65,536 characters.

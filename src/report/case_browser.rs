@@ -4,15 +4,15 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::Evidence;
+use super::model::{CandidateReport, Report};
 use super::numbers::label;
 use super::sections::{reference_name, ruling_words};
 use crate::analysis::OTHER;
-use crate::records::report::{CandidateReport, Report};
-use crate::records::{Labels, Request};
+use crate::records::Labels;
 use crate::report::web::Shown;
-use crate::scoring::{Outcome, TaskOutcomes, input};
+use crate::scoring::{Outcome, TaskScores, Texts, input};
 use crate::util::text::clip;
+use crate::verdict::Evidence;
 
 /// Over all tasks. Disagreements are kept first.
 const MOST_CASES: usize = 20_000;
@@ -73,28 +73,19 @@ struct Compared {
     review: Option<String>,
 }
 
-/// Gives the request whose last message is a case's input.
-type Requests<'a> = HashMap<(&'a str, &'a str), &'a Request>;
-
 impl CaseBrowser {
-    pub fn new(report: &Report, evidence: &Evidence<'_>) -> Self {
-        let &Evidence {
-            outcomes,
-            requests,
-            labels,
-        } = evidence;
-        let requests = Request::by_case(requests);
-        let room = MOST_CASES / outcomes.len().max(1);
-        let task = |outcomes| TaskCases::new(report, outcomes, room, &requests, labels);
-        let mut book = Self {
+    pub fn new(report: &Report, evidence: Evidence<'_>, texts: &Texts<'_>) -> Self {
+        let room = MOST_CASES / evidence.tasks.len().max(1);
+        let task = |scores| TaskCases::new(report, scores, room, texts, evidence.labels);
+        let mut browser = Self {
             reference: reference_name(report).to_owned(),
-            tasks: outcomes.iter().map(task).collect(),
+            tasks: evidence.tasks.iter().map(task).collect(),
         };
-        let lengths: Vec<usize> = book.texts().map(|text| text.chars().count()).collect();
+        let lengths: Vec<usize> = browser.texts().map(|text| text.chars().count()).collect();
         let fits = |cut: &usize| lengths.iter().map(|all| all.min(cut)).sum::<usize>() <= MOST_TEXT;
         let cut = CUTS.into_iter().find(fits).unwrap_or(CUTS[CUTS.len() - 1]);
-        book.texts().for_each(|text| *text = clip(text, cut));
-        book
+        browser.texts().for_each(|text| *text = clip(text, cut));
+        browser
     }
 
     fn texts(&mut self) -> impl Iterator<Item = &mut String> {
@@ -111,43 +102,45 @@ impl CaseBrowser {
 impl TaskCases {
     fn new(
         report: &Report,
-        outcomes: &TaskOutcomes<'_>,
+        scores: &TaskScores<'_>,
         room: usize,
-        requests: &Requests<'_>,
-        labels: &Labels,
+        texts: &Texts<'_>,
+        labels: Option<&Labels>,
     ) -> Self {
         let all_agree = |index: &usize| {
-            let mut answers = outcomes.candidates.values().map(|all| &all[*index]);
+            let mut answers = scores.candidates.values().map(|all| &all.outcomes[*index]);
             answers.all(|outcome| outcome.as_ref().is_ok_and(|said| said.agrees == Some(true)))
         };
-        let mut kept: Vec<usize> = (0..outcomes.cases.len()).collect();
+        let mut kept: Vec<usize> = (0..scores.cases.len()).collect();
         kept.sort_by_key(all_agree);
         kept.truncate(room);
         let entry = |&index: &usize| {
-            let case = outcomes.cases[index];
-            let request = requests.get(&(case.task.as_str(), case.id.as_str()));
+            let case = scores.cases[index];
             Entry {
                 id: case.id.clone(),
                 stratum: label(&case.stratum),
                 weight: case.weight,
                 input: clip(
-                    &input(outcomes.task, case, request.copied()),
+                    &input(scores.task, case, texts.request(case, None)),
                     if all_agree(&index) {
                         AGREED_INPUT
                     } else {
                         CUTS[0]
                     },
                 ),
-                truth: outcomes.truths[index].as_deref().map(label),
-                reproduced: outcomes.reproduced(index),
-                reference: shown(&outcomes.reference()[index]),
+                truth: scores.truth(index).map(label),
+                reproduced: scores.reproduced(index),
+                reference: Shown::of(scores, texts, scores.baseline, index, CUTS[0]),
             }
         };
-        let task = report.tasks.get(&outcomes.task.name);
+        let task = report.tasks.get(&scores.task.name);
         let candidates = task.into_iter().flat_map(|task| &task.candidates);
         let candidate = |(arm, figures): (&String, _)| {
             let mut reviews = HashMap::new();
-            for (dispute, label) in outcomes.labelled(arm, labels) {
+            for (case, key) in scores.disagreements(arm) {
+                let Some(label) = labels.and_then(|labels| labels.get(key)) else {
+                    continue;
+                };
                 let ruling = label
                     .ruling
                     .map(|ruling| ruling_words(ruling, reference_name(report), arm));
@@ -157,13 +150,13 @@ impl TaskCases {
                     ruling.unwrap_or("no label".to_owned()),
                     label.note
                 );
-                reviews.insert(dispute.index, words);
+                reviews.insert(case, words);
             }
-            CandidateCases::new(outcomes, arm, figures, &kept, reviews)
+            CandidateCases::new(scores, texts, arm, figures, &kept, reviews)
         };
         Self {
-            name: outcomes.task.name.clone(),
-            drawn: outcomes.cases.len(),
+            name: scores.task.name.clone(),
+            drawn: scores.cases.len(),
             cases: kept.iter().map(entry).collect(),
             candidates: candidates.map(candidate).collect(),
         }
@@ -172,7 +165,8 @@ impl TaskCases {
 
 impl CandidateCases {
     fn new(
-        outcomes: &TaskOutcomes<'_>,
+        scores: &TaskScores<'_>,
+        texts: &Texts<'_>,
         arm: &str,
         figures: &CandidateReport,
         kept: &[usize],
@@ -181,17 +175,15 @@ impl CandidateCases {
         let labels = &figures.confusion.labels;
         let places: HashMap<&str, usize> = labels.iter().map(String::as_str).zip(0..).collect();
         let place = |outcome: &Outcome| {
-            let decision = outcome.as_ref().ok()?.decision.as_str();
+            let decision = scores.decision(outcome)?;
             places.get(decision).or(places.get(OTHER)).copied()
         };
         let compared = |&index: &usize| {
-            let (before, after) = (
-                &outcomes.reference()[index],
-                &outcomes.candidates[arm][index],
-            );
+            let own = &scores.candidates[arm];
+            let (before, after) = (&scores.of_arm(own.reference)[index], &own.outcomes[index]);
             let gates = figures.gates.iter().enumerate();
             Compared {
-                answer: shown(after),
+                answer: Shown::of(scores, texts, arm, index, CUTS[0]),
                 agrees: after.as_ref().ok().and_then(|answer| answer.agrees),
                 cell: place(before).zip(place(after)).map(Into::into),
                 gates: gates
@@ -207,16 +199,5 @@ impl CandidateCases {
             gates: figures.gates.iter().map(|gate| gate.name.clone()).collect(),
             answers: kept.iter().map(compared).collect(),
         }
-    }
-}
-
-fn shown(outcome: &Outcome) -> Shown {
-    match outcome {
-        Ok(answer) => Shown::of(answer, CUTS[0]),
-        Err(cause) => Shown {
-            decision: "(no answer)".to_owned(),
-            invalid: None,
-            text: clip(cause, CUTS[0]),
-        },
     }
 }

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use super::Redactor;
-use crate::scoring::{NOT_ASKED, Outcome, TaskOutcomes};
+use crate::records::Attempt;
+use crate::scoring::{Missing, Outcome, TaskScores, Texts};
 use crate::util::text::text_cell;
 
 const HEADER: [&str; 18] = [
@@ -29,58 +30,69 @@ const HEADER: [&str; 18] = [
 
 pub fn write(
     out: &mut dyn Write,
-    reference: &str,
-    tasks: &[TaskOutcomes<'_>],
+    tasks: &[TaskScores<'_>],
+    texts: &Texts<'_>,
     redactor: Option<&Redactor>,
 ) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     csv.write_record(HEADER)?;
-    for outcomes in tasks {
-        let line = |case, arm, role, outcome| line(outcomes, case, arm, role, outcome, redactor);
-        for case in 0..outcomes.cases.len() {
-            csv.write_record(line(
-                case,
-                reference,
-                "reference",
-                &outcomes.reference()[case],
-            ))?;
-            for (arm, answers) in &outcomes.candidates {
-                if !answers[case]
-                    .as_ref()
-                    .is_err_and(|cause| cause == NOT_ASKED)
-                {
-                    csv.write_record(line(case, arm, "candidate", &answers[case]))?;
+    for scores in tasks {
+        for case in 0..scores.cases.len() {
+            let mut write = |arm, role, outcome| {
+                csv.write_record(line(scores, case, arm, role, outcome, texts, redactor))
+            };
+            write(
+                scores.baseline,
+                Role::Reference,
+                &scores.of_arm(scores.baseline)[case],
+            )?;
+            for (arm, own) in &scores.candidates {
+                if !matches!(own.outcomes[case], Err(Missing::NotAsked)) {
+                    write(arm, Role::Candidate, &own.outcomes[case])?;
                 }
             }
-            if let (Some(control), Some(rerun)) = (&outcomes.task.control, &outcomes.control[case])
-            {
-                csv.write_record(line(case, &control.arm, "control", rerun))?;
+            if let (Some(control), Some(rerun)) = (&scores.task.control, &scores.control[case]) {
+                write(&control.arm, Role::Control, rerun)?;
             }
         }
     }
     csv.flush()
 }
 
+enum Role {
+    Reference,
+    Candidate,
+    Control,
+}
+
 fn line(
-    outcomes: &TaskOutcomes<'_>,
+    scores: &TaskScores<'_>,
     index: usize,
     arm: &str,
-    role: &str,
+    role: Role,
     outcome: &Outcome,
+    texts: &Texts<'_>,
     redactor: Option<&Redactor>,
 ) -> [String; HEADER.len()] {
-    let case = outcomes.cases[index];
-    let answer = outcome.as_ref().ok();
-    let (state, reason) = match outcome {
-        Ok(answer) if answer.is_valid() => ("valid", None),
-        Ok(answer) => ("invalid", answer.invalid.as_deref()),
-        Err(cause) => ("failed", Some(cause.as_str())),
+    let (case, answer) = (scores.cases[index], outcome.as_ref().ok());
+    let (role, attempt, reference) = match role {
+        Role::Reference => ("reference", Attempt::FIRST, arm),
+        Role::Candidate => (
+            "candidate",
+            Attempt::FIRST,
+            scores.candidates[arm].reference,
+        ),
+        Role::Control => ("control", Attempt::RERUN, scores.baseline),
     };
-    let reference = outcomes.reference()[index].as_ref().ok();
-    let usage = answer.map(|answer| &answer.reply.usage);
-    let text = answer
-        .filter(|_| redactor.is_none())
-        .map(|answer| answer.shown());
+    let (state, reason) = match outcome.as_ref().map(|it| (it.invalid, it.grader_error)) {
+        Ok((None, None)) => ("valid", String::new()),
+        Ok((None, Some(cause))) => ("ungraded", scores.text(cause).to_owned()),
+        Ok((Some(why), _)) => ("invalid", scores.text(why).to_owned()),
+        Err(missing) => ("failed", missing.to_string()),
+    };
+    let usage = answer.map(|answer| &answer.usage);
+    let shown = answer.filter(|_| redactor.is_none());
+    let text = shown.and_then(|_| Some(texts.answer(scores, index, arm, attempt)?.shown()));
     let private = |text: &str| match redactor {
         Some(redactor) => text_cell(&redactor.text(text)),
         None => text_cell(text),
@@ -93,11 +105,15 @@ fn line(
         text_cell(arm),
         role.to_owned(),
         state.to_owned(),
-        private(reason.unwrap_or_default()),
-        private(answer.map_or("", |answer| &answer.decision)),
-        private(reference.map_or("", |answer| &answer.decision)),
+        private(&reason),
+        private(scores.decision(outcome).unwrap_or_default()),
+        private(
+            scores
+                .decision(&scores.of_arm(reference)[index])
+                .unwrap_or_default(),
+        ),
         figure(answer.and_then(|answer| answer.agrees)),
-        private(outcomes.truths[index].as_deref().unwrap_or_default()),
+        private(scores.truth(index).unwrap_or_default()),
         figure(answer.and_then(|answer| answer.correct)),
         figure(answer.and_then(|answer| answer.confidence)),
         figure(usage.and_then(|usage| usage.latency)),

@@ -2,7 +2,7 @@
 
 use super::chart::{Chart, Plot};
 use super::table::Table;
-use crate::records::report::Verdict;
+use crate::records::report::VerdictKind;
 
 /// A longer table is cut, since `report.json` has every row.
 pub const MOST_ROWS: usize = 25;
@@ -15,7 +15,7 @@ pub struct Document {
 #[derive(Debug)]
 pub enum Block {
     /// The top heading of a report, which gives a page its colour: the verdict and a headline.
-    Verdict(Verdict, String),
+    Verdict(VerdictKind, String),
     /// A heading's level, from 1, and its title.
     Heading(usize, String),
     Paragraph(Line),

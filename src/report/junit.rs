@@ -9,7 +9,8 @@ use quick_junit::{TestCase, TestCaseStatus, TestSuite};
 use super::chart::GateRow;
 use super::sections::view::views;
 use super::sections::{capacity, gates, verdict};
-use crate::records::report::{GateResult, Report, Verdict};
+use crate::records::report::{GateResult, VerdictKind};
+use crate::report::Report;
 use crate::util::text::printable;
 
 /// The tests so far, by the candidate and task that they belong to.
@@ -24,7 +25,7 @@ pub fn write(out: &mut dyn std::io::Write, report: &Report) -> std::io::Result<(
     let mut suites = Suites::default();
     for view in views(report) {
         gates::rows_of(view).for_each(|gate| suites.add_gate(&gate));
-        if report.verdict != Verdict::None && !view.candidate.withheld.is_empty() {
+        if report.verdict != VerdictKind::None && !view.candidate.withheld.is_empty() {
             let (name, reasons) = (
                 "nothing else rules out GO",
                 view.candidate.withheld.join("; "),
@@ -35,10 +36,10 @@ pub fn write(out: &mut dyn std::io::Write, report: &Report) -> std::io::Result<(
     for gate in report.capacity.iter().flat_map(capacity::gate_rows) {
         suites.add_gate(&gate);
     }
-    let result = match report.verdict {
-        Verdict::NoGo => Some(GateResult::Fail),
-        Verdict::Inconclusive => Some(GateResult::Inconclusive),
-        Verdict::Go | Verdict::None => None,
+    let result = match report.verdict.kind() {
+        VerdictKind::NoGo => Some(GateResult::Fail),
+        VerdictKind::Inconclusive => Some(GateResult::Inconclusive),
+        VerdictKind::Go | VerdictKind::None => None,
     };
     if let Some(result) = result.filter(|result| !suites.results.contains(result)) {
         suites.add("understudy", "verdict", result, &verdict::headline(report));

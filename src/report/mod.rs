@@ -2,6 +2,7 @@
 //!
 //! `sections` words it as a `Document`, and a renderer turns that into HTML, Markdown or terminal text.
 
+mod assemble;
 mod brief;
 mod case_browser;
 mod cases_csv;
@@ -11,6 +12,7 @@ mod html;
 mod junit;
 mod markdown;
 mod markup;
+mod model;
 mod numbers;
 mod pages;
 mod plan;
@@ -24,27 +26,21 @@ pub mod web;
 use crate::output::{Batch, Folder, OutputFile, Page, Readers};
 use crate::records::capacity::Forecast;
 use crate::records::difference::Difference;
-use crate::records::report::Report;
-use crate::records::tuning::Tuning;
-use crate::records::{Labels, Request};
-use crate::scoring::TaskOutcomes;
+use crate::scoring::Texts;
 use crate::util::error::Result;
+use crate::verdict::Evidence;
+pub use assemble::assemble;
 pub use brief::add_to_step_summary;
 use case_browser::CaseBrowser;
+pub use model::{CandidateReport, Report, Search, TaskReport, Tuning};
 pub use plan::to_terminal as plan_to_terminal;
 pub use redact::Redactor;
-
-/// What a report was estimated from, for the files that list cases.
-pub struct Evidence<'a> {
-    pub outcomes: &'a [TaskOutcomes<'a>],
-    pub requests: &'a [Request],
-    pub labels: &'a Labels,
-}
 
 /// Adds every format to `batch`, and gives the report as it was written.
 pub fn write_all(
     report: Report,
-    evidence: &Evidence<'_>,
+    evidence: Evidence<'_>,
+    texts: &Texts<'_>,
     redactor: Option<&Redactor>,
     batch: &mut Batch<'_>,
 ) -> Result<Report> {
@@ -54,12 +50,12 @@ pub fn write_all(
             (redactor.report(report)?, None)
         }
         None => {
-            let cases = CaseBrowser::new(&report, evidence);
+            let cases = CaseBrowser::new(&report, evidence, texts);
             (report, Some(cases))
         }
     };
     batch.write(OutputFile::Cases, |out| {
-        cases_csv::write(out, &report.reference, evidence.outcomes, redactor)
+        cases_csv::write(out, evidence.tasks, texts, redactor)
     })?;
     batch.json(OutputFile::Json(Page::Report), &report)?;
     pages::write(

@@ -16,9 +16,9 @@ use serde_json::{Map, Value};
 use crate::analysis::OTHER;
 use crate::config::Config;
 use crate::expr::label_of;
-use crate::records::report::Report;
 use crate::records::{INVALID, LOGGED, decision_of_stratum};
-use crate::scoring::flaws;
+use crate::report::Report;
+use crate::scoring::Invalid;
 use crate::util::error::{Error, Result};
 use crate::util::files::read_text;
 
@@ -50,7 +50,10 @@ pub struct Redactor {
 impl Redactor {
     /// Leaves the config's keys and whole strings, and its schemas' enumerated values.
     pub fn new(config: &Config) -> Result<Self> {
-        let fixed = PLACEHOLDERS.into_iter().chain(flaws::ALL);
+        let reasons = Invalid::BUILT_IN;
+        let fixed = PLACEHOLDERS
+            .into_iter()
+            .chain(reasons.iter().map(Invalid::as_str));
         let mut public: HashSet<String> = fixed.map(str::to_owned).collect();
         let settings: Value = toml::from_str(&read_text(&config.path)?).map_err(failure)?;
         add_texts(&settings, &mut public);

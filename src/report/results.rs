@@ -1,13 +1,13 @@
 //! Verdicts and gates' results, as every report words and colours them.
 
-use crate::records::report::{GateResult, Verdict};
+use crate::records::report::{GateResult, VerdictKind};
 
-pub fn verdict_word(verdict: Verdict) -> &'static str {
+pub fn verdict_word(verdict: VerdictKind) -> &'static str {
     match verdict {
-        Verdict::Go => "GO",
-        Verdict::NoGo => "NO-GO",
-        Verdict::Inconclusive => "INCONCLUSIVE",
-        Verdict::None => "No verdict",
+        VerdictKind::Go => "GO",
+        VerdictKind::NoGo => "NO-GO",
+        VerdictKind::Inconclusive => "INCONCLUSIVE",
+        VerdictKind::None => "No verdict",
     }
 }
 
@@ -20,12 +20,12 @@ pub fn result_word(result: GateResult) -> &'static str {
 }
 
 /// The class by which the style sheets colour a verdict.
-pub fn tone(verdict: Verdict) -> &'static str {
+pub fn tone(verdict: VerdictKind) -> &'static str {
     match verdict {
-        Verdict::Go => "good",
-        Verdict::NoGo => "bad",
-        Verdict::Inconclusive => "open",
-        Verdict::None => "plain",
+        VerdictKind::Go => "good",
+        VerdictKind::NoGo => "bad",
+        VerdictKind::Inconclusive => "open",
+        VerdictKind::None => "plain",
     }
 }
 
@@ -39,6 +39,6 @@ pub fn result_tone(result: Option<GateResult>) -> &'static str {
     }
 }
 
-pub fn verdict_heading(verdict: Verdict, headline: &str) -> String {
+pub fn verdict_heading(verdict: VerdictKind, headline: &str) -> String {
     format!("{}: {headline}", verdict_word(verdict))
 }

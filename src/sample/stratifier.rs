@@ -148,7 +148,7 @@ impl<'a> Stratifier<'a> {
         let mut answer = parse_answer(reply, answer_rules, row)?;
         if let Some(truth) = self.task.truth.as_ref().filter(|_| !self.facts.is_empty()) {
             let truth = truth.label(&Scope::of_row(row))?;
-            answer.correct = truth.map(|truth| answer.is_valid() && answer.decision == truth);
+            answer.marks.correct = truth.map(|truth| answer.is_valid() && answer.decision == truth);
         }
         Ok(answer)
     }

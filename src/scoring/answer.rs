@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::flaws;
-use super::probability::WithProbability;
-use crate::config::AnswerRules;
+use super::Invalid;
+use super::probability::of_decision;
+use crate::config::{AnswerRules, TOKEN_PROBABILITY};
 use crate::expr::{Found, Names, Row, Scope, label_of};
 use crate::records::{INVALID, Reply, Stage, StopReason, ToolCall};
 use crate::util::error::Result;
@@ -19,35 +19,45 @@ pub struct ParsedAnswer {
     pub answer: Option<Value>,
     /// [`INVALID`] where `invalid` gives a reason.
     pub decision: String,
-    pub invalid: Option<String>,
+    pub invalid: Option<Invalid>,
     pub confidence: Option<f64>,
-    /// Against the truth; none where that is unknown.
-    pub correct: Option<bool>,
-    /// Against the reference; none where that gave no answer.
-    pub agrees: Option<bool>,
+    pub marks: Marks,
     pub reply: Reply,
 }
 
-pub fn parse_answer(reply: Reply, reading: &AnswerRules, row: Row<'_>) -> Result<ParsedAnswer> {
-    let mut assessed = ParsedAnswer::undecided(reply);
-    match assessed.decide(reading, row)? {
-        Ok(decision) => assessed.decision = decision,
-        Err(reason) => assessed.invalid = Some(reason.to_owned()),
+/// How an answer compares. Each mark is true, false or unknown, and a gate allows for an unknown
+/// one going either way.
+#[derive(Debug, Clone, Default)]
+pub struct Marks {
+    /// Whether it is like the reference's answer.
+    pub agrees: Option<bool>,
+    /// Whether it is like the truth, or passes the grader.
+    pub correct: Option<bool>,
+    /// Why a mark is unknown, where the grader is the cause.
+    pub grader_error: Option<String>,
+}
+
+pub fn parse_answer(reply: Reply, rules: &AnswerRules, row: Row<'_>) -> Result<ParsedAnswer> {
+    let mut parsed = ParsedAnswer::undecided(reply);
+    match parsed.decide(rules, row)? {
+        Ok(decision) => parsed.decision = decision,
+        Err(reason) => parsed.invalid = Some(reason),
     }
     // A judge's score comes before what the answer says of itself.
-    let states_its_own = assessed.is_valid() && assessed.confidence.is_none();
-    if let Some(confidence) = reading.confidence.as_ref().filter(|_| states_its_own) {
+    let states_its_own = parsed.is_valid() && parsed.confidence.is_none();
+    if let Some(confidence) = rules.confidence.as_ref().filter(|_| states_its_own) {
         // A model that writes "high" has stated no usable confidence; that is not a config error.
-        assessed.confidence = confidence
-            .number(&Scope::new(row, &WithProbability(&assessed)))
+        parsed.confidence = confidence
+            .number(&Scope::new(row, &WithProbability(&parsed)))
             .ok()
             .flatten();
     }
-    Ok(assessed)
+    Ok(parsed)
 }
 
 impl ParsedAnswer {
-    fn undecided(reply: Reply) -> Self {
+    /// With its text and JSON, but no decision yet.
+    pub(super) fn undecided(reply: Reply) -> Self {
         let text = without_reasoning(&reply.text).to_owned();
         let json = reply
             .tool_calls
@@ -59,13 +69,12 @@ impl ParsedAnswer {
             decision: INVALID.to_owned(),
             invalid: None,
             confidence: reply.confidence,
-            correct: None,
-            agrees: None,
+            marks: Marks::default(),
             reply,
         }
     }
 
-    /// By no task's settings: it is valid if it is whole, and says anything.
+    /// Parses a reply without any task's rules. It is then valid if it is whole and not empty.
     pub fn plainly(reply: Reply) -> Self {
         let mut answer = Self::undecided(reply);
         match (
@@ -73,7 +82,7 @@ impl ParsedAnswer {
             answer.default_decision(),
         ) {
             (None, Some(decision)) => answer.decision = decision,
-            (flaw, _) => answer.invalid = Some(flaw.unwrap_or(flaws::NO_DECISION).to_owned()),
+            (flaw, _) => answer.invalid = Some(flaw.unwrap_or(Invalid::NoDecision)),
         }
         answer
     }
@@ -87,38 +96,45 @@ impl ParsedAnswer {
         ToolCall::after(&self.text, &self.reply.tool_calls)
     }
 
+    /// The same, with a JSON object laid out alike for every arm, so that spacing neither shows as a
+    /// difference nor tells who wrote it.
+    pub fn laid_out(&self) -> String {
+        match &self.answer {
+            Some(json) if json.is_object() && self.reply.tool_calls.is_empty() => {
+                format!("{json:#}")
+            }
+            _ => self.shown(),
+        }
+    }
+
     /// The decision or the reason that there is none. The outer error is a fault in the config.
-    fn decide<'a>(
-        &self,
-        reading: &'a AnswerRules,
-        row: Row<'_>,
-    ) -> Result<Result<String, &'a str>> {
-        if let Some(reason) = self.malformed(reading) {
+    fn decide(&self, rules: &AnswerRules, row: Row<'_>) -> Result<Result<String, Invalid>> {
+        if let Some(reason) = self.malformed(rules) {
             return Ok(Err(reason));
         }
         let scope = Scope::new(row, self);
-        let decision = match &reading.decision {
+        let decision = match &rules.decision {
             Some(decision) => decision.label(&scope).ok().flatten(),
             None => self.default_decision(),
         };
         let Some(decision) = decision.filter(|decision| decision != INVALID) else {
-            return Ok(Err(flaws::NO_DECISION));
+            return Ok(Err(Invalid::NoDecision));
         };
-        for rule in &reading.rules {
+        for rule in &rules.rules {
             if rule.reject.holds(&scope)? {
-                return Ok(Err(&rule.name));
+                return Ok(Err(Invalid::Rule(rule.name.clone())));
             }
         }
-        match &reading.labels {
-            Some(labels) if !labels.contains(&decision) => Ok(Err(flaws::UNKNOWN_LABEL)),
+        match &rules.labels {
+            Some(labels) if !labels.contains(&decision) => Ok(Err(Invalid::UnknownLabel)),
             _ => Ok(Ok(decision)),
         }
     }
 
-    fn malformed(&self, reading: &AnswerRules) -> Option<&'static str> {
+    fn malformed(&self, rules: &AnswerRules) -> Option<Invalid> {
         let calls = &self.reply.tool_calls;
         // The schema is for the content: a tool call follows its tool's own.
-        let schema = reading.schema.as_ref().filter(|_| calls.is_empty());
+        let schema = rules.schema.as_ref().filter(|_| calls.is_empty());
         let fits = |answer| schema.is_none_or(|schema| schema.validator.is_valid(answer));
         let calls_parse = calls.iter().all(|call| call.parsed_arguments().is_some());
         // A bare number or word that parses may still have lost its end.
@@ -132,15 +148,15 @@ impl ParsedAnswer {
             self.reply.reasoning.is_some() || self.text.len() < self.reply.text.trim().len();
         let only_reasoning = reasoned && calls.is_empty() && self.text.trim().is_empty();
         match self.reply.ending {
-            StopReason::Declined => Some(flaws::DECLINED),
-            StopReason::TooLong => Some(flaws::TOO_LONG),
-            StopReason::CutOff if only_reasoning => Some(flaws::CUT_OFF_REASONING),
-            StopReason::CutOff if !complete => Some(flaws::CUT_OFF),
-            _ if only_reasoning => Some(flaws::ONLY_REASONING),
-            _ if !calls_parse => Some(flaws::NOT_JSON),
+            StopReason::Declined => Some(Invalid::Declined),
+            StopReason::TooLong => Some(Invalid::TooLong),
+            StopReason::CutOff if only_reasoning => Some(Invalid::CutOffReasoning),
+            StopReason::CutOff if !complete => Some(Invalid::CutOff),
+            _ if only_reasoning => Some(Invalid::OnlyReasoning),
+            _ if !calls_parse => Some(Invalid::NotJson),
             _ => match &self.answer {
-                None if reading.needs_json && calls.is_empty() => Some(flaws::NOT_JSON),
-                Some(answer) if !fits(answer) => Some(flaws::AGAINST_SCHEMA),
+                None if rules.needs_json && calls.is_empty() => Some(Invalid::NotJson),
+                Some(answer) if !fits(answer) => Some(Invalid::AgainstSchema),
                 _ => None,
             },
         }
@@ -182,14 +198,26 @@ impl Names for ParsedAnswer {
             "decision" => Found::Made(self.decision.as_str().into()),
             "valid" => Found::Made(self.is_valid().into()),
             "confidence" => Found::of(self.confidence),
-            "correct" => Found::of(self.correct),
-            "agrees" => Found::of(self.agrees),
+            "correct" => Found::of(self.marks.correct),
+            "agrees" => Found::of(self.marks.agrees),
             "latency" => Found::of(usage.latency),
             "prompt_tokens" => Found::of(usage.prompt_tokens),
             "completion_tokens" => Found::of(usage.completion_tokens),
             // Any other arm has one stage. With none, a gate on the first would never fire.
             "stage" => Found::Made(self.reply.stage.unwrap_or(Stage::First).name().into()),
             _ => Found::Nothing,
+        }
+    }
+}
+
+/// The names that a `confidence` expression sees.
+struct WithProbability<'a>(&'a ParsedAnswer);
+
+impl Names for WithProbability<'_> {
+    fn get(&self, name: &str) -> Found<'_> {
+        match name {
+            TOKEN_PROBABILITY => Found::of(of_decision(&self.0.reply.logprobs, &self.0.decision)),
+            _ => self.0.get(name),
         }
     }
 }

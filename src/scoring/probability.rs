@@ -1,24 +1,8 @@
 //! A confidence from the log-probabilities of a reply's tokens.
 
-use super::ParsedAnswer;
-use crate::config::TOKEN_PROBABILITY;
-use crate::expr::{Found, Names};
-
-/// The names that a `confidence` expression sees.
-pub(super) struct WithProbability<'a>(pub &'a ParsedAnswer);
-
-impl Names for WithProbability<'_> {
-    fn get(&self, name: &str) -> Found<'_> {
-        match name {
-            TOKEN_PROBABILITY => Found::of(of_decision(&self.0.reply.logprobs, &self.0.decision)),
-            _ => self.0.get(name),
-        }
-    }
-}
-
 /// The probability of the tokens that spell the decision, or of the whole answer if none do. The
 /// rest of a JSON answer would only add the doubt about its other fields.
-fn of_decision(tokens: &[(String, f64)], decision: &str) -> Option<f64> {
+pub(super) fn of_decision(tokens: &[(String, f64)], decision: &str) -> Option<f64> {
     const END_OF_REASONING: &str = "</think>";
     let text: String = tokens.iter().map(|(token, _)| token.as_str()).collect();
     let reasoning = text.find(END_OF_REASONING);

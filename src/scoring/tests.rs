@@ -1,9 +1,11 @@
 use serde_json::{Value, json};
 
-use super::parse_answer;
+use super::{TaskAnswers, parse_answer};
 use crate::config::Config;
 use crate::expr::{Cells, Row};
+use crate::records::{Answer, LOGGED};
 use crate::records::{Reply, StopReason};
+use crate::stats::Observation;
 
 /// The decision, or the reason that there is none.
 fn read(settings: &str, reply: Reply) -> String {
@@ -19,8 +21,10 @@ fn read(settings: &str, reply: Reply) -> String {
         fields: &Value::Null,
         cells: Cells::Typed,
     };
-    let assessed = parse_answer(reply, &config.tasks["t"].base.answer_rules, row).unwrap();
-    assessed.invalid.unwrap_or(assessed.decision)
+    let parsed = parse_answer(reply, &config.tasks["t"].base.answer_rules, row).unwrap();
+    parsed
+        .invalid
+        .map_or(parsed.decision, |why| why.to_string())
 }
 
 #[test]
@@ -89,4 +93,27 @@ fn the_default_decision_compares_json_and_tool_calls_by_value() {
         ),
         "cut off"
     );
+}
+
+#[test]
+fn each_candidate_is_scored_against_its_own_reference() {
+    let config =
+        "[tasks.t]\nlogged = 'row.a'\ngates = [{ name = 'g', change = \"decision == 'x'\" }]";
+    let config = Config::parse(config, "c.toml".as_ref()).unwrap();
+    let case = json!({"task": "t", "id": "1", "stratum": "all", "stratum_rows": 1, "weight": 1, "row": {"a": "x"}});
+    let cases = [serde_json::from_str(&case.to_string()).unwrap()];
+    let answers = [("base", "y"), ("one", "y"), ("two", "y")].map(|(arm, text)| {
+        let line =
+            json!({"format": 1, "task": "t", "id": "1", "arm": arm, "made_from": "", "text": text});
+        Answer::from_line(&line.to_string()).unwrap()
+    });
+    let pairs = [("one", LOGGED), ("two", "base")];
+    let all = TaskAnswers::read_pairs(&config.tasks["t"], LOGGED, &pairs, &cases, &answers);
+    let scores = all.unwrap().score(&config).unwrap();
+    let marks = |arm| {
+        let score = scores.of_arm(arm)[0].as_ref().unwrap();
+        (score.agrees, score.gates[0])
+    };
+    assert_eq!(marks("one"), (Some(false), Observation::Value(-1)));
+    assert_eq!(marks("two"), (Some(true), Observation::Value(0)));
 }

@@ -1,3 +1,27 @@
-//! From gates to a verdict.
+//! Decides gates of every kind, finds the reasons to withhold GO, and makes every [`Verdict`].
 
+mod capacity;
+mod combine;
+mod control;
+mod early_stop;
+mod gate;
+mod history;
+mod judge;
 pub mod lint;
+mod ranking;
+mod reach;
+mod reasons;
+mod review;
+mod sample_size;
+mod search;
+mod withhold;
+
+pub use capacity::{decide_capacity, of_capacity};
+pub use combine::Verdict;
+pub use early_stop::{Order, order, worst_gate_at};
+pub use gate::GateEvaluator;
+pub use history::second_looks;
+pub use judge::{CandidateJudgement, Evidence, Judgement, TaskJudgement, judge};
+pub use reasons::Withheld;
+pub use sample_size::prospects;
+pub use search::{of_search, of_tuning, setting_result};

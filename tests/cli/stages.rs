@@ -1,5 +1,9 @@
 //! The stages one by one, the control, and the prompt gate on a frozen sample.
 
+use std::collections::BTreeSet;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
 use crate::support::{FakeServer, Project, Response, assert_near, last_message};
@@ -67,6 +71,105 @@ fn the_stages_give_what_run_gives_and_a_second_run_asks_nothing() {
     assert_eq!((files(), without_usage(project.report())), (staged, report));
     assert_eq!([old.request_count(), new.request_count()], [40, 40]);
     assert!(project.output(".gitignore").contains("sample.jsonl"));
+}
+
+/// Plays back the answer that the prompt holds for the model, as in `old=yes new=fail`.
+fn playback() -> FakeServer {
+    FakeServer::start(|request| {
+        let own = format!("{}=", request["model"].as_str().unwrap());
+        let mut words = last_message(request).split(' ');
+        match words.find_map(|word| word.strip_prefix(&own)).unwrap() {
+            "fail" => Response::status(400, "this case cannot be answered"),
+            answer => Response::text(answer),
+        }
+    })
+}
+
+/// Two tasks with uneven strata, a control, an endpoint and a cascade. The seed decides how often
+/// the candidate differs, is invalid or fails, and how noisy production is.
+fn seeded_project(seed: u64, server: &FakeServer) -> Project {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let flips = [0.0, 0.1, 0.6][seed as usize % 3];
+    let [faults, noise] = [0.02, 0.15].map(|rate| if random.random_bool(0.3) { rate } else { 0.0 });
+    let row = |id: u32| {
+        let (logged, other) = if random.random_bool(0.3) {
+            ("no", "yes")
+        } else {
+            ("yes", "no")
+        };
+        let old = if random.random_bool(noise) {
+            other
+        } else {
+            logged
+        };
+        let new = match random.random::<f64>() {
+            draw if draw < faults => "fail",
+            draw if draw < 2.0 * faults => "perhaps",
+            draw if draw < flips => other,
+            _ => logged,
+        };
+        json!({"id": id, "task": id % 2, "answer": logged, "q": format!("{id} old={old} new={new}")})
+    };
+    let mut config = format!(
+        "seed = {seed}\n[log]\npaths = ['log.jsonl']\nid = 'row.id'\n\
+         [arms.old]\nurl = '{0}'\nmodel = 'old'\n[arms.new]\nurl = '{0}'\nmodel = 'new'\n\
+         [arms.mixed]\ncascade = {{ first = 'new', accept = \"decision == 'yes'\", then = 'old' }}\n\
+         [compare]\ncandidates = ['new', 'mixed']\ncontrol = {{ arm = 'old', random = 10 }}\n",
+        server.url()
+    );
+    for task in 0..2 {
+        config += &format!(
+            "[tasks.t{task}]\nwhere = 'row.task == {task}'\nlogged = 'row.answer'\ntake = 20\n\
+             labels = ['yes', 'no']\nprompt = {{ user_text = '{{{{ row.q }}}}' }}\n\
+             gates = [{{ name = 'rate', rate = 'agrees', at_least = 0.8 }},\n\
+             {{ name = 'count', count = 'not valid', at_most = 3 }}]\n"
+        );
+    }
+    Project::new(&config, (0..200).map(row))
+}
+
+#[test]
+fn run_the_four_stages_and_offline_give_the_same_verdict() {
+    let server = playback();
+    // The words of a failure differ offline, where no server is there to give them.
+    let result = |project: &Project, command: &[&str]| {
+        let code = project.run(command).code;
+        let mut report = without_usage(project.report());
+        for task in report["tasks"].as_object_mut().unwrap().values_mut() {
+            for candidate in task["candidates"].as_object_mut().unwrap().values_mut() {
+                candidate["failures"].take();
+            }
+        }
+        (
+            code,
+            report["verdict"].take(),
+            report["candidates"].take(),
+            report["tasks"].take(),
+        )
+    };
+    let mut codes = BTreeSet::new();
+    for seed in 0..6 {
+        let (whole, staged) = (seeded_project(seed, &server), seeded_project(seed, &server));
+        let expected = result(&whole, &["run"]);
+        for stage in ["sample", "prompts", "replay"] {
+            staged.run(&[stage]).exits(0);
+        }
+        assert_eq!(result(&staged, &["report"]), expected, "seed {seed}");
+        let asked = server.request_count();
+        std::fs::remove_dir_all(staged.path("reports")).unwrap();
+        assert_eq!(
+            result(&staged, &["run", "--offline"]),
+            expected,
+            "seed {seed}"
+        );
+        assert_eq!(server.request_count(), asked);
+        codes.insert(expected.0);
+    }
+    assert_eq!(
+        codes,
+        BTreeSet::from([0, 1, 3]),
+        "the seeds give every verdict"
+    );
 }
 
 #[test]

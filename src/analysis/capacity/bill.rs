@@ -7,10 +7,9 @@ use super::request::Tokens;
 use super::spread::Spread;
 use super::traffic::Traffic;
 use crate::config::{Arm, Capacity, Config};
-use crate::expr::Scope;
 use crate::records::capacity::{HostedCalls, TaskCalls};
 use crate::records::{LOGGED, Usage};
-use crate::scoring::{self, at_case};
+use crate::scoring;
 use crate::util::error::Result;
 
 /// What one served request brings on, on average.
@@ -164,7 +163,7 @@ fn replayed_rates(
     // The mean over the answers of an amount that each call behind an answer has.
     let per_answer = |amount: fn(&Arm, &Usage) -> Option<f64>| {
         let total = |answer: &scoring::Outcome| {
-            let calls = calls(arm, &answer.as_ref().ok()?.reply).into_iter();
+            let calls = calls(arm, answer.as_ref().ok()?).into_iter();
             let amounts = calls
                 .filter_map(|(callee, usage)| amount(capacity.arm(&config.arms, callee)?, usage));
             Some(amounts.fold(0.0, |sum, amount| sum + amount))
@@ -180,16 +179,11 @@ fn replayed_rates(
         stage: per_answer(|arm, _| arm.hardware.hosted.then_some(1.0)),
         token_cost: per_answer(|arm, usage| cost(arm, tokens_of(usage)?)),
     };
-    if let Some(condition) = capacity.review.get(&replay.outcomes.task.name) {
-        let mut reviewed = Vec::new();
-        for (answer, case) in answers.iter().zip(&replay.outcomes.cases) {
-            let holds = answer.as_ref().ok().map(|answer| match answer.is_valid() {
-                true => condition.holds(&Scope::new(case.row(), answer)),
-                false => Ok(false),
-            });
-            reviewed.push(holds.transpose().map_err(|error| at_case(error, case))?);
-        }
-        rates.review = replay.sample.rate(reviewed.into_iter());
+    if capacity.review.contains_key(&replay.outcomes.task.name) {
+        let escalated = answers
+            .iter()
+            .map(|answer| Some(answer.as_ref().ok()?.is_escalated));
+        rates.review = replay.sample.rate(escalated);
     }
     Ok(rates)
 }

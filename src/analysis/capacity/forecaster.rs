@@ -1,8 +1,10 @@
-//! Tries one arm, and decides its gates unless something makes the ranges untrustworthy.
+//! Simulates one arm, and finds the range of each gated figure and whether it can be trusted.
 
 use indexmap::IndexSet;
 
 use super::bill::CostModel;
+use super::gated::{GateFigure, Simulated, Unreliable};
+use super::memory;
 use super::queue::Status;
 use super::replayed::Replayed;
 use super::service_time::ServiceTimes;
@@ -10,10 +12,9 @@ use super::simulation::{Scenario, Simulation};
 use super::spread::Spread;
 use super::tally::HOUR;
 use super::workload::Workload;
-use super::{gates, memory};
 use crate::config::{Capacity, CapacityGate, Config, Log};
 use crate::records::LOGGED;
-use crate::records::capacity::{ArmForecast, Forecast, Gauge, Ranges};
+use crate::records::capacity::{ArmForecast, Gauge, Ranges};
 use crate::util::error::Result;
 
 /// A shorter log says too little about a whole day.
@@ -30,7 +31,8 @@ pub struct Forecaster<'a> {
 }
 
 impl Forecaster<'_> {
-    pub fn add(&self, arm: &str, forecast: &mut Forecast) -> Result<()> {
+    pub fn add(&self, arm: &str, simulated: &mut Simulated) -> Result<()> {
+        let Simulated { forecast, gated } = simulated;
         let (config, capacity, history) = (self.config, self.capacity, self.scenario.history);
         let is_gated = config.compare.candidates.iter().any(|name| name == arm);
         let is_gated = is_gated && !capacity.gates.is_empty();
@@ -38,9 +40,10 @@ impl Forecaster<'_> {
             Ok(workload) => workload,
             Err(reason) => {
                 if is_gated {
-                    forecast
-                        .gates
-                        .insert(arm.to_owned(), gates::undecided(capacity, &reason));
+                    gated.insert(
+                        arm.to_owned(),
+                        GateFigure::unknown(capacity, Unreliable::NotSimulated(reason.clone())),
+                    );
                 }
                 forecast.not_simulated.insert(arm.to_owned(), reason);
                 return Ok(());
@@ -60,14 +63,16 @@ impl Forecaster<'_> {
             ));
         }
         if is_gated {
-            let doubt = self.doubt(arm, &workload, &summary);
-            let decide = |gate: &CapacityGate| {
-                let doubt = doubt.or_else(|| self.doubt_about(gate));
-                gates::decide(gate, self.figure(gate.measure, &simulation), doubt)
+            let of_arm = self.unreliable(arm, &workload, &summary);
+            let figure = |gate: &CapacityGate| {
+                let range = self.figure(gate.measure, &simulation);
+                let unreliable = of_arm.clone().or_else(|| self.unreliable_for(gate));
+                GateFigure {
+                    range,
+                    unreliable: unreliable.or(range.is_none().then_some(Unreliable::NothingServed)),
+                }
             };
-            forecast
-                .gates
-                .insert(arm.to_owned(), capacity.gates.iter().map(decide).collect());
+            gated.insert(arm.to_owned(), capacity.gates.iter().map(figure).collect());
         }
         forecast.arms.insert(arm.to_owned(), summary);
         Ok(())
@@ -132,12 +137,12 @@ impl Forecaster<'_> {
         }
     }
 
-    fn doubt(
+    fn unreliable(
         &self,
         arm: &str,
         workload: &Workload<'_>,
         summary: &ArmForecast,
-    ) -> Option<&'static str> {
+    ) -> Option<Unreliable> {
         let log = self.capacity.log.as_ref().or(self.config.log.as_ref());
         let most = log.map_or(Log::DEFAULT_MAX_LEFT_OUT, |log| log.max_left_out);
         // With a deadline, the worst case has the unknown requests run until they are cancelled.
@@ -145,41 +150,39 @@ impl Forecaster<'_> {
         let mut replays = self.replays.iter().flatten();
         Some(
             if self.scenario.backtest_error.0.is_some_and(|fit| !fit.good) {
-                "the simulation is a poor fit to the log"
+                Unreliable::PoorFit
             } else if self.untimed > most {
-                "more of the traffic than `max_left_out` has no time"
+                Unreliable::Untimed
             } else if !self.config.skipped_tasks.is_empty() {
-                "the server is shared with tasks that were skipped"
+                Unreliable::SkippedTasks
             } else if !workload.is_replayed() {
-                "its answers' lengths, faults and reviews are unknown until it is replayed"
+                Unreliable::NotReplayed
             } else if replays.any(|task| task.answers_of(arm).is_none()) {
-                "it answered no case of a task"
+                Unreliable::TaskUnanswered
             } else if workload.uncovered() > most {
-                "more of the traffic than `max_left_out` is in no replayed task"
+                Unreliable::Uncovered
             } else if summary
                 .memory
                 .is_some_and(|memory| memory.fits == Some(false))
             {
-                "it does not fit in `gpu_memory` with these slots"
+                Unreliable::OutOfMemory
             } else if unbounded && workload.lacks_answers() {
-                "some cases have no timed answer, and without a `deadline` they could take any time"
+                Unreliable::UntimedAnswers
             } else if unbounded && workload.unseen() > 0.05 {
-                "too few cases were replayed to know its slowest 5%"
+                Unreliable::TooFewCases
             } else {
                 return None;
             },
         )
     }
 
-    fn doubt_about(&self, gate: &CapacityGate) -> Option<&'static str> {
+    fn unreliable_for(&self, gate: &CapacityGate) -> Option<Unreliable> {
         let hours = self.scenario.history.covered_seconds() / HOUR;
         match gate.measure {
             Gauge::P95 if gate.at_most >= self.scenario.server.deadline => {
-                Some("no request outlasts this deadline, so the gate could not fail")
+                Some(Unreliable::BeyondDeadline)
             }
-            Gauge::CostPerDay if hours < FEWEST_HOURS_FOR_A_DAY => {
-                Some("the log covers under 12 hours; bound `cost_per_thousand` instead")
-            }
+            Gauge::CostPerDay if hours < FEWEST_HOURS_FOR_A_DAY => Some(Unreliable::ShortLog),
             _ => None,
         }
     }

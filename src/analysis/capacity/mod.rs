@@ -11,7 +11,7 @@ mod caveats;
 mod censored;
 mod contention;
 mod forecaster;
-mod gates;
+mod gated;
 mod history;
 mod imputation;
 mod llama_bench;
@@ -38,11 +38,11 @@ use indexmap::IndexSet;
 use crate::config::{Capacity, Config};
 use crate::records::LOGGED;
 use crate::records::capacity::{Backtest, Demand, Forecast, Queueing};
-use crate::scoring::TaskOutcomes;
+use crate::scoring::TaskScores;
 use crate::util::error::{Error, Result};
 use backtest::BacktestError;
 use forecaster::Forecaster;
-pub use gates::{add_to, without_arrivals};
+pub use gated::{GateFigure, Simulated, Unreliable, without_arrivals};
 use history::History;
 use queue::Server;
 pub use read::{Arrivals, read};
@@ -57,8 +57,8 @@ pub fn forecast(
     config: &Config,
     capacity: &Capacity,
     arrivals: Arrivals,
-    outcomes: &[TaskOutcomes<'_>],
-) -> Result<Forecast> {
+    outcomes: &[TaskScores<'_>],
+) -> Result<Simulated> {
     let growth = capacity.what_if.growth.unwrap_or(1.0);
     if request::population(&arrivals.requests) * growth.max(1.0) > read::MOST_REQUESTS {
         return Err(read::too_many());
@@ -82,7 +82,7 @@ pub fn forecast(
         _ => history.traffic(growth, Outlook::Expected),
     };
     let scenario = scenario(config, capacity, &history, &expected, fit.as_ref())?;
-    let mut forecast = Forecast {
+    let forecast = Forecast {
         fit: fit.clone(),
         traffic: Demand {
             rows: history.requests.len() as u64,
@@ -112,12 +112,17 @@ pub fn forecast(
         replays: &replays,
         service_times: &service_times,
     };
+    let mut simulated = Simulated {
+        forecast,
+        gated: Default::default(),
+    };
     for arm in arms_to_try(config, capacity, &history) {
-        forecaster.add(arm, &mut forecast)?;
+        forecaster.add(arm, &mut simulated)?;
     }
+    let forecast = &simulated.forecast;
     match forecast.not_simulated.get(LOGGED) {
         Some(reason) if forecast.arms.is_empty() => Err(Error::input(reason).at(&capacity.place)),
-        _ => Ok(forecast),
+        _ => Ok(simulated),
     }
 }
 

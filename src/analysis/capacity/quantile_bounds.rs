@@ -7,7 +7,8 @@
 use std::f64::consts::FRAC_PI_2;
 
 use super::spread::{Outlook, Spread};
-use crate::analysis::{Estimator, observed};
+use crate::analysis::Estimator;
+use crate::scoring::observed;
 
 /// Bounds are found at this many ranks, closest at the ends, and interpolated between them.
 const KNOTS: usize = 24;

@@ -8,20 +8,19 @@ use super::speed;
 use crate::analysis::Estimator;
 use crate::config::{Capacity, Config};
 use crate::expr::Scope;
-use crate::records::{LOGGED, Reply, Usage};
-use crate::scoring::{Outcome, TaskOutcomes, at_case};
+use crate::records::Usage;
+use crate::scoring::{Outcome, Score, TaskScores, at_case};
 use crate::util::error::Result;
 
 /// The log's requests are ranked by size against this many of them.
 const LOGGED_TIMES: usize = 4096;
 
 pub struct Replayed<'a> {
-    pub outcomes: &'a TaskOutcomes<'a>,
+    pub outcomes: &'a TaskScores<'a>,
     pub sample: TaskSample<'a>,
     pub baselines: Vec<Baseline>,
     /// Times alone of the task's requests, ascending. Empty unless the cases can be ranked likewise.
     pub logged_times: Vec<f32>,
-    reference: &'a str,
 }
 
 impl<'a> Replayed<'a> {
@@ -31,7 +30,7 @@ impl<'a> Replayed<'a> {
         capacity: &Capacity,
         history: &History,
         task: usize,
-        outcomes: &'a TaskOutcomes<'a>,
+        outcomes: &'a TaskScores<'a>,
     ) -> Result<Self> {
         let columns = Columns::of_cases(capacity, outcomes.task);
         let mut baselines = Vec::new();
@@ -60,22 +59,17 @@ impl<'a> Replayed<'a> {
         Ok(Self {
             outcomes,
             sample: TaskSample {
-                estimator: Estimator::new(config, outcomes),
+                estimator: Estimator::new(outcomes, outcomes.baseline, config.compare.level),
                 weights: outcomes.cases.iter().map(|case| case.weight).collect(),
             },
             baselines,
             logged_times,
-            reference: config.compare.reference_name(),
         })
     }
 
     /// An arm's outcomes on this task, unless it answered no case.
     pub fn answers_of(&self, arm: &str) -> Option<&'a [Outcome]> {
-        let answers: &[Outcome] = match arm {
-            LOGGED => &self.outcomes.logged,
-            _ if arm == self.reference => self.outcomes.reference(),
-            _ => self.outcomes.candidates.get(arm)?,
-        };
+        let answers = self.outcomes.of_arm(arm);
         answers.iter().any(Result::is_ok).then_some(answers)
     }
 
@@ -87,7 +81,7 @@ impl<'a> Replayed<'a> {
         let pair = |(case, baseline): (usize, &Baseline)| {
             let rerun = self.outcomes.control[case].as_ref().filter(|_| is_control);
             let answer = rerun.or(own.map(|own| &own[case]))?.as_ref().ok()?;
-            baseline.alone.zip(answer.reply.usage.latency)
+            baseline.alone.zip(answer.usage.latency)
         };
         self.baselines.iter().enumerate().filter_map(pair).collect()
     }
@@ -103,12 +97,13 @@ pub fn logged_over_replayed(replays: &[Option<Replayed<'_>>], production: &str) 
     (replayed > 0.0).then(|| logged / replayed)
 }
 
-/// The model calls behind a reply, each with the arm that took it.
-pub fn calls<'a>(arm: &'a str, reply: &'a Reply) -> Vec<(&'a str, &'a Usage)> {
-    if reply.steps.is_empty() {
-        return vec![(arm, &reply.usage)];
+/// The model calls behind an answer, each with the arm that took it.
+pub fn calls<'a>(arm: &'a str, answer: &'a Score) -> Vec<(&'a str, &'a Usage)> {
+    if answer.route.steps.is_empty() {
+        return vec![(arm, &answer.usage)];
     }
-    reply
+    answer
+        .route
         .steps
         .iter()
         .map(|step| (step.arm.as_str(), &step.usage))

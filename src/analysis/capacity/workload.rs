@@ -14,8 +14,8 @@ use super::replayed::{Replayed, calls, tokens_of};
 use super::service_time::{Baseline, ServiceTime, ServiceTimes};
 use super::spread::{Outlook, Spread};
 use super::traffic::Traffic;
-use crate::records::{LOGGED, Reply};
-use crate::scoring::Outcome;
+use crate::records::LOGGED;
+use crate::scoring::{Outcome, Score};
 
 pub struct Workload<'a> {
     history: &'a History,
@@ -154,7 +154,7 @@ impl<'a> Workload<'a> {
                 needs.push(None);
                 continue;
             };
-            let need = self.need(arm, &answer.reply, *baseline, service_times);
+            let need = self.need(arm, answer, *baseline, service_times);
             needs.push(need.map_err(|why| lack = why).ok());
         }
         let effort = |need: &Option<CaseWork>| {
@@ -181,12 +181,12 @@ impl<'a> Workload<'a> {
     fn need(
         &mut self,
         arm: &'a str,
-        reply: &'a Reply,
+        answer: &'a Score,
         baseline: Baseline,
         service_times: &ServiceTimes<'_>,
     ) -> Result<CaseWork, String> {
         let (mut work, mut outside, mut measured) = (Spread::default(), Spread::default(), 0.0);
-        for (callee, usage) in calls(arm, reply) {
+        for (callee, usage) in calls(arm, answer) {
             let service_time = service_times
                 .get(callee)
                 .ok_or(format!("there is no arm `{callee}`"))?;
@@ -204,7 +204,7 @@ impl<'a> Workload<'a> {
                 self.used.push((callee, *service_time));
             }
         }
-        let together = reply
+        let together = answer
             .usage
             .latency
             .filter(|together| *together < 0.99 * measured);

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Estimate, Verdict};
+use super::Estimate;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct GateReport {
@@ -32,15 +32,27 @@ pub struct GateReport {
     pub against: Vec<bool>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// Ordered from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum GateResult {
     Pass,
-    Fail,
     Inconclusive,
+    Fail,
 }
 
-impl From<GateResult> for Verdict {
+/// What a verdict says, ordered from best to worst. `None` comes first, and stands for having no gates.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum VerdictKind {
+    #[default]
+    None,
+    Go,
+    Inconclusive,
+    NoGo,
+}
+
+impl From<GateResult> for VerdictKind {
     fn from(result: GateResult) -> Self {
         match result {
             GateResult::Pass => Self::Go,

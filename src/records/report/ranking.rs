@@ -4,7 +4,6 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Estimate;
-use crate::records::tuning::{MeanUsage, Quality};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Ranking {
@@ -44,4 +43,20 @@ pub struct Lead {
     pub weighted_p: f64,
     /// `weighted_p` by Holm over all pairs, since the data chose which are neighbours.
     pub adjusted_p: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Quality {
+    Agreement,
+    Accuracy,
+}
+
+/// Weighted means for one request in production. None where an answer lacks the figure.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct MeanUsage {
+    pub latency: Option<f64>,
+    pub completion_tokens: Option<f64>,
+    pub calls: Option<f64>,
+    pub cost: Option<f64>,
 }

@@ -25,12 +25,12 @@ use submissions::Entry;
 /// anything, and only the cache knows which model a judge was.
 #[derive(Default)]
 pub struct Grading {
-    appraisals: HashMap<String, GradeResult>,
+    results: HashMap<String, GradeResult>,
 }
 
 impl Grading {
     pub fn has_ruled(&self) -> bool {
-        !self.appraisals.is_empty()
+        !self.results.is_empty()
     }
 
     /// Grades what this replay has not graded yet. A judge that is not asked keeps its earlier grades.
@@ -43,42 +43,42 @@ impl Grading {
         answers: &mut [Answer],
     ) -> Result<()> {
         for task in config.tasks.values() {
-            let Some(examiner) = task.external_grader() else {
+            let Some(grader) = task.external_grader() else {
                 continue;
             };
             let earlier = Grades::of(task, answers);
             let entries = submissions::of(config, task, cases, answers)?;
             let mut open: IndexMap<&str, &Entry<'_>> = IndexMap::new();
             for entry in &entries {
-                if !self.appraisals.contains_key(&entry.submission.made_from) {
+                if !self.results.contains_key(&entry.submission.made_from) {
                     open.insert(&entry.submission.made_from, entry);
                 }
             }
             let open: Vec<&Entry<'_>> = open.into_values().collect();
             if !open.is_empty() && task.judge().is_none_or(|judge| is_asked(&judge.arm)) {
-                let appraisals = examine(config, context, task, examiner, &open).await?;
+                let results = grade_all(config, context, task, grader, &open).await?;
                 if !context.offline {
-                    summarize(task, &appraisals);
+                    summarize(task, &results);
                 }
                 let keys = open.iter().map(|entry| entry.submission.made_from.clone());
-                self.appraisals.extend(keys.zip(appraisals));
+                self.results.extend(keys.zip(results));
             }
             for answer in answers.iter_mut().filter(|answer| answer.task == task.name) {
                 answer.grades.clear();
             }
             for entry in entries {
                 let made_from = entry.submission.made_from;
-                let appraisal = self
-                    .appraisals
+                let result = self
+                    .results
                     .get(&made_from)
                     .or(earlier.get(&made_from))
                     .cloned();
                 answers[entry.line]
                     .grades
-                    .extend(appraisal.map(|appraisal| Grade {
+                    .extend(result.map(|result| Grade {
                         of: entry.of,
                         made_from,
-                        appraisal,
+                        result,
                     }));
             }
         }
@@ -110,14 +110,14 @@ pub fn is_complete(
         .all(|entry| grades.get(&entry.submission.made_from).is_some()))
 }
 
-async fn examine(
+async fn grade_all(
     config: &Config,
     context: &Context,
     task: &Task,
-    examiner: &ExternalGrader,
+    grader: &ExternalGrader,
     open: &[&Entry<'_>],
 ) -> Result<Vec<GradeResult>> {
-    let appraisals = match &examiner.kind {
+    let results = match &grader.kind {
         ExternalGraderKind::Command(settings) => {
             let at_once = settings.concurrency.map_or_else(cores, usize::from);
             let rule = async |one: &Entry<'_>| command::rule(settings, one).await;
@@ -127,20 +127,20 @@ async fn examine(
             let ask_all = async {
                 let judge = Judge::open(config, settings, context).await?;
                 let rule = async |one: &Entry<'_>| judge.rule(one).await;
-                let appraisals = each(open, judge.concurrency(), context, rule).await;
+                let results = each(open, judge.concurrency(), context, rule).await;
                 judge.confirm().await?;
-                appraisals
+                results
             };
             ask_all.await
         }
     };
-    appraisals.map_err(|failure| {
-        let place = format!("{}: the grader of the task `{}`", examiner.place, task.name);
+    results.map_err(|failure| {
+        let place = format!("{}: the grader of the task `{}`", grader.place, task.name);
         failure.into_error().at(place)
     })
 }
 
-/// The appraisals in order. A failure that concerns one answer is a broken appraisal.
+/// The results in order. A failure that concerns one answer is a broken result.
 async fn each(
     open: &[&Entry<'_>],
     at_once: usize,
@@ -154,12 +154,12 @@ async fn each(
         .take_while(|_| std::future::ready(!context.allowance.is_halted()))
         .map(|(index, entry)| async move { (index, rule(entry).await) })
         .buffer_unordered(at_once);
-    let mut appraisals = Vec::new();
-    while let Some((index, appraisal)) = arriving.next().await {
+    let mut results = Vec::new();
+    while let Some((index, result)) = arriving.next().await {
         bar.inc(1);
-        match appraisal {
-            Ok(appraisal) => appraisals.push((index, appraisal)),
-            Err(Failure::Case(cause)) => appraisals.push((index, GradeResult::broken(&cause))),
+        match result {
+            Ok(result) => results.push((index, result)),
+            Err(Failure::Case(cause)) => results.push((index, GradeResult::broken(&cause))),
             Err(failure) => {
                 context.allowance.halt();
                 // Requests that a limit allowed are paid for, so their replies must reach the cache.
@@ -170,22 +170,19 @@ async fn each(
             }
         }
     }
-    if appraisals.len() < open.len() {
+    if results.len() < open.len() {
         return Err(Failure::Stop(Error::Interrupted));
     }
-    appraisals.sort_by_key(|(index, _)| *index);
-    Ok(appraisals
-        .into_iter()
-        .map(|(_, appraisal)| appraisal)
-        .collect())
+    results.sort_by_key(|(index, _)| *index);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
 }
 
-fn summarize(task: &Task, appraisals: &[GradeResult]) {
-    let broken: Vec<&GradeResult> = appraisals
+fn summarize(task: &Task, results: &[GradeResult]) {
+    let broken: Vec<&GradeResult> = results
         .iter()
-        .filter(|appraisal| appraisal.passed.is_none())
+        .filter(|result| result.passed.is_none())
         .collect();
-    let (name, total) = (&task.name, appraisals.len());
+    let (name, total) = (&task.name, results.len());
     console::note(format_args!(
         "{name}: {} of {total} answers graded",
         total - broken.len()

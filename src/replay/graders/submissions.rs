@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::config::{Config, Task};
 use crate::records::{Answer, Case, Graded, Reply};
-use crate::scoring::{Submission, TaskOutcomes, parse_for_case};
+use crate::scoring::{Submission, TaskAnswers, parse_for_case};
 use crate::util::error::Result;
 
 /// A submission, and the line that its grade is stored on.
@@ -21,8 +21,8 @@ pub fn of<'a>(
     cases: &'a [Case],
     answers: &[Answer],
 ) -> Result<Vec<Entry<'a>>> {
-    let outcomes = TaskOutcomes::assess(config, task, cases, answers)?;
-    let ids = outcomes.cases.iter().map(|case| case.id.as_str());
+    let all = TaskAnswers::read(config, task, cases, answers)?;
+    let ids = all.cases.iter().map(|case| case.id.as_str());
     let index_of: HashMap<&str, usize> = ids.zip(0..).collect();
     let mut entries = Vec::new();
     for (line, answer) in answers.iter().enumerate() {
@@ -30,10 +30,10 @@ pub fn of<'a>(
         let Some(&index) = index.filter(|_| answer.task == task.name) else {
             continue;
         };
-        let case = outcomes.cases[index];
+        let case = all.cases[index];
         let standard = match answer.attempt.is_rerun() {
-            true => outcomes.standard(index).for_control(),
-            false => outcomes.standard(index),
+            true => all.standard(all.baseline, index).for_control(),
+            false => all.standard(all.reference_of(&answer.arm), index),
         };
         let read = |arm: &str, reply: &Reply| parse_for_case(task, arm, reply.clone(), case);
         let mut subjects = Vec::new();
@@ -46,8 +46,8 @@ pub fn of<'a>(
                 }
             }
         }
-        if let Some(Ok(logged)) = outcomes
-            .logged
+        if let Some(Ok(logged)) = all
+            .logged()
             .get(index)
             .filter(|_| !answer.attempt.is_rerun())
         {

@@ -2,7 +2,8 @@
 
 use super::view::{View, views};
 use crate::records::Split;
-use crate::records::report::{Report, SecondLook, Verdict};
+use crate::records::report::{SecondLook, VerdictKind};
+use crate::report::Report;
 use crate::report::document::{Document, Line};
 use crate::report::numbers::{count, counted, hits, label, percent, rate, value};
 use crate::stats::Look;
@@ -77,7 +78,12 @@ fn second_look(report: &Report, look: &SecondLook) -> Vec<Line> {
         );
         lines.push(Line::led("This is a second look.", text));
     }
-    if look.earlier_settings > 0 && report.candidates.get(&look.arm) == Some(&Verdict::Go) {
+    if look.earlier_settings > 0
+        && report
+            .candidates
+            .get(&look.arm)
+            .is_some_and(|it| *it == VerdictKind::Go)
+    {
         let text = format!(
             "{whose} missed GO on them with {}. Confirm it on cases that it has not seen, as with \
              --split tune and then --split holdout.",
@@ -97,7 +103,7 @@ fn lost_decisions(view: View<'_>) -> Option<Line> {
     });
     let whose = view.title();
     let text = format!("{whose} keeps only {named}. No gate rules that out; add one with `among`.");
-    let is_go = view.report.candidates[view.arm] == Verdict::Go;
+    let is_go = view.report.candidates[view.arm] == VerdictKind::Go;
     (is_go && !named.is_empty()).then(|| Line::led("A decision is mostly lost.", text))
 }
 

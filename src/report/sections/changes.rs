@@ -3,7 +3,8 @@
 use super::view::{View, views};
 use super::{confusion, review};
 use crate::records::INVALID;
-use crate::records::report::{Report, Share};
+use crate::records::report::Share;
+use crate::report::Report;
 use crate::report::document::Document;
 use crate::report::numbers::{about, counted, label, value};
 

@@ -2,10 +2,11 @@
 
 use indexmap::IndexSet;
 
-use crate::records::report::{ControlReport, Noise, Report, TaskReport};
+use crate::records::report::{ControlReport, Noise};
 use crate::report::document::{Document, Line};
 use crate::report::numbers::{change, counted, first_few, hits, label, percent, rate};
 use crate::report::table::Table;
+use crate::report::{Report, TaskReport};
 
 const MOST_IDS: usize = 10;
 

@@ -2,13 +2,14 @@
 
 use super::pipelines;
 use super::view::{tasks_where, views};
-use crate::records::report::{CandidateReport, Report, TaskReport, Verdict};
+use crate::records::report::VerdictKind;
 use crate::report::numbers::{counted, percent, value};
+use crate::report::{CandidateReport, Report, TaskReport};
 use crate::util::text::joined;
 
 pub fn sentences(report: &Report) -> String {
     let cases = counted(report.tasks.values().map(TaskReport::asked).sum(), "case");
-    let is_ungated = |task: &TaskReport| report.verdict != Verdict::None && !is_gated(task);
+    let is_ungated = |task: &TaskReport| report.verdict != VerdictKind::None && !is_gated(task);
     let left_out = |task: &TaskReport| (task.left_out > 0.0).then(|| percent(task.left_out));
     let invalid = |task: &TaskReport| {
         (task.reference_invalid.hits > 0).then(|| value(&task.reference_invalid))
@@ -34,7 +35,11 @@ pub fn sentences(report: &Report) -> String {
         "The reference has one decision throughout, so check `decision`, on",
         &tasks_where(report, has_one_decision),
     );
-    list("Answers missing", &missing_answers(report));
+    list("Answers missing", &counts(report, |it| it.failed));
+    list(
+        "Answers not graded",
+        &counts(report, |it| it.ungraded.values().sum()),
+    );
     sentences.extend(pipelines::what_ifs(report));
     sentences.join(" ")
 }
@@ -58,9 +63,8 @@ fn has_one_decision(task: &TaskReport) -> bool {
     task.cases > 1 && !task.candidates.is_empty() && task.candidates.values().all(sees_one)
 }
 
-fn missing_answers(report: &Report) -> Vec<String> {
-    let lacking = views(report).filter(|view| view.candidate.failed > 0);
-    lacking
-        .map(|view| format!("{} from {}", view.candidate.failed, view.title()))
+fn counts(report: &Report, count: fn(&CandidateReport) -> u64) -> Vec<String> {
+    let some = views(report).filter(|view| count(view.candidate) > 0);
+    some.map(|view| format!("{} from {}", count(view.candidate), view.title()))
         .collect()
 }

@@ -2,12 +2,13 @@
 
 use super::confusion;
 use super::view::{View, views};
-use crate::records::report::{Estimate, Report, TaskReport};
+use crate::records::report::Estimate;
 use crate::report::document::{Document, Line, MOST_ROWS};
 use crate::report::numbers::{
     change, count, counted, first_few, hits, label, p_value, percent, rate, whole,
 };
 use crate::report::table::Table;
+use crate::report::{Report, TaskReport};
 
 pub fn write_overview(document: &mut Document, report: &Report) {
     let table = Table::over(views(report))

@@ -2,7 +2,8 @@
 
 use super::capacity;
 use super::view::{View, views};
-use crate::records::report::{GateReport, Limit, Measure, Report};
+use crate::records::report::{GateReport, Limit, Measure};
+use crate::report::Report;
 use crate::report::chart::{GateRow, Interval, Plot, Unit};
 use crate::report::document::Document;
 use crate::report::numbers::{change, count, hits, percent, rate, signed, whole};

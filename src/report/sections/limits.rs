@@ -1,7 +1,8 @@
 //! What this sample cannot show.
 
 use super::view::{View, reference_name, tasks_where, views};
-use crate::records::report::{GateResult, Measure, Report};
+use crate::records::report::{GateResult, Measure};
+use crate::report::Report;
 use crate::report::document::Document;
 use crate::report::numbers::{counted, label, percent};
 

@@ -25,7 +25,7 @@ pub mod verdict;
 pub mod view;
 
 use super::document::Document;
-use crate::records::report::Report;
+use crate::report::Report;
 pub use review::ruling_words;
 pub use view::reference_name;
 use view::views_of;

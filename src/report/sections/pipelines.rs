@@ -3,7 +3,8 @@
 use indexmap::IndexSet;
 
 use super::view::{View, arm_name, views};
-use crate::records::report::{Estimate, Report};
+use crate::records::report::Estimate;
+use crate::report::Report;
 use crate::report::document::{Document, Line};
 use crate::report::numbers::{cost_of_a_thousand, hits, label, rate, seconds, value, whole};
 use crate::report::table::Table;

@@ -1,11 +1,12 @@
 //! Several candidates in one table, and which of them to pick.
 
-use crate::records::report::{Place, Ranking, Report, TaskRanking, TaskReport, Verdict};
-use crate::records::tuning::Quality;
+use crate::records::report::Quality;
+use crate::records::report::{Place, Ranking, TaskRanking, VerdictKind};
 use crate::report::document::{Document, Line};
 use crate::report::numbers::{change, cost_of_a_thousand, p_value, percent, rate, seconds, value};
 use crate::report::results::verdict_word;
 use crate::report::table::Table;
+use crate::report::{Report, TaskReport};
 
 pub fn write(document: &mut Document, report: &Report) {
     let Some(ranking) = &report.ranking else {
@@ -36,12 +37,12 @@ fn recommendation(report: &Report, ranking: &Ranking) -> Line {
     let strict = format!("at {level}, the level that allows for picking one of {tried}");
     let Some(best) = &ranking.recommended else {
         let has = |verdict| report.candidates.values().any(|own| *own == verdict);
-        let reason = if has(Verdict::Go) {
+        let reason = if has(VerdictKind::Go) {
             format!(
                 "No GO holds {strict}. Draw more cases, or judge one candidate alone on a new \
                  sample."
             )
-        } else if has(Verdict::None) {
+        } else if has(VerdictKind::None) {
             "The config has no gates, so the order alone proves nothing.".to_owned()
         } else {
             "None passes every gate.".to_owned()
@@ -66,7 +67,9 @@ fn table(name: &str, task: &TaskReport, order: &TaskRanking) -> Table {
     Table::over((1..).zip(&order.places))
         .words("rank", |(rank, _)| rank)
         .words(name, |(_, place)| &place.arm)
-        .words("verdict", |(_, place)| verdict_word(figures(place).verdict))
+        .words("verdict", |(_, place)| {
+            verdict_word(figures(place).verdict.kind())
+        })
         .figures_if(has_accuracy, "accuracy", &|(_, place)| {
             let accuracy = figures(place).accuracy.as_ref();
             rate(&accuracy.map(|it| it.candidate).unwrap_or_default())

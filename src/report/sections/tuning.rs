@@ -2,13 +2,15 @@
 
 use super::gates;
 use super::ranking::quality_word;
-use crate::records::report::{GateResult, Verdict};
-use crate::records::tuning::{Chosen, Pipeline, Quality, Search, Setting, Standing, Tried, Tuning};
+use crate::records::report::Quality;
+use crate::records::report::{GateResult, VerdictKind};
+use crate::records::tuning::{Chosen, Pipeline, Setting, SettingResult, Tried};
 use crate::report::document::{Document, Line};
 use crate::report::numbers::{
     NO_FIGURE, cost_of_a_thousand, counted, percent, rate, seconds, value,
 };
 use crate::report::table::Table;
+use crate::report::{Search, Tuning};
 use crate::util::text::{clip, printable};
 
 const MOST_SETTINGS: usize = 12;
@@ -50,9 +52,9 @@ pub fn arm_to_paste(search: &Search, has_other_tasks: bool) -> Option<String> {
 }
 
 fn write_finding(document: &mut Document, tuning: &Tuning, search: &Search) {
-    let outcome = match (&search.chosen, search.verdict) {
+    let outcome = match (&search.chosen, search.verdict.kind()) {
         (Some(_), _) => "a setting passes every gate",
-        (None, Verdict::None) => "the task has no gates, so these are only figures",
+        (None, VerdictKind::None) => "the task has no gates, so these are only figures",
         (None, _) => "no setting passes",
     };
     let title = format!("Tuning {} on {}: {outcome}", search.arm, search.task);
@@ -61,7 +63,7 @@ fn write_finding(document: &mut Document, tuning: &Tuning, search: &Search) {
         Some(chosen) => chosen_lines(search, &search.settings[chosen.setting]),
         None => obstacles(search),
     };
-    if search.verdict != Verdict::None && !search.settings.is_empty() {
+    if search.verdict != VerdictKind::None && !search.settings.is_empty() {
         lines.push(Line::from(format!(
             "{} in {}, each from strict to lax. A gate must pass at {}, so that the choice holds \
              at {}.",
@@ -123,7 +125,7 @@ fn obstacles(search: &Search) -> Vec<Line> {
         let lead = format!("\"{}\" {state} even with {setting}:", gate.name);
         lines.push(Line::led(lead, gates::row(gate).sentence()));
     }
-    if nearest.result == Standing::NotReached {
+    if nearest.result == SettingResult::NotReached {
         lines.push(Line::from(format!(
             "The gates pass with {setting}, but not with a stricter setting, so that may be luck; \
              judge it alone on a new sample."
@@ -167,11 +169,11 @@ fn table(search: &Search, shown: &[&Tried]) -> Table {
     Table::over(shown.iter().copied())
         .words("gates", |tried| match tried.result {
             _ if chosen == Some(&tried.setting) => "CHOSEN",
-            Standing::Pass => "pass",
-            Standing::Fail => "fail",
-            Standing::Inconclusive => "open",
-            Standing::NotReached => "not reached",
-            Standing::Ungated => "",
+            SettingResult::Pass => "pass",
+            SettingResult::Fail => "fail",
+            SettingResult::Inconclusive => "open",
+            SettingResult::NotReached => "not reached",
+            SettingResult::Ungated => "",
         })
         .words("setting", |tried| describe(&tried.setting))
         .figures(quality_word(search.quality), |tried| rate(&tried.quality))

@@ -1,7 +1,8 @@
 //! Time, tokens and calls: the one section that differs between runs with the same answers.
 
 use super::view::{reference_name, views, views_of};
-use crate::records::report::{Report, UsageSummary};
+use crate::records::report::UsageSummary;
+use crate::report::Report;
 use crate::report::document::Document;
 use crate::report::numbers::{NO_FIGURE, count, counted, seconds, whole};
 use crate::report::table::{Columns, Table};

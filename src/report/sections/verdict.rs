@@ -3,7 +3,8 @@
 use super::reasons::ruled_out;
 use super::view::{View, reference_name, views};
 use super::{capacity, coverage, gates, reasons};
-use crate::records::report::{GateResult, Report, Verdict};
+use crate::records::report::{GateResult, VerdictKind};
+use crate::report::Report;
 use crate::report::chart::GateRow;
 use crate::report::document::{Block, Document, Line};
 use crate::report::results::verdict_word;
@@ -12,7 +13,7 @@ use crate::util::text::joined;
 const MOST_REASONS: usize = 8;
 
 pub fn write(document: &mut Document, report: &Report) {
-    let heading = Block::Verdict(report.verdict, headline(report));
+    let heading = Block::Verdict(report.verdict.kind(), headline(report));
     document.blocks.push(heading);
     if let Some(forecast) = &report.capacity {
         capacity::write_poor_fit(document, forecast);
@@ -27,7 +28,7 @@ pub fn write(document: &mut Document, report: &Report) {
     }
     if report.candidates.len() > 1 {
         let each = joined(&report.candidates, "; ", |(arm, verdict)| {
-            format!("{arm}: {}", verdict_word(*verdict))
+            format!("{arm}: {}", verdict_word(verdict.kind()))
         });
         document.led("Each candidate:", each + ".");
     }
@@ -36,7 +37,7 @@ pub fn write(document: &mut Document, report: &Report) {
     if let Some(forecast) = &report.capacity {
         for (arm, verdict) in &report.candidates {
             let rows = capacity::gate_rows_of(forecast, arm);
-            reasons.extend(reasons::of_gates(rows, *verdict == Verdict::NoGo));
+            reasons.extend(reasons::of_gates(rows, *verdict == VerdictKind::NoGo));
         }
     }
     if reasons.len() > MOST_REASONS {
@@ -45,7 +46,7 @@ pub fn write(document: &mut Document, report: &Report) {
     }
     let mut gates = views(report).flat_map(|view| &view.candidate.gates);
     let is_open = gates.any(|gate| gate.result == Some(GateResult::Inconclusive));
-    if report.verdict == Verdict::Inconclusive && is_open {
+    if report.verdict == VerdictKind::Inconclusive && is_open {
         reasons.push("`understudy plan` says what would settle it.".into());
     }
     document.bullets(reasons);
@@ -64,14 +65,14 @@ pub fn headline(report: &Report) -> String {
     );
     let any_gate_ran = report.tasks.values().any(coverage::is_gated)
         || report.capacity.iter().any(|it| !it.gates.is_empty());
-    match report.verdict {
-        Verdict::Go => format!("{arms} passed every gate against {reference}"),
-        Verdict::NoGo => format!("{arms} cannot replace {reference}"),
-        Verdict::Inconclusive if any_gate_ran => {
+    match report.verdict.kind() {
+        VerdictKind::Go => format!("{arms} passed every gate against {reference}"),
+        VerdictKind::NoGo => format!("{arms} cannot replace {reference}"),
+        VerdictKind::Inconclusive if any_gate_ran => {
             format!("this run does not show that {arms} can replace {reference}")
         }
-        Verdict::Inconclusive => "no gate was run".to_owned(),
-        Verdict::None => "the config has no gates, so these are only figures".to_owned(),
+        VerdictKind::Inconclusive => "no gate was run".to_owned(),
+        VerdictKind::None => "the config has no gates, so these are only figures".to_owned(),
     }
 }
 
@@ -85,13 +86,14 @@ fn reasons_on_task(view: View<'_>) -> Vec<Line> {
         whose: whose.clone(),
         ..row
     });
-    let mut lines = reasons::of_gates(rows, view.report.candidates[view.arm] == Verdict::NoGo);
-    let unfaithful = view.task.control.as_ref().map(|it| &it.unfaithful);
-    for reason in &view.candidate.withheld {
-        // An unfaithful replay has its own paragraph above.
-        if !unfaithful.is_some_and(|said| said.contains(reason)) {
-            lines.push(ruled_out(&whose, reason));
-        }
-    }
+    let mut lines = reasons::of_gates(rows, view.report.candidates[view.arm] == VerdictKind::NoGo);
+    // The control's reasons come first, and have a paragraph of their own above.
+    let said = view
+        .task
+        .control
+        .as_ref()
+        .map_or(0, |it| it.unfaithful.len());
+    let others = view.candidate.withheld.iter().skip(said);
+    lines.extend(others.map(|reason| ruled_out(&whose, reason)));
     lines
 }

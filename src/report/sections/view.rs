@@ -1,8 +1,8 @@
 //! The report as its sections walk it: task by task, and candidate by candidate.
 
 use crate::records::LOGGED;
-use crate::records::report::{CandidateReport, Report, TaskReport};
 use crate::report::table::CaseFilter;
+use crate::report::{CandidateReport, Report, TaskReport};
 
 /// One candidate on one task, with the report that it is part of.
 #[derive(Clone, Copy)]

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::scoring::ParsedAnswer;
+use crate::records::Attempt;
+use crate::scoring::{TaskScores, Texts};
 use crate::util::text::clip;
 
 pub const STYLE: &str = include_str!("base.css");
@@ -18,14 +19,29 @@ pub struct Shown {
 }
 
 impl Shown {
-    /// JSON is laid out alike for every arm, so that spacing neither shows as a difference nor tells who wrote it.
-    pub fn of(answer: &ParsedAnswer, longest: usize) -> Self {
-        let json = answer.answer.as_ref();
-        let json = json.filter(|json| json.is_object() && answer.reply.tool_calls.is_empty());
-        let text = json.map_or_else(|| answer.shown(), |json| format!("{json:#}"));
+    pub fn of(
+        scores: &TaskScores<'_>,
+        texts: &Texts<'_>,
+        arm: &str,
+        case: usize,
+        longest: usize,
+    ) -> Self {
+        let (decision, invalid, text) = match &scores.of_arm(arm)[case] {
+            Ok(score) => {
+                let text = texts
+                    .answer(scores, case, arm, Attempt::FIRST)
+                    .map(|it| it.laid_out());
+                (
+                    scores.text(score.decision),
+                    score.invalid,
+                    text.unwrap_or_default(),
+                )
+            }
+            Err(missing) => ("(no answer)", None, missing.to_string()),
+        };
         Self {
-            decision: clip(&answer.decision, longest.min(200)),
-            invalid: answer.invalid.clone(),
+            decision: clip(decision, longest.min(200)),
+            invalid: invalid.map(|why| scores.text(why).to_owned()),
             text: clip(&text, longest),
         }
     }

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use crate::project::FinishedRun;
 use crate::records::Format;
 use crate::records::difference::{Comparison, Difference, GateChange, Moved};
-use crate::records::report::{CandidateReport, TaskReport};
+use crate::report::{CandidateReport, TaskReport};
 use crate::stats::Observation;
 use crate::util::error::{Error, Result};
 use pairs::{Pair, Pairs};
@@ -15,8 +15,8 @@ use pairs::{Pair, Pairs};
 pub fn between(before: &FinishedRun, after: &FinishedRun) -> Result<Difference> {
     let mut difference = Difference {
         format: Format,
-        before: before.report.verdict,
-        after: after.report.verdict,
+        before: before.report.verdict.kind(),
+        after: after.report.verdict.kind(),
         comparisons: Vec::new(),
         not_compared: Vec::new(),
     };

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use crate::analysis::{Estimator, difference, observed};
-use crate::project::{CaseLine, FinishedRun};
+use crate::analysis::Estimator;
+use crate::project::{CaseLine, CaseOutcome, FinishedRun};
 use crate::records::Case;
+use crate::scoring::{difference, observed};
 use crate::stats::Observation;
 use crate::util::text::text_cell;
 
@@ -51,9 +52,10 @@ impl<'a> Pairs<'a> {
             decisions: lines.map(|line| line.decision.as_str()),
             good: lines.map(|line| if by_truth { line.correct } else { line.agrees }),
             counts: !by_truth
-                || lines
-                    .iter()
-                    .any(|line| line.correct.is_some() || line.decision.is_empty()),
+                || lines.iter().any(|line| {
+                    line.correct.is_some()
+                        || matches!(line.outcome, CaseOutcome::Failed | CaseOutcome::Ungraded)
+                }),
         };
         let pairs: Vec<Pair<'a>> = shared.iter().map(pair).collect();
 

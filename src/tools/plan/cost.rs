@@ -6,14 +6,14 @@ use crate::config::{Arm, Config, Endpoint, SpeedSource};
 use crate::endpoint::{DEFAULT_CONCURRENCY, tokens_in};
 use crate::records::plan::{ArmCost, Effort};
 use crate::records::{Request, Usage};
-use crate::scoring::{Outcome, ParsedAnswer, TaskOutcomes, control_cases};
+use crate::scoring::{Outcome, Score, TaskScores};
 
-pub fn of_run(config: &Config, tasks: &[TaskOutcomes<'_>], requests: &[Request]) -> Vec<ArmCost> {
+pub fn of_run(config: &Config, tasks: &[TaskScores<'_>], requests: &[Request]) -> Vec<ArmCost> {
     let mut costs: IndexMap<(&str, bool), ArmCost> = IndexMap::new();
-    for outcomes in tasks {
-        for (arm, endpoint) in config.endpoints_for(outcomes.task) {
-            let each = one_request(config, outcomes, requests, arm, endpoint);
-            for work in work_of(config, outcomes, arm) {
+    for scores in tasks {
+        for (arm, endpoint) in config.endpoints_for(scores.task) {
+            let each = one_request(scores, requests, arm, endpoint);
+            for work in work_of(scores, arm) {
                 let cost = costs.entry((&arm.name, work.control)).or_insert(ArmCost {
                     arm: arm.name.clone(),
                     control: work.control,
@@ -34,20 +34,14 @@ pub fn of_run(config: &Config, tasks: &[TaskOutcomes<'_>], requests: &[Request])
 /// Without the control's reruns.
 pub fn of_more_cases(
     config: &Config,
-    outcomes: &TaskOutcomes<'_>,
+    scores: &TaskScores<'_>,
     requests: &[Request],
     cases: u64,
 ) -> Effort {
     let mut effort = Effort::NONE;
-    for (arm, endpoint) in config.endpoints_for(outcomes.task) {
-        if work_of(config, outcomes, arm)
-            .iter()
-            .any(|work| !work.control)
-        {
-            effort = effort.plus(
-                cases,
-                one_request(config, outcomes, requests, arm, endpoint),
-            );
+    for (arm, endpoint) in config.endpoints_for(scores.task) {
+        if work_of(scores, arm).iter().any(|work| !work.control) {
+            effort = effort.plus(cases, one_request(scores, requests, arm, endpoint));
         }
     }
     effort
@@ -61,15 +55,11 @@ struct Work {
     is_open_ended: bool,
 }
 
-fn work_of(config: &Config, outcomes: &TaskOutcomes<'_>, arm: &Arm) -> Vec<Work> {
-    let control = outcomes
-        .task
-        .control
-        .as_ref()
-        .filter(|it| it.arm == arm.name);
-    let cases = outcomes.cases.len() as u64;
+fn work_of(scores: &TaskScores<'_>, arm: &Arm) -> Vec<Work> {
+    let control = scores.task.control.as_ref().filter(|it| it.arm == arm.name);
+    let cases = scores.cases.len() as u64;
     let mut work = Vec::new();
-    match column(config, outcomes, arm) {
+    match column(scores, arm) {
         Some(answers) => work.push(Work {
             control: false,
             wanted: cases,
@@ -86,10 +76,14 @@ fn work_of(config: &Config, outcomes: &TaskOutcomes<'_>, arm: &Arm) -> Vec<Work>
         }),
     }
     if let Some(control) = control {
-        let reruns = control_cases(outcomes).into_iter().zip(&outcomes.control);
-        let reruns: Vec<_> = reruns.filter(|(is_wanted, _)| *is_wanted).collect();
+        let reruns = scores.control_cases.wanted.iter().zip(&scores.control);
+        let reruns: Vec<_> = reruns.filter(|(is_wanted, _)| **is_wanted).collect();
         let stored = reruns.iter().filter(|(_, it)| matches!(it, Some(Ok(_))));
-        let some_unanswered = outcomes.candidates.values().flatten().any(Result::is_err);
+        let some_unanswered = scores
+            .candidates
+            .values()
+            .flat_map(|it| &it.outcomes)
+            .any(Result::is_err);
         work.push(Work {
             control: true,
             wanted: reruns.len() as u64,
@@ -101,49 +95,39 @@ fn work_of(config: &Config, outcomes: &TaskOutcomes<'_>, arm: &Arm) -> Vec<Work>
 }
 
 /// An arm's answers as a candidate or as the reference.
-fn column<'a>(config: &Config, outcomes: &'a TaskOutcomes<'_>, arm: &Arm) -> Option<&'a [Outcome]> {
-    match config.compare.reference.as_ref() == Some(&arm.name) {
-        true => Some(outcomes.reference()),
-        false => outcomes
-            .candidates
-            .get(arm.name.as_str())
-            .map(Vec::as_slice),
-    }
+fn column<'a>(scores: &'a TaskScores<'_>, arm: &Arm) -> Option<&'a [Outcome]> {
+    Some(scores.of_arm(&arm.name)).filter(|own| !own.is_empty())
 }
 
 /// Each figure comes from the best witness at hand: the arm's own stored answers, then its `speed`,
 /// then the log, and for tokens the length of the text.
 fn one_request(
-    config: &Config,
-    outcomes: &TaskOutcomes<'_>,
+    scores: &TaskScores<'_>,
     requests: &[Request],
     arm: &Arm,
     endpoint: &Endpoint,
 ) -> Effort {
-    let is_control = outcomes
+    let is_control = scores
         .task
         .control
         .as_ref()
         .is_some_and(|it| it.arm == arm.name);
-    let reruns = outcomes.control.iter().flatten().filter(|_| is_control);
-    let own = column(config, outcomes, arm)
-        .into_iter()
-        .flatten()
-        .chain(reruns);
-    let own: Vec<&ParsedAnswer> = own.flatten().collect();
-    let logged: Vec<&ParsedAnswer> = outcomes.logged.iter().flatten().collect();
-    let usual = |answers: &[&ParsedAnswer], figure: fn(&Usage) -> Option<f64>| {
-        mean(answers.iter().filter_map(|it| figure(&it.reply.usage)))
+    let reruns = scores.control.iter().flatten().filter(|_| is_control);
+    let own = column(scores, arm).into_iter().flatten().chain(reruns);
+    let own: Vec<&Score> = own.flatten().collect();
+    let logged: Vec<&Score> = scores.logged().iter().flatten().collect();
+    let usual = |answers: &[&Score], figure: fn(&Usage) -> Option<f64>| {
+        mean(answers.iter().filter_map(|it| figure(&it.usage)))
     };
     let reported = |figure| usual(&own, figure).or_else(|| usual(&logged, figure));
 
-    let bodies = (requests.iter()).filter(|it| it.arm == arm.name && it.task == outcomes.task.name);
+    let bodies = (requests.iter()).filter(|it| it.arm == arm.name && it.task == scores.task.name);
     let prompt_tokens = reported(|usage| Some(usage.prompt_tokens? as f64))
         .or_else(|| mean(bodies.map(|request| tokens_in(request.body.get().len()) as f64)))
         .unwrap_or(0.0);
     let texts = own.iter().chain(&logged);
     let completion_tokens = reported(|usage| Some(usage.completion_tokens? as f64))
-        .or_else(|| mean(texts.map(|answer| tokens_in(answer.shown().len()) as f64)))
+        .or_else(|| mean(texts.map(|answer| tokens_in(answer.bytes) as f64)))
         .unwrap_or(0.0);
 
     let by_speed = match &arm.hardware.speed {

@@ -1,33 +1,50 @@
-//! Spending few requests: what a run will cost, what would settle it, and when it may stop.
+//! Spending few requests: what a run will cost, and what would settle it.
 
 mod cost;
-mod early_stop;
+
 mod takes;
 
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use crate::analysis::{estimate, prospects};
 use crate::config::Config;
+use crate::project::Project;
+use crate::prompts;
 use crate::records::plan::{GatePlan, Obstacle, Plan, Proposal, Prospect};
-use crate::records::report::Report;
-use crate::records::{Case, Format, Manifest, Request};
-use crate::scoring::TaskOutcomes;
+use crate::records::{Case, Format, Request};
+use crate::replay::{self, Replay};
+use crate::sample;
+use crate::scoring::TaskScores;
+use crate::util::console;
 use crate::util::error::Result;
-pub use early_stop::replay_until_settled;
+use crate::verdict::{self, Evidence};
 
-/// `outcomes` hold the answers that can be had without asking any server.
-pub fn plan(
-    config: &Config,
-    manifest: &Manifest,
-    outcomes: &[TaskOutcomes<'_>],
-    requests: &[Request],
-) -> Result<Plan> {
-    let mut gates = Vec::new();
-    for outcomes in outcomes {
-        gates.extend(prospects(config, outcomes)?);
-    }
+/// Plans from the answers that can be had without asking any server. The sample and the requests
+/// stay in memory, so an earlier run's files are left as they are.
+pub fn plan(project: &Project<'_>, draw: &sample::Options) -> Result<Plan> {
+    let config = &project.config;
+    let sample = match project.workspace.sample {
+        Some(_) => project.stored_sample()?,
+        None => project.linted(sample::draw(config, draw)?)?,
+    };
+    sample.manifest.warnings.iter().for_each(console::warn);
+    let requests = &prompts::build(config, &sample.cases)?;
+    let options = replay::Options {
+        cache: project.workspace.cache(),
+        offline: true,
+        quiet: true,
+        ..Default::default()
+    };
+    let mut replay = Replay::new(config, &options, Vec::new())?;
+    replay.run(&sample.cases, requests)?;
+    let tasks = project.scores(&sample.cases, replay.answers())?;
+
+    let mut gates = Vec::from_iter(
+        tasks
+            .iter()
+            .flat_map(|task| verdict::prospects(config, task)),
+    );
     let failed = gates.iter().filter(|it| it.prospect == Prospect::Failed);
     let failed: HashSet<String> = failed.map(|gate| gate.arm.clone()).collect();
     for gate in gates.iter_mut().filter(|gate| failed.contains(&gate.arm)) {
@@ -35,32 +52,37 @@ pub fn plan(
             gate.prospect = Prospect::Moot;
         }
     }
-    let proposal = |outcomes| propose(config, outcomes, requests, &gates);
-    let costs = cost::of_run(config, outcomes, requests);
+    let proposal = |scores| propose(config, scores, requests, &gates);
+    let costs = cost::of_run(config, &tasks, requests);
     let obstacles = match costs.iter().all(|cost| cost.to_ask.requests == 0) {
-        true => obstacles(estimate(config, manifest, outcomes, requests, None)?),
+        true => obstacles(config, &tasks),
         false => Vec::new(),
     };
     Ok(Plan {
         format: Format,
         costs,
         obstacles,
-        proposals: outcomes.iter().filter_map(proposal).collect(),
+        proposals: tasks.iter().filter_map(proposal).collect(),
         is_top_up: gates.iter().any(|gate| !gate.assumes_no_fault),
         gates,
     })
 }
 
-fn obstacles(report: Report) -> Vec<Obstacle> {
+fn obstacles(config: &Config, tasks: &[TaskScores<'_>]) -> Vec<Obstacle> {
     let mut obstacles = Vec::new();
-    for (task, figures) in report.tasks {
-        for (arm, candidate) in figures.candidates {
-            if !candidate.withheld.is_empty() || candidate.failed > 0 {
+    for task in verdict::judge(Evidence::of_scores(config, tasks)).tasks {
+        for (arm, it) in task.candidates {
+            let mut missing = it.comparison.failures();
+            missing.extend(
+                it.comparison
+                    .count_by(|score| score.grader_error.as_slice()),
+            );
+            if !it.withheld.is_empty() || !missing.is_empty() {
                 obstacles.push(Obstacle {
-                    task: task.clone(),
-                    arm,
-                    withheld: candidate.withheld,
-                    missing: candidate.failures,
+                    task: task.scores.task.name.clone(),
+                    arm: arm.to_owned(),
+                    withheld: it.withheld.iter().map(ToString::to_string).collect(),
+                    missing,
                 });
             }
         }
@@ -71,11 +93,11 @@ fn obstacles(report: Report) -> Vec<Obstacle> {
 /// Each stratum gets the most that any of the task's gates asks for.
 fn propose(
     config: &Config,
-    outcomes: &TaskOutcomes<'_>,
+    scores: &TaskScores<'_>,
     requests: &[Request],
     gates: &[GatePlan],
 ) -> Option<Proposal> {
-    let task = outcomes.task;
+    let task = scores.task;
     let mut takes: IndexMap<&str, u64> = IndexMap::new();
     for gate in gates.iter().filter(|gate| gate.task == task.name) {
         let Prospect::Settles { take, .. } = &gate.prospect else {
@@ -87,12 +109,12 @@ fn propose(
         }
     }
     let grows = |case: &&&Case| takes.contains_key(case.stratum.as_str());
-    let drawn = outcomes.cases.iter().filter(grows).count() as u64;
+    let drawn = scores.cases.iter().filter(grows).count() as u64;
     let more_cases = takes.values().sum::<u64>() - drawn;
     (more_cases > 0).then(|| Proposal {
         task: task.name.clone(),
         more_cases,
-        effort: cost::of_more_cases(config, outcomes, requests, more_cases),
+        effort: cost::of_more_cases(config, scores, requests, more_cases),
         toml: takes::as_toml(task, &takes),
     })
 }

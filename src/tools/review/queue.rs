@@ -4,10 +4,10 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 use super::question::{Turn, question};
-use crate::config::Config;
-use crate::records::{Format, Label, Request, Ruling, draw_key};
+use crate::project::{LabelFile, Project};
+use crate::records::{Format, Label, Labels, Ruling, draw_key};
 use crate::report::web::Shown;
-use crate::scoring::TaskOutcomes;
+use crate::scoring::Texts;
 use crate::util::error::{Error, Result};
 use crate::util::text::suggest;
 
@@ -41,24 +41,30 @@ pub(super) enum Choice {
 }
 
 impl ReviewQueue {
-    pub fn new(config: &Config, outcomes: &[TaskOutcomes<'_>], requests: &[Request]) -> Self {
-        let requests = Request::by_case(requests);
+    /// The stored run's disagreements, and the labels so far.
+    pub fn open(project: &Project<'_>, file: &LabelFile) -> Result<(Self, Labels)> {
+        let Project { config, store, .. } = project;
+        let cases = project.stored_sample()?.cases;
+        let (requests, stored) = (
+            store.read_requests(config, &cases)?,
+            store.read_answers(config, &cases)?,
+        );
+        let texts = Texts::new(&requests, &stored);
         let mut items: IndexMap<String, Item> = IndexMap::new();
-        for outcomes in outcomes {
-            for arm in outcomes.candidates.keys() {
-                for dispute in outcomes.disputes(arm) {
-                    let (case, answers) = (dispute.case, dispute.fingerprint());
-                    let request = requests.get(&(case.task.as_str(), case.id.as_str()));
+        for scores in &project.scores(&cases, &stored)? {
+            for (arm, own) in &scores.candidates {
+                for (index, answers) in scores.disagreements(arm) {
+                    let case = scores.cases[index];
                     // The key's last byte, since its first ones give the order.
-                    let reference_is_a = draw_key(config.seed, &answers)[31].is_multiple_of(2);
-                    let item = items.entry(answers).or_insert_with(|| Item {
+                    let reference_is_a = draw_key(config.seed, answers)[31].is_multiple_of(2);
+                    let item = items.entry(answers.to_owned()).or_insert_with(|| Item {
                         task: case.task.clone(),
                         id: case.id.clone(),
                         stratum: case.stratum.clone(),
                         arms: Vec::new(),
-                        question: question(config, outcomes.task, case, request.copied()),
-                        reference: Shown::of(dispute.reference, LONGEST_ANSWER),
-                        candidate: Shown::of(dispute.candidate, LONGEST_ANSWER),
+                        question: question(config, scores.task, case, texts.request(case, None)),
+                        reference: Shown::of(scores, &texts, own.reference, index, LONGEST_ANSWER),
+                        candidate: Shown::of(scores, &texts, arm, index, LONGEST_ANSWER),
                         reference_is_a,
                     });
                     item.arms.push((*arm).to_owned());
@@ -66,7 +72,7 @@ impl ReviewQueue {
             }
         }
         items.sort_by_cached_key(|answers, _| draw_key(config.seed, answers));
-        Self { items }
+        Ok((Self { items }, file.read_for(config, &cases, &stored)?))
     }
 
     /// Keeps these strata alone, or all if there are none. Unlike a choice by the candidate's

@@ -35,8 +35,8 @@ const HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
-struct Desk {
-    docket: ReviewQueue,
+struct Session {
+    queue: ReviewQueue,
     file: LabelFile,
     labeller: String,
 }
@@ -44,7 +44,7 @@ struct Desk {
 /// The reviewer's view of one label.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Judgement {
+struct Submitted {
     choice: Option<Choice>,
     note: String,
 }
@@ -53,15 +53,15 @@ type Reply<T> = Result<T, (StatusCode, String)>;
 
 /// Serves until the process ends. `ready` gets the page's address; port 0 takes a free one.
 pub fn serve(
-    docket: ReviewQueue,
+    queue: ReviewQueue,
     file: LabelFile,
     labeller: String,
     port: u16,
     ready: impl FnOnce(&str),
 ) -> Result<()> {
     let secret = format!("{:032x}", rand::random::<u128>());
-    let app = routes(&secret).with_state(Arc::new(Desk {
-        docket,
+    let app = routes(&secret).with_state(Arc::new(Session {
+        queue,
         file,
         labeller,
     }));
@@ -83,7 +83,7 @@ pub fn serve(
         })
 }
 
-fn routes(secret: &str) -> Router<Arc<Desk>> {
+fn routes(secret: &str) -> Router<Arc<Session>> {
     let asset = |kind: &'static str, parts: [&'static str; 2]| {
         get(move || async move { ([("content-type", kind)], parts.concat()) })
     };
@@ -148,8 +148,8 @@ fn is_from_own_page(headers: &HeaderMap) -> bool {
 }
 
 /// Reads the file each time, so that a reload shows what an import or another review added.
-async fn list(State(desk): State<Arc<Desk>>) -> Reply<Json<Value>> {
-    let labels = desk.file.read().map_err(our_fault)?;
+async fn list(State(session): State<Arc<Session>>) -> Reply<Json<Value>> {
+    let labels = session.file.read().map_err(our_fault)?;
     let case = |(answers, item): (&String, &Item)| {
         let label = labels.get(answers);
         json!({
@@ -158,13 +158,18 @@ async fn list(State(desk): State<Arc<Desk>>) -> Reply<Json<Value>> {
             "note": label.map_or("", |label| &label.note),
         })
     };
-    let cases: Vec<Value> = desk.docket.items.iter().map(case).collect();
-    Ok(Json(json!({ "labeller": desk.labeller, "cases": cases })))
+    let cases: Vec<Value> = session.queue.items.iter().map(case).collect();
+    Ok(Json(
+        json!({ "labeller": session.labeller, "cases": cases }),
+    ))
 }
 
 /// Leaves out the stratum and the weight, which would tell the reference's decision.
-async fn show(State(desk): State<Arc<Desk>>, Path(answers): Path<String>) -> Reply<Json<Value>> {
-    let item = desk.item(&answers)?;
+async fn show(
+    State(session): State<Arc<Session>>,
+    Path(answers): Path<String>,
+) -> Reply<Json<Value>> {
+    let item = session.item(&answers)?;
     let [a, b] = item.blind();
     Ok(Json(
         json!({ "task": item.task, "id": item.id, "question": item.question, "a": a, "b": b }),
@@ -172,25 +177,25 @@ async fn show(State(desk): State<Arc<Desk>>, Path(answers): Path<String>) -> Rep
 }
 
 async fn save(
-    State(desk): State<Arc<Desk>>,
+    State(session): State<Arc<Session>>,
     Path(answers): Path<String>,
-    Json(judgement): Json<Judgement>,
+    Json(submitted): Json<Submitted>,
 ) -> Reply<StatusCode> {
-    let item = desk.item(&answers)?;
-    if judgement.note.chars().count() > LONGEST_NOTE {
+    let item = session.item(&answers)?;
+    if submitted.note.chars().count() > LONGEST_NOTE {
         let limit = format!("a note may have at most {LONGEST_NOTE} characters");
         return Err((StatusCode::UNPROCESSABLE_ENTITY, limit));
     }
-    let ruling = judgement.choice.map(|choice| item.ruling(choice));
-    let label = item.label(&answers, ruling, &judgement.note, &desk.labeller);
-    desk.file.append(&[label]).map_err(our_fault)?;
+    let ruling = submitted.choice.map(|choice| item.ruling(choice));
+    let label = item.label(&answers, ruling, &submitted.note, &session.labeller);
+    session.file.append(&[label]).map_err(our_fault)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-impl Desk {
+impl Session {
     fn item(&self, answers: &str) -> Reply<&Item> {
         let unknown = || (StatusCode::NOT_FOUND, "there is no such case".to_owned());
-        self.docket.items.get(answers).ok_or_else(unknown)
+        self.queue.items.get(answers).ok_or_else(unknown)
     }
 }
 

@@ -1,7 +1,8 @@
 //! At each threshold, how often an answer that clears it was right.
 
-use crate::analysis::{Trial, observed};
+use crate::analysis::Estimator;
 use crate::records::tuning::Calibration;
+use crate::scoring::observed;
 use crate::stats::Observation;
 
 /// An answer's confidence, and whether it was right.
@@ -10,7 +11,7 @@ pub type Scored = (f64, Observation);
 /// `cases` holds each case's scored answers in the order that they came, or none where it failed.
 /// A threshold that lets in nothing new is left out.
 pub fn table(
-    trial: &Trial<'_>,
+    estimator: &Estimator<'_>,
     thresholds: &[f64],
     cases: &[Option<Vec<Scored>>],
 ) -> Vec<Calibration> {
@@ -36,8 +37,8 @@ pub fn table(
         };
         rows.push(Calibration {
             threshold,
-            cleared: trial.rate(|case| observed(first(case).map(|found| found.is_some()))),
-            right: trial.rate(|case| match first(case) {
+            cleared: estimator.rate(|case| observed(first(case).map(|found| found.is_some()))),
+            right: estimator.rate(|case| match first(case) {
                 Some(Some((_, right))) => *right,
                 Some(None) => Observation::Outside,
                 None => Observation::Unplaced,

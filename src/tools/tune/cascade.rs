@@ -4,23 +4,24 @@ use std::cell::Cell;
 
 use indexmap::IndexSet;
 
-use super::{Sequence, Stored, Sweep, THRESHOLDS, calibration, labels};
+use super::sweep::{Sequence, StoredRun, Sweep, THRESHOLDS};
+use super::{calibration, labels};
 use crate::config::spelling::quoted;
 use crate::config::{Arm, ArmKind};
 use crate::expr::{Expr, Scope};
 use crate::records::tuning::{Calibration, Pipeline, Setting};
 use crate::records::{Hop, LOGGED, Reply, Trace};
 use crate::replay::arms::logged_hop;
-use crate::scoring::{NOT_ASKED, Outcome, ParsedAnswer, parse_for_case};
+use crate::scoring::{Missing, Outcome, ParsedAnswer, Score, parse_for_case};
 use crate::stats::Observation;
 use crate::util::error::{Error, Result};
 
 pub struct CascadeSweep<'a> {
-    stored: &'a Stored<'a>,
+    stored: &'a StoredRun<'a>,
     first: &'a str,
     then: &'a str,
     /// An error where the first stage gave no answer.
-    forks: Vec<Result<Fork, String>>,
+    forks: Vec<Result<Fork, Missing>>,
     /// How many settings could not be tried for lack of the second stage's answers.
     untried: Cell<usize>,
 }
@@ -28,17 +29,17 @@ pub struct CascadeSweep<'a> {
 /// The two ways that a case can go.
 struct Fork {
     first: ParsedAnswer,
-    kept: Outcome,
+    kept: Score,
     /// None where the second stage was never asked.
     passed_on: Option<Outcome>,
 }
 
 impl<'a> CascadeSweep<'a> {
     /// An arm that is no cascade is tried as the first stage before the reference.
-    pub fn new(stored: &'a Stored<'a>, arm: &'a Arm) -> Result<Self> {
+    pub fn new(stored: &'a StoredRun<'a>, arm: &'a Arm) -> Result<Self> {
         let (first, then) = match &arm.kind {
             ArmKind::Cascade(cascade) => (cascade.first.as_str(), cascade.then.as_str()),
-            _ => (arm.name.as_str(), stored.config.compare.reference_name()),
+            _ => (arm.name.as_str(), stored.comparison.reference_name),
         };
         let mut sweep = Self {
             stored,
@@ -58,8 +59,8 @@ impl<'a> CascadeSweep<'a> {
     }
 
     fn fork(&self, index: usize, mut reply: Reply) -> Result<Fork> {
-        let Stored { config, trial, .. } = self.stored;
-        let (task, case) = (trial.outcomes.task, trial.outcomes.cases[index]);
+        let run = &self.stored.comparison;
+        let (config, task, case) = (run.config, run.scores.task, run.case(index));
         let hop = |arm: &str, reply| Hop {
             arm: arm.to_owned(),
             reply,
@@ -70,22 +71,21 @@ impl<'a> CascadeSweep<'a> {
         };
         let then = match then {
             None if self.then == LOGGED => logged_hop(config, task, case)?.map(Ok),
-            None if self.stored.has_current_answer(self.then, index) => Some(
-                self.stored
-                    .reply(self.then, index)
-                    .map(|reply| hop(self.then, reply)),
-            ),
+            None => match self.stored.reply(self.then, index) {
+                Err(Missing::NotAsked) => None,
+                reply => Some(reply.map(|reply| hop(self.then, reply))),
+            },
             then => then.map(Ok),
         };
-        let outcome = |then| {
+        let score = |then| {
             self.stored
-                .outcome(self.first, index, Reply::of_cascade(first.clone(), then))
+                .score(self.first, index, Reply::of_cascade(first.clone(), then))
         };
         Ok(Fork {
             first: parse_for_case(task, self.first, first.reply.clone(), case)?,
-            kept: outcome(None)?,
+            kept: score(None)?,
             passed_on: match then {
-                Some(Ok(then)) => Some(outcome(Some(then))?),
+                Some(Ok(then)) => Some(Ok(score(Some(then))?)),
                 Some(Err(cause)) => Some(Err(cause)),
                 None => None,
             },
@@ -129,7 +129,7 @@ impl<'a> CascadeSweep<'a> {
         let accept = accept.map(|text| Expr::compile(text, "tune")).transpose()?;
         let mut accepted = vec![false; self.forks.len()];
         for (case, fork) in self.valid() {
-            let scope = Scope::new(self.stored.trial.outcomes.cases[case].row(), &fork.first);
+            let scope = Scope::new(self.stored.comparison.case(case).row(), &fork.first);
             accepted[case] = accept
                 .as_ref()
                 .map_or(Ok(true), |accept| accept.holds(&scope))?;
@@ -180,7 +180,7 @@ impl<'a> CascadeSweep<'a> {
             .into_iter()
             .filter(|(_, accepted)| accepted.contains(&true))
         {
-            let is_known = |(fork, kept): (&Result<Fork, String>, bool)| {
+            let is_known = |(fork, kept): (&Result<Fork, Missing>, bool)| {
                 kept || !fork.as_ref().is_ok_and(|fork| fork.passed_on.is_none())
             };
             match self.forks.iter().zip(accepted).all(is_known) {
@@ -193,17 +193,18 @@ impl<'a> CascadeSweep<'a> {
 
     /// Many decisions are put in order on half the cases, and tested on the other half.
     fn by_reliability(&self) -> Result<Sequence> {
-        let Stored { config, trial, .. } = self.stored;
-        let held_out = labels::held_out(config.seed, &trial.outcomes.cases);
+        let run = &self.stored.comparison;
+        let held_out = labels::held_out(run.config.seed, &run.scores.cases);
         let choosing = self.valid().filter(|(case, _)| !held_out[*case]);
-        let seen = choosing.filter_map(|(case, fork)| match trial.is_good(case, &fork.kept) {
-            Observation::Value(right) => Some((
-                fork.first.decision.as_str(),
-                trial.outcomes.cases[case].weight,
-                right == 1,
-            )),
-            _ => None,
-        });
+        let seen =
+            choosing.filter_map(|(case, fork)| match self.stored.is_good(case, &fork.kept) {
+                Observation::Value(right) => Some((
+                    fork.first.decision.as_str(),
+                    run.case(case).weight,
+                    right == 1,
+                )),
+                _ => None,
+            });
         let sets = labels::growing_sets(seen);
         let rules = sets
             .iter()
@@ -263,9 +264,9 @@ impl Sweep for CascadeSweep<'_> {
             Setting::Cascade { accept } => accept.as_deref(),
             Setting::Race { .. } => None,
         };
-        let answer = |(fork, is_kept): (&Result<Fork, String>, bool)| match fork {
-            Ok(fork) if is_kept => fork.kept.clone(),
-            Ok(fork) => fork.passed_on.clone().unwrap_or(Err(NOT_ASKED.to_owned())),
+        let answer = |(fork, is_kept): (&Result<Fork, Missing>, bool)| match fork {
+            Ok(fork) if is_kept => Ok(fork.kept.clone()),
+            Ok(fork) => fork.passed_on.clone().unwrap_or(Err(Missing::NotAsked)),
             Err(cause) => Err(cause.clone()),
         };
         Ok(self
@@ -286,11 +287,10 @@ impl Sweep for CascadeSweep<'_> {
     }
 
     fn calibration(&self) -> Result<Vec<Calibration>> {
-        let trial = &self.stored.trial;
-        let scored = |(case, fork): (usize, &Result<Fork, String>)| {
+        let scored = |(case, fork): (usize, &Result<Fork, Missing>)| {
             let fork = fork.as_ref().ok()?;
             let confidence = fork.first.confidence.filter(|_| fork.first.is_valid());
-            let right = trial.is_good(case, &fork.kept);
+            let right = self.stored.is_good(case, &fork.kept);
             Some(
                 confidence
                     .map(|confidence| (confidence, right))
@@ -299,7 +299,11 @@ impl Sweep for CascadeSweep<'_> {
             )
         };
         let cases: Vec<_> = self.forks.iter().enumerate().map(scored).collect();
-        Ok(calibration::table(trial, &self.thresholds(), &cases))
+        Ok(calibration::table(
+            &self.stored.comparison.estimator,
+            &self.thresholds(),
+            &cases,
+        ))
     }
 
     fn notes(&self) -> Vec<String> {

@@ -1,24 +1,25 @@
 //! A race's settings: numbers of paths, each from never stopping down to a low bar.
 
-use super::{Sequence, Stored, Sweep, THRESHOLDS, calibration};
+use super::calibration;
+use super::sweep::{Sequence, StoredRun, Sweep, THRESHOLDS};
 use crate::config::spelling::quoted;
 use crate::config::{self, Arm};
 use crate::records::tuning::{Calibration, Pipeline, Setting};
 use crate::records::{Race, Trace};
-use crate::scoring::Outcome;
+use crate::scoring::{Missing, Outcome};
 use crate::util::error::{Error, Result};
 
 /// Each number of paths takes a share of the error, so they thin out as one more matters less.
 const PATHS: [usize; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128];
 
 pub struct RaceSweep<'a> {
-    stored: &'a Stored<'a>,
+    stored: &'a StoredRun<'a>,
     settings: &'a config::Race,
-    races: Vec<Result<Race, String>>,
+    races: Vec<Result<Race, Missing>>,
 }
 
 impl<'a> RaceSweep<'a> {
-    pub fn new(stored: &'a Stored<'a>, arm: &Arm, settings: &'a config::Race) -> Result<Self> {
+    pub fn new(stored: &'a StoredRun<'a>, arm: &Arm, settings: &'a config::Race) -> Result<Self> {
         if settings.rule.stop.is_some() {
             return Err(Error::input(format!(
                 "{}: the race `{}` stopped early, so its other paths are unknown; set `stop = \
@@ -28,7 +29,7 @@ impl<'a> RaceSweep<'a> {
         }
         let race = |case| match stored.reply(&arm.name, case)?.trace.map(|trace| *trace) {
             Some(Trace::Race(race)) => Ok(race),
-            _ => Err("its paths were not stored".to_owned()),
+            _ => Err(Missing::Failed("its paths were not stored".to_owned())),
         };
         Ok(Self {
             stored,
@@ -85,12 +86,17 @@ impl Sweep for RaceSweep<'_> {
 
     fn answers(&self, setting: &Setting) -> Result<Vec<Outcome>> {
         let (stop, paths) = self.rule_of(setting);
-        let answer = |(case, race): (usize, &Result<Race, String>)| match race
+        let answer = |(case, race): (usize, &Result<Race, Missing>)| match race
             .as_ref()
             .map(|race| race.under(stop, paths).into_reply())
         {
-            Ok(Some(reply)) => self.stored.outcome(&self.settings.thinker, case, reply),
-            Ok(None) => Ok(Err("none of these paths came back".to_owned())),
+            Ok(Some(reply)) => self
+                .stored
+                .score(&self.settings.thinker, case, reply)
+                .map(Ok),
+            Ok(None) => Ok(Err(Missing::Failed(
+                "none of these paths came back".to_owned(),
+            ))),
             Err(cause) => Ok(Err(cause.clone())),
         };
         self.races.iter().enumerate().map(answer).collect()
@@ -116,21 +122,24 @@ impl Sweep for RaceSweep<'_> {
     }
 
     fn calibration(&self) -> Result<Vec<Calibration>> {
-        let trial = &self.stored.trial;
         let mut cases = Vec::new();
         for (case, race) in self.races.iter().enumerate() {
             let mut scored = Vec::new();
             for path in race.iter().flat_map(|race| &race.paths) {
                 if let Some(confidence) = path.confidence() {
-                    let outcome =
+                    let score =
                         self.stored
-                            .outcome(&self.settings.thinker, case, path.reply.clone())?;
-                    scored.push((confidence, trial.is_good(case, &outcome)));
+                            .score(&self.settings.thinker, case, path.reply.clone())?;
+                    scored.push((confidence, self.stored.is_good(case, &score)));
                 }
             }
             cases.push(race.is_ok().then_some(scored));
         }
-        Ok(calibration::table(trial, &THRESHOLDS, &cases))
+        Ok(calibration::table(
+            &self.stored.comparison.estimator,
+            &THRESHOLDS,
+            &cases,
+        ))
     }
 
     fn notes(&self) -> Vec<String> {

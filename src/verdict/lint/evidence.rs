@@ -1,4 +1,4 @@
-//! Slips that show only against the drawn rows and their answers.
+//! Mistakes that show only against the drawn rows and their answers.
 
 use indexmap::IndexSet;
 use serde_json::Value;
@@ -8,29 +8,25 @@ use super::{removed, spelling, uses};
 use crate::config::Config;
 use crate::expr::{Expr, Found, Names, walk};
 use crate::records::{Case, INVALID, Manifest};
-use crate::scoring::{ParsedAnswer, TaskOutcomes};
+use crate::scoring::{Invalid, ParsedAnswer, TaskAnswers};
 use crate::util::error::{Error, Result};
 use crate::util::text::suggest;
 
-/// Before any request: `outcomes` need hold no more than the logged answers.
+/// Before any request: `all` need hold no more than the logged answers.
 pub fn against_sample(
     config: &Config,
     manifest: &Manifest,
     cases: &[Case],
-    outcomes: &TaskOutcomes<'_>,
+    all: &TaskAnswers<'_>,
 ) -> Result<()> {
-    let task = outcomes.task;
-    removed::check(config, task, &outcomes.cases)?;
+    let task = all.task;
+    removed::check(config, task, &all.cases)?;
     for expr in config.expressions_for(task) {
         check_row_fields(expr, manifest, cases)?;
     }
-    let logged: Vec<&ParsedAnswer> = outcomes.logged.iter().flatten().collect();
-    let reading = &task.base.answer_rules;
-    if let Some(decision) = reading
-        .decision
-        .as_ref()
-        .filter(|_| reading.schema.is_none())
-    {
+    let logged: Vec<&ParsedAnswer> = all.logged().iter().flatten().collect();
+    let rules = &task.base.answer_rules;
+    if let Some(decision) = rules.decision.as_ref().filter(|_| rules.schema.is_none()) {
         for read in decision.reads().iter().filter(|read| !read.guarded) {
             check_answer_field(&read.path, &logged).map_err(|cause| decision.error(cause))?;
         }
@@ -44,35 +40,35 @@ pub fn against_sample(
              `logged`, `schema`, `decision`, `labels` and `rules`",
             task.place,
             task.name,
-            first.invalid.as_deref().unwrap_or_default(),
+            first.invalid.as_ref().map_or("", Invalid::as_str),
             crate::util::text::clip(&first.shown(), 120)
         )));
     }
-    spelling::check_labels(outcomes)?;
-    spelling::check_truths(outcomes)?;
-    check_literals(config, outcomes, false)
+    spelling::check_labels(all)?;
+    spelling::check_truths(all)?;
+    check_literals(config, all, false)
 }
 
 /// Once the arms have answered.
-pub fn against_answers(config: &Config, outcomes: &TaskOutcomes<'_>) -> Result<()> {
-    let answers: Vec<&ParsedAnswer> = outcomes.all_answers().collect();
-    for usage in uses(config, outcomes.task) {
+pub fn against_answers(config: &Config, all: &TaskAnswers<'_>) -> Result<()> {
+    let answers: Vec<&ParsedAnswer> = all.all_answers().collect();
+    for usage in uses(config, all.task) {
         for read in usage.expr.reads().iter().filter(|read| !read.guarded) {
-            let (reading, path) = usage.resolve(&read.path, config, outcomes.task);
-            if reading.schema.is_none() {
+            let (rules, path) = usage.resolve(&read.path, config, all.task);
+            if rules.schema.is_none() {
                 check_answer_field(path, &answers).map_err(|cause| usage.expr.error(cause))?;
             }
         }
     }
-    check_candidates_fields(outcomes)?;
-    spelling::check_field_values(config, outcomes)?;
-    check_literals(config, outcomes, true)
+    check_candidates_fields(all)?;
+    spelling::check_field_values(config, all)?;
+    check_literals(config, all, true)
 }
 
 /// That production's answers have a field is no help to a gate on a candidate whose answers lack it.
-fn check_candidates_fields(outcomes: &TaskOutcomes<'_>) -> Result<()> {
-    let task = outcomes.task;
-    for (arm, answers) in &outcomes.candidates {
+fn check_candidates_fields(all: &TaskAnswers<'_>) -> Result<()> {
+    let task = all.task;
+    for (arm, (_, answers)) in &all.candidates {
         let valid = answers.iter().flatten().filter(|answer| answer.is_valid());
         let parsed = valid.filter_map(|answer| answer.answer.as_ref());
         if task.settings_for(arm).answer_rules.schema.is_some() || parsed.clone().next().is_none() {
@@ -160,13 +156,13 @@ fn check_present<'a>(
 }
 
 /// Literals compared with strata, truths, tools and undeclared decisions must have been seen.
-fn check_literals(config: &Config, outcomes: &TaskOutcomes<'_>, all_answered: bool) -> Result<()> {
-    let task = outcomes.task;
+fn check_literals(config: &Config, all: &TaskAnswers<'_>, all_answered: bool) -> Result<()> {
+    let task = all.task;
     let declared = declared_decisions(&task.base.answer_rules).unwrap_or_default();
-    let seen = outcomes
+    let seen = all
         .all_answers()
         .map(|answer| &answer.decision)
-        .chain(outcomes.truths.iter().flatten());
+        .chain(all.truths.iter().flatten());
     let decisions = unique(
         declared
             .iter()
@@ -178,13 +174,12 @@ fn check_literals(config: &Config, outcomes: &TaskOutcomes<'_>, all_answered: bo
     let by_decision = declared.iter().filter(|_| task.stratifies_by_decision());
     let strata = unique(
         named
-            .chain(outcomes.cases.iter().map(|case| &case.stratum))
+            .chain(all.cases.iter().map(|case| &case.stratum))
             .chain(by_decision)
             .map(String::as_str),
     );
     let tools = unique(
-        outcomes
-            .all_answers()
+        all.all_answers()
             .flat_map(|answer| &answer.reply.tool_calls)
             .map(|call| call.name.as_str()),
     );
@@ -199,14 +194,14 @@ fn check_literals(config: &Config, outcomes: &TaskOutcomes<'_>, all_answered: bo
             let Some(literal) = comparison.literal.as_str() else {
                 continue;
             };
-            let (reading, path) = usage.resolve(&comparison.path, config, task);
+            let (rules, path) = usage.resolve(&comparison.path, config, task);
             // A candidate may yet give a decision that the log lacks, but hardly a misspelling of one.
             let is_near = |known: &[String]| {
                 spelling::respelt(literal, &known.iter().map(String::as_str).collect()).is_some()
             };
             let checked = match path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
                 ["stratum"] => one_of(literal, &strata, "the strata"),
-                ["decision"] if declared_decisions(reading).is_some() => Ok(()),
+                ["decision"] if declared_decisions(rules).is_some() => Ok(()),
                 ["decision" | "truth"] if all_answered || is_near(&decisions) => one_of(
                     literal,
                     &decisions,

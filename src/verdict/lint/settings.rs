@@ -1,4 +1,4 @@
-//! Slips that the config and its schemas show by themselves.
+//! Mistakes that the config and its schemas show by themselves.
 
 use serde_json::Value;
 
@@ -13,12 +13,12 @@ pub fn against_config(config: &Config) -> Result<()> {
     for task in config.tasks.values() {
         for usage in uses(config, task) {
             for read in usage.expr.reads() {
-                let (reading, path) = usage.resolve(&read.path, config, task);
-                check_field(reading, path).map_err(|cause| usage.expr.error(cause))?;
+                let (rules, path) = usage.resolve(&read.path, config, task);
+                check_field(rules, path).map_err(|cause| usage.expr.error(cause))?;
             }
             for comparison in [usage.expr.comparisons(), usage.expr.memberships()].concat() {
-                let (reading, path) = usage.resolve(&comparison.path, config, task);
-                check_comparison(reading, path, &comparison)
+                let (rules, path) = usage.resolve(&comparison.path, config, task);
+                check_comparison(rules, path, &comparison)
                     .map_err(|cause| usage.expr.error(cause))?;
             }
             check_indirect(config, task, &usage).map_err(|cause| usage.expr.error(cause))?;
@@ -40,8 +40,8 @@ pub fn against_config(config: &Config) -> Result<()> {
 /// A filter on a value with few possibilities gives few results, and a literal must be one of them.
 fn check_indirect<'a>(config: &Config, task: &'a Task, usage: &Use<'a>) -> Result<(), String> {
     let values_of = |path| {
-        let (reading, path) = usage.resolve(path, config, task);
-        known_values(reading, path).filter(|_| is_text(reading, path))
+        let (rules, path) = usage.resolve(path, config, task);
+        known_values(rules, path).filter(|_| is_text(rules, path))
     };
     for (operand, literal) in usage.expr.indirect_comparisons() {
         if let Some(texts) = values_of(operand.path).and_then(|values| operand.texts(&values)) {
@@ -62,8 +62,8 @@ fn check_indirect<'a>(config: &Config, task: &'a Task, usage: &Use<'a>) -> Resul
     Ok(())
 }
 
-fn is_text(reading: &AnswerRules, path: &[String]) -> bool {
-    let (Some(schema), [root, steps @ ..]) = (&reading.schema, path) else {
+fn is_text(rules: &AnswerRules, path: &[String]) -> bool {
+    let (Some(schema), [root, steps @ ..]) = (&rules.schema, path) else {
         return true;
     };
     let values = schema::find(&schema.json, steps)
@@ -77,13 +77,13 @@ fn is_text(reading: &AnswerRules, path: &[String]) -> bool {
 }
 
 /// Every value that a part of an answer can have, if the config lists them.
-fn known_values(reading: &AnswerRules, path: &[String]) -> Option<Vec<String>> {
+fn known_values(rules: &AnswerRules, path: &[String]) -> Option<Vec<String>> {
     let (root, steps) = path.split_first()?;
     match root.as_str() {
-        "decision" => Some([declared_decisions(reading)?, vec![INVALID.to_owned()]].concat()),
+        "decision" => Some([declared_decisions(rules)?, vec![INVALID.to_owned()]].concat()),
         "stage" => Some(Stage::NAMES.map(str::to_owned).to_vec()),
         "answer" => {
-            let field = schema::find(&reading.schema.as_ref()?.json, steps).ok()?;
+            let field = schema::find(&rules.schema.as_ref()?.json, steps).ok()?;
             Some(field.values()?.iter().filter_map(label_of).collect())
         }
         _ => None,
@@ -116,30 +116,30 @@ fn check_prompts(config: &Config, task: &Task) -> Result<(), String> {
 /// One rule serves every task, so each of its parts need make sense in only one of them.
 fn check_accept(config: &Config, first: &str, accept: &Expr) -> Result<()> {
     let of_task = |task| config.answer_rules_of(task, first);
-    let readings: Vec<&AnswerRules> = config.tasks.values().flat_map(of_task).collect();
+    let rule_sets: Vec<&AnswerRules> = config.tasks.values().flat_map(of_task).collect();
     let fits_one = |check: &dyn Fn(&AnswerRules) -> Result<(), String>| {
-        let results = readings.iter().map(|reading| check(reading));
+        let results = rule_sets.iter().map(|rules| check(rules));
         let best = results.reduce(|best, next| best.or_else(|cause| next.map_err(|_| cause)));
         best.unwrap_or(Ok(())).map_err(|cause| accept.error(cause))
     };
     for read in accept.reads() {
-        fits_one(&|reading| check_field(reading, &read.path))?;
+        fits_one(&|rules| check_field(rules, &read.path))?;
     }
     for comparison in accept.comparisons() {
-        fits_one(&|reading| check_comparison(reading, &comparison.path, &comparison))?;
+        fits_one(&|rules| check_comparison(rules, &comparison.path, &comparison))?;
     }
     Ok(())
 }
 
 /// The decisions that `labels` or the schema allow, if either lists them.
-pub(super) fn declared_decisions(reading: &AnswerRules) -> Option<Vec<String>> {
-    reading.labels.clone().or_else(|| schema_decisions(reading))
+pub(super) fn declared_decisions(rules: &AnswerRules) -> Option<Vec<String>> {
+    rules.labels.clone().or_else(|| schema_decisions(rules))
 }
 
-fn schema_decisions(reading: &AnswerRules) -> Option<Vec<String>> {
-    let (root, path) = reading.decision.as_ref()?.path()?.split_first()?;
+fn schema_decisions(rules: &AnswerRules) -> Option<Vec<String>> {
+    let (root, path) = rules.decision.as_ref()?.path()?.split_first()?;
     let field = schema::find(
-        &reading.schema.as_ref().filter(|_| root == "answer")?.json,
+        &rules.schema.as_ref().filter(|_| root == "answer")?.json,
         path,
     )
     .ok()?;
@@ -147,8 +147,8 @@ fn schema_decisions(reading: &AnswerRules) -> Option<Vec<String>> {
 }
 
 fn check_labels(task: &Task) -> Result<(), String> {
-    let reading = &task.base.answer_rules;
-    let (Some(labels), Some(possible)) = (&reading.labels, schema_decisions(reading)) else {
+    let rules = &task.base.answer_rules;
+    let (Some(labels), Some(possible)) = (&rules.labels, schema_decisions(rules)) else {
         return Ok(());
     };
     labels
@@ -156,8 +156,8 @@ fn check_labels(task: &Task) -> Result<(), String> {
         .try_for_each(|label| one_of(label, &possible, "the schema's values for the decision"))
 }
 
-fn check_field(reading: &AnswerRules, path: &[String]) -> Result<(), String> {
-    let (Some(schema), [root, steps @ ..]) = (&reading.schema, path) else {
+fn check_field(rules: &AnswerRules, path: &[String]) -> Result<(), String> {
+    let (Some(schema), [root, steps @ ..]) = (&rules.schema, path) else {
         return Ok(());
     };
     match schema::find(&schema.json, steps) {
@@ -171,7 +171,7 @@ fn check_field(reading: &AnswerRules, path: &[String]) -> Result<(), String> {
 }
 
 fn check_comparison(
-    reading: &AnswerRules,
+    rules: &AnswerRules,
     path: &[String],
     comparison: &Comparison,
 ) -> Result<(), String> {
@@ -190,7 +190,7 @@ fn check_comparison(
         "valid" | "agrees" | "correct" => Some(vec!["boolean"]),
         "confidence" | "latency" | "prompt_tokens" | "completion_tokens" => Some(vec!["number"]),
         "answer" => {
-            let schema = reading.schema.as_ref();
+            let schema = rules.schema.as_ref();
             schema.and_then(|schema| schema::find(&schema.json, steps).ok()?.types())
         }
         _ => None,
@@ -211,7 +211,7 @@ fn check_comparison(
             type_of(literal)
         ));
     }
-    match known_values(reading, path).filter(|_| comparison.equality) {
+    match known_values(rules, path).filter(|_| comparison.equality) {
         Some(values) => one_of(&label, &values, &format!("the values of `{name}`")),
         None => Ok(()),
     }

@@ -6,7 +6,7 @@ use super::settings::declared_decisions;
 use super::{Use, uses};
 use crate::config::{AnswerRules, Config, Task};
 use crate::expr::walk;
-use crate::scoring::{ParsedAnswer, TaskOutcomes, parse_answer};
+use crate::scoring::{ParsedAnswer, TaskAnswers, parse_answer};
 use crate::util::error::{Error, Result};
 
 /// The known value that `text` is another spelling of, unless it is itself known.
@@ -37,12 +37,12 @@ pub(super) fn respelt<'a>(text: &str, known: &IndexSet<&'a str>) -> Option<&'a s
 }
 
 /// A misspelt label would make a whole class of production's answers invalid, and hide it from gates.
-pub(super) fn check_labels(outcomes: &TaskOutcomes<'_>) -> Result<()> {
-    let task = outcomes.task;
+pub(super) fn check_labels(all: &TaskAnswers<'_>) -> Result<()> {
+    let task = all.task;
     let Some(labels) = &task.base.answer_rules.labels else {
         return Ok(());
     };
-    let logged = logged_decisions(outcomes);
+    let logged = logged_decisions(all);
     let unused: IndexSet<&str> = labels
         .iter()
         .map(String::as_str)
@@ -52,7 +52,7 @@ pub(super) fn check_labels(outcomes: &TaskOutcomes<'_>) -> Result<()> {
         labels: None,
         ..task.base.answer_rules.clone()
     };
-    for (case, answer) in outcomes.cases.iter().zip(&outcomes.logged) {
+    for (case, answer) in all.cases.iter().zip(all.logged()) {
         let Some(answer) = answer.as_ref().ok().filter(|answer| !answer.is_valid()) else {
             continue;
         };
@@ -69,21 +69,16 @@ pub(super) fn check_labels(outcomes: &TaskOutcomes<'_>) -> Result<()> {
 }
 
 /// A truth that no decision can equal makes both sides wrong, and so hides any loss of accuracy.
-pub(super) fn check_truths(outcomes: &TaskOutcomes<'_>) -> Result<()> {
-    let task = outcomes.task;
+pub(super) fn check_truths(all: &TaskAnswers<'_>) -> Result<()> {
+    let task = all.task;
     let Some(expr) = task.truth.as_ref().filter(|_| task.grader.is_none()) else {
         return Ok(());
     };
     let declared = declared_decisions(&task.base.answer_rules);
-    let truths: IndexSet<&str> = outcomes
-        .truths
-        .iter()
-        .flatten()
-        .map(String::as_str)
-        .collect();
+    let truths: IndexSet<&str> = all.truths.iter().flatten().map(String::as_str).collect();
     let mut decisions: IndexSet<&str> = match &declared {
         Some(declared) => declared.iter().map(String::as_str).collect(),
-        None => outcomes
+        None => all
             .all_answers()
             .filter(|answer| answer.is_valid())
             .map(|answer| answer.decision.as_str())
@@ -116,17 +111,17 @@ pub(super) fn check_truths(outcomes: &TaskOutcomes<'_>) -> Result<()> {
 }
 
 /// Without a schema, a literal that no answer's field has while a near spelling occurs.
-pub(super) fn check_field_values(config: &Config, outcomes: &TaskOutcomes<'_>) -> Result<()> {
-    for usage in uses(config, outcomes.task) {
+pub(super) fn check_field_values(config: &Config, all: &TaskAnswers<'_>) -> Result<()> {
+    for usage in uses(config, all.task) {
         for comparison in usage.expr.comparisons() {
-            let (reading, path) = usage.resolve(&comparison.path, config, outcomes.task);
+            let (rules, path) = usage.resolve(&comparison.path, config, all.task);
             let (Some(literal), [root, steps @ ..]) = (comparison.literal.as_str(), path) else {
                 continue;
             };
-            if root != "answer" || reading.schema.is_some() || !comparison.equality {
+            if root != "answer" || rules.schema.is_some() || !comparison.equality {
                 continue;
             }
-            let values: Vec<_> = outcomes
+            let values: Vec<_> = all
                 .all_answers()
                 .filter_map(|answer| walk(answer.answer.as_ref()?, steps))
                 .collect();
@@ -167,9 +162,8 @@ pub(super) fn check_filtered_decisions<'a>(
     Ok(())
 }
 
-fn logged_decisions<'a>(outcomes: &'a TaskOutcomes<'_>) -> IndexSet<&'a str> {
-    outcomes
-        .logged
+fn logged_decisions<'a>(all: &'a TaskAnswers<'_>) -> IndexSet<&'a str> {
+    all.logged()
         .iter()
         .flatten()
         .map(|answer: &ParsedAnswer| answer.decision.as_str())

@@ -1,36 +1,46 @@
-//! What is probably a slip, but may be meant: these only warn.
+//! What is probably a mistake, but may be meant, and so only warns.
 
 use crate::config::{ArmKind, Config, Task};
 use crate::expr::Scope;
-use crate::scoring::{Logged, ParsedAnswer, TaskOutcomes};
+use crate::scoring::{Logged, ParsedAnswer, TaskAnswers};
 
-pub fn warnings(config: &Config, outcomes: &TaskOutcomes<'_>) -> Vec<String> {
-    let task = &outcomes.task.name;
-    let mut doubts = Vec::new();
-    for arm in &config.compare.candidates {
-        if is_the_reference(config, outcomes, arm) {
-            doubts.push(format!(
-                "on the task `{task}`, `{arm}` is set up exactly as the reference is, so it will \
-                 always agree"
-            ));
-        }
-    }
-    let moved = (0..outcomes.cases.len())
-        .filter(|case| is_in_another_stratum(outcomes, *case))
+#[derive(Debug, thiserror::Error)]
+pub enum Warning {
+    #[error(
+        "on the task `{task}`, `{arm}` is set up exactly as the reference is, so it will always agree"
+    )]
+    SameAsReference { task: String, arm: String },
+    #[error(
+        "{cases} frozen cases of the task `{task}` would fall in other strata under the present \
+         config; gates see the frozen ones, so draw the sample again"
+    )]
+    MovedStrata { task: String, cases: usize },
+    #[error(
+        "a gate of the task `{0}` reads `stage`, but no candidate is a cascade, so it is always 'first'"
+    )]
+    NoCascade(String),
+}
+
+pub fn warnings(config: &Config, all: &TaskAnswers<'_>) -> Vec<Warning> {
+    let task = || all.task.name.clone();
+    let same = config
+        .compare
+        .candidates
+        .iter()
+        .filter(|arm| is_the_reference(config, all, arm));
+    let same = same.map(|arm| Warning::SameAsReference {
+        task: task(),
+        arm: arm.clone(),
+    });
+    let cases = (0..all.cases.len())
+        .filter(|case| is_in_another_stratum(all, *case))
         .count();
-    if moved > 0 {
-        doubts.push(format!(
-            "{moved} frozen cases of the task `{task}` would fall in other strata \
-            under the present config; gates see the frozen ones, so draw the sample again"
-        ));
-    }
-    if reads_stage_in_vain(config, outcomes.task) {
-        doubts.push(format!(
-            "a gate of the task `{task}` reads `stage`, but no candidate is a cascade, so it is \
-             always 'first'"
-        ));
-    }
-    doubts
+    let moved = (cases > 0).then(|| Warning::MovedStrata {
+        task: task(),
+        cases,
+    });
+    let no_cascade = reads_stage_in_vain(config, all.task).then(|| Warning::NoCascade(task()));
+    same.chain(moved).chain(no_cascade).collect()
 }
 
 fn reads_stage_in_vain(config: &Config, task: &Task) -> bool {
@@ -44,13 +54,13 @@ fn reads_stage_in_vain(config: &Config, task: &Task) -> bool {
         && !candidates.any(|arm| config.arms[arm].is_cascade())
 }
 
-fn is_the_reference(config: &Config, outcomes: &TaskOutcomes<'_>, candidate: &str) -> bool {
-    let task = outcomes.task;
+fn is_the_reference(config: &Config, all: &TaskAnswers<'_>, candidate: &str) -> bool {
+    let task = all.task;
     let Some(arm) = config.arms.get(candidate) else {
         return false;
     };
     match (
-        config.arms.get(config.compare.reference_name()),
+        config.arms.get(all.reference_of(candidate)),
         &arm.kind,
         &task.logged,
     ) {
@@ -64,10 +74,10 @@ fn is_the_reference(config: &Config, outcomes: &TaskOutcomes<'_>, candidate: &st
     }
 }
 
-fn is_in_another_stratum(outcomes: &TaskOutcomes<'_>, index: usize) -> bool {
-    let (case, strata) = (outcomes.cases[index], &outcomes.task.strata);
-    let logged: Option<&ParsedAnswer> = outcomes
-        .logged
+fn is_in_another_stratum(all: &TaskAnswers<'_>, index: usize) -> bool {
+    let (case, strata) = (all.cases[index], &all.task.strata);
+    let logged: Option<&ParsedAnswer> = all
+        .logged()
         .get(index)
         .and_then(|logged| logged.as_ref().ok());
     let names = Logged(logged);

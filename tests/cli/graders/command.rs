@@ -49,7 +49,7 @@ fn it_grades_the_candidate_and_the_log() {
 }
 
 #[test]
-fn a_command_that_breaks_gives_failed_cases_and_no_verdict_either_way() {
+fn a_command_that_breaks_gives_unknown_marks_and_no_verdict_either_way() {
     let project = graded_by(BY_TEXT, 2, &["good", "crash", "vague", "silent", "hang"]);
     project
         .run(&["run"])
@@ -57,12 +57,35 @@ fn a_command_that_breaks_gives_failed_cases_and_no_verdict_either_way() {
         .complains("the grader broke on 4");
     assert_eq!(column(&project, "correct"), "Y????");
     let figures = figures(&project);
-    assert_eq!(figures["failed"], 4);
-    let causes = figures["failures"].to_string();
+    assert_eq!(super::ungraded(&project), 4);
+    let causes = figures["ungraded"].to_string();
     assert!(
         causes.contains("no such module") && causes.contains("`timeout` of 2 s"),
         "{causes}"
     );
+}
+
+#[test]
+fn a_broken_grader_does_not_erase_the_answer() {
+    let project = graded_by(BY_TEXT, 60, &["good", "crash", "vague"]);
+    project
+        .run(&["run", "--out", "before"])
+        .exits(3)
+        .says("not graded");
+    // Both answers differ from production's whether or not they are correct.
+    project.edit("understudy.toml", "not correct", "not agrees");
+    project.run(&["run"]).exits(1);
+    assert_eq!(
+        [column(&project, "agrees"), column(&project, "correct")],
+        ["Ynn", "Y??"]
+    );
+    let figures = figures(&project);
+    assert_eq!([&figures["failed"], &figures["agreement"]["cases"]], [0, 3]);
+    assert_eq!(figures["accuracy"]["candidate"]["missing"], 2);
+
+    let diff = project.run(&["diff", "--json", "before", "reports/understudy"]);
+    let diff: Value = serde_json::from_str(&diff.exits(0).stdout).unwrap();
+    assert_eq!(diff["comparisons"][0]["after"]["missing"], 2);
 }
 
 #[test]

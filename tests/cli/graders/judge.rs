@@ -41,7 +41,7 @@ fn against_the_truth_it_sets_correct_once_and_for_all() {
     let project = judged_by(&server, task, rows);
     project.run(&["run"]).exits(0);
     assert_eq!(column(&project, "correct"), "Yn??Y");
-    assert_eq!(figures(&project)["failed"], 2);
+    assert_eq!(super::ungraded(&project), 2);
     assert_eq!(figures(&project)["accuracy"]["reference"]["hits"], 0);
     assert!(
         server.requests()[0]["messages"][0]["content"]
@@ -108,7 +108,7 @@ fn a_judge_that_always_prefers_the_first_answer_gives_no_go_ahead() {
         .run(&["run"])
         .exits(3)
         .complains("the first answer in both orders");
-    assert_eq!(figures(&project)["failed"], 40);
+    assert_eq!(super::ungraded(&project), 40);
     judged_by(&fair, PAIRWISE, rows()).run(&["run"]).exits(0);
 }
 

@@ -63,7 +63,7 @@ fn a_number_is_right_within_its_tolerance() {
 }
 
 #[test]
-fn a_truth_that_the_grader_cannot_read_fails_the_case() {
+fn a_truth_that_the_grader_cannot_read_leaves_the_mark_unknown() {
     let rows = [
         json!({"truth": "n/a", "old": "1", "new": "1"}),
         json!({"truth": 1, "old": "1", "new": "1"}),
@@ -71,8 +71,8 @@ fn a_truth_that_the_grader_cannot_read_fails_the_case() {
     let project = project("truth = 'row.truth'\ngrader = { match = 'number' }", rows);
     project.run(&["run"]).exits(0);
     assert_eq!(
-        figures(&project)["failures"],
-        json!({"not graded: the truth is not a number": 1})
+        figures(&project)["ungraded"],
+        json!({"the truth is not a number": 1})
     );
 }
 

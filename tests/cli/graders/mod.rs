@@ -57,3 +57,14 @@ fn column(project: &Project, name: &str) -> String {
     };
     lines.iter().map(|line| mark(&line[name])).collect()
 }
+
+/// How many of the candidate's answers the grader broke on.
+fn ungraded(project: &Project) -> u64 {
+    let causes = figures(project)["ungraded"].take();
+    causes
+        .as_object()
+        .unwrap()
+        .values()
+        .flat_map(Value::as_u64)
+        .sum()
+}

@@ -1,0 +1,129 @@
+//! One candidate's scores on one task, beside its reference's.
+
+use super::Estimator;
+use crate::config::Config;
+use crate::records::report::{Estimate, GateReport, Quality};
+use crate::records::{Case, EarlyStop};
+use crate::scoring::{Outcome, Score, TaskScores, observed};
+use crate::stats::{Levels, Look, Observation, Reach, StopFor};
+
+#[derive(Clone)]
+pub struct Comparison<'a> {
+    pub config: &'a Config,
+    pub scores: &'a TaskScores<'a>,
+    pub estimator: Estimator<'a>,
+    pub arm: &'a str,
+    pub reference_name: &'a str,
+    pub reference: &'a [Outcome],
+    pub candidate: &'a [Outcome],
+}
+
+/// A gate as it was decided, with the evidence that other figures explain it by.
+pub struct GateOutcome {
+    pub report: GateReport,
+    /// One for each case.
+    pub observations: Vec<Observation>,
+    /// One for each stratum.
+    pub reach: Vec<Reach>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(config: &'a Config, scores: &'a TaskScores<'a>, arm: &'a str) -> Self {
+        let own = &scores.candidates[arm];
+        Self {
+            config,
+            scores,
+            estimator: Estimator::new(scores, own.reference, config.compare.level),
+            arm,
+            reference_name: own.reference,
+            reference: scores.of_arm(own.reference),
+            candidate: &own.outcomes,
+        }
+    }
+
+    /// With other scores in place of the candidate's own, as `tune` tries them.
+    pub fn with_candidate(self, candidate: &'a [Outcome]) -> Self {
+        Self { candidate, ..self }
+    }
+
+    pub fn at_level(mut self, level: f64) -> Self {
+        (self.estimator.level, self.estimator.gate_levels) = (level, Levels::single_look(level));
+        self
+    }
+
+    /// Over a random part of each stratum, as a sample of its own.
+    pub fn among(self, chosen: &[bool]) -> Self {
+        Self {
+            estimator: self.estimator.subset(chosen),
+            ..self
+        }
+    }
+
+    pub fn at_look(self, stop_for: StopFor, look: Option<Look>) -> Self {
+        Self {
+            estimator: self.estimator.at_look(stop_for, look),
+            ..self
+        }
+    }
+
+    /// Over the cases of the last look that the candidate completed, if the replay could stop early.
+    pub fn as_stopped(self, early_stop: Option<&EarlyStop>) -> Self {
+        let Some(stop) = early_stop else { return self };
+        let look = stop.looks.get(self.arm).copied().flatten();
+        self.at_look(stop.stop_for, look)
+    }
+
+    pub fn case(&self, index: usize) -> &'a Case {
+        self.scores.cases[index]
+    }
+
+    /// The candidate's score, where it answered.
+    pub fn answer(&self, case: usize) -> Option<&'a Score> {
+        self.candidate[case].as_ref().ok()
+    }
+
+    /// The cases that both sides answered, with the reference's score and the candidate's.
+    pub fn both_answered(&self) -> impl Iterator<Item = (usize, &'a Score, &'a Score)> {
+        let pairs = self.reference.iter().zip(self.candidate).enumerate();
+        pairs.filter_map(|(case, (before, after))| {
+            Some((case, before.as_ref().ok()?, after.as_ref().ok()?))
+        })
+    }
+
+    pub fn agrees(&self, case: usize) -> Observation {
+        observed(self.answer(case).and_then(|answer| answer.agrees))
+    }
+
+    pub fn holds(&self, case: usize, test: impl Fn(&Score) -> bool) -> Observation {
+        observed(self.answer(case).map(test))
+    }
+
+    /// The share of the traffic whose answer passes a test.
+    pub fn rate_of(&self, test: impl Fn(&Score) -> bool) -> Estimate {
+        self.estimator.rate(|case| self.holds(case, &test))
+    }
+
+    /// Accuracy where any truth is known, since agreement would then punish a better answer.
+    pub fn quality_measure(&self) -> Quality {
+        match (0..self.candidate.len()).any(|case| self.scores.can_be_correct(case)) {
+            true => Quality::Accuracy,
+            false => Quality::Agreement,
+        }
+    }
+
+    /// Whether an answer to a case is correct, or agrees, as `measure` says.
+    pub fn is_good(&self, measure: Quality, case: usize, answer: Option<&Score>) -> Observation {
+        match measure {
+            Quality::Agreement => observed(answer.and_then(|answer| answer.agrees)),
+            Quality::Accuracy if self.scores.can_be_correct(case) => {
+                observed(answer.and_then(|answer| answer.correct))
+            }
+            Quality::Accuracy => Observation::Outside,
+        }
+    }
+
+    pub fn quality(&self, measure: Quality) -> Estimate {
+        self.estimator
+            .rate(|case| self.is_good(measure, case, self.answer(case)))
+    }
+}

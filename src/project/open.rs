@@ -1,0 +1,119 @@
+//! A checked config, cut down to the chosen tasks and candidates, and what is stored for it.
+
+use super::{Store, Workspace};
+use crate::config::Config;
+use crate::records::{Answer, Case};
+use crate::sample::Sample;
+use crate::scoring::{TaskAnswers, TaskScores};
+use crate::util::console;
+use crate::util::error::{Error, Result};
+use crate::verdict::lint;
+
+pub struct Project<'a> {
+    pub workspace: &'a Workspace,
+    pub config: Config,
+    pub store: Store,
+}
+
+impl<'a> Project<'a> {
+    /// With these candidates alone, or all if there are none. The config need have no task.
+    pub(super) fn select(workspace: &'a Workspace, candidates: &[String]) -> Result<Self> {
+        let mut config = workspace.load_config()?;
+        config.select(&workspace.tasks, candidates)?;
+        Ok(Self {
+            workspace,
+            config,
+            store: workspace.store(),
+        })
+    }
+
+    /// For a command that compares candidates with a reference.
+    pub fn open(workspace: &'a Workspace) -> Result<Self> {
+        let project = Self::select(workspace, &workspace.arms)?;
+        project.require_tasks()?;
+        project.require_candidates().map(|()| project)
+    }
+
+    pub(super) fn require_tasks(&self) -> Result<()> {
+        self.require(
+            !self.config.tasks.is_empty(),
+            "has no task; add a `[tasks.NAME]` table",
+        )
+    }
+
+    pub(super) fn require_candidates(&self) -> Result<()> {
+        let (chosen, skipped) = (
+            &self.config.compare.candidates,
+            &self.config.skipped_candidates,
+        );
+        let fault = "names no arm to judge; add `candidates = [\"NAME\"]` under `[compare]`";
+        self.require(!chosen.is_empty() || !skipped.is_empty(), fault)
+    }
+
+    fn require(&self, holds: bool, fault: &str) -> Result<()> {
+        match holds {
+            true => Ok(()),
+            false => Err(Error::input(format!(
+                "{} {fault}",
+                self.config.path.display()
+            ))),
+        }
+    }
+
+    /// The frozen sample if one was named, else the one that the `sample` stage left.
+    pub fn stored_sample(&self) -> Result<Sample> {
+        self.linted(match &self.workspace.sample {
+            Some(frozen) => Store::read_frozen_sample(&self.config, frozen)?.narrowed(&self.config),
+            None => self.store.read_sample(&self.config)?,
+        })
+    }
+
+    /// Finds the mistakes that the sample shows, before any request.
+    pub fn linted(&self, sample: Sample) -> Result<Sample> {
+        for task in self.config.tasks.values() {
+            let logged = TaskAnswers::read(&self.config, task, &sample.cases, &[])?;
+            lint::warnings(&self.config, &logged)
+                .iter()
+                .for_each(console::warn);
+            lint::against_sample(&self.config, &sample.manifest, &sample.cases, &logged)?;
+        }
+        Ok(sample)
+    }
+
+    /// Each task's answers, checked for the mistakes that only they show.
+    pub fn linted_answers<'c>(
+        &'c self,
+        cases: &'c [Case],
+        answers: &[Answer],
+    ) -> impl Iterator<Item = Result<TaskAnswers<'c>>> {
+        self.config.tasks.values().map(move |task| {
+            let all = TaskAnswers::read(&self.config, task, cases, answers)?;
+            lint::against_answers(&self.config, &all).map(|()| all)
+        })
+    }
+
+    /// The scores of those answers. Each task's text is dropped before the next one is parsed.
+    pub fn linted_scores<'c>(
+        &'c self,
+        cases: &'c [Case],
+        answers: &[Answer],
+    ) -> Result<Vec<TaskScores<'c>>> {
+        self.linted_answers(cases, answers)
+            .map(|all| all?.score(&self.config))
+            .collect()
+    }
+
+    /// The scores of answers that may be too few to lint, as in a plan or in mid-replay.
+    pub fn scores<'c>(
+        &'c self,
+        cases: &'c [Case],
+        answers: &[Answer],
+    ) -> Result<Vec<TaskScores<'c>>> {
+        let read = |task| TaskAnswers::read(&self.config, task, cases, answers);
+        self.config
+            .tasks
+            .values()
+            .map(|task| read(task)?.score(&self.config))
+            .collect()
+    }
+}

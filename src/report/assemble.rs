@@ -1,0 +1,117 @@
+//! Puts the verdicts and the figures that describe them into one [`Report`].
+
+use super::model::{CandidateReport, Report, Run, TaskReport};
+use crate::analysis::{Estimator, summarize_usage};
+use crate::records::report::SecondLook;
+use crate::records::{Format, INVALID, Manifest};
+use crate::scoring::Texts;
+use crate::verdict::{CandidateJudgement, Evidence, Judgement, TaskJudgement};
+
+pub fn assemble(
+    evidence: Evidence<'_>,
+    judgement: Judgement<'_>,
+    manifest: &Manifest,
+    texts: &Texts<'_>,
+    second_looks: Vec<SecondLook>,
+) -> Report {
+    let config = evidence.config;
+    let level = config.compare.level;
+    let task = |task: TaskJudgement<'_>| {
+        (
+            task.scores.task.name.clone(),
+            task_report(task, level, texts),
+        )
+    };
+    let verdicts = judgement.candidates.into_iter();
+    Report {
+        format: Format,
+        verdict: judgement.verdict,
+        redacted: false,
+        note: config.note.clone(),
+        reference: config.compare.reference_name().to_owned(),
+        level,
+        candidates: verdicts
+            .map(|(arm, verdict)| (arm.to_owned(), verdict))
+            .collect(),
+        split: manifest.split,
+        ranking: judgement.ranking,
+        skipped_tasks: config.skipped_tasks.clone(),
+        skipped_candidates: config.skipped_candidates.clone(),
+        warnings: manifest.warnings.clone(),
+        tasks: judgement.tasks.into_iter().map(task).collect(),
+        capacity: evidence.capacity.cloned(),
+        run: Run {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            finished: jiff::Timestamp::now(),
+            second_looks,
+        },
+    }
+}
+
+fn task_report(task: TaskJudgement<'_>, level: f64, texts: &Texts<'_>) -> TaskReport {
+    let (scores, has_control) = (task.scores, task.control.is_some());
+    let estimator = Estimator::new(scores, scores.baseline, level);
+    let candidates = task.candidates.into_iter();
+    TaskReport {
+        cases: scores.cases.len() as u64,
+        population: scores.population(),
+        left_out: scores.left_out(),
+        strata: estimator.sizes(),
+        reference_invalid: estimator.reference_share(scores, scores.baseline, INVALID),
+        reference_usage: summarize_usage(&scores.cases, scores.of_arm(scores.baseline)),
+        control: task.control,
+        candidates: candidates
+            .map(|(arm, it)| (arm.to_owned(), candidate_report(it, has_control, texts)))
+            .collect(),
+    }
+}
+
+fn candidate_report(
+    judged: CandidateJudgement<'_>,
+    has_control: bool,
+    texts: &Texts<'_>,
+) -> CandidateReport {
+    let (it, gates) = (&judged.comparison, judged.gates);
+    let (agreement, confusion, failures) = (it.agreement(), it.confusion(), it.failures());
+    let invalid_reasons = it.count_by(|score| score.invalid.as_slice());
+    let invalid_rates = invalid_reasons
+        .keys()
+        .map(|why| (why.clone(), it.invalid_for(why)));
+    let (task, labels) = (it.scores.task, &confusion.labels);
+    // These tests assume a sample whose size was fixed beforehand.
+    let fixed = Some(it).filter(|it| !it.estimator.stopped_early());
+    // To a grader, another wording need not be another decision.
+    let by_decision = fixed.filter(|_| task.grader.is_none() || task.stratifies_by_decision());
+    CandidateReport {
+        verdict: judged.verdict,
+        withheld: judged.withheld.iter().map(ToString::to_string).collect(),
+        failed: failures.values().sum(),
+        failures,
+        ungraded: it.count_by(|score| score.grader_error.as_slice()),
+        notes: it.count_by(|score| &score.notes),
+        agreement,
+        agreement_among_valid: it.agreement_among_valid(),
+        invalid: it.invalid(),
+        invalid_rates: invalid_rates.collect(),
+        invalid_reasons,
+        shares: by_decision.map(|it| it.shares(labels)).unwrap_or_default(),
+        labels: fixed.map(|it| it.detections(labels)).unwrap_or_default(),
+        kappa: fixed.and_then(|it| it.kappa(&agreement)),
+        accuracy: fixed.and_then(|it| it.accuracy(labels)),
+        noise_floor: fixed.and_then(|it| it.noise_floor(&gates)),
+        confidence: fixed.and_then(|it| it.audit_confidence(&gates)),
+        slices: fixed.map(|it| it.slices()).unwrap_or_default(),
+        drift: fixed.and_then(|it| it.drift()),
+        review: judged.review,
+        early_stop: it.look(),
+        fields: it.fields(),
+        strata: it.strata(labels),
+        first_stage: it.first_stage(),
+        pipeline: it.pipeline(labels),
+        confusion,
+        noise: has_control.then(|| it.noise()),
+        usage: it.usage(),
+        disagreements: it.costliest_disagreements(&gates, texts),
+        gates: gates.into_iter().map(|gate| gate.report).collect(),
+    }
+}

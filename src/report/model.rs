@@ -1,0 +1,169 @@
+//! `report.json` and `tune.json`. Every other format is rendered from these.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::records::capacity::Forecast;
+use crate::records::report::{
+    Accuracy, ConfidenceAudit, Confusion, ControlReport, Detection, Disagreement, Drift, Estimate,
+    FieldReport, GateReport, LookReport, Noise, NoiseFloor, PipelineReport, Quality, Ranking,
+    Review, SecondLook, Share, SliceValue, StratumReport, StratumSize, UsageSummary,
+};
+use crate::records::tuning::{Calibration, Chosen, Pipeline, Tried};
+use crate::records::{Format, Split};
+use crate::stats::Bounded;
+use crate::verdict::Verdict;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub format: Format<1>,
+    pub verdict: Verdict,
+    /// Whether `--redact` took the production text out.
+    #[serde(default)]
+    pub redacted: bool,
+    /// The config's own remark.
+    pub note: Option<String>,
+    /// `logged`, or an arm.
+    pub reference: String,
+    pub level: f64,
+    /// Each candidate's verdict over all tasks.
+    pub candidates: IndexMap<String, Verdict>,
+    /// The half of the log that the cases came from, under `--split`.
+    pub split: Option<Split>,
+    /// Present where there are several candidates.
+    #[serde(default)]
+    pub ranking: Option<Ranking>,
+    pub skipped_tasks: Vec<String>,
+    pub skipped_candidates: Vec<String>,
+    /// What the sample stage had to say about the log.
+    pub warnings: Vec<String>,
+    pub tasks: IndexMap<String, TaskReport>,
+    /// The same as `capacity.json`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub capacity: Option<Forecast>,
+    pub run: Run,
+}
+
+/// All that differs between two runs with the same inputs and answers, apart from `usage`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Run {
+    pub version: String,
+    pub finished: jiff::Timestamp,
+    /// From the earlier runs into the same folder.
+    pub second_looks: Vec<SecondLook>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TaskReport {
+    pub cases: u64,
+    /// Requests in production that the cases stand for.
+    pub population: f64,
+    /// The share of the task's traffic that could not be replayed.
+    pub left_out: f64,
+    pub strata: IndexMap<String, StratumSize>,
+    pub reference_invalid: Estimate,
+    pub reference_usage: UsageSummary,
+    pub control: Option<ControlReport>,
+    pub candidates: IndexMap<String, CandidateReport>,
+}
+
+/// One candidate on one task.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CandidateReport {
+    pub verdict: Verdict,
+    /// Reasons that rule out GO whatever the gates say.
+    pub withheld: Vec<String>,
+    /// Cases without an answer, and how many for each cause.
+    pub failed: u64,
+    pub failures: IndexMap<String, u64>,
+    /// Answers whose grader broke, and how many for each cause. Their marks count as missing.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub ungraded: IndexMap<String, u64>,
+    /// What the replay changed or noticed, and in how many cases.
+    pub notes: IndexMap<String, u64>,
+    pub agreement: Estimate,
+    /// Leaves out invalid answers, and so flatters: shown, never gated.
+    pub agreement_among_valid: Estimate,
+    pub invalid: Estimate,
+    pub invalid_reasons: IndexMap<String, u64>,
+    pub invalid_rates: IndexMap<String, Estimate>,
+    pub confusion: Confusion,
+    pub shares: IndexMap<String, Share>,
+    /// Against the reference. Empty where the decisions are free text.
+    pub labels: IndexMap<String, Detection>,
+    pub kappa: Option<Bounded>,
+    pub accuracy: Option<Accuracy>,
+    pub fields: IndexMap<String, FieldReport>,
+    pub strata: IndexMap<String, StratumReport>,
+    /// Present where a control ran.
+    pub noise: Option<Noise>,
+    pub noise_floor: Option<NoiseFloor>,
+    pub confidence: Option<ConfidenceAudit>,
+    /// Each slice's values, worst first.
+    pub slices: IndexMap<String, Vec<SliceValue>>,
+    pub drift: Option<Drift>,
+    /// Present under `--early-stop`.
+    pub early_stop: Option<LookReport>,
+    /// Present once someone has labelled a disagreement.
+    pub review: Option<Review>,
+    pub usage: UsageSummary,
+    /// A cascade: the share that never reaches `then`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_stage: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pipeline: Option<PipelineReport>,
+    pub gates: Vec<GateReport>,
+    /// The costliest few. `cases.csv` has them all.
+    pub disagreements: Vec<Disagreement>,
+}
+
+impl TaskReport {
+    /// The most cases that any candidate was asked: all of them, unless the run stopped early.
+    pub fn asked(&self) -> u64 {
+        let asked = |it: &CandidateReport| it.early_stop.map_or(self.cases, |look| look.asked);
+        self.candidates
+            .values()
+            .map(asked)
+            .max()
+            .unwrap_or(self.cases)
+    }
+}
+
+impl CandidateReport {
+    /// Then it has only the figures that stay valid.
+    pub fn stopped_early(&self) -> bool {
+        self.early_stop.is_some_and(|look| look.stopped_early())
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Tuning {
+    pub format: Format<1>,
+    /// GO where every gated task has a setting that passes.
+    pub verdict: Verdict,
+    pub level: f64,
+    pub searches: Vec<Search>,
+}
+
+/// One arm on one task.
+#[derive(Debug, Clone, Serialize)]
+pub struct Search {
+    pub task: String,
+    pub arm: String,
+    pub pipeline: Pipeline,
+    pub verdict: Verdict,
+    /// What `quality` and the calibration measure.
+    pub quality: Quality,
+    /// The level that a setting must pass at, for the chosen one to hold at the config's.
+    pub corrected_level: f64,
+    /// How many sequences of settings share the error.
+    pub sequences: usize,
+    /// Reasons that rule out every setting.
+    pub withheld: Vec<String>,
+    pub notes: Vec<String>,
+    /// The cheapest that passes.
+    pub chosen: Option<Chosen>,
+    /// Cheapest first.
+    pub settings: Vec<Tried>,
+    pub calibration: Vec<Calibration>,
+}

@@ -1,0 +1,90 @@
+//! The small record that is kept of each answer.
+
+use indexmap::IndexSet;
+
+use crate::records::{Stage, Step, Usage};
+use crate::stats::Observation;
+
+/// A scored answer, valid or not, or why there is none.
+pub type Outcome = Result<Score, Missing>;
+
+/// Why a case has no answer. That says nothing about the model, so it is never a disagreement.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Missing {
+    #[error("not asked yet")]
+    NotAsked,
+
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// All that any figure or gate needs to know of one answer. Its words are [`Symbol`]s, so its
+/// size does not follow the answer's.
+#[derive(Debug, Clone)]
+pub struct Score {
+    pub decision: Symbol,
+    pub invalid: Option<Symbol>,
+    /// Each of the two marks is true, false or unknown.
+    pub agrees: Option<bool>,
+    pub correct: Option<bool>,
+    /// Why a mark is unknown, where the grader is the cause.
+    pub grader_error: Option<Symbol>,
+    pub confidence: Option<f64>,
+    /// The name and the value of each of the config's `fields`.
+    pub fields: Vec<(Symbol, Symbol)>,
+    /// What a candidate's answer contributes to each of the task's gates.
+    pub gates: Vec<Observation>,
+    /// Where a candidate's answer differs from the reference's, the key that a review labels.
+    pub label_key: Option<Symbol>,
+    /// Whether `[capacity.review]` sends it on to the hosted model.
+    pub is_escalated: bool,
+    /// The answer's length, by which a plan guesses its tokens where no server counted them.
+    pub bytes: usize,
+    pub usage: Usage,
+    pub notes: Vec<Symbol>,
+    /// Each endpoint behind it, with its server's account of its model.
+    pub served_by: Vec<(Symbol, Symbol)>,
+    pub route: PipelineRoute,
+}
+
+/// How a cascade or a race came by an answer.
+#[derive(Debug, Clone)]
+pub struct PipelineRoute {
+    pub stage: Option<Stage>,
+    pub steps: Vec<Step>,
+    /// Whether a what-if passed the case on to production's logged answer.
+    pub from_log: bool,
+    /// Whether a race's greedy path settled it alone, and whether a sampled path won it.
+    pub greedy_alone: bool,
+    pub sampled_won: bool,
+}
+
+impl Score {
+    pub fn is_valid(&self) -> bool {
+        self.invalid.is_none()
+    }
+
+    /// Whether a cascade kept its first stage's answer.
+    pub fn is_first_stage(&self) -> bool {
+        self.route.stage == Some(Stage::First)
+    }
+}
+
+/// Stands for a text, such as a decision. Within one task, equal texts have equal symbols.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Symbol(usize);
+
+/// The distinct texts behind a task's symbols.
+#[derive(Clone, Default)]
+pub struct Symbols(IndexSet<Box<str>>);
+
+impl Symbols {
+    pub(super) fn intern(&mut self, text: &str) -> Symbol {
+        let known = self.0.get_index_of(text);
+        Symbol(known.unwrap_or_else(|| self.0.insert_full(text.into()).0))
+    }
+
+    pub(super) fn text(&self, symbol: Symbol) -> &str {
+        &self.0[symbol.0]
+    }
+}

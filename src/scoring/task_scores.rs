@@ -1,0 +1,97 @@
+//! A task's scores, lined up by case.
+
+use indexmap::IndexMap;
+
+use super::control::ControlCases;
+use super::{Outcome, Symbol, Symbols};
+use crate::config::Task;
+use crate::records::{Case, LOGGED};
+use crate::stats::Observation;
+
+/// Each list has one entry per case, in the cases' order.
+pub struct TaskScores<'a> {
+    pub task: &'a Task,
+    pub cases: Vec<&'a Case>,
+    pub truths: Vec<Option<Symbol>>,
+    /// The reference of the logged answers and of the control's reruns.
+    pub baseline: &'a str,
+    /// The outcomes of every reference, and production's under [`LOGGED`] where the task has them.
+    pub references: IndexMap<&'a str, Vec<Outcome>>,
+    pub candidates: IndexMap<&'a str, CandidateScores<'a>>,
+    /// None where the control did not rerun the case.
+    pub control: Vec<Option<Outcome>>,
+    pub control_cases: ControlCases,
+    pub symbols: Symbols,
+}
+
+pub struct CandidateScores<'a> {
+    pub reference: &'a str,
+    pub outcomes: Vec<Outcome>,
+    /// For each gate, what each case contributes to it while the candidate's answer is missing.
+    pub without_answer: Vec<Vec<Observation>>,
+    /// For each of the task's `slices`, each case's value. A slice may read the reference's answer.
+    pub slices: Vec<Vec<Symbol>>,
+}
+
+impl<'a> TaskScores<'a> {
+    pub fn text(&self, symbol: Symbol) -> &str {
+        self.symbols.text(symbol)
+    }
+
+    /// None where there is no answer.
+    pub fn decision(&self, outcome: &Outcome) -> Option<&str> {
+        Some(self.text(outcome.as_ref().ok()?.decision))
+    }
+
+    pub fn truth(&self, case: usize) -> Option<&str> {
+        Some(self.text(self.truths[case]?))
+    }
+
+    /// The requests in production that the cases stand for.
+    pub fn population(&self) -> f64 {
+        self.cases.iter().map(|case| case.weight).sum()
+    }
+
+    /// The share of the task's traffic that could not be replayed.
+    pub fn left_out(&self) -> f64 {
+        self.cases
+            .iter()
+            .map(|case| case.left_out)
+            .fold(0.0, f64::max)
+    }
+
+    /// Whether an answer to this case can be told right or wrong.
+    pub fn can_be_correct(&self, case: usize) -> bool {
+        self.truths[case].is_some() || self.task.is_graded_without_truth()
+    }
+
+    /// The outcomes of a reference or a candidate. They are empty for any other arm.
+    pub fn of_arm(&self, arm: &str) -> &[Outcome] {
+        let candidate = || Some(&self.candidates.get(arm)?.outcomes);
+        self.references
+            .get(arm)
+            .or_else(candidate)
+            .map_or(&[], Vec::as_slice)
+    }
+
+    pub fn logged(&self) -> &[Outcome] {
+        self.of_arm(LOGGED)
+    }
+
+    /// Whether the control gave the baseline's decision again, if that is known.
+    pub fn reproduced(&self, case: usize) -> Option<bool> {
+        let rerun = self.control[case].as_ref()?.as_ref().ok()?;
+        let first = self.of_arm(self.baseline)[case].as_ref().ok()?;
+        match (rerun.invalid, first.invalid) {
+            // Unlike agreement, an invalid answer that comes again is a faithful replay.
+            (Some(reason), Some(same)) => Some(reason == same),
+            _ => rerun.agrees,
+        }
+    }
+
+    /// The cases on which a candidate differs from its reference, each with the key of its label.
+    pub fn disagreements(&self, arm: &str) -> impl Iterator<Item = (usize, &str)> {
+        let outcomes = self.candidates[arm].outcomes.iter().enumerate();
+        outcomes.filter_map(|(case, it)| Some((case, self.text(it.as_ref().ok()?.label_key?))))
+    }
+}

@@ -1,0 +1,173 @@
+//! Decides a task's gates for one candidate.
+
+use indexmap::IndexMap;
+
+use super::reach::reach;
+use super::reasons::Undecided;
+use crate::analysis::{Comparison, Counts, GateOutcome, Measured};
+use crate::config::Gate;
+use crate::records::report::{GateReport, GateResult, Limit, Measure};
+use crate::stats::{Observation, Reach, Scale, Threshold};
+
+pub struct GateEvaluator<'a>(pub &'a Comparison<'a>);
+
+/// Whether a gate passed, or why that is not known.
+type Decision = Result<bool, Undecided>;
+
+impl GateEvaluator<'_> {
+    pub fn decide_all(&self) -> Vec<GateOutcome> {
+        (0..self.0.scores.task.gates.len())
+            .map(|gate| self.decide(gate))
+            .collect()
+    }
+
+    /// None where no gate has a limit.
+    pub fn worst(&self) -> Option<GateResult> {
+        self.decide_all()
+            .iter()
+            .filter_map(|gate| gate.report.result)
+            .max()
+    }
+
+    /// `index` is the gate's place among the task's.
+    pub fn decide(&self, index: usize) -> GateOutcome {
+        let Comparison {
+            scores,
+            estimator,
+            arm,
+            candidate,
+            ..
+        } = self.0;
+        let gate = &scores.task.gates[index];
+        let cases = candidate
+            .iter()
+            .zip(&scores.candidates[arm].without_answer[index]);
+        let observations: Vec<Observation> = cases
+            .map(|(outcome, without)| {
+                outcome
+                    .as_ref()
+                    .map_or(*without, |score| score.gates[index])
+            })
+            .collect();
+        let scale = scale_of(gate.measure);
+        let strata = 0..estimator.strata.len();
+        let reach: Vec<Reach> = strata
+            .map(|stratum| reach(scores.task, estimator, gate, stratum))
+            .collect();
+        let measured = estimator.measure(scale, |case| observations[case], |at| reach[at]);
+        let mut report = self.gate_report(gate, &measured, Counts::of(&observations));
+        let adverse = match gate.limit {
+            Some(Limit::AtLeast(_)) => Observation::Value(scale.least()),
+            _ => Observation::Value(1),
+        };
+        report.against = observations.iter().map(|seen| *seen == adverse).collect();
+        GateOutcome {
+            report,
+            observations,
+            reach,
+        }
+    }
+
+    /// A count takes every answer that there is, whereas a rate takes those of the look.
+    fn gate_report(&self, gate: &Gate, measured: &Measured, all: Counts) -> GateReport {
+        let mut rate = measured.with_bounds(measured.fit.bounds(self.0.estimator.level));
+        let (value, low, high, cases, decision) = if gate.measure == Measure::Count {
+            let (hits, at_worst) = (all.gained as f64, (all.gained + all.missing) as f64);
+            let decide = |limit| decide_count(all, limit, gate.min_cases);
+            (
+                Some(hits),
+                hits,
+                at_worst,
+                all.answered,
+                gate.limit.map(decide),
+            )
+        } else {
+            let decide = |limit| {
+                let finding = (measured.fit).decide(threshold(limit), self.0.estimator.gate_levels);
+                (rate.low, rate.high) = (finding.low, finding.high);
+                finding.holds.ok_or_else(|| why_open(measured.counts))
+            };
+            let decision = gate.limit.map(decide);
+            (rate.value, rate.low, rate.high, rate.cases, decision)
+        };
+        let reason = match &decision {
+            Some(Err(_)) if self.0.estimator.stopped_early() => {
+                Some(Undecided::StoppedEarly.to_string())
+            }
+            Some(Err(reason)) => Some(reason.to_string()),
+            _ => None,
+        };
+        GateReport {
+            name: gate.name.clone(),
+            result: decision.map(|decision| match decision {
+                Ok(true) => GateResult::Pass,
+                Ok(false) => GateResult::Fail,
+                Err(_) => GateResult::Inconclusive,
+            }),
+            measure: gate.measure,
+            condition: gate.condition.source().to_owned(),
+            among: gate.among.as_ref().map(|among| among.source().to_owned()),
+            limit: gate.limit,
+            value,
+            low,
+            high,
+            cases,
+            rate,
+            uncertainty: self.uncertainty(measured),
+            reason,
+            against: Vec::new(),
+        }
+    }
+
+    fn uncertainty(&self, measured: &Measured) -> IndexMap<String, f64> {
+        let names = self.0.estimator.strata.iter().map(|it| it.name.to_owned());
+        let shares = names.zip(measured.fit.uncertainty_by_stratum());
+        let mut shares: IndexMap<_, _> = shares.filter(|(_, share)| *share > 0.0).collect();
+        shares.sort_by(|_, a, _, b| b.total_cmp(a));
+        shares
+    }
+}
+
+pub(super) fn scale_of(measure: Measure) -> Scale {
+    match measure {
+        Measure::Change => Scale::Change,
+        _ => Scale::Rate,
+    }
+}
+
+fn threshold(limit: Limit) -> Threshold {
+    match limit {
+        Limit::AtMost(most) => Threshold::AtMost(most),
+        Limit::AtLeast(least) => Threshold::AtLeast(least),
+    }
+}
+
+/// A count is decided only if it comes out the same whatever the missing answers are.
+fn decide_count(counts: Counts, limit: Limit, min_cases: u64) -> Decision {
+    let cases = counts.answered + counts.missing;
+    if cases == 0 {
+        return Err(why_open(counts));
+    }
+    let holds = |hits: u64| match limit {
+        Limit::AtMost(most) => hits as f64 <= most,
+        Limit::AtLeast(least) => hits as f64 >= least,
+    };
+    match (holds(counts.gained), holds(counts.gained + counts.missing)) {
+        (false, false) => Ok(false),
+        (true, true) if holds(0) && holds(cases) => Err(Undecided::CannotFail(cases)),
+        (true, true) if counts.answered >= min_cases => Ok(true),
+        (true, true) => Err(Undecided::TooFewCases {
+            answered: counts.answered,
+            needed: min_cases,
+        }),
+        _ => Err(Undecided::DependsOnMissing(counts.missing)),
+    }
+}
+
+fn why_open(counts: Counts) -> Undecided {
+    match (counts.answered, counts.missing) {
+        (0, 0) => Undecided::NoCase,
+        (_, 0) => Undecided::WithinBounds,
+        (_, missing) => Undecided::WithinBoundsOfMissing(missing),
+    }
+}

@@ -1,0 +1,95 @@
+//! Why GO is withheld, and why a gate is undecided. Each reason is worded here and nowhere else.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::analysis::capacity::Unreliable;
+
+/// Something that rules out GO whatever the gates say.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Withheld {
+    #[error(
+        "the control reproduced {reproduced} of {cases} random cases ({:.1}% weighted), below \
+         `min_reproduced` ({least})", 100.0 * .weighted
+    )]
+    NotReproduced {
+        reproduced: i64,
+        cases: u64,
+        weighted: f64,
+        least: f64,
+    },
+    #[error(
+        "the control's prompt token count matches the log in {matched} of {checked} cases, below \
+         `min_prompt_match` ({least}), so the rebuilt prompts are not production's"
+    )]
+    OtherPrompts {
+        matched: u64,
+        checked: u64,
+        least: f64,
+    },
+    #[error("the run stopped early for a gate that failed")]
+    StoppedEarly,
+    #[error("{:.1}% of the traffic could not be replayed, above `max_left_out` ({most})", 100.0 * .share)]
+    LeftOut { share: f64, most: f64 },
+    #[error("the candidate gave no valid answer")]
+    NoValidCandidate,
+    #[error("the reference gave no valid answer, so there is nothing to compare with")]
+    NoValidReference,
+    #[error(
+        "`{own}` and `{production}` name different models, but their servers identify the same \
+         one; check their URLs"
+    )]
+    SameModel { own: String, production: String },
+    #[error("the what-if passed every answer on, so production was compared with itself")]
+    IdleWhatIf,
+}
+
+/// Why a gate neither passed nor failed.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Undecided {
+    #[error("the run stopped early")]
+    StoppedEarly,
+    #[error("no drawn case falls under it")]
+    NoCase,
+    #[error("the limit lies between its bounds")]
+    WithinBounds,
+    #[error("the limit lies between its bounds, which allow for the missing answers ({0})")]
+    WithinBoundsOfMissing(u64),
+    #[error("it would pass even if all {0} of its cases fired it; draw more, or lower the limit")]
+    CannotFail(u64),
+    #[error(
+        "only {answered} of the {needed} cases that it needs could have fired it; draw more, or \
+         lower `min_cases`"
+    )]
+    TooFewCases { answered: u64, needed: u64 },
+    #[error("it depends on the missing answers ({0}); run again to ask for them")]
+    DependsOnMissing(u64),
+    #[error("too few requests are served to bound it")]
+    Unbounded,
+    #[error("the limit lies within the range")]
+    WithinRange,
+}
+
+impl Display for Unreliable {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::NotSimulated(cause) => cause,
+            Self::NoArrivals => "the arrivals cannot be read",
+            Self::NothingServed => "no request got a slot",
+            Self::PoorFit => "the simulation is a poor fit to the log",
+            Self::Untimed => "more of the traffic than `max_left_out` has no time",
+            Self::SkippedTasks => "the server is shared with tasks that were skipped",
+            Self::NotReplayed => {
+                "its answers' lengths, faults and reviews are unknown until it is replayed"
+            }
+            Self::TaskUnanswered => "it answered no case of a task",
+            Self::Uncovered => "more of the traffic than `max_left_out` is in no replayed task",
+            Self::OutOfMemory => "it does not fit in `gpu_memory` with these slots",
+            Self::UntimedAnswers => {
+                "some cases have no timed answer, and without a `deadline` they could take any time"
+            }
+            Self::TooFewCases => "too few cases were replayed to know its slowest 5%",
+            Self::BeyondDeadline => "no request outlasts this deadline, so the gate could not fail",
+            Self::ShortLog => "the log covers under 12 hours; bound `cost_per_thousand` instead",
+        })
+    }
+}

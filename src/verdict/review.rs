@@ -1,0 +1,143 @@
+//! Who is right where a candidate and the reference differ, from the labels of a review.
+//!
+//! A review is shuffled, so a stratum's labelled disagreements are a random part of its drawn
+//! ones. They are estimated as a smaller sample of that stratum, with larger weights.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use crate::analysis::{Comparison, Estimator};
+use crate::records::report::Review;
+use crate::records::{Case, Label, Labels, Ruling};
+use crate::scoring::TaskScores;
+use crate::stats::Observation;
+
+/// A case of the smaller sample.
+struct Member<'a> {
+    case: &'a Case,
+    weight: f64,
+    state: LabelState,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum LabelState {
+    NoDisagreement,
+    Unlabelled,
+    Ruled(Ruling),
+}
+
+/// None until someone has labelled one of the candidate's answers.
+pub(super) fn review(comparison: &Comparison<'_>, labels: &Labels) -> Option<Review> {
+    let &Comparison {
+        config,
+        scores,
+        arm,
+        ..
+    } = comparison;
+    let mut states = vec![LabelState::NoDisagreement; scores.cases.len()];
+    let mut labellers: IndexMap<String, u64> = IndexMap::new();
+    for (case, key) in scores.disagreements(arm) {
+        states[case] = LabelState::Unlabelled;
+        if let Some(Label {
+            ruling: Some(ruling),
+            labeller,
+            ..
+        }) = labels.get(key)
+        {
+            states[case] = LabelState::Ruled(*ruling);
+            *labellers.entry(labeller.clone()).or_default() += 1;
+        }
+    }
+    labellers.sort_by(|_, a, _, b| b.cmp(a));
+    let outdated = outdated(scores, arm, labels, &states);
+    if labellers.is_empty() && outdated == 0 {
+        return None;
+    }
+
+    let members = smaller_sample(&scores.cases, &states);
+    let weighted = members.iter().map(|member| (member.case, member.weight));
+    let estimator = Estimator::over(weighted, config.compare.level);
+    let observe = |case: usize, score: &dyn Fn(Ruling) -> i8| match members[case].state {
+        LabelState::NoDisagreement => Observation::Outside,
+        LabelState::Unlabelled => Observation::Missing,
+        LabelState::Ruled(ruling) => Observation::Value(score(ruling)),
+    };
+    let share = |wanted| estimator.rate(|case| observe(case, &|ruling| (ruling == wanted).into()));
+    let lead =
+        |ruling| i8::from(ruling == Ruling::Candidate) - i8::from(ruling == Ruling::Reference);
+    let requests = |counts: fn(LabelState) -> bool| {
+        let counted = members.iter().filter(|each| counts(each.state));
+        counted.fold(0.0, |sum, each| sum + each.weight)
+    };
+    let differing = requests(|state| state != LabelState::NoDisagreement);
+    Some(Review {
+        disagreements: scores.disagreements(arm).count() as u64,
+        labelled: labellers.values().sum(),
+        outdated,
+        labellers,
+        unreviewed: requests(|state| state == LabelState::Unlabelled)
+            / differing.max(f64::MIN_POSITIVE),
+        reference: share(Ruling::Reference),
+        candidate: share(Ruling::Candidate),
+        both: share(Ruling::Both),
+        neither: share(Ruling::Neither),
+        lead: estimator.estimate(&estimator.change(|case| observe(case, &lead))),
+    })
+}
+
+/// Drawn cases that were labelled for this arm, and whose present answers are not.
+fn outdated(scores: &TaskScores<'_>, arm: &str, labels: &Labels, states: &[LabelState]) -> u64 {
+    let is_own = |label: &&Label| label.task == scores.task.name && label.arm == arm;
+    let ruled = labels
+        .values()
+        .filter(is_own)
+        .filter(|label| label.ruling.is_some());
+    let ids: HashSet<&str> = ruled.map(|label| label.id.as_str()).collect();
+    let cases = scores.cases.iter().zip(states);
+    let unruled = cases.filter(|(_, state)| !matches!(state, LabelState::Ruled(_)));
+    unruled
+        .filter(|(case, _)| ids.contains(case.id.as_str()))
+        .count() as u64
+}
+
+/// Each stratum keeps its labelled disagreements, and the same share of its other cases, so that the
+/// interval allows for not knowing how often it differs. One without a label stays whole.
+fn smaller_sample<'a>(cases: &[&'a Case], states: &[LabelState]) -> Vec<Member<'a>> {
+    let mut strata: IndexMap<&str, HashMap<bool, Vec<Member<'a>>>> = IndexMap::new();
+    for (case, &state) in cases.iter().zip(states) {
+        let groups = strata.entry(&case.stratum).or_default();
+        let group = groups
+            .entry(state != LabelState::NoDisagreement)
+            .or_default();
+        group.push(Member {
+            case,
+            weight: case.weight,
+            state,
+        });
+    }
+    let mut members = Vec::new();
+    for mut groups in strata.into_values() {
+        let [mut differing, mut others] =
+            [true, false].map(|key| groups.remove(&key).unwrap_or_default());
+        let is_ruled = |each: &Member<'_>| each.state != LabelState::Unlabelled;
+        let ruled = differing.iter().filter(|each| is_ruled(each)).count();
+        if ruled > 0 {
+            // Cases are in the order of their random keys, so the first are a random part.
+            let kept = (others.len() * ruled).div_ceil(differing.len());
+            shrink(&mut others, |others| others.truncate(kept));
+            shrink(&mut differing, |differing| differing.retain(is_ruled));
+        }
+        members.extend(differing.into_iter().chain(others));
+    }
+    members
+}
+
+/// Those that are left stand for the requests of all.
+fn shrink<'a>(members: &mut Vec<Member<'a>>, drop_some: impl FnOnce(&mut Vec<Member<'a>>)) {
+    let total = |members: &[Member<'_>]| members.iter().map(|each| each.weight).sum::<f64>();
+    let before = total(members);
+    drop_some(members);
+    let factor = before / total(members);
+    members.iter_mut().for_each(|each| each.weight *= factor);
+}

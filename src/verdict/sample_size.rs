@@ -1,0 +1,133 @@
+//! What it would take to settle the gates that are open.
+
+use indexmap::IndexMap;
+
+use super::GateEvaluator;
+use super::gate::scale_of;
+use crate::analysis::{Comparison, GateOutcome};
+use crate::config::{Config, Gate};
+use crate::records::plan::{GatePlan, Prospect};
+use crate::records::report::{GateResult, Limit, Measure};
+use crate::scoring::TaskScores;
+use crate::stats::{Observation, Reach, SampleSize};
+
+/// Plans for every gate with a limit, of every candidate.
+pub fn prospects(config: &Config, scores: &TaskScores<'_>) -> Vec<GatePlan> {
+    let mut plans = Vec::new();
+    for arm in scores.candidates.keys() {
+        let comparison = Comparison::new(config, scores, arm);
+        let evaluator = GateEvaluator(&comparison);
+        let is_unasked = comparison.both_answered().next().is_none();
+        for (index, gate) in scores.task.gates.iter().enumerate() {
+            let Some(limit) = gate.limit else { continue };
+            let outcome = evaluator.decide(index);
+            let prospect = match outcome.report.result {
+                Some(GateResult::Pass) => Prospect::Passed,
+                Some(GateResult::Fail) => Prospect::Failed,
+                _ if gate.measure == Measure::Count => evaluator.enough_to_count(gate, &outcome),
+                _ if is_unasked => evaluator.bounded(&flawless(outcome, limit), limit),
+                _ => evaluator.bounded(&outcome, limit),
+            };
+            plans.push(GatePlan {
+                task: scores.task.name.clone(),
+                arm: (*arm).to_owned(),
+                gate: gate.name.clone(),
+                assumes_no_fault: is_unasked,
+                prospect,
+            });
+        }
+    }
+    plans
+}
+
+/// Takes every answer that is still to come as a good one.
+fn flawless(mut outcome: GateOutcome, limit: Limit) -> GateOutcome {
+    let good = match (outcome.report.measure, limit) {
+        (Measure::Rate, Limit::AtLeast(_)) => 1,
+        _ => 0,
+    };
+    for observation in &mut outcome.observations {
+        if matches!(observation, Observation::Missing | Observation::Unplaced) {
+            *observation = Observation::Value(good);
+        }
+    }
+    outcome
+}
+
+impl GateEvaluator<'_> {
+    fn bounded(&self, outcome: &GateOutcome, limit: Limit) -> Prospect {
+        let (Limit::AtMost(value) | Limit::AtLeast(value)) = limit;
+        let (design, scale) = (&self.0.estimator.design, scale_of(outcome.report.measure));
+        let level = self.0.estimator.level;
+        match design.sample_size(scale, &outcome.observations, &outcome.reach, value, level) {
+            SampleSize::Draw {
+                cases,
+                power,
+                is_below,
+            } => Prospect::Settles {
+                passes: is_below == matches!(limit, Limit::AtMost(_)),
+                power: Some(power),
+                take: self.beyond_drawn(&cases),
+            },
+            SampleSize::LogTooSmall { power } => Prospect::LogTooSmall { power: Some(power) },
+            SampleSize::AtTheLimit => Prospect::AtTheLimit,
+            SampleSize::NoEvidence => Prospect::NoCase,
+        }
+    }
+
+    /// A `count` gate needs `min_cases` that could fire it. Its strata grow alike until it has them.
+    fn enough_to_count(&self, gate: &Gate, outcome: &GateOutcome) -> Prospect {
+        let strata = &self.0.estimator.strata;
+        let mut found = vec![0; strata.len()];
+        for (seen, stratum) in outcome
+            .observations
+            .iter()
+            .zip(&self.0.estimator.stratum_of)
+        {
+            found[*stratum] += usize::from(*seen != Observation::Outside);
+        }
+        if found.iter().all(|found| *found == 0) {
+            return Prospect::NoCase;
+        }
+        let mut cases: Vec<usize> = strata.iter().map(|it| it.size.sampled as usize).collect();
+        let mut expected = found.iter().sum::<usize>() as f64;
+        let needed = match gate.limit {
+            Some(Limit::AtMost(most)) => (most + 1.0).max(gate.min_cases as f64),
+            _ => gate.min_cases as f64,
+        };
+        // Where only some of a stratum's cases count, chance decides how many: aim a deviation over.
+        let is_certain = (found.iter().zip(&cases).zip(&outcome.reach))
+            .all(|((found, cases), reach)| *reach == Reach::Never || found == cases);
+        let wanted = match is_certain || expected >= needed {
+            true => needed,
+            false => needed + needed.sqrt(),
+        };
+        let mut can_grow = true;
+        while can_grow && expected < wanted {
+            can_grow = false;
+            for (index, stratum) in strata.iter().enumerate() {
+                if found[index] > 0 && (cases[index] as u64) < stratum.size.rows {
+                    can_grow = true;
+                    cases[index] += 1;
+                    expected += found[index] as f64 / stratum.size.sampled as f64;
+                }
+            }
+        }
+        if expected < needed {
+            return Prospect::LogTooSmall { power: None };
+        }
+        Prospect::Settles {
+            passes: true,
+            power: None,
+            take: self.beyond_drawn(&cases),
+        }
+    }
+
+    /// The strata that would have to grow, with their new sizes.
+    fn beyond_drawn(&self, cases: &[usize]) -> IndexMap<String, u64> {
+        let sizes = self.0.estimator.strata.iter().zip(cases);
+        let grown = sizes.filter(|(stratum, cases)| **cases as u64 > stratum.size.sampled);
+        let named = grown.map(|(stratum, cases)| (stratum.name.to_owned(), *cases as u64));
+        named.collect()
+    }
+}
