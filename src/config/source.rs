@@ -84,7 +84,7 @@ pub(super) fn is_amount(number: f64) -> bool {
     number.is_finite() && number >= 0.0
 }
 
-/// The error for a name that is not among those of the config's arms or tasks, which `what` says.
+/// Checks that the config has an arm or a task of this name. `what` says which of the two.
 pub(super) fn check_known<T>(name: &str, among: &IndexMap<String, T>, what: &str) -> Result<()> {
     if among.contains_key(name) {
         return Ok(());

@@ -1,5 +1,7 @@
 //! Writing text into a config so that it stays text, for `init`, `plan` and `tune`.
 
+use crate::util::text::joined;
+
 /// A TOML string that variable expansion leaves as it is.
 pub fn quoted(text: &str) -> String {
     toml_string(&text.replace("${", "$${"))
@@ -13,8 +15,7 @@ pub fn toml_string(text: &str) -> String {
 }
 
 pub fn quoted_list<'a>(texts: impl IntoIterator<Item = &'a String>) -> String {
-    let items: Vec<String> = texts.into_iter().map(|text| quoted(text)).collect();
-    format!("[{}]", items.join(", "))
+    format!("[{}]", joined(texts, ", ", |text| quoted(text)))
 }
 
 /// The name of a table, in quotes only where it needs them.

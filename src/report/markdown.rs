@@ -9,9 +9,8 @@ use crate::util::text::{joined, one_line, printable};
 /// `chart_path` gives the file of the document's nth chart.
 pub fn render(document: &Document, chart_path: &dyn Fn(usize) -> String) -> String {
     let mut chart_paths = (0..).map(chart_path);
-    let blocks = document.blocks.iter();
-    let blocks: Vec<String> = blocks.map(|each| block(each, &mut chart_paths)).collect();
-    blocks.join("\n\n") + "\n"
+    let render = |each| block(each, &mut chart_paths);
+    joined(&document.blocks, "\n\n", render) + "\n"
 }
 
 fn block(block: &Block, chart_paths: &mut impl Iterator<Item = String>) -> String {

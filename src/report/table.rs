@@ -27,9 +27,9 @@ pub struct CellShade {
 pub struct CaseFilter {
     pub task: usize,
     pub arm: usize,
-    /// The confusion's row and column.
+    /// Keeps only the cases in this row and column of the confusion matrix.
     pub cell: Option<[usize; 2]>,
-    /// Those that count against this gate.
+    /// Keeps only the cases that count against this gate.
     pub gate: Option<usize>,
 }
 

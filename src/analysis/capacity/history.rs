@@ -24,7 +24,8 @@ pub struct History {
     /// The first request's time, from which `times` count.
     pub origin: f64,
     pub times: Vec<f64>,
-    /// The seconds that each would take production's model alone. Empty if no row tells.
+    /// Each request's service time on production's model with no other slot busy. This is empty if
+    /// no row tells.
     pub alone: Vec<f32>,
     /// Each request's token counts. This too is empty if no row tells.
     pub tokens: Vec<Tokens>,

@@ -1,7 +1,7 @@
 //! The queue simulation: first come, first served, on slots that may slow each other down.
 //!
-//! All busy slots advance at one pace, so a request ends when the *progress* made since the start
-//! of time reaches a mark fixed on admission. A change of pace then moves nothing in the heap, and
+//! All busy slots advance at one rate, so a request ends when the *progress* made since the start
+//! of time reaches a mark fixed on admission. A change of rate then moves nothing in the heap, and
 //! an arrival costs O(log slots).
 
 use std::cmp::Reverse;

@@ -32,17 +32,16 @@ pub struct ServiceTime {
 #[derive(Debug, Clone, Copy)]
 enum Source {
     Log,
-    Speed {
-        speed: Speed,
-        carried: bool,
-        calibration: Option<Calibration>,
-    },
-    /// The replay's timings: as measured on production's machine, times `time_ratio` on another, and
-    /// either where that is unknown.
-    Replay {
-        time_ratio: Option<f64>,
-        on_production: Option<bool>,
-    },
+    /// Tokens at a speed that was measured on production's machine.
+    Speed(Speed, Option<Calibration>),
+    /// Tokens at a speed that was carried over from another machine.
+    CarriedSpeed(Speed, Option<Calibration>),
+    /// The timings of a replay on production's machine.
+    Replay,
+    /// The timings of a replay on another machine, times the ratio that the control showed.
+    CarriedReplay(Option<f64>),
+    /// The timings of a replay that may have run on either, so that the range allows for both.
+    UnplacedReplay(Option<f64>),
 }
 
 /// Production's speed, and the seconds of a logged request that it leaves unexplained on average.
@@ -52,7 +51,9 @@ struct Calibration {
     overhead: f64,
 }
 
-/// Finds where each arm's times come from. `time_ratio` is production's logged time over its time in the replay.
+/// Finds where each arm's times come from.
+///
+/// `time_ratio` is production's logged time over its time in the replay.
 pub fn of_arms<'a>(
     config: &'a Config,
     capacity: &Capacity,
@@ -72,20 +73,16 @@ pub fn of_arms<'a>(
     for arm in config.arms.values() {
         let hosted = arm.hardware.hosted;
         let source = if let Some(own) = &arm.hardware.speed {
-            Source::Speed {
-                speed: speed::load(own)?,
-                carried: false,
-                calibration: given
-                    .filter(|_| !hosted)
-                    .and_then(|s| calibrate(s, history)),
-            }
+            let production = given.filter(|_| !hosted);
+            let calibration = production.and_then(|speed| calibrate(speed, history));
+            Source::Speed(speed::load(own)?, calibration)
         } else if let Some(bench) = &arm.hardware.bench_speed {
             carried(arm, speed::load(bench)?, production, given, history)?
         } else {
-            let on_production = hosted.then_some(true).or(capacity.replayed_on_production);
-            Source::Replay {
-                time_ratio,
-                on_production,
+            match hosted.then_some(true).or(capacity.replayed_on_production) {
+                Some(true) => Source::Replay,
+                Some(false) => Source::CarriedReplay(time_ratio),
+                None => Source::UnplacedReplay(time_ratio),
             }
         };
         service_times.insert(&arm.name, service_time(source, hosted));
@@ -112,11 +109,8 @@ fn carried(
         production_bench.ok_or_else(|| lacks("a `bench_speed` from the same machine"))?;
     let base = given.or(history.speed);
     let base = base.ok_or_else(|| lacks("a `speed`, since none can be fitted to the log"))?;
-    Ok(Source::Speed {
-        speed: speed::carry(bench, speed::load(production_bench)?, base),
-        carried: true,
-        calibration: calibrate(base, history),
-    })
+    let speed = speed::carry(bench, speed::load(production_bench)?, base);
+    Ok(Source::CarriedSpeed(speed, calibrate(base, history)))
 }
 
 fn calibrate(speed: Speed, history: &History) -> Option<Calibration> {
@@ -138,65 +132,53 @@ impl ServiceTime {
         tokens: Option<Tokens>,
         baseline: Baseline,
     ) -> Option<Spread> {
-        match self.source {
-            Source::Log => baseline.alone.map(Spread::exact),
-            Source::Speed {
-                speed,
-                carried,
-                calibration,
-            } => {
-                let plain = speed::seconds(speed, tokens.or(baseline.tokens)?);
-                Some(match calibration.and_then(|c| c.apply(plain, baseline)) {
-                    Some(calibrated) if !carried => calibrated,
-                    other => other
-                        .unwrap_or(Spread::exact(plain))
-                        .with_margin(self.margin),
-                })
+        let at_speed = |speed, calibration: Option<Calibration>| {
+            let plain = speed::seconds(speed, tokens.or(baseline.tokens)?);
+            let calibrated = calibration.and_then(|it| it.apply(plain, baseline));
+            Some((Spread::exact(plain), calibrated))
+        };
+        let measured = latency.map(Spread::exact);
+        let unconfirmed = |seconds: Spread| seconds.with_margin(self.margin);
+        Some(match self.source {
+            Source::Log => Spread::exact(baseline.alone?),
+            Source::Speed(speed, calibration) => {
+                let (plain, calibrated) = at_speed(speed, calibration)?;
+                calibrated.unwrap_or(unconfirmed(plain))
             }
-            Source::Replay {
-                time_ratio,
-                on_production,
-            } => {
-                let measured = Spread::exact(latency?);
-                Some(match on_production {
-                    Some(true) => measured,
-                    Some(false) => (measured * time_ratio?).with_margin(self.margin),
-                    None => {
-                        let carried = measured * time_ratio.unwrap_or(1.0);
-                        measured.covering(carried).with_margin(self.margin)
-                    }
-                })
+            Source::CarriedSpeed(speed, calibration) => {
+                let (plain, calibrated) = at_speed(speed, calibration)?;
+                unconfirmed(calibrated.unwrap_or(plain))
             }
-        }
+            Source::Replay => measured?,
+            Source::CarriedReplay(ratio) => unconfirmed(measured? * ratio?),
+            Source::UnplacedReplay(ratio) => {
+                unconfirmed(measured?.covering(measured? * ratio.unwrap_or(1.0)))
+            }
+        })
     }
 
     pub fn speed(&self) -> Option<Speed> {
         match self.source {
-            Source::Speed { speed, .. } => Some(speed),
-            Source::Log | Source::Replay { .. } => None,
+            Source::Speed(speed, _) | Source::CarriedSpeed(speed, _) => Some(speed),
+            _ => None,
         }
     }
 
+    /// Whether its times may come from another machine than production's.
     pub fn is_estimate(&self) -> bool {
-        match self.source {
-            Source::Log => false,
-            Source::Speed { carried, .. } => carried,
-            Source::Replay { on_production, .. } => on_production != Some(true),
-        }
+        !matches!(
+            self.source,
+            Source::Log | Source::Speed(..) | Source::Replay
+        )
     }
 
     pub fn describe(&self) -> &'static str {
         match self.source {
             Source::Log => "the log",
-            Source::Speed { carried: true, .. } => {
-                "tokens and a speed carried from another machine"
-            }
-            Source::Speed { .. } => "tokens and speed",
-            Source::Replay {
-                on_production: Some(false),
-                ..
-            } => "replay timings carried from another machine",
-            Source::Replay { .. } => "replay timings",
+            Source::Speed(..) => "tokens and speed",
+            Source::CarriedSpeed(..) => "tokens and a speed carried from another machine",
+            Source::Replay | Source::UnplacedReplay(_) => "replay timings",
+            Source::CarriedReplay(_) => "replay timings carried from another machine",
         }
     }
 
@@ -204,16 +186,13 @@ impl ServiceTime {
     pub fn needs(&self) -> &'static str {
         match self.source {
             Source::Log => "the log has no service times; set `[capacity] service`",
-            Source::Speed { .. } => {
+            Source::Speed(..) | Source::CarriedSpeed(..) => {
                 "a speed needs token counts; set both `prompt_tokens` and `completion_tokens`"
             }
-            Source::Replay {
-                time_ratio: None,
-                on_production: Some(false),
-            } => "carrying replay timings over needs a control, and service times in the log",
-            Source::Replay { .. } => {
-                "it has no timings; give it a `speed`, or replay it against a server"
+            Source::CarriedReplay(None) => {
+                "carrying replay timings over needs a control, and service times in the log"
             }
+            _ => "it has no timings; give it a `speed`, or replay it against a server",
         }
     }
 }

@@ -53,7 +53,9 @@ pub fn is_what_if(arm: &Arm, arms: &Arms) -> bool {
     within(arm, arms, false).iter().any(falls_back)
 }
 
-/// The arm and all inside it, once each and outer ones first. A race's judge counts only with `judges`.
+/// The arm and all inside it, once each and outer ones first.
+///
+/// A race's judge writes no answer, so it counts only with `judges`.
 pub fn within<'a>(arm: &'a Arm, arms: &'a Arms, judges: bool) -> Vec<&'a Arm> {
     let mut names = IndexSet::from([arm.name.as_str()]);
     let mut found = Vec::new();

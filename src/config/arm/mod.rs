@@ -46,7 +46,7 @@ pub enum ArmKind {
     Cascade(Cascade),
     Race(Race),
     /// An arm with only a speed, which `capacity` can simulate and nothing can ask.
-    OnPaper,
+    SpeedOnly,
 }
 
 impl Arm {
@@ -70,7 +70,7 @@ impl Arm {
             (None, None, Some(file), None, None) => ArmKind::Answers(source.resolve(file)),
             (None, None, None, Some(raw), None) => ArmKind::Cascade(Cascade::check(raw, source)?),
             (None, None, None, None, Some(race)) => ArmKind::Race(Race::check(race, source)?),
-            (None, None, None, None, None) if hardware.has_speed() => ArmKind::OnPaper,
+            (None, None, None, None, None) if hardware.has_speed() => ArmKind::SpeedOnly,
             _ => {
                 let forms = "`url` (with `model`), `recorded`, `answers`, `cascade` or `race`";
                 let rule = format!("the arm `{name}` needs exactly one of {forms}");
@@ -120,7 +120,7 @@ impl Arm {
         match &self.kind {
             ArmKind::Recorded(expr) => Some(expr),
             ArmKind::Cascade(cascade) => cascade.accept.as_ref(),
-            ArmKind::Endpoint(_) | ArmKind::Answers(_) | ArmKind::Race(_) | ArmKind::OnPaper => {
+            ArmKind::Endpoint(_) | ArmKind::Answers(_) | ArmKind::Race(_) | ArmKind::SpeedOnly => {
                 None
             }
         }
@@ -148,7 +148,7 @@ impl ArmKind {
             Self::Race(race) => {
                 start.with_json(&(&race.thinker, &race.judge, race.rule, race.temperature))
             }
-            Self::OnPaper => start,
+            Self::SpeedOnly => start,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `[arms.NAME]` as the user typed it.
+//! `[arms.NAME]` as the user typed it, with the values that need no further check.
 
 use std::num::{NonZeroU32, NonZeroUsize};
 

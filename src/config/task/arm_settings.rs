@@ -18,7 +18,7 @@ pub struct ArmSettings {
     pub default_max_tokens: Option<NonZeroU64>,
     /// The task's parameters, which the arm's override.
     pub task_params: Map<String, Value>,
-    /// Those of the task's entry for this arm, which override all others.
+    /// The parameters of the task's entry for this arm, which override all others.
     pub own_params: Map<String, Value>,
     pub answer_rules: AnswerRules,
     /// The fingerprint of everything here that goes into a request.

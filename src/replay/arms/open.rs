@@ -67,7 +67,7 @@ impl Parts<'_> {
                     self.context,
                 )))
             }
-            ArmKind::OnPaper => {
+            ArmKind::SpeedOnly => {
                 let message = format!(
                     "the arm `{}` has only a speed; give it a `url` and a `model` to ask it",
                     arm.name

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::marks::{Drawing, across, pixels, shortened, text};
 use crate::report::markup::{Element, tag};
 use crate::report::numbers::whole;
-use crate::report::table::CaseFilter;
+use crate::report::table::{CaseFilter, CellShade};
 
 const LEFT: f64 = 0.27;
 const RIGHT: f64 = 0.73;
@@ -26,13 +26,26 @@ pub struct Flow {
     pub moves: Vec<Move>,
 }
 
+/// The traffic that goes from one decision to another: a cell of the confusion matrix.
 #[derive(Debug)]
 pub struct Move {
-    /// The indexes into `labels` of the decision on the left and of that on the right.
+    /// The indexes into `labels` of the reference's decision and of the candidate's.
     pub ends: [usize; 2],
+    pub drawn: u64,
     pub requests: f64,
     pub agrees: bool,
     pub cases: CaseFilter,
+}
+
+impl Move {
+    /// The shade of its cell in a table, where one of `darkest` requests is fully shaded.
+    pub fn shade(&self, darkest: f64) -> CellShade {
+        CellShade {
+            share: self.requests / darkest,
+            agrees: self.agrees,
+            cases: self.cases,
+        }
+    }
 }
 
 /// A decision on one side.

@@ -7,20 +7,11 @@ use crate::records::report::Confusion;
 use crate::report::chart::{Flow, Move, Plot};
 use crate::report::document::Document;
 use crate::report::numbers::{count, label, whole};
-use crate::report::table::{CaseFilter, CellShade, Table};
+use crate::report::table::{CaseFilter, Table};
 
 /// Past this many labels a matrix is unreadable, and its largest cells are listed.
 const WIDEST_MATRIX: usize = 10;
 const MOST_RIBBONS: usize = 10;
-
-struct Cell {
-    /// The row and the column, as places among the labels.
-    ends: [usize; 2],
-    cases: u64,
-    requests: f64,
-    agrees: bool,
-    filter: CaseFilter,
-}
 
 pub fn write_flow(document: &mut Document, view: View<'_>) {
     let confusion = &view.candidate.confusion;
@@ -34,16 +25,10 @@ pub fn write_flow(document: &mut Document, view: View<'_>) {
     if cells.is_empty() {
         return;
     }
-    let ribbon = |cell: Cell| Move {
-        ends: cell.ends,
-        requests: cell.requests,
-        agrees: cell.agrees,
-        cases: cell.filter,
-    };
     let flow = Flow {
         sides: [view.reference().to_owned(), view.arm.to_owned()],
         labels: confusion.labels.iter().map(|name| label(name)).collect(),
-        moves: cells.into_iter().map(ribbon).collect(),
+        moves: cells,
     };
     document.chart(format!("{title}: {}", view.title()), Plot::Flow(flow));
 }
@@ -53,12 +38,12 @@ pub fn write_matrix(document: &mut Document, view: View<'_>) {
     let reference = view.reference();
     if confusion.labels.len() > WIDEST_MATRIX {
         document.paragraph("The changes of decision, largest first.");
-        let decision = |cell: &Cell, side: usize| label(&confusion.labels[cell.ends[side]]);
+        let decision = |cell: &Move, side: usize| label(&confusion.labels[cell.ends[side]]);
         let changes = changes(cells);
         let mut table: Table = Table::over(&changes)
             .words(reference, |cell| decision(cell, 0))
             .words(view.arm, |cell| decision(cell, 1))
-            .figures("cases", |cell| count(cell.cases))
+            .figures("cases", |cell| count(cell.drawn))
             .figures("requests", |cell| whole(cell.requests))
             .into();
         for (row, cell) in changes.iter().enumerate() {
@@ -76,17 +61,17 @@ pub fn write_matrix(document: &mut Document, view: View<'_>) {
 }
 
 /// The cells that hold any case, row by row.
-fn cells(view: View<'_>) -> Vec<Cell> {
+fn cells(view: View<'_>) -> Vec<Move> {
     let confusion = &view.candidate.confusion;
     let cell = |ends: [usize; 2]| {
         let [row, column] = ends.map(|end| &confusion.labels[end]);
-        Some(Cell {
+        Some(Move {
             ends,
-            cases: *confusion.counts.get(row)?.get(column)?,
+            drawn: *confusion.counts.get(row)?.get(column)?,
             requests: *confusion.weighted.get(row)?.get(column)?,
             // Two rare decisions need not be the same, and an invalid answer agrees with nothing.
             agrees: row == column && row != OTHER && row != INVALID,
-            filter: CaseFilter {
+            cases: CaseFilter {
                 cell: Some(ends),
                 ..view.cases()
             },
@@ -100,14 +85,14 @@ fn cells(view: View<'_>) -> Vec<Cell> {
 }
 
 /// The cells off the diagonal, largest first.
-fn changes(mut cells: Vec<Cell>) -> Vec<Cell> {
+fn changes(mut cells: Vec<Move>) -> Vec<Move> {
     cells.retain(|cell| cell.ends[0] != cell.ends[1]);
     cells.sort_by(|a, b| b.requests.total_cmp(&a.requests));
     cells
 }
 
 /// Each cell is shaded by its share of its row.
-fn matrix(confusion: &Confusion, reference: &str, cells: &[Cell]) -> Table {
+fn matrix(confusion: &Confusion, reference: &str, cells: &[Move]) -> Table {
     let labels = confusion.labels.iter().map(|name| label(name));
     let mut table = Table::new(1, [reference.to_owned()].into_iter().chain(labels));
     for row in cells.chunk_by(|a, b| a.ends[0] == b.ends[0]) {
@@ -116,7 +101,7 @@ fn matrix(confusion: &Confusion, reference: &str, cells: &[Cell]) -> Table {
         texts[0] = label(&confusion.labels[row[0].ends[0]]);
         for cell in row {
             let column = cell.ends[1] + 1;
-            texts[column] = format!("{} ({})", count(cell.cases), whole(cell.requests));
+            texts[column] = format!("{} ({})", count(cell.drawn), whole(cell.requests));
             table
                 .shades
                 .insert((table.rows.len(), column), cell.shade(total));
@@ -124,14 +109,4 @@ fn matrix(confusion: &Confusion, reference: &str, cells: &[Cell]) -> Table {
         table.row(texts);
     }
     table
-}
-
-impl Cell {
-    fn shade(&self, largest: f64) -> CellShade {
-        CellShade {
-            share: self.requests / largest,
-            agrees: self.agrees,
-            cases: self.filter,
-        }
-    }
 }

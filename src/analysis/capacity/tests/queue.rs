@@ -63,7 +63,7 @@ fn company_slows_a_request_only_while_it_lasts() {
         slowdown: 0.5,
         ..server(2, 0.0)
     };
-    // The first does a second alone, a second's work in 1.5 s of company, and two more alone.
+    // The first does a second alone, a second's work in 1.5 s beside another, and two more alone.
     assert_eq!(
         run(server, &[(0.0, 4.0), (1.0, 1.0)]),
         [(Served, 4.5), (Served, 1.5)]
