@@ -5,7 +5,7 @@ use crate::config::Config;
 use crate::records::report::{Estimate, GateReport, Quality};
 use crate::records::{Case, EarlyStop};
 use crate::scoring::{Outcome, Score, TaskScores, observed};
-use crate::stats::{Levels, Look, Observation, Reach, StopFor};
+use crate::stats::{Levels, Look, Observation, StopFor, Support};
 
 #[derive(Clone)]
 pub struct Comparison<'a> {
@@ -24,7 +24,7 @@ pub struct GateOutcome {
     /// One for each case.
     pub observations: Vec<Observation>,
     /// One for each stratum.
-    pub reach: Vec<Reach>,
+    pub support: Vec<Support>,
 }
 
 impl<'a> Comparison<'a> {

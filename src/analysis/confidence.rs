@@ -171,8 +171,8 @@ impl<'a> Auditor<'a> {
         let estimator = &self.comparison.estimator;
         let meets = |threshold: &f64| {
             let let_through = |case| self.if_kept(case, *threshold, fault(case));
-            let reach = |stratum: usize| gate.reach[stratum].without_range(Scale::Rate);
-            let measured = estimator.measure(Scale::Rate, let_through, reach);
+            let support = |stratum: usize| gate.support[stratum].without_range(Scale::Rate);
+            let measured = estimator.measure(Scale::Rate, let_through, support);
             match report.measure {
                 Measure::Count => {
                     (measured.counts.gained + measured.counts.missing) as f64 <= allowed

@@ -7,7 +7,7 @@ use crate::records::report::{AccuracyTest, Estimate, StratumSize};
 use crate::records::{Case, LOGGED, decision_of_stratum};
 use crate::scoring::{TaskScores, observed};
 use crate::stats::{
-    Design, Fit, Levels, Look, Observation, Reach, Scale, StopFor, StratumFacts, Unit, mcnemar_p,
+    Design, Fit, Levels, Look, Observation, Scale, StopFor, StratumFacts, Support, Unit, mcnemar_p,
 };
 
 #[derive(Clone)]
@@ -202,9 +202,9 @@ impl<'a> Estimator<'a> {
         &self,
         scale: Scale,
         observe: impl Fn(usize) -> Observation,
-        reach: impl Fn(usize) -> Reach,
+        support: impl Fn(usize) -> Support,
     ) -> Measured {
-        self.fit(scale, &observe, &reach)
+        self.fit(scale, &observe, &support)
     }
 
     /// This is not generic, so that it is compiled once for all the figures.
@@ -212,7 +212,7 @@ impl<'a> Estimator<'a> {
         &self,
         scale: Scale,
         observe: &dyn Fn(usize) -> Observation,
-        reach: &dyn Fn(usize) -> Reach,
+        support: &dyn Fn(usize) -> Support,
     ) -> Measured {
         let units = self.design.units().iter().enumerate();
         let observe = |(case, unit): (usize, &Unit)| match unit.weight > 0.0 {
@@ -220,9 +220,9 @@ impl<'a> Estimator<'a> {
             false => Observation::Outside,
         };
         let observations: Vec<Observation> = units.map(observe).collect();
-        let reach: Vec<Reach> = (0..self.strata.len()).map(reach).collect();
+        let support: Vec<Support> = (0..self.strata.len()).map(support).collect();
         Measured {
-            fit: self.design.fit(scale, &observations, &reach),
+            fit: self.design.fit(scale, &observations, &support),
             counts: Counts::of(&observations),
         }
     }
@@ -254,14 +254,14 @@ impl<'a> Estimator<'a> {
                 Observation::Outside
             }
         };
-        let reach = |other| {
+        let support = |other| {
             if other == stratum {
                 Scale::Rate.anything()
             } else {
-                Reach::Never
+                Support::Never
             }
         };
-        self.measure(Scale::Rate, inside, reach)
+        self.measure(Scale::Rate, inside, support)
     }
 
     /// The share of the traffic on which the reference decides `label`.
@@ -274,14 +274,14 @@ impl<'a> Estimator<'a> {
         let reference = scores.of_arm(reference);
         let observe =
             |case: usize| observed(scores.decision(&reference[case]).map(|it| it == label));
-        let reach = |stratum| match self
+        let support = |stratum| match self
             .reference_decision(stratum)
             .map(|pinned| i8::from(pinned == label))
         {
-            Some(value) => Reach::Within(value, value),
+            Some(value) => Support::Within(value, value),
             None => Scale::Rate.anything(),
         };
-        self.estimate(&self.measure(Scale::Rate, observe, reach))
+        self.estimate(&self.measure(Scale::Rate, observe, support))
     }
 }
 

@@ -7,7 +7,7 @@ use super::confusion::OTHER;
 use crate::records::INVALID;
 use crate::records::report::{Detection, Estimate};
 use crate::scoring::observed;
-use crate::stats::{Bounded, LabelPair, Observation, Reach, Scale, kappa};
+use crate::stats::{Bounded, LabelPair, Observation, Scale, Support, kappa};
 
 /// What is expected of a case.
 #[derive(Clone, Copy, PartialEq)]
@@ -91,8 +91,8 @@ impl Comparison<'_> {
                 (_, Expected::Unknown) => Observation::Missing,
                 (_, Expected::Label(expected)) => observed(Some(expected == label)),
             };
-            let precision_reach = |stratum| match pinned(stratum) {
-                Some(pinned) => Reach::Within((pinned == label).into(), (pinned == label).into()),
+            let precision_support = |stratum| match pinned(stratum) {
+                Some(pinned) => Support::Within((pinned == label).into(), (pinned == label).into()),
                 None => Scale::Rate.anything(),
             };
             let recall = |case: usize| match expected[case] {
@@ -102,13 +102,13 @@ impl Comparison<'_> {
                 }
                 _ => Observation::Outside,
             };
-            let recall_reach = |stratum| match pinned(stratum) {
-                Some(pinned) if pinned != label => Reach::Never,
+            let recall_support = |stratum| match pinned(stratum) {
+                Some(pinned) if pinned != label => Support::Never,
                 _ => Scale::Rate.anything(),
             };
             let estimator = &self.estimator;
-            let precision = estimator.measure(Scale::Rate, precision, precision_reach);
-            let recall = estimator.measure(Scale::Rate, recall, recall_reach);
+            let precision = estimator.measure(Scale::Rate, precision, precision_support);
+            let recall = estimator.measure(Scale::Rate, recall, recall_support);
             let detection = Detection {
                 precision: estimator.estimate(&precision),
                 recall: estimator.estimate(&recall),

@@ -18,6 +18,6 @@ mod usage;
 pub use comparison::{Comparison, GateOutcome};
 pub use confusion::OTHER;
 pub use estimator::{Counts, Estimator, Measured};
-pub use paired::change_reach;
+pub use paired::change_support;
 pub use ranking::{order_overall, rank_task};
 pub use usage::summarize_usage;

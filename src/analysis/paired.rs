@@ -5,13 +5,13 @@ use indexmap::IndexMap;
 use super::{Comparison, Measured, OTHER};
 use crate::records::report::{Accuracy, Quality, Share, ShiftTest};
 use crate::scoring::{Outcome, difference, observed};
-use crate::stats::{Observation, Reach, Scale, holm};
+use crate::stats::{Observation, Scale, Support, holm};
 
 /// The changes possible where the reference's indicator is known by construction.
-pub fn change_reach(before: Option<bool>) -> Reach {
+pub fn change_support(before: Option<bool>) -> Support {
     match before {
-        Some(true) => Reach::Within(-1, 0),
-        Some(false) => Reach::Within(0, 1),
+        Some(true) => Support::Within(-1, 0),
+        Some(false) => Support::Within(0, 1),
         None => Scale::Change.anything(),
     }
 }
@@ -35,14 +35,14 @@ impl Comparison<'_> {
         let changes: Vec<Observation> = (self.candidate.iter().zip(self.reference))
             .map(|(candidate, reference)| difference(decides(candidate), decides(reference)))
             .collect();
-        let reach = |stratum| {
-            change_reach(
+        let support = |stratum| {
+            change_support(
                 estimator
                     .reference_decision(stratum)
                     .map(|pinned| pinned == label),
             )
         };
-        let change = estimator.measure(Scale::Change, |case| changes[case], reach);
+        let change = estimator.measure(Scale::Change, |case| changes[case], support);
         let requests = |value| {
             let moved = changes
                 .iter()

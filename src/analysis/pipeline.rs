@@ -6,7 +6,7 @@ use super::{Comparison, OTHER};
 use crate::config::ArmKind;
 use crate::records::report::{Estimate, PerRequest, PipelineReport};
 use crate::scoring::{Score, observed};
-use crate::stats::{Observation, Reach, Scale};
+use crate::stats::{Observation, Scale, Support};
 
 impl Comparison<'_> {
     pub fn first_stage(&self) -> Option<Estimate> {
@@ -56,11 +56,11 @@ impl Comparison<'_> {
                 Ok(_) => Observation::Outside,
                 Err(_) => Observation::Unplaced,
             };
-            let reach = |stratum| match self.estimator.reference_decision(stratum) {
-                Some(pinned) if pinned != label => Reach::Never,
+            let support = |stratum| match self.estimator.reference_decision(stratum) {
+                Some(pinned) if pinned != label => Support::Never,
                 _ => Scale::Rate.anything(),
             };
-            let measured = self.estimator.measure(Scale::Rate, observe, reach);
+            let measured = self.estimator.measure(Scale::Rate, observe, support);
             let missed = self.estimator.estimate(&measured);
             (missed.cases > 0).then(|| (label.clone(), missed))
         };

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Format;
 use super::report::GateResult;
+use crate::stats::Bounded;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Forecast {
@@ -203,5 +204,14 @@ pub struct GateFinding {
 impl BacktestFigure {
     pub fn fits(&self) -> bool {
         (self.simulated - self.observed).abs() <= self.tolerance
+    }
+}
+
+impl From<Bounded> for Range {
+    fn from(figure: Bounded) -> Self {
+        Self {
+            low: figure.low,
+            high: figure.high.is_finite().then_some(figure.high),
+        }
     }
 }

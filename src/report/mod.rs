@@ -3,7 +3,6 @@
 //! `sections` words it as a `Document`, and a renderer turns that into HTML, Markdown or terminal text.
 
 mod assemble;
-mod brief;
 mod case_browser;
 mod cases_csv;
 mod chart;
@@ -19,6 +18,7 @@ mod plan;
 mod redact;
 mod results;
 mod sections;
+mod summary;
 mod table;
 mod terminal;
 pub mod web;
@@ -30,11 +30,11 @@ use crate::scoring::Texts;
 use crate::util::error::Result;
 use crate::verdict::Evidence;
 pub use assemble::assemble;
-pub use brief::add_to_step_summary;
 use case_browser::CaseBrowser;
 pub use model::{CandidateReport, Report, Search, TaskReport, Tuning};
 pub use plan::to_terminal as plan_to_terminal;
 pub use redact::Redactor;
+pub use summary::add_to_step_summary;
 
 /// Adds every format to `batch`, and gives the report as it was written.
 pub fn write_all(
@@ -65,7 +65,7 @@ pub fn write_all(
         Page::Report,
     )?;
     batch.write(OutputFile::Junit, |out| junit::write(out, &report))?;
-    batch.text(OutputFile::Summary, &brief::text(&report))?;
+    batch.text(OutputFile::Summary, &summary::text(&report))?;
     Ok(report)
 }
 

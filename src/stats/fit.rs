@@ -3,7 +3,7 @@
 use super::adverse_case::UpperBound;
 use super::design::Design;
 use super::tally::Tally;
-use super::{Observation, Reach, Scale};
+use super::{Observation, Scale, Support};
 
 #[derive(Debug, Clone)]
 pub struct Fit {
@@ -15,9 +15,9 @@ pub struct Fit {
 }
 
 impl Design {
-    /// Takes one observation for each unit and one reach for each stratum.
-    pub fn fit(&self, scale: Scale, observations: &[Observation], reach: &[Reach]) -> Fit {
-        let tally = Tally::new(self, scale, observations, reach);
+    /// Takes one observation for each unit and one support for each stratum.
+    pub fn fit(&self, scale: Scale, observations: &[Observation], support: &[Support]) -> Fit {
+        let tally = Tally::new(self, scale, observations, support);
         let totals = tally.totals();
         let value = (totals.answered > 0.0).then(|| totals.score / totals.answered);
         Fit {

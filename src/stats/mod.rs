@@ -29,5 +29,5 @@ pub use exact::{clopper_pearson, holm, mcnemar_p};
 pub use fit::Fit;
 pub use kappa::{LabelPair, kappa};
 pub use look::Look;
-pub use observation::{Observation, Reach, Scale};
+pub use observation::{Observation, Scale, Support};
 pub use power::SampleSize;

@@ -28,22 +28,22 @@ impl Scale {
         }
     }
 
-    /// The reach of a stratum about which nothing is known.
-    pub fn anything(self) -> Reach {
-        Reach::Within(self.least(), 1)
+    /// The support of a stratum about which nothing is known.
+    pub fn anything(self) -> Support {
+        Support::Within(self.least(), 1)
     }
 }
 
-/// What is possible in a stratum *by construction*. Having seen no such case is not enough.
+/// The values that are possible in a stratum *by construction*. Having seen no such case is not enough.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum Support {
     /// No row of the stratum can be in the domain.
     Never,
     /// The least and the greatest value.
     Within(i8, i8),
 }
 
-impl Reach {
+impl Support {
     /// Keeps only whether the stratum is in the domain, for another measure over that domain.
     pub fn without_range(self, scale: Scale) -> Self {
         match self {

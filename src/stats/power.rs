@@ -12,7 +12,7 @@ use super::adverse_case::UpperBound;
 use super::design::{Design, Stratum};
 use super::look::FEWEST_USEFUL_CASES;
 use super::tally::{Group, StratumTally, Tally};
-use super::{Observation, Reach, Scale};
+use super::{Observation, Scale, Support};
 
 /// The chance of settling the limit that a plan aims for.
 const POWER: f64 = 0.8;
@@ -47,11 +47,11 @@ impl Design {
         &self,
         scale: Scale,
         observations: &[Observation],
-        reach: &[Reach],
+        support: &[Support],
         limit: f64,
         level: f64,
     ) -> SampleSize {
-        let assumed = assume(self, &Tally::new(self, scale, observations, reach));
+        let assumed = assume(self, &Tally::new(self, scale, observations, support));
         let mass: f64 = assumed.iter().map(|it| it.weight() * it.inside()).sum();
         if mass == 0.0 {
             return SampleSize::NoEvidence;

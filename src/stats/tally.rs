@@ -2,7 +2,7 @@
 //! strata (and of clusters with several cases), not by the number of cases.
 
 use super::design::Design;
-use super::{Observation, Reach, Scale};
+use super::{Observation, Scale, Support};
 
 /// Weights by what was observed. A case outside the domain is in neither.
 #[derive(Debug, Clone, Copy, Default)]
@@ -93,13 +93,13 @@ impl Tally {
         design: &Design,
         scale: Scale,
         observations: &[Observation],
-        reach: &[Reach],
+        support: &[Support],
     ) -> Self {
         assert_eq!(observations.len(), design.units.len());
-        assert_eq!(reach.len(), design.strata.len());
-        let mut strata = vec![StratumTally::default(); reach.len()];
-        for ((tally, stratum), reach) in strata.iter_mut().zip(&design.strata).zip(reach) {
-            if let Reach::Within(low, high) = *reach
+        assert_eq!(support.len(), design.strata.len());
+        let mut strata = vec![StratumTally::default(); support.len()];
+        for ((tally, stratum), support) in strata.iter_mut().zip(&design.strata).zip(support) {
+            if let Support::Within(low, high) = *support
                 && stratum.cases > 0.0
             {
                 tally.range = Some((low.max(scale.least()), high.min(1)));
@@ -138,7 +138,7 @@ impl Tally {
 }
 
 impl StratumTally {
-    /// A declared reach that an observation contradicts is not trusted any further.
+    /// A declared support that an observation contradicts is not trusted any further.
     fn allows(&self, observation: Observation) -> bool {
         match (observation, self.range) {
             (Observation::Outside, _) | (Observation::Missing, Some(_)) => true,

@@ -4,7 +4,7 @@ use super::Verdict;
 use super::reasons::Undecided;
 use crate::analysis::capacity::{GateFigure, Simulated};
 use crate::config::{Capacity, CapacityGate};
-use crate::records::capacity::{Forecast, GateFinding};
+use crate::records::capacity::{Forecast, GateFinding, Range};
 use crate::records::report::GateResult;
 
 /// The forecast, with each candidate's gates.
@@ -54,7 +54,7 @@ fn decide((gate, figure): (&CapacityGate, GateFigure)) -> GateFinding {
         result: *decision.as_ref().unwrap_or(&GateResult::Inconclusive),
         value: figure.range.map(|range| range.value),
         low: figure.range.map(|range| range.low),
-        high: figure.range.and_then(|range| range.range().high),
+        high: figure.range.and_then(|range| Range::from(range).high),
         reason: decision.err(),
     }
 }

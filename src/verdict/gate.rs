@@ -2,12 +2,12 @@
 
 use indexmap::IndexMap;
 
-use super::reach::reach;
 use super::reasons::Undecided;
+use super::support::support;
 use crate::analysis::{Comparison, Counts, GateOutcome, Measured};
 use crate::config::Gate;
 use crate::records::report::{GateReport, GateResult, Limit, Measure};
-use crate::stats::{Observation, Reach, Scale, Threshold};
+use crate::stats::{Observation, Scale, Support, Threshold};
 
 pub struct GateEvaluator<'a>(pub &'a Comparison<'a>);
 
@@ -51,10 +51,10 @@ impl GateEvaluator<'_> {
             .collect();
         let scale = scale_of(gate.measure);
         let strata = 0..estimator.strata.len();
-        let reach: Vec<Reach> = strata
-            .map(|stratum| reach(scores.task, estimator, gate, stratum))
+        let support: Vec<Support> = strata
+            .map(|stratum| support(scores.task, estimator, gate, stratum))
             .collect();
-        let measured = estimator.measure(scale, |case| observations[case], |at| reach[at]);
+        let measured = estimator.measure(scale, |case| observations[case], |at| support[at]);
         let mut report = self.gate_report(gate, &measured, Counts::of(&observations));
         let adverse = match gate.limit {
             Some(Limit::AtLeast(_)) => Observation::Value(scale.least()),
@@ -64,7 +64,7 @@ impl GateEvaluator<'_> {
         GateOutcome {
             report,
             observations,
-            reach,
+            support,
         }
     }
 

@@ -9,11 +9,11 @@ mod history;
 mod judge;
 pub mod lint;
 mod ranking;
-mod reach;
 mod reasons;
 mod review;
 mod sample_size;
 mod search;
+mod support;
 mod withhold;
 
 pub use capacity::{decide_capacity, of_capacity};

@@ -9,7 +9,7 @@ use crate::config::{Config, Gate};
 use crate::records::plan::{GatePlan, Prospect};
 use crate::records::report::{GateResult, Limit, Measure};
 use crate::scoring::TaskScores;
-use crate::stats::{Observation, Reach, SampleSize};
+use crate::stats::{Observation, SampleSize, Support};
 
 /// Plans for every gate with a limit, of every candidate.
 pub fn prospects(config: &Config, scores: &TaskScores<'_>) -> Vec<GatePlan> {
@@ -59,7 +59,7 @@ impl GateEvaluator<'_> {
         let (Limit::AtMost(value) | Limit::AtLeast(value)) = limit;
         let (design, scale) = (&self.0.estimator.design, scale_of(outcome.report.measure));
         let level = self.0.estimator.level;
-        match design.sample_size(scale, &outcome.observations, &outcome.reach, value, level) {
+        match design.sample_size(scale, &outcome.observations, &outcome.support, value, level) {
             SampleSize::Draw {
                 cases,
                 power,
@@ -96,8 +96,8 @@ impl GateEvaluator<'_> {
             _ => gate.min_cases as f64,
         };
         // Where only some of a stratum's cases count, chance decides how many: aim a deviation over.
-        let is_certain = (found.iter().zip(&cases).zip(&outcome.reach))
-            .all(|((found, cases), reach)| *reach == Reach::Never || found == cases);
+        let is_certain = (found.iter().zip(&cases).zip(&outcome.support))
+            .all(|((found, cases), support)| *support == Support::Never || found == cases);
         let wanted = match is_certain || expected >= needed {
             true => needed,
             false => needed + needed.sqrt(),

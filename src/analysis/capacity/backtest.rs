@@ -3,16 +3,17 @@
 use indexmap::IndexMap;
 
 use super::history::History;
+use super::outlook::Outlook;
 use super::queue::{self, Status};
 use super::request::LoggedRequest;
 use super::service_time::ServiceTimes;
-use super::spread::{Outlook, Spread};
 use super::tally::{self, Counts};
 use super::traffic::Traffic;
 use super::workload::Workload;
 use crate::config::Capacity;
 use crate::records::LOGGED;
 use crate::records::capacity::{Backtest, BacktestFigure, BacktestMeasure as Measure};
+use crate::stats::Bounded;
 
 /// A share may be off by a point and a quarter of itself, and never by more than five points.
 fn share_tolerance(observed: f64) -> f64 {
@@ -103,17 +104,17 @@ fn logged_latency(request: &LoggedRequest, waits: bool) -> Option<f32> {
 pub struct BacktestError<'a>(pub Option<&'a Backtest>);
 
 impl BacktestError<'_> {
-    pub fn overflow(self, overflow: Spread) -> Spread {
+    pub fn overflow(self, overflow: Bounded) -> Bounded {
         let served = self.figure(Measure::Served);
         shifted(overflow, served.map(|it| it.simulated - it.observed))
     }
 
-    pub fn busiest_hour_overflow(self, overflow: Spread) -> Spread {
+    pub fn busiest_hour_overflow(self, overflow: Bounded) -> Bounded {
         let hour = self.figure(Measure::BusiestHourOverflow);
         shifted(overflow, hour.map(|it| it.observed - it.simulated))
     }
 
-    pub fn latency(self, measure: Measure, latency: Spread) -> Spread {
+    pub fn latency(self, measure: Measure, latency: Bounded) -> Bounded {
         let figure = self.figure(measure).filter(|figure| figure.simulated > 0.0);
         latency.covering(latency * figure.map_or(1.0, |f| f.observed / f.simulated))
     }
@@ -123,7 +124,7 @@ impl BacktestError<'_> {
     }
 }
 
-fn shifted(share: Spread, by: Option<f64>) -> Spread {
+fn shifted(share: Bounded, by: Option<f64>) -> Bounded {
     let [low, high] = [share.low, share.high].map(|end| (end + by.unwrap_or(0.0)).clamp(0.0, 1.0));
-    share.covering(Spread::between(low, share.value, high))
+    share.covering(Bounded::between(low, share.value, high))
 }

@@ -4,21 +4,21 @@ use super::history::History;
 use super::queue::{Completion, Status};
 use super::replayed::{Replayed, calls, tokens_of};
 use super::request::Tokens;
-use super::spread::Spread;
 use super::traffic::Traffic;
 use crate::config::{Arm, Capacity, Config};
 use crate::records::capacity::{HostedCalls, TaskCalls};
 use crate::records::{LOGGED, Usage};
 use crate::scoring;
+use crate::stats::Bounded;
 use crate::util::error::Result;
 
 /// What one served request brings on, on average.
 #[derive(Debug, Clone, Copy, Default)]
 struct Rates {
-    invalid: Spread,
-    review: Spread,
-    stage: Spread,
-    token_cost: Spread,
+    invalid: Bounded,
+    review: Bounded,
+    stage: Bounded,
+    token_cost: Bounded,
 }
 
 /// An arm's rates for each task, and last for the requests that are in none.
@@ -31,9 +31,9 @@ pub struct CostModel<'a> {
 
 pub struct Bill {
     pub hosted: HostedCalls,
-    pub hosted_per_day: Spread,
+    pub hosted_per_day: Bounded,
     /// The cost is unknown without a `fallback_cost`.
-    pub cost_per_request: Option<Spread>,
+    pub cost_per_request: Option<Bounded>,
 }
 
 impl<'a> CostModel<'a> {
@@ -71,16 +71,16 @@ impl<'a> CostModel<'a> {
     }
 
     /// Every request that is not served goes to the hosted model.
-    pub fn bill(&self, served: &[f64], overflow: Spread, requests_per_day: f64) -> Bill {
-        let per_served = |rate: fn(&Rates) -> Spread| {
+    pub fn bill(&self, served: &[f64], overflow: Bounded, requests_per_day: f64) -> Bill {
+        let per_served = |rate: fn(&Rates) -> Bounded| {
             let terms = self.rates.iter().zip(served);
-            terms.fold(Spread::default(), |sum, (it, share)| {
+            terms.fold(Bounded::default(), |sum, (it, share)| {
                 sum + rate(it) * *share
             })
         };
-        let per_request = |if_not_served: f64, if_served: Spread| {
+        let per_request = |if_not_served: f64, if_served: Bounded| {
             let mixed = |overflow: f64| {
-                Spread::exact(overflow * if_not_served) + if_served * (1.0 - overflow)
+                Bounded::exact(overflow * if_not_served) + if_served * (1.0 - overflow)
             };
             let ends = mixed(overflow.low).covering(mixed(overflow.high));
             mixed(overflow.value).covering(ends)
@@ -142,8 +142,8 @@ fn plain_rates(history: &History, arm: Option<&Arm>) -> Rates {
     let token_cost = costs.fold(0.0, |sum, cost| sum + cost) / history.population();
     let is_hosted = arm.is_some_and(|arm| arm.hardware.hosted);
     Rates {
-        stage: Spread::exact(f64::from(is_hosted)),
-        token_cost: Spread::exact(token_cost),
+        stage: Bounded::exact(f64::from(is_hosted)),
+        token_cost: Bounded::exact(token_cost),
         ..Rates::default()
     }
 }
@@ -175,7 +175,7 @@ fn replayed_rates(
     let invalid = answers.iter().map(|it| Some(!it.as_ref().ok()?.is_valid()));
     let mut rates = Rates {
         invalid: replay.sample.rate(invalid),
-        review: Spread::default(),
+        review: Bounded::default(),
         stage: per_answer(|arm, _| arm.hardware.hosted.then_some(1.0)),
         token_cost: per_answer(|arm, usage| cost(arm, tokens_of(usage)?)),
     };

@@ -5,7 +5,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 use super::censored::{CensoredFit, Timed};
 use super::queue::{self, Job, Server};
 use super::request::Tokens;
-use super::spread::Spread;
+use crate::stats::Bounded;
 
 /// The slowdown of slots that share one processor. Nothing worse is assumed without evidence.
 const FULLY_SHARED: f64 = 1.0;
@@ -14,7 +14,7 @@ const MOST_SLOWDOWN: f64 = 3.0;
 const CONVINCING: f64 = 2.0;
 
 /// The range of the slowdown where the log cannot show it.
-pub const UNKNOWN: Spread = Spread {
+pub const UNKNOWN: Bounded = Bounded {
     low: 0.0,
     value: 0.0,
     high: FULLY_SHARED,
@@ -85,7 +85,7 @@ impl Overlaps {
     /// The slowdown at which the time alone no longer depends on the concurrency at the start.
     ///
     /// Only the start is looked at, because a long request overlaps with more others by being long.
-    pub fn fit(&self, cut_short: &[bool], tokens: &[Option<Tokens>], level: f64) -> Spread {
+    pub fn fit(&self, cut_short: &[bool], tokens: &[Option<Tokens>], level: f64) -> Bounded {
         let concurrency = self.concurrency_at_start();
         let score =
             |slowdown: f64| {
@@ -112,7 +112,7 @@ impl Overlaps {
         let high = falls_to(&score, -Normal::standard().inverse_cdf(level));
         let high = high.unwrap_or(MOST_SLOWDOWN);
         let ceiling = if value > 0.0 { high } else { FULLY_SHARED };
-        Spread::between(value, value, high.min(ceiling))
+        Bounded::between(value, value, high.min(ceiling))
     }
 
     fn concurrency_at_start(&self) -> Vec<f64> {

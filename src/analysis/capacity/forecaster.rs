@@ -9,12 +9,12 @@ use super::queue::Status;
 use super::replayed::Replayed;
 use super::service_time::ServiceTimes;
 use super::simulation::{Scenario, Simulation};
-use super::spread::Spread;
 use super::tally::HOUR;
 use super::workload::Workload;
 use crate::config::{Capacity, CapacityGate, Config, Log};
 use crate::records::LOGGED;
-use crate::records::capacity::{ArmForecast, Gauge, Ranges};
+use crate::records::capacity::{ArmForecast, Gauge, Range, Ranges};
+use crate::stats::Bounded;
 use crate::util::error::Result;
 
 /// A shorter log says too little about a whole day.
@@ -78,7 +78,7 @@ impl Forecaster<'_> {
         Ok(())
     }
 
-    fn figure(&self, gauge: Gauge, simulation: &Simulation) -> Option<Spread> {
+    fn figure(&self, gauge: Gauge, simulation: &Simulation) -> Option<Bounded> {
         let cost = |requests: f64| Some(simulation.bill.cost_per_request? * requests);
         match gauge {
             Gauge::P95 => simulation.figures.p95_with_cancelled,
@@ -98,7 +98,7 @@ impl Forecaster<'_> {
         let figures = simulation.figures;
         let per_day = self.figure(Gauge::CostPerDay, simulation);
         let per_thousand = self.figure(Gauge::CostPerThousand, simulation);
-        let value = |figure: Option<Spread>| Some(figure?.value);
+        let value = |figure: Option<Bounded>| Some(figure?.value);
         let sources: IndexSet<&str> = workload.used.iter().map(|(_, c)| c.describe()).collect();
         let target = self.capacity.max_overflow;
         ArmForecast {
@@ -123,13 +123,13 @@ impl Forecaster<'_> {
             cost_per_day: value(per_day),
             cost_per_thousand: value(per_thousand),
             ranges: Ranges {
-                overflow: figures.overflow.range(),
-                busiest_hour_overflow: figures.busiest_hour_overflow.range(),
-                p50: figures.p50.map(Spread::range),
-                p95: figures.p95.map(Spread::range),
-                hosted_per_day: simulation.bill.hosted_per_day.range(),
-                cost_per_day: per_day.map(Spread::range),
-                cost_per_thousand: per_thousand.map(Spread::range),
+                overflow: figures.overflow.into(),
+                busiest_hour_overflow: figures.busiest_hour_overflow.into(),
+                p50: figures.p50.map(Range::from),
+                p95: figures.p95.map(Range::from),
+                hosted_per_day: simulation.bill.hosted_per_day.into(),
+                cost_per_day: per_day.map(Range::from),
+                cost_per_thousand: per_thousand.map(Range::from),
             },
             fewest_slots: target.map(|target| self.scenario.fewest_slots(workload, target)),
             memory: memory::fit(self.config, self.capacity, arm, self.scenario.server.slots),

@@ -2,9 +2,9 @@
 
 use indexmap::IndexMap;
 
-use super::spread::Spread;
 use crate::config::{Capacity, Config};
 use crate::records::capacity::Forecast;
+use crate::stats::Bounded;
 
 pub struct Simulated {
     pub forecast: Forecast,
@@ -14,7 +14,7 @@ pub struct Simulated {
 
 #[derive(Clone)]
 pub struct GateFigure {
-    pub range: Option<Spread>,
+    pub range: Option<Bounded>,
     pub unreliable: Option<Unreliable>,
 }
 

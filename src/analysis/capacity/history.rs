@@ -6,13 +6,14 @@ use rand_chacha::ChaCha8Rng;
 use super::censored::{CensoredFit, Timed};
 use super::contention::{self, Overlaps};
 use super::imputation;
+use super::outlook::Outlook;
 use super::queue::{Server, Status};
 use super::request::{LoggedRequest, Tokens, population};
-use super::spread::{Outlook, Spread};
 use super::tally::HOUR;
 use super::traffic::{self, Traffic};
 use crate::config::Capacity;
 use crate::records::capacity::Speed;
+use crate::stats::Bounded;
 
 /// A longer silence is taken as a hole in the log, and does not dilute the figures per day.
 pub const LONGEST_LULL: f64 = 24.0 * HOUR;
@@ -34,7 +35,7 @@ pub struct History {
     pub speed: Option<Speed>,
     /// The server that wrote the log.
     pub server: Server,
-    pub slowdown: Spread,
+    pub slowdown: Bounded,
     seed: u64,
 }
 
@@ -81,7 +82,9 @@ impl History {
                 slowdown: 0.0,
                 cancel_frees_slot: capacity.cancel_frees_slot,
             },
-            slowdown: capacity.slowdown.map_or(contention::UNKNOWN, Spread::exact),
+            slowdown: capacity
+                .slowdown
+                .map_or(contention::UNKNOWN, Bounded::exact),
             seed,
         };
         history.estimate_service_times(capacity, level);
@@ -171,7 +174,7 @@ impl History {
         Overlaps::new(self.server, &times, &durations)
     }
 
-    fn fitted_slowdown(&self, held: &[Option<f32>], cut_short: &[bool], level: f64) -> Spread {
+    fn fitted_slowdown(&self, held: &[Option<f32>], cut_short: &[bool], level: f64) -> Bounded {
         let rows = rows_with(held);
         let length = |run: &[usize]| self.times[run[run.len() - 1]] - self.times[run[0]];
         let runs = rows.windows(ROWS_TO_FIT_ON).step_by(ROWS_TO_FIT_ON / 10);

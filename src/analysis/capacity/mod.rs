@@ -17,6 +17,7 @@ mod imputation;
 mod llama_bench;
 mod memory;
 
+mod outlook;
 mod quantile_bounds;
 mod queue;
 mod read;
@@ -25,7 +26,6 @@ mod request;
 mod service_time;
 mod simulation;
 mod speed;
-mod spread;
 mod tally;
 mod traffic;
 mod workload;
@@ -44,11 +44,11 @@ use backtest::BacktestError;
 use forecaster::Forecaster;
 pub use gated::{GateFigure, Simulated, Unreliable, without_arrivals};
 use history::History;
+use outlook::Outlook;
 use queue::Server;
 pub use read::{Arrivals, read};
 use replayed::Replayed;
 use simulation::Scenario;
-use spread::Outlook;
 use tally::{HOUR, SamplingError};
 use traffic::Traffic;
 

@@ -6,9 +6,10 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use super::spread::{Outlook, Spread};
+use super::outlook::Outlook;
 use crate::analysis::Estimator;
 use crate::scoring::observed;
+use crate::stats::Bounded;
 
 /// Bounds are found at this many ranks, closest at the ends, and interpolated between them.
 const KNOTS: usize = 24;
@@ -23,24 +24,24 @@ pub struct QuantileBounds {
     /// Each case's index and amount, the least amount first.
     sorted: Vec<(usize, f64)>,
     /// The share of traffic above each rank.
-    above: Vec<Spread>,
+    above: Vec<Bounded>,
 }
 
 impl TaskSample<'_> {
     /// None stands for a missing answer, of which each bound assumes the worst.
-    pub fn rate(&self, holds: impl Iterator<Item = Option<bool>>) -> Spread {
+    pub fn rate(&self, holds: impl Iterator<Item = Option<bool>>) -> Bounded {
         let observations: Vec<_> = holds.map(observed).collect();
         let fit = self.estimator.measure_rate(|case| observations[case]).fit;
         let (low, high) = fit.bounds(self.estimator.level);
-        Spread::between(low, fit.value().unwrap_or(low), high)
+        Bounded::between(low, fit.value().unwrap_or(low), high)
     }
 
-    pub fn mean(&self, amounts: &[Option<f64>]) -> Spread {
+    pub fn mean(&self, amounts: &[Option<f64>]) -> Bounded {
         let nothing = amounts.iter().flatten().all(|amount| *amount == 0.0);
         let quantiles = (!nothing)
             .then(|| QuantileBounds::new(self, amounts))
             .flatten();
-        quantiles.map_or(Spread::default(), |quantiles| quantiles.mean())
+        quantiles.map_or(Bounded::default(), |quantiles| quantiles.mean())
     }
 }
 
@@ -75,7 +76,7 @@ impl QuantileBounds {
             for &share in &shares[start + 1..=end] {
                 let along = (shares[start] - share) / (shares[start] - shares[end]);
                 let between = from * (1.0 - along) + to * along;
-                above.push(Spread::between(between.low, share, between.high));
+                above.push(Bounded::between(between.low, share, between.high));
             }
         }
         for rank in 1..above.len() {
@@ -97,7 +98,7 @@ impl QuantileBounds {
     pub fn case_at(&self, above: f64, outlook: Outlook) -> Option<usize> {
         let rank = self
             .above
-            .partition_point(|share| share.at(outlook) > above);
+            .partition_point(|share| outlook.of(*share) > above);
         self.sorted.get(rank).map(|(case, _)| *case)
     }
 
@@ -110,13 +111,13 @@ impl QuantileBounds {
         self.above[self.above.len() - 1].high
     }
 
-    fn mean(&self) -> Spread {
+    fn mean(&self) -> Bounded {
         let rises = self.sorted.windows(2).map(|pair| pair[1].1 - pair[0].1);
         let terms = self
             .above
             .iter()
             .zip(rises)
             .map(|(above, rise)| *above * rise);
-        terms.fold(Spread::exact(self.sorted[0].1), |sum, term| sum + term)
+        terms.fold(Bounded::exact(self.sorted[0].1), |sum, term| sum + term)
     }
 }

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use super::history::History;
 use super::request::Tokens;
 use super::speed;
-use super::spread::Spread;
 use crate::config::{Arm, Capacity, Config};
 use crate::records::LOGGED;
 use crate::records::capacity::Speed;
+use crate::stats::Bounded;
 use crate::util::error::{Error, Result};
 
 /// What production's model made of the same request.
@@ -131,16 +131,16 @@ impl ServiceTime {
         latency: Option<f64>,
         tokens: Option<Tokens>,
         baseline: Baseline,
-    ) -> Option<Spread> {
+    ) -> Option<Bounded> {
         let at_speed = |speed, calibration: Option<Calibration>| {
             let plain = speed::seconds(speed, tokens.or(baseline.tokens)?);
             let calibrated = calibration.and_then(|it| it.apply(plain, baseline));
-            Some((Spread::exact(plain), calibrated))
+            Some((Bounded::exact(plain), calibrated))
         };
-        let measured = latency.map(Spread::exact);
-        let unconfirmed = |seconds: Spread| seconds.with_margin(self.margin);
+        let measured = latency.map(Bounded::exact);
+        let unconfirmed = |seconds: Bounded| seconds.with_margin(self.margin);
         Some(match self.source {
-            Source::Log => Spread::exact(baseline.alone?),
+            Source::Log => Bounded::exact(baseline.alone?),
             Source::Speed(speed, calibration) => {
                 let (plain, calibrated) = at_speed(speed, calibration)?;
                 calibrated.unwrap_or(unconfirmed(plain))
@@ -200,11 +200,11 @@ impl ServiceTime {
 impl Calibration {
     /// Scales production's logged time by the ratio of the speeds. The range allows that the
     /// overhead stays as it is, however fast the model.
-    fn apply(self, plain: f64, baseline: Baseline) -> Option<Spread> {
+    fn apply(self, plain: f64, baseline: Baseline) -> Option<Bounded> {
         let logged = baseline.alone?;
         let expected = speed::seconds(self.speed, baseline.tokens?);
         let scaled = logged * plain / expected;
         let with_overhead = logged * (plain + self.overhead) / (expected + self.overhead);
-        Some(Spread::between(scaled, scaled, with_overhead))
+        Some(Bounded::between(scaled, scaled, with_overhead))
     }
 }

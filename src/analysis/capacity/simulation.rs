@@ -3,13 +3,14 @@
 use super::backtest::BacktestError;
 use super::bill::{Bill, CostModel};
 use super::history::History;
+use super::outlook::Outlook;
 use super::queue::{self, Completion, Job, Server, Status};
-use super::spread::{Outlook, Spread};
 use super::tally::{self, Counts, SamplingError};
 use super::traffic::Traffic;
 use super::workload::Workload;
 use crate::config::MOST_SLOTS;
 use crate::records::capacity::{BacktestMeasure as Measure, FewestSlots, Hour};
+use crate::stats::Bounded;
 
 /// The server and the traffic that every arm is simulated on.
 pub struct Scenario<'a> {
@@ -26,12 +27,12 @@ pub struct Scenario<'a> {
 /// The figures that have a range.
 #[derive(Debug, Clone, Copy)]
 pub struct Figures {
-    pub overflow: Spread,
-    pub busiest_hour_overflow: Spread,
-    pub p50: Option<Spread>,
-    pub p95: Option<Spread>,
+    pub overflow: Bounded,
+    pub busiest_hour_overflow: Bounded,
+    pub p50: Option<Bounded>,
+    pub p95: Option<Bounded>,
     /// The p95 with each cancelled request at the deadline, so that losing the slow ones is no gain.
-    pub p95_with_cancelled: Option<Spread>,
+    pub p95_with_cancelled: Option<Bounded>,
 }
 
 pub struct Simulation {
@@ -96,7 +97,7 @@ impl Scenario<'_> {
                     .overflow(self.sampling_error.overflow(&completions));
                 let queued =
                     |completion: &Completion| !completion.admitted || completion.wait > 0.0;
-                match overflow.at(outlook) <= target {
+                match outlook.of(overflow) <= target {
                     true => Some(true),
                     false => completions.iter().any(queued).then_some(false),
                 }
@@ -123,7 +124,7 @@ impl Scenario<'_> {
 
     fn server_at(&self, outlook: Outlook) -> Server {
         Server {
-            slowdown: self.history.slowdown.at(outlook),
+            slowdown: outlook.of(self.history.slowdown),
             ..self.server
         }
     }
@@ -153,8 +154,8 @@ impl Scenario<'_> {
 impl Figures {
     fn covering(self, other: Self) -> Self {
         // An outlook in which nothing is served puts no bound on latency.
-        let latency = |own: Option<Spread>, other: Option<Spread>| {
-            Some(own?.covering(other.unwrap_or(Spread::exact(f64::INFINITY))))
+        let latency = |own: Option<Bounded>, other: Option<Bounded>| {
+            Some(own?.covering(other.unwrap_or(Bounded::exact(f64::INFINITY))))
         };
         Self {
             overflow: self.overflow.covering(other.overflow),

@@ -1,9 +1,8 @@
 //! Shares and quantiles of one simulation, with the noise that a log of its length leaves in them.
 
 use super::queue::{Completion, Status};
-use super::spread::Spread;
 use crate::records::capacity::Hour;
-use crate::stats::clopper_pearson;
+use crate::stats::{Bounded, clopper_pearson};
 
 pub const HOUR: f64 = 3600.0;
 /// Trouble comes in rare, long episodes, so a log that was lucky also looks steadier than it is.
@@ -49,12 +48,12 @@ impl Counts {
 }
 
 impl SamplingError {
-    pub fn overflow(&self, completions: &[Completion]) -> Spread {
+    pub fn overflow(&self, completions: &[Completion]) -> Bounded {
         let (share, cases) = self.share_of(completions, |completion| {
             completion.outcome != Status::Served
         });
         let (low, high) = clopper_pearson(share * cases, cases, self.level);
-        Spread::between(low, share, high)
+        Bounded::between(low, share, high)
     }
 
     /// A quantile of the latency of the requests that `counts` picks.
@@ -63,7 +62,7 @@ impl SamplingError {
         completions: &[Completion],
         counts: fn(Status) -> bool,
         at: f64,
-    ) -> Option<Spread> {
+    ) -> Option<Bounded> {
         let picked = completions.iter().filter(|it| counts(it.outcome));
         let in_order: Vec<f32> = picked.map(|it| it.latency).collect();
         let mut latencies = in_order.clone();
@@ -75,7 +74,11 @@ impl SamplingError {
             true => f64::INFINITY,
             false => quantile(&mut latencies, high)?,
         };
-        Some(Spread::between(quantile(&mut latencies, low)?, value, high))
+        Some(Bounded::between(
+            quantile(&mut latencies, low)?,
+            value,
+            high,
+        ))
     }
 
     /// The share, and the number of independent requests that would pin it down as well.

@@ -10,7 +10,7 @@ use std::collections::BinaryHeap;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-use super::spread::Outlook;
+use super::outlook::Outlook;
 
 /// Rows of one time would otherwise be a segment of infinite rate.
 const SHORTEST_GAP: f64 = 1e-3;

@@ -8,14 +8,15 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
 use super::history::{History, RandomStream};
+use super::outlook::Outlook;
 use super::quantile_bounds::QuantileBounds;
 use super::queue::Job;
 use super::replayed::{Replayed, calls, tokens_of};
 use super::service_time::{Baseline, ServiceTime, ServiceTimes};
-use super::spread::{Outlook, Spread};
 use super::traffic::Traffic;
 use crate::records::LOGGED;
 use crate::scoring::{Outcome, Score};
+use crate::stats::Bounded;
 
 pub struct Workload<'a> {
     history: &'a History,
@@ -39,8 +40,8 @@ struct Cases<'a> {
 /// The seconds that one case took in slots (`work`) and on hosted arms (`outside`).
 #[derive(Clone, Copy)]
 struct CaseWork {
-    work: Spread,
-    outside: Spread,
+    work: Bounded,
+    outside: Bounded,
     /// The time that the calls took together, over their sum.
     overlap: f64,
     /// Production's time on the case, where the log has times.
@@ -110,7 +111,7 @@ impl<'a> Workload<'a> {
             if let Some(cases) = self.cases_of(row) {
                 return cases.job(alone, outlook, deadline, &mut rng);
             }
-            let seconds = self.plain(row).unwrap_or_default().at(outlook) as f32;
+            let seconds = outlook.of(self.plain(row).unwrap_or_default()) as f32;
             match self.service_time.hosted {
                 true => Job {
                     outside: seconds,
@@ -122,7 +123,7 @@ impl<'a> Workload<'a> {
         traffic.rows.iter().map(job).collect()
     }
 
-    fn plain(&self, row: usize) -> Option<Spread> {
+    fn plain(&self, row: usize) -> Option<Bounded> {
         let baseline = Baseline {
             alone: self.history.alone.get(row).copied().map(f64::from),
             tokens: self.history.tokens.get(row).copied(),
@@ -185,7 +186,7 @@ impl<'a> Workload<'a> {
         baseline: Baseline,
         service_times: &ServiceTimes<'_>,
     ) -> Result<CaseWork, String> {
-        let (mut work, mut outside, mut measured) = (Spread::default(), Spread::default(), 0.0);
+        let (mut work, mut outside, mut measured) = (Bounded::default(), Bounded::default(), 0.0);
         for (callee, usage) in calls(arm, answer) {
             let service_time = service_times
                 .get(callee)
@@ -236,7 +237,7 @@ impl Cases<'_> {
         let scale = alone
             .zip(need.size)
             .map_or(1.0, |(alone, size)| f64::from(alone) / size);
-        let (work, outside) = (need.work.at(outlook) * scale, need.outside.at(outlook));
+        let (work, outside) = (outlook.of(need.work) * scale, outlook.of(need.outside));
         let mut job = Job {
             work: work as f32,
             span: (work * need.overlap) as f32,

@@ -5,8 +5,8 @@ use crate::stats::*;
 
 fn sample_size(strata: &[(f64, usize, usize)], limit: f64) -> SampleSize {
     let (design, observations) = drawn(strata);
-    let reach = vec![Scale::Rate.anything(); strata.len()];
-    design.sample_size(Scale::Rate, &observations, &reach, limit, 0.95)
+    let support = vec![Scale::Rate.anything(); strata.len()];
+    design.sample_size(Scale::Rate, &observations, &support, limit, 0.95)
 }
 
 fn planned(strata: &[(f64, usize, usize)], limit: f64) -> Vec<usize> {

@@ -27,13 +27,13 @@ fn fit_changes(cases: &[(Unit, Observation)]) -> Fit {
         rows: 1000.0,
         max_weight: 0.0,
     };
-    let reach = [Scale::Change.anything(); STRATA];
-    Design::new(&units, &[facts; STRATA]).fit(Scale::Change, &observations, &reach)
+    let support = [Scale::Change.anything(); STRATA];
+    Design::new(&units, &[facts; STRATA]).fit(Scale::Change, &observations, &support)
 }
 
-fn fit_rate(strata: &[(f64, usize, usize)], reach: &[Reach]) -> Fit {
+fn fit_rate(strata: &[(f64, usize, usize)], support: &[Support]) -> Fit {
     let (design, observations) = drawn(strata);
-    design.fit(Scale::Rate, &observations, reach)
+    design.fit(Scale::Rate, &observations, support)
 }
 
 proptest! {
@@ -85,11 +85,11 @@ fn an_empty_domain_could_be_anything() {
 }
 
 #[test]
-fn a_reach_that_the_cases_contradict_is_ignored() {
+fn a_support_that_the_cases_contradict_is_ignored() {
     let strata = [(5000.0, 50, 3), (100.0, 50, 10)];
     let anything = Scale::Rate.anything();
     let expected = fit_rate(&strata, &[anything; 2]).bounds(0.95);
-    for wrong in [Reach::Never, Reach::Within(0, 0)] {
+    for wrong in [Support::Never, Support::Within(0, 0)] {
         assert_eq!(fit_rate(&strata, &[wrong, anything]).bounds(0.95), expected);
     }
 }
@@ -129,7 +129,7 @@ fn a_subset_is_the_smaller_draw() {
 fn cases_that_may_be_outside_the_domain_cannot_dilute_a_rate() {
     let (design, mut observations) = drawn(&[(100.0, 100, 50), (9000.0, 100, 0)]);
     observations[100..].fill(Observation::Unplaced);
-    let reach = [Scale::Rate.anything(), Reach::Within(0, 0)];
-    let fit = design.fit(Scale::Rate, &observations, &reach);
+    let support = [Scale::Rate.anything(), Support::Within(0, 0)];
+    let fit = design.fit(Scale::Rate, &observations, &support);
     assert!(fit.high(0.95) > 0.5);
 }

@@ -64,7 +64,7 @@ fn figures(entry: &Entry) -> BTreeMap<&'static str, f64> {
         units.extend(vec![unit; *copies]);
         observations.extend(vec![observation; *copies]);
     }
-    let (mut facts, mut reach) = (Vec::new(), Vec::new());
+    let (mut facts, mut support) = (Vec::new(), Vec::new());
     for (index, name) in names.into_iter().enumerate() {
         let declared = entry.strata.get(name).copied().unwrap_or_default();
         let own = units.iter().filter(|unit| unit.stratum == index);
@@ -73,10 +73,10 @@ fn figures(entry: &Entry) -> BTreeMap<&'static str, f64> {
             max_weight: declared.max_weight.unwrap_or(0.0),
         });
         let low = declared.low.unwrap_or(scale.least());
-        reach.push(Reach::Within(low, declared.high.unwrap_or(1)));
+        support.push(Support::Within(low, declared.high.unwrap_or(1)));
     }
 
-    let fit = Design::new(&units, &facts).fit(scale, &observations, &reach);
+    let fit = Design::new(&units, &facts).fit(scale, &observations, &support);
     let count = |value| {
         let wanted = Observation::Value(value);
         observations.iter().filter(|&&seen| seen == wanted).count() as u64

@@ -3,8 +3,8 @@
 use rand::RngExt;
 
 use super::{assert_near, exponential_jobs, generator, poisson_times, server};
+use crate::analysis::capacity::outlook::Outlook;
 use crate::analysis::capacity::queue::{Job, Server, Status, simulate};
-use crate::analysis::capacity::spread::Outlook;
 use crate::analysis::capacity::tally::{Counts, SamplingError, mean_wait};
 use crate::analysis::capacity::traffic::scale;
 

@@ -144,8 +144,8 @@ impl Sample {
 
     pub fn fit(&self, look: Look) -> Fit {
         let design = self.design.subset(&self.design.taken_at(look));
-        let reach = vec![self.scale.anything(); self.strata];
-        design.fit(self.scale, &self.observations, &reach)
+        let support = vec![self.scale.anything(); self.strata];
+        design.fit(self.scale, &self.observations, &support)
     }
 }
 

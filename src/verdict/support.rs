@@ -1,13 +1,18 @@
 //! The values that a gate can have in a stratum by construction, which narrow its bounds.
 
-use crate::analysis::{Estimator, change_reach};
+use crate::analysis::{Estimator, change_support};
 use crate::config::{CANDIDATE_NAMES, Gate, Task};
 use crate::expr::{Expr, Found, Names, Row, Scope};
 use crate::records::INVALID;
 use crate::records::report::Measure;
-use crate::stats::{Reach, Scale};
+use crate::stats::{Scale, Support};
 
-pub(super) fn reach(task: &Task, estimator: &Estimator<'_>, gate: &Gate, stratum: usize) -> Reach {
+pub(super) fn support(
+    task: &Task,
+    estimator: &Estimator<'_>,
+    gate: &Gate,
+    stratum: usize,
+) -> Support {
     let fixed = FixedNames {
         stratum: estimator.strata[stratum].name,
         logged: estimator.strata[stratum].logged_decision.map(FixedAnswer),
@@ -19,19 +24,19 @@ pub(super) fn reach(task: &Task, estimator: &Estimator<'_>, gate: &Gate, stratum
             || is_taken_earlier(task, estimator, among, fixed.stratum)
     };
     if gate.among.as_ref().is_some_and(excludes) {
-        return Reach::Never;
+        return Support::Never;
     }
     match (gate.measure, fixed.settle(&gate.condition)) {
-        (Measure::Count, Some(false)) if gate.condition.mentions(CANDIDATE_NAMES) => Reach::Never,
-        (Measure::Change, Some(_)) => Reach::Within(0, 0),
-        (Measure::Change, None) => change_reach(
+        (Measure::Count, Some(false)) if gate.condition.mentions(CANDIDATE_NAMES) => Support::Never,
+        (Measure::Change, Some(_)) => Support::Within(0, 0),
+        (Measure::Change, None) => change_support(
             FixedNames {
                 subject: fixed.reference,
                 ..fixed
             }
             .settle(&gate.condition),
         ),
-        (_, Some(holds)) => Reach::Within(holds.into(), holds.into()),
+        (_, Some(holds)) => Support::Within(holds.into(), holds.into()),
         (_, None) => Scale::Rate.anything(),
     }
 }
