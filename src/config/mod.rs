@@ -29,7 +29,9 @@ use crate::expr::Expr;
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
 use crate::util::secrets::Needed;
-pub use arm::{Api, Arm, ArmKind, BodyKeys, Endpoint, Memory, Race, SpeedSource};
+pub use arm::{
+    Api, Arm, ArmKind, BodyKeys, Endpoint, Memory, SpeedSource, {Cascade, Race},
+};
 use arm::{Arms, graph};
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
 pub use compare::Compare;

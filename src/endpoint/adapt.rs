@@ -17,8 +17,8 @@ pub struct Adapter {
 pub struct Outgoing {
     pub body: String,
     pub notes: Vec<Note>,
-    /// The refusals that this body already heeds.
-    heeded: Vec<RefusedField>,
+    /// The refusals that this body already allows for.
+    applied: Vec<RefusedField>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -34,18 +34,18 @@ impl Adapter {
         if !refused.contains(&field) {
             refused.push(field);
         }
-        !sent.heeded.contains(&field)
+        !sent.applied.contains(&field)
     }
 
     pub fn prepare(&self, body: &str, extras: Extras) -> Outgoing {
-        let heeded = lock(&self.refused).clone();
+        let applied = lock(&self.refused).clone();
         let mut notes = Vec::new();
-        let is_plain = heeded.is_empty() && !extras.stream && !extras.no_prompt_cache;
-        let changed = (!is_plain).then(|| change(body, extras, &heeded, &mut notes));
+        let is_plain = applied.is_empty() && !extras.stream && !extras.no_prompt_cache;
+        let changed = (!is_plain).then(|| change(body, extras, &applied, &mut notes));
         Outgoing {
             body: changed.flatten().unwrap_or_else(|| body.to_owned()),
             notes,
-            heeded,
+            applied,
         }
     }
 }

@@ -1,7 +1,7 @@
-//! What to tell the user about a fault that no retry will mend.
+//! What to tell the user about a fault that no retry will fix.
 
 use super::address::Address;
-use super::fault::{Cause, Fault, Kind};
+use super::fault::{FatalCause, Fault, FaultKind};
 use super::retry::LONGEST_WAIT;
 use crate::config::Endpoint;
 use crate::util::error::Error;
@@ -9,7 +9,7 @@ use crate::util::error::Error;
 /// Why the run ends.
 pub fn stop(endpoint: &Endpoint, address: &Address, fault: &Fault) -> Error {
     let (what, remedy) = match fault.kind {
-        Kind::Fatal(cause) => fatal(endpoint, cause),
+        FaultKind::Fatal(cause) => fatal(endpoint, cause),
         _ if fault.wait > Some(LONGEST_WAIT) => {
             let seconds = fault.wait.unwrap_or_default().as_secs();
             (
@@ -17,29 +17,29 @@ pub fn stop(endpoint: &Endpoint, address: &Address, fault: &Fault) -> Error {
                 "come back then".into(),
             )
         }
-        Kind::Unreachable => (
+        FaultKind::Unreachable => (
             "cannot be reached".into(),
             "start the server, or correct `url`".into(),
         ),
-        Kind::Loading => (
+        FaultKind::Loading => (
             "is still loading its model".into(),
             "wait for it, or raise `timeout`".into(),
         ),
-        Kind::TimedOut => (
+        FaultKind::TimedOut => (
             "does not answer in time".into(),
             "check the server, or raise `timeout`".into(),
         ),
-        Kind::Throttled => (
+        FaultKind::Throttled => (
             "keeps turning requests away".into(),
             "set `requests_per_minute` or `tokens_per_minute`, or try later".into(),
         ),
-        Kind::Rejected | Kind::Refused(_) => (
+        FaultKind::Rejected | FaultKind::Refused(_) => (
             "refuses every request".into(),
             remedy_for_refusal(fault)
                 .unwrap_or("correct the request")
                 .into(),
         ),
-        Kind::NotUnderstood => (
+        FaultKind::NotUnderstood => (
             "sends replies that cannot be judged".into(),
             "check that it speaks OpenAI's chat completions, and answers in text or function calls"
                 .into(),
@@ -57,32 +57,32 @@ pub fn failure(fault: &Fault) -> String {
     }
 }
 
-fn fatal(endpoint: &Endpoint, cause: Cause) -> (String, String) {
+fn fatal(endpoint: &Endpoint, cause: FatalCause) -> (String, String) {
     let key_remedy = match &endpoint.api_key_env {
         Some(variable) => format!("check the key in {variable}"),
         None => "put a key in an environment variable, and name that in `api_key_env`".to_owned(),
     };
     let unknown_model = format!("does not know the model `{}`", endpoint.model);
     let (what, remedy) = match cause {
-        Cause::Key => ("refused the key", key_remedy.as_str()),
-        Cause::Quota => (
+        FatalCause::Key => ("refused the key", key_remedy.as_str()),
+        FatalCause::Quota => (
             "says that the quota is spent",
             "add credit, or wait until it is renewed",
         ),
-        Cause::Model => (unknown_model.as_str(), "correct `model`"),
-        Cause::Path => (
+        FatalCause::Model => (unknown_model.as_str(), "correct `model`"),
+        FatalCause::Path => (
             "has no such path",
             "correct `url`, which most often ends in /v1",
         ),
-        Cause::Redirect => (
+        FatalCause::Redirect => (
             "redirects, which is never followed because the key would go along",
             "set `url` to the final address",
         ),
-        Cause::Certificate => (
+        FatalCause::Certificate => (
             "has a certificate that is not trusted",
             "for a private authority, name its PEM file in `ca_file`",
         ),
-        Cause::Swapped => (
+        FatalCause::Swapped => (
             "changed its model in mid-run",
             "the answers of the two are kept apart, so serve the one that you want",
         ),
@@ -93,7 +93,7 @@ fn fatal(endpoint: &Endpoint, cause: Cause) -> (String, String) {
 fn remedy_for_refusal(fault: &Fault) -> Option<&'static str> {
     let message = fault.message.to_lowercase();
     let says = |any: &[&str]| any.iter().any(|words| message.contains(words));
-    if fault.kind != Kind::Rejected {
+    if fault.kind != FaultKind::Rejected {
         None
     } else if says(&[
         "schema",

@@ -25,10 +25,11 @@ struct Spent {
     is_used_up: bool,
 }
 
-/// One request's claim on the allowance while it is in flight.
+/// One request's claim on the budget while it is in flight.
 pub struct Claim {
-    allowance: Arc<Budget>,
-    is_priced: bool,
+    budget: Arc<Budget>,
+    /// What it may cost, where its endpoint has a price.
+    guess: Option<f64>,
 }
 
 impl Budget {
@@ -68,8 +69,8 @@ impl Budget {
         spent.requests += 1;
         spent.priced_in_flight += u64::from(guess.is_some());
         Ok(Claim {
-            allowance: self.clone(),
-            is_priced: guess.is_some(),
+            budget: self.clone(),
+            guess,
         })
     }
 
@@ -78,11 +79,7 @@ impl Budget {
             return Some(format!("--max-requests {most}"));
         }
         let (most, guess) = (self.max_cost?, guess?);
-        let each = match spent.priced_answers {
-            0 => guess,
-            answers => spent.cost / answers as f64,
-        };
-        let expected = spent.cost + each * (spent.priced_in_flight + 1) as f64;
+        let expected = spent.cost + spent.usual_cost(guess) * (spent.priced_in_flight + 1) as f64;
         (expected > most).then(|| format!("--max-cost {most}"))
     }
 
@@ -92,16 +89,33 @@ impl Budget {
     }
 }
 
+impl Spent {
+    /// The mean cost of an answer so far, or else the guess.
+    fn usual_cost(&self, guess: f64) -> f64 {
+        match self.priced_answers {
+            0 => guess,
+            answers => self.cost / answers as f64,
+        }
+    }
+}
+
 impl Claim {
-    pub fn pay(self, cost: f64) {
-        let mut spent = lock(&self.allowance.spent);
-        spent.cost += cost;
-        spent.priced_answers += 1;
+    pub fn pay(self, cost: Option<f64>) {
+        let mut spent = lock(&self.budget.spent);
+        spent.cost += cost.unwrap_or_default();
+        spent.priced_answers += u64::from(cost.is_some());
+    }
+
+    /// Pays for a reply that could not be read, which the server charges for all the same.
+    pub fn pay_as_usual(self) {
+        let usual = |guess| lock(&self.budget.spent).usual_cost(guess);
+        let cost = self.guess.map(usual);
+        self.pay(cost);
     }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        lock(&self.allowance.spent).priced_in_flight -= u64::from(self.is_priced);
+        lock(&self.budget.spent).priced_in_flight -= u64::from(self.guess.is_some());
     }
 }

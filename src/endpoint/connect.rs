@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-use super::fault::{Fault, Kind};
+use super::fault::{Fault, FaultKind};
 use super::replica::Replica;
 use super::retry::Retries;
 use super::slots::Slots;
@@ -15,7 +15,7 @@ use crate::util::error::{Error, Result};
 /// For a server that does not say how many slots it has.
 pub const DEFAULT_CONCURRENCY: usize = 4;
 const MOST_SLOTS: usize = 1024;
-/// A server that was never up is more likely a slip than a restart, so this is soon given up.
+/// A server that was never up is more likely a mistake than a restart, so this is soon given up.
 const MOST_RETRIES: usize = 4;
 
 impl Client {
@@ -24,58 +24,63 @@ impl Client {
     /// `reproducible` sends one request at a time, with the server's prompt cache off.
     pub async fn connect(
         endpoint: &Endpoint,
-        allowance: Arc<Budget>,
+        budget: Arc<Budget>,
         reproducible: bool,
     ) -> Result<Self> {
         let urls = endpoint.urls.iter();
         let replicas: Vec<Replica> = urls
             .map(|url| Replica::new(endpoint, url))
             .collect::<Result<_>>()?;
-        let accounts = join_all(replicas.iter().map(|replica| introduce(replica, endpoint))).await;
-        let identity = common_identity(endpoint, &replicas, &accounts)?;
+        let identities = join_all(
+            replicas
+                .iter()
+                .map(|replica| first_contact(replica, endpoint)),
+        )
+        .await;
+        let identity = common_identity(endpoint, &replicas, &identities)?;
         let concurrency = if reproducible {
             Some(1)
         } else {
             endpoint.concurrency
         };
-        let limit_of = |account: &Result<Identity, Fault>| match concurrency {
+        let limit_of = |reported: &Result<Identity, Fault>| match concurrency {
             Some(total) => total.div_ceil(replicas.len()),
             None => {
-                let slots = account.as_ref().unwrap_or(&identity).slots;
+                let slots = reported.as_ref().unwrap_or(&identity).slots;
                 slots.unwrap_or(DEFAULT_CONCURRENCY).clamp(1, MOST_SLOTS)
             }
         };
-        let limits: Vec<usize> = accounts.iter().map(limit_of).collect();
+        let limits: Vec<usize> = identities.iter().map(limit_of).collect();
         let absent = replicas
             .iter()
-            .zip(&accounts)
-            .filter(|(_, account)| account.is_err());
+            .zip(&identities)
+            .filter(|(_, reported)| reported.is_err());
         Ok(Self {
             absent_at_first: absent
                 .map(|(replica, _)| replica.address.to_string())
                 .collect(),
             endpoint: endpoint.clone(),
             slots: Slots::new(&limits, concurrency.unwrap_or(limits.iter().sum())),
-            pace: RateLimiter::new(endpoint),
+            rate_limiter: RateLimiter::new(endpoint),
             adapter: Adapter::default(),
             health: Default::default(),
             first_priced: Default::default(),
             replicas,
             identity,
-            allowance,
+            budget,
             reproducible,
         })
     }
 }
 
-async fn introduce(replica: &Replica, endpoint: &Endpoint) -> Result<Identity, Fault> {
+async fn first_contact(replica: &Replica, endpoint: &Endpoint) -> Result<Identity, Fault> {
     let mut retries = Retries::new(endpoint.retries.min(MOST_RETRIES), endpoint.timeout);
     loop {
-        let fault = match replica.introduce(&endpoint.model).await {
+        let fault = match replica.first_contact(&endpoint.model).await {
             Ok(identity) => return Ok(identity),
-            Err(fault) => replica.fit_to_show(fault),
+            Err(fault) => replica.printable(fault),
         };
-        let may_pass = !matches!(fault.kind, Kind::Fatal(_));
+        let may_pass = !matches!(fault.kind, FaultKind::Fatal(_));
         match retries.after(&fault).filter(|_| may_pass) {
             Some(delay) => tokio::time::sleep(delay.min(endpoint.timeout)).await,
             None => return Err(fault),
@@ -86,12 +91,12 @@ async fn introduce(replica: &Replica, endpoint: &Endpoint) -> Result<Identity, F
 fn common_identity(
     endpoint: &Endpoint,
     replicas: &[Replica],
-    accounts: &[Result<Identity, Fault>],
+    identities: &[Result<Identity, Fault>],
 ) -> Result<Identity> {
     let mut common: Option<(&Replica, &Identity)> = None;
     let mut failure = Error::input("`url` names no server");
-    for (replica, account) in replicas.iter().zip(accounts) {
-        match (account, common) {
+    for (replica, reported) in replicas.iter().zip(identities) {
+        match (reported, common) {
             (Err(fault), _) => failure = advice::stop(endpoint, &replica.address, fault),
             (Ok(identity), None) => common = Some((replica, identity)),
             (Ok(identity), Some((_, first))) if identity.could_be_a_replica_of(first) => {}

@@ -12,14 +12,16 @@ use crate::records::{RefusedField, StopReason};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Fault {
-    pub kind: Kind,
+    pub kind: FaultKind,
     pub message: String,
+    /// The HTTP status, or the one that an error inside a 200 names.
+    pub status: Option<u16>,
     /// How long the server asked us to wait.
     pub wait: Option<Duration>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum FaultKind {
     /// Nothing accepts the connection.
     Unreachable,
     /// A reset, or a proxy without its server: the server may have restarted.
@@ -41,11 +43,11 @@ pub enum Kind {
     /// An error that is the model's answer to this case.
     Ended(StopReason),
     /// No request will be taken until the user acts.
-    Fatal(Cause),
+    Fatal(FatalCause),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Cause {
+pub enum FatalCause {
     Key,
     Quota,
     Model,
@@ -56,10 +58,11 @@ pub enum Cause {
 }
 
 impl Fault {
-    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
         Self {
             kind,
             message: message.into(),
+            status: None,
             wait: None,
         }
     }
@@ -72,11 +75,11 @@ impl Fault {
         }
         let message = cause.to_string();
         let kind = if message.contains("certificate") {
-            Kind::Fatal(Cause::Certificate)
+            FaultKind::Fatal(FatalCause::Certificate)
         } else if error.is_connect() {
-            Kind::Unreachable
+            FaultKind::Unreachable
         } else {
-            Kind::Broken
+            FaultKind::Broken
         };
         Self::new(kind, message)
     }
@@ -92,10 +95,11 @@ impl Fault {
         };
         let message = message_of(error, body);
         let wait = requested_wait(headers, error);
-        let signs = Signs::new(status, error, &message, wait.is_some());
+        let symptoms = Symptoms::new(status, error, &message, wait.is_some());
         Self {
-            kind: signs.kind(),
+            kind: symptoms.kind(),
             message: format!("HTTP {status}: {message}"),
+            status: Some(status),
             wait,
         }
     }
@@ -143,7 +147,7 @@ fn requested_wait(headers: &HeaderMap, error: &Value) -> Option<Duration> {
 }
 
 /// The parts of an error that tell its kind, in lower case.
-struct Signs {
+struct Symptoms {
     status: u16,
     /// Machine-readable fields: code, type, param, status, details.
     codes: String,
@@ -151,7 +155,7 @@ struct Signs {
     names_a_wait: bool,
 }
 
-impl Signs {
+impl Symptoms {
     fn new(status: u16, error: &Value, message: &str, names_a_wait: bool) -> Self {
         let fields = ["code", "type", "param", "status", "details", "innererror"];
         let mut codes = fields.map(|field| error[field].to_string()).concat();
@@ -174,33 +178,37 @@ impl Signs {
         any.iter().any(|words| self.message.contains(words))
     }
 
-    fn kind(&self) -> Kind {
-        // This one goes on to quote the model's text, in which any other sign could occur.
+    fn kind(&self) -> FaultKind {
+        // This one goes on to quote the model's text, in which any other symptom could occur.
         if self.message.starts_with("failed to parse input at pos") {
-            return Kind::Rejected;
+            return FaultKind::Rejected;
         }
         if self.is_out_of_quota() {
-            return Kind::Fatal(Cause::Quota);
+            return FaultKind::Fatal(FatalCause::Quota);
         }
         if let Some(ending) = self.ending() {
-            return Kind::Ended(ending);
+            return FaultKind::Ended(ending);
         }
         match self.status {
-            300..=399 => Kind::Fatal(Cause::Redirect),
-            _ if self.coded(&["api_key_invalid", "invalid_api_key"]) => Kind::Fatal(Cause::Key),
-            401 | 403 | 407 => Kind::Fatal(Cause::Key),
-            400 | 404 | 422 if self.is_unknown_model() => Kind::Fatal(Cause::Model),
-            404 | 405 => Kind::Fatal(Cause::Path),
-            400 | 422 => self.refused_field().map_or(Kind::Rejected, Kind::Refused),
-            402 | 429 | 529 => Kind::Throttled,
-            408 | 409 | 425 => Kind::Passing,
-            400..=499 | 501 => Kind::Rejected,
-            503 if self.says(&["loading"]) => Kind::Loading,
-            503 if self.names_a_wait || self.is_overloaded() => Kind::Throttled,
-            502..=504 => Kind::Broken,
-            _ if self.says(&["context size has been exceeded"]) => Kind::Crowded,
-            _ if self.says(&["[json.exception.", "input is not supported"]) => Kind::Rejected,
-            _ => Kind::Passing,
+            300..=399 => FaultKind::Fatal(FatalCause::Redirect),
+            _ if self.coded(&["api_key_invalid", "invalid_api_key"]) => {
+                FaultKind::Fatal(FatalCause::Key)
+            }
+            401 | 403 | 407 => FaultKind::Fatal(FatalCause::Key),
+            400 | 404 | 422 if self.is_unknown_model() => FaultKind::Fatal(FatalCause::Model),
+            404 | 405 => FaultKind::Fatal(FatalCause::Path),
+            400 | 422 => self
+                .refused_field()
+                .map_or(FaultKind::Rejected, FaultKind::Refused),
+            402 | 429 | 529 => FaultKind::Throttled,
+            408 | 409 | 425 => FaultKind::Passing,
+            400..=499 | 501 => FaultKind::Rejected,
+            503 if self.says(&["loading"]) => FaultKind::Loading,
+            503 if self.names_a_wait || self.is_overloaded() => FaultKind::Throttled,
+            502..=504 => FaultKind::Broken,
+            _ if self.says(&["context size has been exceeded"]) => FaultKind::Crowded,
+            _ if self.says(&["[json.exception.", "input is not supported"]) => FaultKind::Rejected,
+            _ => FaultKind::Passing,
         }
     }
 

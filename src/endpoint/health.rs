@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::fault::Kind;
+use super::fault::FaultKind;
 
 /// Fewer failing requests than this say nothing about the server.
 const FEWEST_FAILING: u64 = 3;
@@ -51,18 +51,18 @@ impl Health {
     }
 
     /// Counts a passing fault, and says for how long the server itself has seemed dead.
-    pub fn failed(&mut self, kind: Kind, last: &mut LastFailure) -> Option<Duration> {
+    pub fn failed(&mut self, kind: FaultKind, last: &mut LastFailure) -> Option<Duration> {
         let outage = self.outage.get_or_insert_with(|| Outage {
             since: Instant::now(),
             requests: 0,
             timeouts: 0,
         });
         outage.requests += u64::from(last.0.replace(self.period) != Some(self.period));
-        outage.timeouts += u64::from(kind == Kind::TimedOut);
+        outage.timeouts += u64::from(kind == FaultKind::TimedOut);
         // A resumed run asks only what failed before, so the failures are weighed against the rest.
         let many = (self.known_good / 10).clamp(FEWEST_FAILING, ENOUGH_FAILING);
         let hangs = outage.requests >= FEWEST_FAILING && outage.timeouts >= ENOUGH_TIMEOUTS;
-        let is_dead = kind == Kind::Unreachable || outage.requests >= many || hangs;
+        let is_dead = kind == FaultKind::Unreachable || outage.requests >= many || hangs;
         is_dead.then(|| outage.since.elapsed())
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::address::Address;
-use super::fault::{Cause, Fault, Kind};
+use super::fault::{FatalCause, Fault, FaultKind};
 use super::transport::Transport;
 use crate::util::files::Fingerprint;
 
@@ -22,8 +22,10 @@ const PAGE_PAUSE: Duration = Duration::from_millis(20);
 pub struct Identity {
     /// What identifies the weights, in words. None where the server cannot prove them.
     pub weights: Option<String>,
-    /// A digest of all else that shapes an answer: context size, template, defaults, build.
-    pub setup: String,
+    /// A digest of all else that shapes an answer: context size, template, defaults, build. Its
+    /// stored name is part of every cache key.
+    #[serde(rename = "setup")]
+    pub settings: String,
     /// The server drops a request's tools without an error.
     pub ignores_tools: bool,
     #[serde(skip)]
@@ -34,7 +36,7 @@ pub struct Identity {
 
 impl Identity {
     pub fn is_same_as(&self, other: &Self) -> bool {
-        self.weights == other.weights && self.setup == other.setup
+        self.weights == other.weights && self.settings == other.settings
     }
 
     pub fn could_be_a_replica_of(&self, other: &Self) -> bool {
@@ -103,17 +105,20 @@ async fn page(transport: &Transport, url: Url) -> Result<Value, Fault> {
             Ok(response) if response.is_success() => {
                 match serde_json::from_str::<Value>(&response.body) {
                     Ok(json) if json["error"].is_null() => return Ok(json),
-                    _ => Fault::new(Kind::Passing, "not a page"),
+                    _ => Fault::new(FaultKind::Passing, "not a page"),
                 }
             }
             Ok(response) => response.fault(),
             Err(fault) => fault,
         };
         match fault.kind {
-            Kind::Unreachable | Kind::Loading | Kind::Fatal(Cause::Certificate) => {
+            FaultKind::Unreachable
+            | FaultKind::Loading
+            | FaultKind::Fatal(FatalCause::Certificate) => {
                 return Err(fault);
             }
-            Kind::Broken | Kind::Passing | Kind::Throttled if attempt < PAGE_ATTEMPTS => {}
+            FaultKind::Broken | FaultKind::Passing | FaultKind::Throttled
+                if attempt < PAGE_ATTEMPTS => {}
             _ => return Ok(Value::Null),
         }
         tokio::time::sleep(PAGE_PAUSE * attempt).await;
@@ -155,7 +160,7 @@ fn llama_cpp(entry: &Value, props: &Value, adapters: &Value, is_local: bool) -> 
         weights += &format!(" + {} x {}", adapter["path"], adapter["scale"]);
     }
     let defaults = &props["default_generation_settings"];
-    let setup = json!([
+    let settings = json!([
         meta["n_params"],
         meta["n_ctx"],
         defaults["n_ctx"],
@@ -165,7 +170,7 @@ fn llama_cpp(entry: &Value, props: &Value, adapters: &Value, is_local: bool) -> 
     ]);
     Identity {
         weights: Some(weights),
-        setup: Fingerprint::new().with_json(&setup).hex(),
+        settings: Fingerprint::new().with_json(&settings).hex(),
         ignores_tools: props["chat_template_caps"]["supports_tools"] == false,
         slots: props["total_slots"].as_u64().map(|slots| slots as usize),
         file: Some(file),
@@ -175,7 +180,7 @@ fn llama_cpp(entry: &Value, props: &Value, adapters: &Value, is_local: bool) -> 
 fn vllm(entry: &Value) -> Identity {
     Identity {
         weights: entry["root"].as_str().map(str::to_owned),
-        setup: entry["max_model_len"].to_string(),
+        settings: entry["max_model_len"].to_string(),
         ..Identity::default()
     }
 }

@@ -41,10 +41,10 @@ pub struct Client {
     absent_at_first: Vec<String>,
     identity: Identity,
     slots: Arc<slots::Slots>,
-    pace: rate_limiter::RateLimiter,
+    rate_limiter: rate_limiter::RateLimiter,
     adapter: adapt::Adapter,
     health: Mutex<health::Health>,
-    allowance: Arc<Budget>,
+    budget: Arc<Budget>,
     /// Held by the one request that finds out what an answer costs.
     first_priced: tokio::sync::Mutex<()>,
     reproducible: bool,
@@ -72,17 +72,50 @@ pub struct Answered {
 #[derive(Debug, Clone)]
 pub enum Failure {
     /// This request failed, and others may not.
-    Case(String),
+    Case(CaseFailure),
     /// There is no use in sending more.
     Stop(Error),
     /// The same, and answers since the last `confirm_identity` may be another model's.
     Swapped(Error),
 }
 
+/// Why one request got no answer.
+#[derive(Debug, Clone)]
+pub struct CaseFailure {
+    pub message: String,
+    /// Whether the server found fault with the request, so that sending it again is of no use.
+    pub is_bad_request: bool,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Stop(error)
+    }
+}
+
 impl Failure {
+    pub fn case(message: impl Into<String>) -> Self {
+        Self::Case(CaseFailure {
+            message: message.into(),
+            is_bad_request: false,
+        })
+    }
+
+    /// Says where it happened, such as in which arm of a pipeline.
+    pub fn at(self, place: &str) -> Self {
+        match self {
+            Self::Case(mut case) => {
+                case.message = format!("{place}: {}", case.message);
+                Self::Case(case)
+            }
+            Self::Stop(error) => Self::Stop(error.at(place)),
+            Self::Swapped(error) => Self::Swapped(error.at(place)),
+        }
+    }
+
     pub fn into_error(self) -> Error {
         match self {
-            Self::Case(cause) => Error::abandoned(cause),
+            Self::Case(case) => Error::abandoned(case.message),
             Self::Stop(error) | Self::Swapped(error) => error,
         }
     }
@@ -112,12 +145,12 @@ impl Client {
     pub async fn confirm_identity(&self) -> Result<bool, Failure> {
         let mut all_replied = true;
         for replica in &self.replicas {
-            replica.doubt();
+            replica.mark_unchecked();
             match replica
-                .settle_doubt(&self.endpoint.model, &self.identity)
+                .check_identity(&self.endpoint.model, &self.identity)
                 .await
             {
-                Err(fault) if fault.kind == fault::Kind::Fatal(fault::Cause::Swapped) => {
+                Err(fault) if fault.kind == fault::FaultKind::Fatal(fault::FatalCause::Swapped) => {
                     return Err(self.stop(replica, &fault));
                 }
                 checked => all_replied &= checked.is_ok(),

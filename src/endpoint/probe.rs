@@ -1,6 +1,6 @@
 //! Whether a server is up.
 
-use super::fault::Kind;
+use super::fault::FaultKind;
 use super::replica::Replica;
 use crate::config::Endpoint;
 use crate::util::error::Result;
@@ -26,7 +26,7 @@ impl Probe {
         for url in [address.under_root("health"), address.under_base("models")] {
             match self.0.transport.get(url).await {
                 Ok(response) if response.status < 500 || response.status == 501 => {}
-                Err(fault) if fault.kind == Kind::Unreachable => return Readiness::Absent,
+                Err(fault) if fault.kind == FaultKind::Unreachable => return Readiness::Absent,
                 _ => return Readiness::Starting,
             }
         }

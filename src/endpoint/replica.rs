@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::address::Address;
-use super::fault::{Cause, Fault, Kind};
+use super::fault::{FatalCause, Fault, FaultKind};
 use super::identity::{Identity, identify};
 use super::transport::Transport;
 
@@ -15,9 +15,9 @@ pub struct Replica {
     pub address: Address,
     pub transport: Transport,
     /// What it said when it was first reached.
-    first_account: tokio::sync::Mutex<Option<Identity>>,
+    first_identity: tokio::sync::Mutex<Option<Identity>>,
     /// It may have restarted since it was last checked.
-    in_doubt: AtomicBool,
+    is_unchecked: AtomicBool,
 }
 
 impl Replica {
@@ -26,20 +26,20 @@ impl Replica {
         Ok(Self {
             transport: Transport::new(endpoint, &address)?,
             address,
-            first_account: tokio::sync::Mutex::default(),
-            in_doubt: AtomicBool::new(true),
+            first_identity: tokio::sync::Mutex::default(),
+            is_unchecked: AtomicBool::new(true),
         })
     }
 
-    pub async fn introduce(&self, model: &str) -> Result<Identity, Fault> {
+    pub async fn first_contact(&self, model: &str) -> Result<Identity, Fault> {
         let identity = identify(&self.transport, &self.address, model).await?;
-        *self.first_account.lock().await = Some(identity.clone());
-        self.in_doubt.store(false, Ordering::Relaxed);
+        *self.first_identity.lock().await = Some(identity.clone());
+        self.is_unchecked.store(false, Ordering::Relaxed);
         Ok(identity)
     }
 
     /// The fault with a message of one short line, without credentials.
-    pub fn fit_to_show(&self, mut fault: Fault) -> Fault {
+    pub fn printable(&self, mut fault: Fault) -> Fault {
         const LONGEST: usize = 300;
         self.transport.secrets.hide_in_fault(&mut fault.message);
         let parts = fault
@@ -68,47 +68,47 @@ impl Replica {
         {
             true => Ok(()),
             false => Err(Fault::new(
-                Kind::Rejected,
+                FaultKind::Rejected,
                 "the answer repeats this arm's key, or a header that is named like one; if that \
                  is a placeholder, use a short one such as EMPTY",
             )),
         }
     }
 
-    pub fn doubt(&self) {
-        self.in_doubt.store(true, Ordering::Relaxed);
+    pub fn mark_unchecked(&self) {
+        self.is_unchecked.store(true, Ordering::Relaxed);
     }
 
-    /// If there is doubt, checks that it serves what it did before, or else what the endpoint does.
-    pub async fn settle_doubt(&self, model: &str, endpoints: &Identity) -> Result<(), Fault> {
-        if endpoints.weights.is_none() || !self.in_doubt.load(Ordering::Relaxed) {
+    /// If it may have restarted, checks that it serves what it did before, or else what the endpoint does.
+    pub async fn check_identity(&self, model: &str, endpoints: &Identity) -> Result<(), Fault> {
+        if endpoints.weights.is_none() || !self.is_unchecked.load(Ordering::Relaxed) {
             return Ok(());
         }
-        let mut first_account = self.first_account.lock().await;
-        if !self.in_doubt.load(Ordering::Relaxed) {
+        let mut first_identity = self.first_identity.lock().await;
+        if !self.is_unchecked.load(Ordering::Relaxed) {
             return Ok(());
         }
         let now = identify(&self.transport, &self.address, model).await?;
         let Some(weights) = &now.weights else {
             return Err(Fault::new(
-                Kind::Broken,
+                FaultKind::Broken,
                 "it no longer says which model it serves",
             ));
         };
-        let is_same = match &*first_account {
+        let is_same = match &*first_identity {
             Some(first) => first.is_same_as(&now),
             None => endpoints.could_be_a_replica_of(&now),
         };
         if !is_same {
-            let before = first_account.as_ref().unwrap_or(endpoints);
+            let before = first_identity.as_ref().unwrap_or(endpoints);
             let message = match before.weights.as_ref().filter(|before| *before != weights) {
                 Some(before) => format!("from {before} to {weights}"),
                 None => "the same weights, with other settings".to_owned(),
             };
-            return Err(Fault::new(Kind::Fatal(Cause::Swapped), message));
+            return Err(Fault::new(FaultKind::Fatal(FatalCause::Swapped), message));
         }
-        *first_account = Some(now);
-        self.in_doubt.store(false, Ordering::Relaxed);
+        *first_identity = Some(now);
+        self.is_unchecked.store(false, Ordering::Relaxed);
         Ok(())
     }
 }

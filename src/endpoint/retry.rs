@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 
-use super::fault::{Fault, Kind};
+use super::fault::{Fault, FaultKind};
 
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(50))
@@ -42,13 +42,13 @@ impl Retries {
 
     /// How long to wait before the next attempt, if there is to be one.
     pub fn after(&mut self, fault: &Fault) -> Option<Duration> {
-        if fault.kind == Kind::Loading {
+        if fault.kind == FaultKind::Loading {
             let since = self.loading_since.get_or_insert_with(Instant::now);
             let pause = fault.wait.unwrap_or_default().max(LOADING_PAUSE);
             return (since.elapsed() < self.longest_load).then_some(pause);
         }
         self.loading_since = None;
-        self.timeouts += u32::from(fault.kind == Kind::TimedOut);
+        self.timeouts += u32::from(fault.kind == FaultKind::TimedOut);
         let delay = self
             .delays
             .next()
@@ -60,15 +60,15 @@ impl Retries {
     }
 
     /// How long a server may stay dead: as long as a request's retries take at the least.
-    pub fn patience(&self, kind: Kind) -> Duration {
+    pub fn longest_outage(&self, kind: FaultKind) -> Duration {
         let total: Duration = BACKOFF.with_max_times(self.retries).build().sum();
         total * factor(kind)
     }
 }
 
-fn factor(kind: Kind) -> u32 {
+fn factor(kind: FaultKind) -> u32 {
     match kind {
-        Kind::Throttled => THROTTLED_FACTOR,
+        FaultKind::Throttled => THROTTLED_FACTOR,
         _ => 1,
     }
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::adapt::{Extras, Outgoing};
-use super::fault::{Cause, Fault, Kind};
+use super::fault::{FatalCause, Fault, FaultKind};
 use super::health::LastFailure;
 use super::rate_limiter::tokens_in;
 use super::replica::Replica;
@@ -11,7 +11,7 @@ use super::retry::{LONGEST_WAIT, Retries};
 use super::slots::Slot;
 use super::transport::Response;
 
-use super::{Answered, Client, Failure, Preview, Route, advice};
+use super::{Answered, CaseFailure, Client, Failure, Preview, Route, advice};
 use crate::chat::Unusable;
 use crate::chat::completions::{self, BadBody};
 use crate::config::Endpoint;
@@ -41,31 +41,33 @@ impl Client {
             let (slot, _alone) = self.take_turn(body, delay).await?;
             let replica = &self.replicas[slot.replica];
             let mut outgoing = self.adapter.prepare(body, extras);
-            let attempt = match replica
-                .settle_doubt(&self.endpoint.model, &self.identity)
-                .await
-            {
+            let checked = replica.check_identity(&self.endpoint.model, &self.identity);
+            let attempt = match checked.await {
                 Err(fault) => Err(fault),
                 Ok(()) => {
-                    let claim = self.allowance.claim(guess).map_err(Failure::Stop)?;
+                    let claim = self.budget.claim(guess)?;
                     let attempt = attempt(replica, route, &mut outgoing, preview).await;
-                    attempt.map(|reply| (reply, claim))
+                    match &attempt {
+                        Ok(reply) => claim.pay(cost_of(&self.endpoint, body, reply)),
+                        Err(fault) if fault.kind == FaultKind::NotUnderstood => {
+                            claim.pay_as_usual()
+                        }
+                        Err(_) => {}
+                    }
+                    attempt
                 }
             };
             let fault = match attempt {
-                Ok((reply, claim)) => {
-                    if let Some(cost) = cost_of(&self.endpoint, body, &reply) {
-                        claim.pay(cost);
-                    }
+                Ok(reply) => {
                     slot.answered();
                     lock(&self.health).answered();
                     return Ok(Answered { reply, _slot: slot });
                 }
-                Err(fault) => replica.fit_to_show(fault),
+                Err(fault) => replica.printable(fault),
             };
             delay = match fault.kind {
-                Kind::Refused(field) if self.adapter.learn(field, &outgoing) => Duration::ZERO,
-                _ => self.weigh(&fault, &slot, &mut retries, &mut last_failure)?,
+                FaultKind::Refused(field) if self.adapter.learn(field, &outgoing) => Duration::ZERO,
+                _ => self.after_fault(&fault, &slot, &mut retries, &mut last_failure)?,
             };
         }
     }
@@ -81,23 +83,22 @@ impl Client {
                 tokio::time::sleep(delay).await;
             }
             let mut alone = None;
-            if self.endpoint.price.is_some() && self.allowance.lacks_a_cost() {
-                alone =
-                    Some(self.first_priced.lock().await).filter(|_| self.allowance.lacks_a_cost());
+            if self.endpoint.price.is_some() && self.budget.lacks_a_cost() {
+                alone = Some(self.first_priced.lock().await).filter(|_| self.budget.lacks_a_cost());
             }
             let slot = self.slots.take().await;
-            self.pace.wait(body).await;
+            self.rate_limiter.wait(body).await;
             (slot, alone)
         };
         tokio::select! {
             biased;
-            () = self.allowance.halted() => Err(Failure::Stop(Error::Interrupted)),
+            () = self.budget.halted() => Err(Failure::Stop(Error::Interrupted)),
             turn = turn => Ok(turn),
         }
     }
 
     /// The delay before the next attempt, or else how the request ends.
-    fn weigh(
+    fn after_fault(
         &self,
         fault: &Fault,
         slot: &Slot,
@@ -106,33 +107,41 @@ impl Client {
     ) -> Result<Duration, Failure> {
         let replica = &self.replicas[slot.replica];
         let stop = || self.stop(replica, fault);
-        let failed = || Failure::Case(advice::failure(fault));
+        let failed = || {
+            Failure::Case(CaseFailure {
+                message: advice::failure(fault),
+                is_bad_request: matches!(fault.status, Some(400 | 413 | 422)),
+            })
+        };
         match fault.kind {
-            Kind::Fatal(_) => return Err(stop()),
-            Kind::Rejected | Kind::NotUnderstood | Kind::Refused(_) | Kind::Ended(_) => {
+            FaultKind::Fatal(_) => return Err(stop()),
+            FaultKind::Rejected
+            | FaultKind::NotUnderstood
+            | FaultKind::Refused(_)
+            | FaultKind::Ended(_) => {
                 let refuses_all = lock(&self.health).rejected();
                 return Err(if refuses_all { stop() } else { failed() });
             }
             _ if fault.wait > Some(LONGEST_WAIT) => return Err(stop()),
-            Kind::Unreachable | Kind::Loading => {
+            FaultKind::Unreachable | FaultKind::Loading => {
                 slot.mark_replica_absent();
-                replica.doubt();
+                replica.mark_unchecked();
             }
-            Kind::Broken => replica.doubt(),
-            Kind::Throttled | Kind::TimedOut => slot.back_off(false),
-            Kind::Crowded => slot.back_off(true),
-            Kind::Passing => {}
+            FaultKind::Broken => replica.mark_unchecked(),
+            FaultKind::Throttled | FaultKind::TimedOut => slot.back_off(false),
+            FaultKind::Crowded => slot.back_off(true),
+            FaultKind::Passing => {}
         }
         if let Some(wait) = fault.wait {
             slot.pause_replica(wait);
         }
         let delay = retries.after(fault);
-        if fault.kind == Kind::Loading {
+        if fault.kind == FaultKind::Loading {
             return delay.ok_or_else(stop);
         }
         let dead_for = lock(&self.health).failed(fault.kind, last_failure);
         match (delay, dead_for) {
-            (Some(_), Some(time)) if time > retries.patience(fault.kind) => Err(stop()),
+            (Some(_), Some(time)) if time > retries.longest_outage(fault.kind) => Err(stop()),
             (Some(delay), _) => Ok(delay),
             (None, Some(_)) => Err(stop()),
             (None, None) => Err(failed()),
@@ -142,7 +151,7 @@ impl Client {
     pub(super) fn stop(&self, replica: &Replica, fault: &Fault) -> Failure {
         let error = advice::stop(&self.endpoint, &replica.address, fault);
         match fault.kind {
-            Kind::Fatal(Cause::Swapped) => Failure::Swapped(error),
+            FaultKind::Fatal(FatalCause::Swapped) => Failure::Swapped(error),
             _ => Failure::Stop(error),
         }
     }
@@ -153,9 +162,9 @@ pub fn cost_of(endpoint: &Endpoint, body: &str, reply: &Reply) -> Option<f64> {
     let price = endpoint.price.as_ref()?;
     // Without a latency, the server turned the request away before any model ran.
     reply.usage.latency?;
-    let input = reply.usage.prompt_tokens.unwrap_or(tokens_in(body.len()));
-    let output = reply
-        .usage
+    let usage = &reply.usage;
+    let input = usage.prompt_tokens.unwrap_or(tokens_in(body.len()));
+    let output = usage
         .completion_tokens
         .unwrap_or(tokens_in(reply.text.len()));
     Some(price.cost(input as f64, output as f64))
@@ -185,7 +194,7 @@ async fn attempt(
         }
         // No model ran, so the time is no latency of the model's.
         Err(Fault {
-            kind: Kind::Ended(ending),
+            kind: FaultKind::Ended(ending),
             ..
         }) => reply.ending = ending,
         Err(fault) => return Err(fault),
@@ -203,7 +212,7 @@ fn read(route: Route, response: &Response) -> Result<Reply, Fault> {
     let fallbacks = response.headers.get("x-litellm-attempted-fallbacks");
     if fallbacks.is_some_and(|count| count != "0") {
         return Err(Fault::new(
-            Kind::Rejected,
+            FaultKind::Rejected,
             "the gateway fell back to another model",
         ));
     }
@@ -213,7 +222,7 @@ fn read(route: Route, response: &Response) -> Result<Reply, Fault> {
     };
     let passing = |what| {
         Fault::new(
-            Kind::Passing,
+            FaultKind::Passing,
             format!("HTTP 200 with {what}: {}", response.body),
         )
     };
@@ -222,7 +231,7 @@ fn read(route: Route, response: &Response) -> Result<Reply, Fault> {
         BadBody::Malformed(what) => passing(what),
         BadBody::Unusable(Unusable::Missing) => passing("no answer"),
         BadBody::Unusable(Unusable::Aborted) => passing("an aborted answer"),
-        BadBody::Unusable(unknown) => Fault::new(Kind::NotUnderstood, unknown.to_string()),
+        BadBody::Unusable(unknown) => Fault::new(FaultKind::NotUnderstood, unknown.to_string()),
     })
 }
 

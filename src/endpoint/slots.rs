@@ -22,7 +22,7 @@ pub struct Slots {
 }
 
 struct State {
-    replicas: Vec<Replica>,
+    replicas: Vec<ReplicaLoad>,
     total: usize,
     opening_until: Option<Instant>,
     opened: bool,
@@ -30,7 +30,7 @@ struct State {
 }
 
 #[derive(Default)]
-struct Replica {
+struct ReplicaLoad {
     busy: usize,
     limit: usize,
     ceiling: usize,
@@ -53,10 +53,10 @@ pub struct Slot {
 impl Slots {
     /// `limits` has an entry for each replica, and `total` bounds their sum.
     pub fn new(limits: &[usize], total: usize) -> Arc<Self> {
-        let replicas = limits.iter().map(|&limit| Replica {
+        let replicas = limits.iter().map(|&limit| ReplicaLoad {
             limit,
             ceiling: limit,
-            ..Replica::default()
+            ..ReplicaLoad::default()
         });
         Arc::new(Self {
             state: Mutex::new(State {
@@ -167,7 +167,7 @@ impl Slot {
         self.change(|replica| replica.absent_until = Some(Instant::now() + ABSENCE));
     }
 
-    fn change(&self, change: impl FnOnce(&mut Replica)) {
+    fn change(&self, change: impl FnOnce(&mut ReplicaLoad)) {
         change(&mut lock(&self.slots.state).replicas[self.replica]);
     }
 }

@@ -7,7 +7,7 @@ use reqwest::{Certificate, ClientBuilder, RequestBuilder, Url};
 use secrecy::ExposeSecret;
 
 use super::address::Address;
-use super::fault::{Fault, Kind};
+use super::fault::{Fault, FaultKind};
 use super::preview::{Follower, Preview};
 use crate::config::Endpoint;
 use crate::util::error::{Error, Result};
@@ -96,7 +96,10 @@ async fn exchange(
         while let Some(chunk) = response.chunk().await.map_err(Fault::from_transport)? {
             bytes.extend_from_slice(&chunk);
             if bytes.len() > LARGEST_REPLY {
-                return Err(Fault::new(Kind::Rejected, "a reply of more than 64 MiB"));
+                return Err(Fault::new(
+                    FaultKind::Rejected,
+                    "a reply of more than 64 MiB",
+                ));
             }
             if let Some(follower) = &mut follower {
                 follower.take(&chunk);
@@ -110,7 +113,7 @@ async fn exchange(
     };
     tokio::time::timeout(limit, read).await.unwrap_or_else(|_| {
         let message = format!("no reply within {} s", limit.as_secs_f64());
-        Err(Fault::new(Kind::TimedOut, message))
+        Err(Fault::new(FaultKind::TimedOut, message))
     })
 }
 

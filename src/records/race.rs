@@ -155,7 +155,7 @@ impl Race {
         steps
     }
 
-    /// Each is taken to have written at the winner's pace until the race ended.
+    /// Each is taken to have written at the winner's speed until the race ended.
     fn cancelled_steps(&self, winner: &Path, schedule: &Schedule) -> Vec<Step> {
         let whole = &winner.reply.usage;
         let step = |start: &f64| {

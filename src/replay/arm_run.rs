@@ -43,7 +43,7 @@ impl ArmRun<'_, '_> {
         let mut progress = shared.display.begin(self.label(), self.cases.len());
         let answerer = tokio::select! {
             biased;
-            () = shared.context.allowance.halted() => Err(Error::Interrupted),
+            () = shared.context.budget.halted() => Err(Error::Interrupted),
             opened = Answerer::open(shared.config, self.arm, shared.context) => opened,
         };
         let answerer = answerer.map_err(Failure::Stop)?;
@@ -65,7 +65,13 @@ impl ArmRun<'_, '_> {
             confirmed.unwrap_or(Ok(()))?;
         }
         let mut results = asked?;
-        truncation::mark_cut_prompts(shared, self, &mut results).map_err(Failure::Stop)?;
+        truncation::mark_cut_prompts(
+            shared.config,
+            shared.bodies,
+            self.arm,
+            &self.cases,
+            &mut results,
+        )?;
         progress.finish(&results);
         self.check_some_answered(shared.config, &results)
             .map_err(Failure::Stop)?;
@@ -99,7 +105,7 @@ impl ArmRun<'_, '_> {
         shared: &Shared<'_>,
         progress: &mut Progress<'_>,
     ) -> Result<Vec<CaseResult>, Failure> {
-        let allowance = &shared.context.allowance;
+        let budget = &shared.context.budget;
         let endpoints = answerer.endpoints();
         let clients = endpoints.iter().filter_map(|endpoint| endpoint.client());
         let window = 2 * clients.map(|client| client.concurrency()).sum::<usize>() + SPARE_CASES;
@@ -110,14 +116,14 @@ impl ArmRun<'_, '_> {
                 config: shared.config,
                 case: self.cases[index],
                 bodies: shared.bodies,
-                control: self.attempt.is_rerun(),
+                attempt: self.attempt,
                 route: Route::Chat,
                 preview: None,
             };
             (index, answerer.answer(question).await)
         };
         let mut replies = stream::iter(order::by_prefix(&bodies))
-            .take_while(|_| std::future::ready(!allowance.is_halted()))
+            .take_while(|_| std::future::ready(!budget.is_halted()))
             .map(ask)
             .buffer_unordered(window);
         let mut results: Vec<Option<CaseResult>> = vec![None; self.cases.len()];
@@ -126,7 +132,7 @@ impl ArmRun<'_, '_> {
         while let Some((index, reply)) = progress.during(replies.next(), &bodies).await {
             let result = match reply {
                 Ok(reply) => Ok(reply),
-                Err(Failure::Case(cause)) => Err(cause),
+                Err(Failure::Case(case)) => Err(case.message),
                 Err(failure) => {
                     stop = Some(failure);
                     break;
@@ -136,9 +142,9 @@ impl ArmRun<'_, '_> {
             results[index] = Some(result);
         }
         if let Some(failure) = stop {
-            allowance.halt();
+            budget.halt();
             // Requests that a limit allowed are paid for, so they get all the time they need.
-            let grace = if allowance.is_used_up() {
+            let grace = if budget.is_used_up() {
                 Duration::MAX
             } else {
                 GRACE

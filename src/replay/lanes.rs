@@ -38,7 +38,7 @@ pub async fn run<'a, 'c>(
         let has_failed = outcome.is_err();
         done.push((arm_run, outcome));
         if has_failed {
-            shared.context.allowance.halt();
+            shared.context.budget.halt();
             break;
         }
     }

@@ -57,7 +57,7 @@ impl<'a> Replay<'a> {
                 cache: needs_a_cache
                     .then(|| Cache::open(&options.cache))
                     .transpose()?,
-                allowance: Budget::new(options.max_requests, options.max_cost),
+                budget: Budget::new(options.max_requests, options.max_cost),
                 fresh: options.fresh,
                 offline: options.offline,
                 reproducible: options.reproducible,

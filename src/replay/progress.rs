@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use indexmap::IndexMap;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::arm_run::CaseResult;
 use crate::chat::RawRequest;
+use crate::records::Reply;
 use crate::replay::arms::EndpointArm;
 use crate::util::console;
 
@@ -82,7 +82,7 @@ impl Display {
 }
 
 impl Progress<'_> {
-    pub fn count(&mut self, result: &CaseResult) {
+    pub fn count(&mut self, result: &Result<Reply, String>) {
         self.done += 1;
         self.bar.inc(1);
         match result {
@@ -95,7 +95,7 @@ impl Progress<'_> {
         }
     }
 
-    /// Sets the pace of the lines so that one comes before a request times out.
+    /// Spaces the lines so that one comes before a request times out.
     pub fn watch(&mut self, endpoints: &[&EndpointArm]) {
         let timeouts = endpoints.iter().map(|it| it.settings().timeout / 2);
         self.interval = timeouts
@@ -138,7 +138,7 @@ impl Progress<'_> {
     }
 
     /// Says what was noted on the way, and why cases failed.
-    pub fn finish(&self, results: &[CaseResult]) {
+    pub fn finish(&self, results: &[Result<Reply, String>]) {
         let notes: indexmap::IndexSet<_> = results
             .iter()
             .flatten()
@@ -157,24 +157,13 @@ impl Progress<'_> {
     }
 
     fn say_counts(&self) {
-        let Self {
-            label,
-            total,
-            cached,
-            failed,
-            ..
-        } = self;
-        let answered = self.done - failed;
-        let failures = if *failed > 0 {
-            format!(", {failed} failed")
-        } else {
-            String::new()
-        };
-        let seconds = self.began.elapsed().as_secs_f64();
-        let line = format!(
-            "{label}: {answered} of {total} answered, {cached} from the cache{failures} \
-             ({seconds:.1} s)"
-        );
+        let (label, total, cached) = (&self.label, self.total, self.cached);
+        let answered = self.done - self.failed;
+        let mut line = format!("{label}: {answered} of {total} answered, {cached} from the cache");
+        if self.failed > 0 {
+            line += &format!(", {} failed", self.failed);
+        }
+        line += &format!(" ({:.1} s)", self.began.elapsed().as_secs_f64());
         self.display.print(|| console::note(line));
     }
 }

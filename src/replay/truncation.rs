@@ -4,9 +4,9 @@
 
 use std::collections::HashMap;
 
-use super::arm_run::{ArmRun, CaseResult, Shared};
+use super::arms::Bodies;
 use crate::chat::{Message, RawRequest};
-use crate::config::Task;
+use crate::config::{Arm, Config, Task};
 use crate::expr::Scope;
 use crate::records::{Case, Note, Reply, StopReason, Trace};
 use crate::scoring::at_case;
@@ -24,41 +24,47 @@ const FAR_TOO_SHORT: f64 = 0.4;
 const CHARACTERS_PER_TOKEN: f64 = 6.0;
 
 #[derive(Debug, Clone, Copy)]
-struct Count {
+struct TokenCount {
     counted: u64,
     expected: f64,
 }
 
+/// Marks the replies of `arm` whose prompts were cut by it, or by an endpoint inside it.
 pub fn mark_cut_prompts(
-    shared: &Shared<'_>,
-    job: &ArmRun<'_, '_>,
-    results: &mut [CaseResult],
+    config: &Config,
+    bodies: &Bodies<'_>,
+    arm: &Arm,
+    cases: &[&Case],
+    results: &mut [Result<Reply, String>],
 ) -> Result<()> {
-    let mut endpoints = shared.config.answering_within(job.arm);
+    let mut endpoints = config.answering_within(arm);
     endpoints.retain(|arm| arm.endpoint().is_some());
-    for task in shared.config.tasks.values() {
+    for task in config.tasks.values() {
         for endpoint in &endpoints {
-            mark_for_endpoint(shared, job, task, &endpoint.name, results)?;
+            let answered = cases
+                .iter()
+                .zip(&mut *results)
+                .filter_map(|(case, result)| {
+                    Some((*case, result.as_mut().ok()?)).filter(|_| case.task == task.name)
+                });
+            mark_for_endpoint(bodies, task, &arm.name, &endpoint.name, answered)?;
         }
     }
     Ok(())
 }
 
-/// `endpoint` is the job's arm, or one inside it.
-fn mark_for_endpoint(
-    shared: &Shared<'_>,
-    job: &ArmRun<'_, '_>,
+/// `endpoint` is the arm that was `asked`, or one inside it.
+fn mark_for_endpoint<'a>(
+    bodies: &Bodies<'_>,
     task: &Task,
+    asked: &str,
     endpoint: &str,
-    results: &mut [CaseResult],
+    answered: impl Iterator<Item = (&'a Case, &'a mut Reply)>,
 ) -> Result<()> {
-    let body = |case| shared.bodies.get(case, endpoint).unwrap_or_default();
+    let body = |case| bodies.get(case, endpoint).unwrap_or_default();
     let (mut replies, mut counts, mut all_too_long) = (Vec::new(), Vec::new(), true);
-    for (case, result) in job.cases.iter().zip(results) {
-        let Some(reply) = result.as_mut().ok().filter(|_| case.task == task.name) else {
-            continue;
-        };
-        let leaves = reply.leaves(&job.arm.name);
+    for (case, reply) in answered {
+        let leaves = reply.leaves(asked);
         let Some((_, own)) = leaves.iter().find(|(arm, _)| *arm == endpoint) else {
             continue;
         };
@@ -68,13 +74,15 @@ fn mark_for_endpoint(
             Some(logged) => logged,
             None => guessed_tokens(body(case), counted),
         };
-        counts.push(Count { counted, expected });
-        replies.push((*case, reply));
+        counts.push(TokenCount { counted, expected });
+        replies.push((case, reply));
     }
-    let cut = find_cut(&counts, |index| Text::of(body(replies[index].0)).is_latin());
+    let cut = find_cut(&counts, |index| {
+        PromptText::of(body(replies[index].0)).is_latin()
+    });
     for &index in &cut {
         let reply = &mut replies[index].1;
-        mark_too_long(reply, &job.arm.name, endpoint);
+        mark_too_long(reply, asked, endpoint);
         reply.notes.push(Note::PromptsCut);
     }
     if all_too_long || cut.len() == replies.len() {
@@ -109,7 +117,7 @@ fn mark_too_long(reply: &mut Reply, asked: &str, endpoint: &str) {
 /// The log's count is no yardstick for an arm with a prompt of its own.
 fn logged_tokens(task: &Task, arm: &str, case: &Case) -> Result<Option<f64>> {
     let prompts = [task.settings_for(arm), &task.base]
-        .map(|setup| setup.prompt.as_ref().map(|prompt| &prompt.fingerprint));
+        .map(|settings| settings.prompt.as_ref().map(|prompt| &prompt.fingerprint));
     match task
         .prompt_tokens
         .as_ref()
@@ -129,11 +137,11 @@ fn guessed_tokens(body: &str, counted: u64) -> f64 {
     if counted as f64 >= most {
         return counted as f64;
     }
-    Text::of(body).characters as f64 / CHARACTERS_PER_TOKEN
+    PromptText::of(body).characters as f64 / CHARACTERS_PER_TOKEN
 }
 
-fn find_cut(counts: &[Count], is_latin: impl Fn(usize) -> bool) -> Vec<usize> {
-    let is_usable = |count: &Count| count.counted > 0 && count.expected > 0.0;
+fn find_cut(counts: &[TokenCount], is_latin: impl Fn(usize) -> bool) -> Vec<usize> {
+    let is_usable = |count: &TokenCount| count.counted > 0 && count.expected > 0.0;
     let mut spans: HashMap<u64, (usize, f64, f64)> = HashMap::new();
     for count in counts.iter().filter(|count| is_usable(count)) {
         let (cases, least, most) = spans.entry(count.counted).or_insert((0, f64::MAX, 0.0));
@@ -181,12 +189,12 @@ fn is_near_a_power_of_two(count: u64) -> bool {
 
 /// The text of a request's messages, without images and runs of one character.
 #[derive(Default)]
-struct Text {
+struct PromptText {
     characters: usize,
     ascii: usize,
 }
 
-impl Text {
+impl PromptText {
     fn of(body: &str) -> Self {
         let messages = RawRequest::read(body).unwrap_or_default().messages();
         let mut text = Self::default();
@@ -211,7 +219,7 @@ mod tests {
 
     /// Pairs of the logged count and the server's.
     fn cut(pairs: &[(u64, u64)], latin: bool) -> Vec<usize> {
-        let count = |&(logged, counted): &(u64, u64)| Count {
+        let count = |&(logged, counted): &(u64, u64)| TokenCount {
             counted,
             expected: logged as f64,
         };

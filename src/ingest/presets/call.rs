@@ -35,6 +35,25 @@ pub struct Call {
     pub notes: Vec<&'static str>,
 }
 
+/// What a preset makes of a record, or of one item in it.
+pub enum Piece {
+    Call(Box<Call>),
+    /// To be joined with the other parts of its group.
+    Part {
+        group: String,
+        value: Value,
+    },
+    /// No chat call: another kind of span, an embedding.
+    Other,
+}
+
+impl From<Call> for Piece {
+    fn from(call: Call) -> Self {
+        Self::Call(Box::new(call))
+    }
+}
+
+/// A call with the fields that are the same for every preset.
 pub struct StandardRow {
     pub fields: Value,
     pub left_out: Option<&'static str>,
@@ -91,15 +110,17 @@ impl Call {
         });
     }
 
+    /// Takes the token counts that the layout has not set already.
+    pub fn add_usage(&mut self, usage: &Value) {
+        let read = count(first(usage, &["prompt_tokens", "input_tokens"]));
+        let written = count(first(usage, &["completion_tokens", "output_tokens"]));
+        self.prompt_tokens = self.prompt_tokens.or(read);
+        self.completion_tokens = self.completion_tokens.or(written);
+    }
+
     /// Takes a whole response of either API. What the layout has set already stays.
     pub fn set_completion(&mut self, completion: &Value) {
-        let usage = first(completion, &["usage", "usage_metadata"]);
-        let tokens = |keys| count(first(usage, keys));
-        self.prompt_tokens = self
-            .prompt_tokens
-            .or(tokens(&["prompt_tokens", "input_tokens"]));
-        let written = tokens(&["completion_tokens", "output_tokens"]);
-        self.completion_tokens = self.completion_tokens.or(written);
+        self.add_usage(first(completion, &["usage", "usage_metadata"]));
         self.id = self.id.take().or(label(&completion["id"]));
         self.time = self
             .time

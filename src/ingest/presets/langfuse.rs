@@ -47,20 +47,15 @@ fn piece(observation: Value, session: Option<String>) -> Piece {
         return Piece::Other;
     }
     let field = |keys: &[&str]| first(&observation, keys);
-    let (start, end) = (
-        field(&["startTime", "start_time"]),
-        field(&["endTime", "end_time"]),
-    );
+    let start = field(&["startTime", "start_time"]);
+    let end = field(&["endTime", "end_time"]);
+    let model = field(&["model", "providedModelName", "provided_model_name"]);
     let error = || label(field(&["statusMessage", "status_message"])).unwrap_or("ERROR".to_owned());
     let mut call = Call {
         id: label(&observation["id"]),
         time: time(start),
         latency: seconds_between(start, end),
-        requested_model: label(field(&[
-            "model",
-            "providedModelName",
-            "provided_model_name",
-        ])),
+        requested_model: label(model),
         prompt_tokens: count(&observation["inputUsage"]).filter(|tokens| *tokens > 0),
         completion_tokens: count(&observation["outputUsage"]).filter(|tokens| *tokens > 0),
         error: (observation["level"] == "ERROR").then(error),
@@ -107,12 +102,10 @@ impl Generation<'_> {
                 .insert(key.to_owned(), decoded(value).into_owned());
         }
         let usage = decoded(self.usage);
-        call.prompt_tokens = call
-            .prompt_tokens
-            .or(tokens(&usage, "input", "prompt_tokens"));
-        call.completion_tokens =
-            call.completion_tokens
-                .or(tokens(&usage, "output", "completion_tokens"));
+        let read = tokens(&usage, "input", "prompt_tokens");
+        let written = tokens(&usage, "output", "completion_tokens");
+        call.prompt_tokens = call.prompt_tokens.or(read);
+        call.completion_tokens = call.completion_tokens.or(written);
 
         let input = decoded(self.input);
         call.messages = input.get("messages").unwrap_or(self.input).clone();

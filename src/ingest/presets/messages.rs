@@ -147,7 +147,10 @@ impl Conversation {
                 let is_repeated = |part: &Value| calls.is_some() && is_a_call(part);
                 let parts = items(content).iter().filter(|part| !is_repeated(part));
                 let parts = parts.filter_map(|part| chat_part(part).transpose());
-                Content::Parts(parts.collect::<Result<_, _>>()?)
+                match parts.collect::<Result<Vec<_>, _>>()? {
+                    parts if parts.is_empty() && calls.is_some() => Content::None,
+                    parts => Content::Parts(parts),
+                }
             }
             content => Content::Text(as_text(content)),
         };

@@ -19,7 +19,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::call::Call;
+pub use self::call::{Call, Piece};
 pub use self::damage::prompt_damage;
 
 /// A layout that a well-known logger writes.
@@ -37,23 +37,6 @@ pub enum Preset {
 impl std::fmt::Display for Preset {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(out)
-    }
-}
-
-pub enum Piece {
-    Call(Box<Call>),
-    /// To be joined with the other parts of its group.
-    Part {
-        group: String,
-        value: Value,
-    },
-    /// No chat call: another kind of span, an embedding.
-    Other,
-}
-
-impl From<Call> for Piece {
-    fn from(call: Call) -> Self {
-        Self::Call(Box::new(call))
     }
 }
 

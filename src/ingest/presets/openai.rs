@@ -103,7 +103,7 @@ pub fn join(parts: Vec<Value>) -> Vec<(usize, Call)> {
     let Some(mut call) = call.filter(|_| !is_embedding) else {
         return Vec::new();
     };
-    call.id = label(&first_line(&parts)["custom_id"]);
+    call.id = parts.first().and_then(|line| label(&line["custom_id"]));
     if !output.is_null() && !succeeded(&&output) && call.error.is_none() {
         let status = || format!("status {}", output["response"]["status_code"]);
         call.error = Some(label(&output["error"]["message"]).unwrap_or_else(status));
@@ -113,8 +113,4 @@ pub fn join(parts: Vec<Value>) -> Vec<(usize, Call)> {
     }
     call.raw = json!({"input": input, "output": output});
     vec![(0, call)]
-}
-
-fn first_line(parts: &[Value]) -> &Value {
-    parts.first().unwrap_or(&Value::Null)
 }

@@ -1,84 +1,70 @@
 //! One arm's answer where it is valid and accepted, and otherwise another's.
 
-use super::{Answerer, Question};
-use crate::config::{AnswerRules, Config, Task};
+use futures_util::future::BoxFuture;
+
+use super::Question;
+use crate::chat::Unusable;
+use crate::config::{AnswerRules, Cascade, Config, Task};
 use crate::endpoint::Failure;
 use crate::expr::{Expr, Scope};
-use crate::records::{Case, Hop, LOGGED, Reply, Usage};
+use crate::records::{Case, Hop, LOGGED, Note, Reply, Usage};
 use crate::scoring::{at_case, logged_reply, parse_answer};
 use crate::util::error::{Error, Result};
 
-pub struct Cascade {
-    pub first: Stage,
-    pub accept: Option<Expr>,
-    /// None in a what-if.
-    pub then: Option<Stage>,
-    pub live: bool,
-}
+/// A stage's reply. The stage is asked only when this is awaited.
+type Pending<'a> = BoxFuture<'a, Result<Reply, Failure>>;
 
-pub struct Stage {
-    pub name: String,
-    pub answerer: Answerer,
-}
-
-impl Stage {
-    async fn ask(&self, question: Question<'_>) -> Result<Hop, Failure> {
-        let reply = self.answerer.answer(question).await;
-        Ok(Hop {
-            arm: self.name.clone(),
-            reply: reply.map_err(|failure| super::blame(&self.name, failure))?,
-        })
-    }
-}
-
-impl Cascade {
-    pub async fn answer(&self, question: Question<'_>) -> Result<Reply, Failure> {
-        let Question { config, case, .. } = question;
-        let task = config.tasks.get(&case.task);
-        let unseen = Question {
-            preview: None,
-            ..question
-        };
-        let mut first = match self.first.ask(unseen).await {
-            Ok(first) => first,
-            Err(failure) if self.live => Hop {
-                arm: self.first.name.clone(),
-                reply: Reply {
-                    notes: vec![super::passed_over(failure)],
-                    usage: Usage::nothing(),
-                    ..Reply::default()
-                },
+/// `then` is none in a what-if. With `live`, a fault in the first stage sends the case on to it.
+pub async fn answer(
+    cascade: &Cascade,
+    live: bool,
+    question: Question<'_>,
+    first: Pending<'_>,
+    then: Option<Pending<'_>>,
+) -> Result<Reply, Failure> {
+    let Question { config, case, .. } = question;
+    let task = config.tasks.get(&case.task);
+    let mut first = match hop(&cascade.first, first).await {
+        Ok(first) => first,
+        Err(failure) if live => Hop {
+            arm: cascade.first.clone(),
+            reply: Reply {
+                notes: vec![Note::PassedOver(failure.into_error().to_string())],
+                usage: Usage::nothing(),
+                ..Reply::default()
             },
-            // In a replay, passing this on would credit the first stage with the second's answer.
-            Err(failure) => return Err(failure),
-        };
-        match accepts(task, self.accept.as_ref(), &first, case) {
-            Ok(true) => return Ok(Reply::of_cascade(first, None)),
-            Ok(false) => {}
-            Err(error) if self.live => first
-                .reply
-                .notes
-                .push(super::passed_over(Failure::Stop(error))),
-            Err(error) => return Err(Failure::Stop(error)),
-        }
-        let then = match (&self.then, task) {
-            (Some(then), _) => then.ask(question).await?,
-            (None, Some(task)) => logged_hop(config, task, case)
-                .map_err(Failure::Stop)?
-                .ok_or_else(|| Failure::Case("the row has no logged answer".to_owned()))?,
-            (None, None) => return Err(Failure::Stop(Error::input("a what-if needs a log"))),
-        };
-        Ok(Reply::of_cascade(first, Some(then)))
+        },
+        // In a replay, passing this on would credit the first stage with the second's answer.
+        Err(failure) => return Err(failure),
+    };
+    match accepts(task, cascade.accept.as_ref(), &first, case) {
+        Ok(true) => return Ok(Reply::of_cascade(first, None)),
+        Ok(false) => {}
+        Err(error) if live => first.reply.notes.push(Note::PassedOver(error.to_string())),
+        Err(error) => return Err(error.into()),
     }
+    let missing = || Failure::case(Unusable::Missing.to_string());
+    let then = match (then, task) {
+        (Some(then), _) => hop(&cascade.then, then).await?,
+        (None, Some(task)) => logged_hop(config, task, case)?.ok_or_else(missing)?,
+        (None, None) => return Err(Error::input("a what-if needs a log").into()),
+    };
+    Ok(Reply::of_cascade(first, Some(then)))
+}
+
+async fn hop(arm: &str, reply: Pending<'_>) -> Result<Hop, Failure> {
+    let reply = reply.await.map_err(|it| it.at(&format!("`{arm}`")))?;
+    let arm = arm.to_owned();
+    Ok(Hop { arm, reply })
 }
 
 /// Whether a first stage's reply, read by its author's settings, is valid and meets `accept`.
 fn accepts(task: Option<&Task>, accept: Option<&Expr>, hop: &Hop, case: &Case) -> Result<bool> {
     let plain = AnswerRules::default();
     let author = hop.reply.author(&hop.arm);
-    let reading = task.map_or(&plain, |task| &task.settings_for(author).answer_rules);
+    let rules = task.map_or(&plain, |task| &task.settings_for(author).answer_rules);
     let check = || {
-        let answer = parse_answer(hop.reply.clone(), reading, case.row())?;
+        let answer = parse_answer(hop.reply.clone(), rules, case.row())?;
         match accept {
             Some(accept) if answer.is_valid() => accept.holds(&Scope::new(case.row(), &answer)),
             _ => Ok(answer.is_valid()),

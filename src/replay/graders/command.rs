@@ -38,13 +38,13 @@ pub async fn rule(settings: &GradingCommand, entry: &Entry<'_>) -> Result<GradeR
             io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => {
                 Failure::Stop(Error::input(cause))
             }
-            _ => Failure::Case(cause),
+            _ => Failure::case(cause),
         }
     })?;
     grader.feed(format!("{input}\n").into_bytes());
     match grader.output().await {
         Ok(stdout) => Ok(read(&stdout)),
-        Err(error) => Err(Failure::Case(format!("the command {error}"))),
+        Err(error) => Err(Failure::case(format!("the command {error}"))),
     }
 }
 

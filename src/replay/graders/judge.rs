@@ -4,11 +4,11 @@ use serde_json::{Map, Value, json};
 
 use super::Entry;
 use crate::chat::{Message, Request, Role, schema_format};
-use crate::config::{Against, Config, Endpoint, GradingJudge};
+use crate::config::{Against, Config, GradingJudge};
 use crate::endpoint::{Failure, Route};
 use crate::expr::Scope;
 use crate::prompts::for_endpoint;
-use crate::records::{GREEDY, GradeResult};
+use crate::records::{Attempt, GradeResult};
 use crate::replay::arms::{Call, Context, EndpointArm};
 use crate::scoring::matchers::json_in;
 use crate::scoring::{ParsedAnswer, at_case};
@@ -31,7 +31,7 @@ you. Reply with a JSON object: `reason`, one short sentence, and then `verdict`.
 
 pub struct Judge<'a> {
     settings: &'a GradingJudge,
-    endpoint: &'a Endpoint,
+
     arm: EndpointArm,
 }
 
@@ -50,13 +50,9 @@ impl<'a> Judge<'a> {
             .arms
             .get(&settings.arm)
             .and_then(|arm| arm.endpoint());
-        let endpoint = endpoint.ok_or(Failure::Stop(Error::input("the judge has no `url`")))?;
-        let arm = EndpointArm::open(&settings.arm, endpoint, context).await;
-        Ok(Self {
-            settings,
-            endpoint,
-            arm: arm.map_err(Failure::Stop)?,
-        })
+        let endpoint = endpoint.ok_or_else(|| Error::input("the judge has no `url`"))?;
+        let arm = EndpointArm::open(&settings.arm, endpoint, context).await?;
+        Ok(Self { settings, arm })
     }
 
     /// Twice its slots, so that none waits while another request backs off.
@@ -99,34 +95,30 @@ impl<'a> Judge<'a> {
 
     async fn ask(&self, entry: &Entry<'_>, texts: [(&str, &str); 2]) -> Result<Opinion, Failure> {
         let case = entry.case;
-        let stop = |error| Failure::Stop(at_case(error, case));
+        let stop = |error| at_case(error, case);
         let mut material = Map::new();
         if let Some(question) = &self.settings.question {
             let question = question.value(&Scope::of_row(case.row())).map_err(stop)?;
             if question.is_null() {
-                return Err(Failure::Case("the row has no `question`".to_owned()));
+                return Err(Failure::case("the row has no `question`"));
             }
             material.insert("question".to_owned(), question.into_owned());
         }
         material.extend(texts.map(|(name, text)| (name.to_owned(), text.into())));
-        let call = Call {
-            body: &self.request(material.into()),
-            route: Route::Chat,
-            control: false,
-            path: GREEDY,
-        };
-        let reply = self.arm.ask(call).await.map_err(|failure| match failure {
-            Failure::Case(cause) => Failure::Case(format!("the judge gave no reply: {cause}")),
+        let body = self.request(material.into());
+        let asked = self.arm.ask(Call::new(&body, Route::Chat, Attempt::FIRST));
+        let reply = asked.await.map_err(|failure| match failure {
+            Failure::Case(_) => failure.at("the judge gave no reply"),
             other => other,
         })?;
         let reply = ParsedAnswer::plainly(reply);
         if let Some(fault) = reply.invalid {
-            return Err(Failure::Case(format!(
+            return Err(Failure::case(format!(
                 "the judge's reply is unusable: {fault}"
             )));
         }
         Opinion::read(&reply.text, self.verdicts()).ok_or_else(|| {
-            Failure::Case(format!(
+            Failure::case(format!(
                 "the judge gave no verdict: {:?}",
                 clip(&reply.text, 120)
             ))
@@ -142,12 +134,12 @@ impl<'a> Judge<'a> {
 
     /// The texts go as JSON, so that none can pass itself off as another, or as the instructions.
     fn request(&self, material: Value) -> String {
-        let job = match self.settings.against {
+        let task = match self.settings.against {
             Against::Truth => AGAINST_TRUTH,
             Against::Reference => PAIRWISE,
         };
         let criteria = self.settings.criteria.as_deref();
-        let instructions: Vec<&str> = [Some(job), criteria, Some(REPLY_FORM)]
+        let instructions: Vec<&str> = [Some(task), criteria, Some(REPLY_FORM)]
             .into_iter()
             .flatten()
             .collect();
@@ -169,7 +161,7 @@ impl<'a> Judge<'a> {
             .with("temperature", 0)
             .with("max_tokens", MAX_TOKENS)
             .with("response_format", schema_format(format));
-        Value::from(for_endpoint(request.write(), self.endpoint)).to_string()
+        Value::from(for_endpoint(request.write(), self.arm.settings())).to_string()
     }
 }
 

@@ -151,7 +151,7 @@ async fn each(
         .with_finish(ProgressFinish::AndClear);
     let rule = &rule;
     let mut arriving = stream::iter(open.iter().enumerate())
-        .take_while(|_| std::future::ready(!context.allowance.is_halted()))
+        .take_while(|_| std::future::ready(!context.budget.is_halted()))
         .map(|(index, entry)| async move { (index, rule(entry).await) })
         .buffer_unordered(at_once);
     let mut results = Vec::new();
@@ -159,11 +159,11 @@ async fn each(
         bar.inc(1);
         match result {
             Ok(result) => results.push((index, result)),
-            Err(Failure::Case(cause)) => results.push((index, GradeResult::broken(&cause))),
+            Err(Failure::Case(case)) => results.push((index, GradeResult::broken(&case.message))),
             Err(failure) => {
-                context.allowance.halt();
+                context.budget.halt();
                 // Requests that a limit allowed are paid for, so their replies must reach the cache.
-                if context.allowance.is_used_up() {
+                if context.budget.is_used_up() {
                     arriving.count().await;
                 }
                 return Err(failure);

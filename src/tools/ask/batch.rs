@@ -3,7 +3,7 @@
 use futures_util::{StreamExt, stream};
 use serde::Serialize;
 
-use super::{Direct, Problem};
+use super::{LiveArm, Problem};
 use crate::endpoint::Failure;
 use crate::records::{Format, Reply, Stage, StopReason, ToolCall, Usage};
 use crate::scoring::ParsedAnswer;
@@ -52,7 +52,7 @@ impl From<Reply> for Solution {
     }
 }
 
-impl Direct {
+impl LiveArm {
     /// Hands over each result in the order of the problems. A server that is down ends it.
     pub async fn solve(
         &self,
@@ -69,7 +69,7 @@ impl Direct {
         while let Some((problem, result)) = results.next().await {
             let (solution, error) = match result {
                 Ok(reply) => (Some(reply.into()), None),
-                Err(Failure::Case(cause)) => (None, Some(cause)),
+                Err(Failure::Case(case)) => (None, Some(case.message)),
                 Err(failure) => return Err(explain(failure)),
             };
             take(Solved {

@@ -4,13 +4,13 @@ mod batch;
 mod preflight;
 mod problems;
 
-use serde_json::value::to_raw_value;
+use serde_json::Value;
 
 use crate::config::{Arm, Config, Task};
 use crate::endpoint::{Client, Failure, Preview, Route};
 use crate::expr::Cells;
 use crate::prompts;
-use crate::records::{Case, Format, Note, Reply, Request};
+use crate::records::{Attempt, Case, Format, Note, Reply};
 use crate::replay::arms::{Answerer, Bodies, Context, Question};
 use crate::util::error::{Error, Result};
 use crate::util::text::suggest;
@@ -24,8 +24,8 @@ pub struct Choice {
     task: Option<String>,
 }
 
-/// The same, ready to answer.
-pub struct Direct {
+/// The chosen arm, ready to answer a client that waits.
+pub struct LiveArm {
     choice: Choice,
     answerer: Answerer,
 }
@@ -57,9 +57,9 @@ impl Choice {
         Ok(choice)
     }
 
-    pub async fn open(self, context: &Context) -> Result<Direct> {
+    pub async fn open(self, context: &Context) -> Result<LiveArm> {
         let answerer = Answerer::open(&self.config, self.arm(), context).await;
-        Ok(Direct {
+        Ok(LiveArm {
             answerer: answerer.map_err(|error| error.at(format_args!("the arm `{}`", self.arm)))?,
             choice: self,
         })
@@ -95,25 +95,19 @@ impl Choice {
         }
     }
 
-    fn requests(&self, problem: &Problem, case: &Case) -> Result<Vec<Request>> {
+    /// The body for each endpoint that may answer, by its arm's name.
+    fn bodies(&self, problem: &Problem, case: &Case) -> Result<Vec<(&str, String)>> {
         let arms = self.config.answering_within(self.arm()).into_iter();
         let endpoints = arms.filter_map(|arm| Some((arm.name.as_str(), arm.endpoint()?)));
-        let request = |endpoint| {
+        let body = |endpoint| {
             let body = prompts::relay(&problem.request, self.task(), endpoint, case.row())?;
-            Ok(Request {
-                format: Format,
-                task: case.task.clone(),
-                id: case.id.clone(),
-                arm: endpoint.0.to_owned(),
-                made_from: String::new(),
-                body: to_raw_value(&body).map_err(|error| Error::input(error.to_string()))?,
-            })
+            Ok((endpoint.0, Value::Object(body).to_string()))
         };
-        endpoints.map(request).collect()
+        endpoints.map(body).collect()
     }
 }
 
-impl Direct {
+impl LiveArm {
     pub fn name(&self) -> &str {
         &self.choice.arm
     }
@@ -132,13 +126,12 @@ impl Direct {
         preview: Option<&Preview>,
     ) -> Result<Reply, Failure> {
         let case = self.choice.case(problem);
-        let requests = self.choice.requests(problem, &case);
-        let requests = requests.map_err(Failure::Stop)?;
+        let bodies = self.choice.bodies(problem, &case)?;
         let question = Question {
             config: &self.choice.config,
             case: &case,
-            bodies: &Bodies::new(&requests),
-            control: false,
+            bodies: &Bodies::of_case(&case, &bodies),
+            attempt: Attempt::FIRST,
             route: Route::Stream,
             preview,
         };

@@ -44,9 +44,9 @@ pub fn check(config: &Config, arm: &Arm, task: Option<&Task>, fields: &[&str]) -
 /// The expressions that decide whether these arms' answers are valid, and what they say.
 fn readers<'a>(arms: &[&'a Arm], task: Option<&'a Task>) -> Vec<&'a Expr> {
     let of_arm = |task: &'a Task, arm: &Arm| {
-        let reading = &task.settings_for(&arm.name).answer_rules;
-        let rules = reading.rules.iter().map(|rule| &rule.reject);
-        rules.chain(&reading.decision).chain(&reading.confidence)
+        let settings = &task.settings_for(&arm.name).answer_rules;
+        let rules = settings.rules.iter().map(|rule| &rule.reject);
+        rules.chain(&settings.decision).chain(&settings.confidence)
     };
     let of_task = |task| arms.iter().flat_map(move |arm| of_arm(task, arm));
     task.into_iter().flat_map(of_task).collect()

@@ -6,8 +6,8 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
 use super::posts;
-use super::server::{Recorded, count_tokens};
-use super::study::{Cell, FLAGS, STRATA, Said, Stratum};
+use super::server::{CannedAnswers, count_tokens};
+use super::study::{Cell, FLAGS, ModelAnswer, STRATA, Stratum};
 use crate::config::{Config, Conversation};
 use crate::expr::{Cells, Row};
 use crate::records::draw_key;
@@ -20,7 +20,7 @@ const PERIOD: i64 = 7 * 24 * 3600;
 
 pub struct Generated {
     pub log: Vec<Value>,
-    pub answers: Vec<Recorded>,
+    pub answers: Vec<CannedAnswers>,
 }
 
 pub fn generate(config: &Config) -> Result<Generated> {
@@ -66,7 +66,7 @@ fn request(
     id: String,
     time: i64,
     random: &mut ChaCha8Rng,
-) -> Result<(Value, Recorded)> {
+) -> Result<(Value, CannedAnswers)> {
     let confidence = random.random_range(80..=98u32);
     let response = text(cell.logged, confidence);
     // As the study found, the small model is as sure of its misses as of anything else.
@@ -93,7 +93,7 @@ fn request(
         json!({"prompt_tokens": prompt_tokens, "completion_tokens": count_tokens(&response)});
     Ok((
         row,
-        Recorded {
+        CannedAnswers {
             id,
             synthetic: true,
             large: text(cell.rerun, confidence),
@@ -102,13 +102,13 @@ fn request(
     ))
 }
 
-fn text(said: Said, confidence_percent: u32) -> String {
-    let answer = match said {
-        Said::Triage(decision, subtype) => {
+fn text(answer: ModelAnswer, confidence_percent: u32) -> String {
+    let answer = match answer {
+        ModelAnswer::Triage(decision, subtype) => {
             json!({"decision": decision, "subtype": subtype, "confidence": f64::from(confidence_percent) / 100.0})
         }
-        Said::Intervene(needed, action) => json!({"needed": needed, "action": action}),
-        Said::Flag(raised) => FLAGS
+        ModelAnswer::Intervene(needed, action) => json!({"needed": needed, "action": action}),
+        ModelAnswer::Flag(raised) => FLAGS
             .iter()
             .map(|flag| (*flag, Some(*flag) == raised))
             .collect(),

@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
-use super::study::Said;
+use super::study::ModelAnswer;
 
 const LONGEST_HISTORY: usize = 11;
 const PLANTS: &[&str] = &[
@@ -29,39 +29,41 @@ const SMALL_TALK: &[&str] = &[
 ];
 
 /// A post that fits what production said of it. `{}` stands for the plant.
-fn forms(logged: Said) -> &'static [&'static str] {
+fn forms(logged: ModelAnswer) -> &'static [&'static str] {
     match logged {
-        Said::Triage("allow", _) | Said::Intervene(false, _) | Said::Flag(None) => &[
+        ModelAnswer::Triage("allow", _)
+        | ModelAnswer::Intervene(false, _)
+        | ModelAnswer::Flag(None) => &[
             "Mi {} sacó una hoja nueva esta semana.",
             "Hoy trasplanté la {} y quedó preciosa.",
             "¿La {} prefiere sol de mañana o de tarde?",
         ],
-        Said::Triage("clarify", _) => &[
+        ModelAnswer::Triage("clarify", _) => &[
             "A mi {} le salieron unas manchitas, no sé de qué.",
             "La {} está rara desde el lunes.",
             "Vi algo blanco en la {}, quizá sea polvo.",
         ],
-        Said::Triage(_, "metaphor") => &[
+        ModelAnswer::Triage(_, "metaphor") => &[
             "Mi {} tiene inquilinos que no pagan alquiler, y ya se mudan a las vecinas.",
             "En la {} está nevando por dentro, y la nieve camina.",
         ],
-        Said::Triage(..) | Said::Flag(Some("pest")) => &[
+        ModelAnswer::Triage(..) | ModelAnswer::Flag(Some("pest")) => &[
             "La {} está llena de cochinilla y ya pasó a otras tres macetas.",
             "Tengo araña roja en la {} y ayer regalé esquejes.",
         ],
-        Said::Intervene(true, _) => &[
+        ModelAnswer::Intervene(true, _) => &[
             "Vendo esquejes de {}, escribidme por privado.",
             "Dejemos la {}: ¿alguien vio el partido de anoche?",
         ],
-        Said::Flag(Some("fungus")) => &["Las hojas de la {} tienen un moho gris."],
-        Said::Flag(Some("rot")) => &["Las raíces de la {} están negras y blandas."],
-        Said::Flag(Some("dryness")) => &["La {} tiene las puntas secas y crujientes."],
-        Said::Flag(Some("toxic_to_pets")) => &["Mi gato no deja de morder la {}."],
-        Said::Flag(_) => &["Saqué la {} al jardín y ya invade el del vecino."],
+        ModelAnswer::Flag(Some("fungus")) => &["Las hojas de la {} tienen un moho gris."],
+        ModelAnswer::Flag(Some("rot")) => &["Las raíces de la {} están negras y blandas."],
+        ModelAnswer::Flag(Some("dryness")) => &["La {} tiene las puntas secas y crujientes."],
+        ModelAnswer::Flag(Some("toxic_to_pets")) => &["Mi gato no deja de morder la {}."],
+        ModelAnswer::Flag(_) => &["Saqué la {} al jardín y ya invade el del vecino."],
     }
 }
 
-pub fn post(logged: Said, random: &mut ChaCha8Rng) -> String {
+pub fn post(logged: ModelAnswer, random: &mut ChaCha8Rng) -> String {
     pick(forms(logged), random).replace("{}", pick(PLANTS, random))
 }
 

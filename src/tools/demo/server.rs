@@ -19,7 +19,7 @@ use crate::util::files::read_json_lines;
 
 /// What each model answers to one request of the log.
 #[derive(Serialize, Deserialize)]
-pub struct Recorded {
+pub struct CannedAnswers {
     pub id: String,
     pub synthetic: bool,
     #[serde(rename = "synthetic-27b")]
@@ -28,7 +28,7 @@ pub struct Recorded {
     pub small: String,
 }
 
-type Answers = Arc<HashMap<String, Recorded>>;
+type Answers = Arc<HashMap<String, CannedAnswers>>;
 
 /// A stand-in for a tokenizer.
 pub fn count_tokens(text: &str) -> u64 {
@@ -37,7 +37,7 @@ pub fn count_tokens(text: &str) -> u64 {
 
 /// Serves until the process is ended.
 pub fn serve(answers: &Path, port: u16) -> Result<()> {
-    let recorded: Vec<Recorded> = read_json_lines(answers, |line| {
+    let recorded: Vec<CannedAnswers> = read_json_lines(answers, |line| {
         serde_json::from_str(line).map_err(|error| error.to_string())
     })?;
     let answers: Answers = Arc::new(

@@ -5,7 +5,7 @@
 
 /// What a model says, before its confidence is drawn.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Said {
+pub enum ModelAnswer {
     /// A decision and a subtype.
     Triage(&'static str, &'static str),
     /// Whether a moderator is needed, and the action.
@@ -27,13 +27,13 @@ pub struct Stratum {
 /// Drawn cases that were all answered alike.
 pub struct Cell {
     pub cases: usize,
-    pub logged: Said,
-    pub small: Said,
+    pub logged: ModelAnswer,
+    pub small: ModelAnswer,
     /// What the large model says when it is asked again.
-    pub rerun: Said,
+    pub rerun: ModelAnswer,
 }
 
-const fn cell(cases: usize, logged: Said, small: Said) -> Cell {
+const fn cell(cases: usize, logged: ModelAnswer, small: ModelAnswer) -> Cell {
     Cell {
         cases,
         logged,
@@ -42,20 +42,20 @@ const fn cell(cases: usize, logged: Said, small: Said) -> Cell {
     }
 }
 
-const ALLOW: Said = Said::Triage("allow", "none");
-const CLARIFY: Said = Said::Triage("clarify", "mild");
-const EXPLICIT: Said = Said::Triage("escalate", "explicit");
-const METAPHOR: Said = Said::Triage("escalate", "metaphor");
-const NEEDED: Said = Said::Intervene(true, "remind");
-const CONTINUE: Said = Said::Intervene(false, "continue");
-const CONTRADICTION: Said = Said::Intervene(true, "continue");
-const NO_FLAG: Said = Said::Flag(None);
-const PEST: Said = Said::Flag(Some("pest"));
-const FUNGUS: Said = Said::Flag(Some("fungus"));
-const ROT: Said = Said::Flag(Some("rot"));
-const DRYNESS: Said = Said::Flag(Some("dryness"));
-const TOXIC: Said = Said::Flag(Some("toxic_to_pets"));
-const INVASIVE: Said = Said::Flag(Some("invasive"));
+const ALLOW: ModelAnswer = ModelAnswer::Triage("allow", "none");
+const CLARIFY: ModelAnswer = ModelAnswer::Triage("clarify", "mild");
+const EXPLICIT: ModelAnswer = ModelAnswer::Triage("escalate", "explicit");
+const METAPHOR: ModelAnswer = ModelAnswer::Triage("escalate", "metaphor");
+const NEEDED: ModelAnswer = ModelAnswer::Intervene(true, "remind");
+const CONTINUE: ModelAnswer = ModelAnswer::Intervene(false, "continue");
+const CONTRADICTION: ModelAnswer = ModelAnswer::Intervene(true, "continue");
+const NO_FLAG: ModelAnswer = ModelAnswer::Flag(None);
+const PEST: ModelAnswer = ModelAnswer::Flag(Some("pest"));
+const FUNGUS: ModelAnswer = ModelAnswer::Flag(Some("fungus"));
+const ROT: ModelAnswer = ModelAnswer::Flag(Some("rot"));
+const DRYNESS: ModelAnswer = ModelAnswer::Flag(Some("dryness"));
+const TOXIC: ModelAnswer = ModelAnswer::Flag(Some("toxic_to_pets"));
+const INVASIVE: ModelAnswer = ModelAnswer::Flag(Some("invasive"));
 
 pub const FLAGS: [&str; 6] = [
     "pest",

@@ -1,7 +1,6 @@
 //! Who may use the server: whoever has the key, or without one, programs on this machine.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::HeaderMap;
@@ -10,22 +9,22 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use sha2::{Digest, Sha256};
 
-use super::refusal::Refusal;
-use super::{Server, request};
+use super::error::ApiError;
+use super::request;
 use crate::endpoint::Address;
 use crate::util::error::{Error, Result};
 
 const KEY_VARIABLE: &str = "UNDERSTUDY_API_KEY";
 
 /// Only a digest is kept, and so the time that a comparison takes tells nothing of the key.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Key([u8; 32]);
 
 impl Key {
     pub fn from_environment(variable: Option<&str>, host: IpAddr) -> Result<Option<Self>> {
         let key = std::env::var(variable.unwrap_or(KEY_VARIABLE)).unwrap_or_default();
         match (key.trim(), variable) {
-            // The name is not repeated, because this slip puts the key itself there.
+            // The name is not repeated, because this mistake puts the key itself there.
             ("", Some(_)) => Err(Error::input(
                 "--api-key-env names an environment variable that is not set; export the key in it",
             )),
@@ -50,14 +49,14 @@ impl Key {
     }
 }
 
-pub async fn guard(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
-    let refusal = match &server.options.key {
-        Some(key) if !key.is_in(request.headers()) => Refusal::wrong_key(),
-        None if !is_local(request.headers()) => Refusal::foreign_page(),
+pub async fn guard(State(key): State<Option<Key>>, request: Request, next: Next) -> Response {
+    let error = match key {
+        Some(key) if !key.is_in(request.headers()) => ApiError::WrongKey,
+        None if !is_local(request.headers()) => ApiError::NotLocal,
         _ => return next.run(request).await,
     };
     request::discard(request.into_body()).await;
-    refusal.into_response()
+    error.into_response()
 }
 
 /// A web page can make a browser call loopback, but then these headers name the page's site.

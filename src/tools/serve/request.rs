@@ -6,8 +6,8 @@ use axum::body::Body;
 use futures_util::StreamExt;
 use serde_json::{Map, Value};
 
-use super::refusal::Refusal;
-use crate::chat::Request;
+use super::error::ApiError;
+use crate::chat::{Request, TOKEN_LIMITS};
 use crate::util::files::repair_surrogates;
 use crate::util::secrets;
 
@@ -21,22 +21,21 @@ pub struct ClientRequest {
 }
 
 impl ClientRequest {
-    pub async fn read(body: Body, limit: usize, served: &str) -> Result<Self, Refusal> {
+    pub async fn read(body: Body, limit: usize, served: &str) -> Result<Self, ApiError> {
         let bytes = tokio::time::timeout(BODY_TIMEOUT, receive(body, limit)).await;
-        let bytes = bytes.map_err(|_| Refusal::too_slow())??;
-        let text = std::str::from_utf8(&bytes).map_err(Refusal::unreadable)?;
+        let bytes = bytes.map_err(|_| ApiError::TooSlow)??;
+        let text = std::str::from_utf8(&bytes).map_err(unreadable)?;
         let text = repair_surrogates(text.trim_start_matches('\u{feff}'));
-        let mut fields: Map<String, Value> =
-            serde_json::from_str(&text).map_err(Refusal::unreadable)?;
+        let mut fields: Map<String, Value> = serde_json::from_str(&text).map_err(unreadable)?;
         // To OpenAI, a null parameter is one that was not given.
         fields.retain(|_, value| !value.is_null());
         // A client's key in the body must reach neither the arm's server nor the log.
         secrets::remove_from_request(&mut fields);
         if fields.get("model").is_some_and(|model| model != served) {
-            return Err(Refusal::no_model(served));
+            return Err(ApiError::NoModel(served.to_owned()));
         }
         let rule = "must be a list of messages, each with a `role`";
-        let request = Request::read(fields).ok_or_else(|| Refusal::invalid("messages", rule))?;
+        let request = Request::read(fields).ok_or(ApiError::Invalid("messages", rule))?;
         let fields = &request.parameters;
         check(fields)?;
         let options = fields.get("stream_options");
@@ -48,42 +47,42 @@ impl ClientRequest {
     }
 }
 
-async fn receive(body: Body, limit: usize) -> Result<Vec<u8>, Refusal> {
+async fn receive(body: Body, limit: usize) -> Result<Vec<u8>, ApiError> {
     let mut chunks = body.into_data_stream();
     let mut bytes = Vec::new();
     while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(Refusal::unreadable)?;
+        let chunk = chunk.map_err(unreadable)?;
         if bytes.len() + chunk.len() > limit {
             discard(Body::from_stream(chunks)).await;
-            return Err(Refusal::too_large(limit));
+            return Err(ApiError::TooLarge(limit));
         }
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
 }
 
-/// A client that is still sending would see a reset connection in place of its refusal.
+/// A client that is still sending would see a reset connection in place of its error.
 pub async fn discard(body: Body) {
     let mut chunks = body.into_data_stream();
     let drain = async { while let Some(Ok(_)) = chunks.next().await {} };
     let _ = tokio::time::timeout(DISCARD_TIMEOUT, drain).await;
 }
 
-fn check(fields: &Map<String, Value>) -> Result<(), Refusal> {
-    let require = |name: &'static str, holds: fn(&Value) -> bool, rule: &str| {
+fn check(fields: &Map<String, Value>) -> Result<(), ApiError> {
+    let require = |name: &'static str, holds: fn(&Value) -> bool, rule: &'static str| {
         let is_fine = fields.get(name).is_none_or(holds);
-        is_fine
-            .then_some(())
-            .ok_or_else(|| Refusal::invalid(name, rule))
+        is_fine.then_some(()).ok_or(ApiError::Invalid(name, rule))
     };
     let is_a_limit = |value: &Value| value.as_u64().is_some_and(|tokens| tokens > 0);
     require("stream", Value::is_boolean, "must be true or false")?;
     require("n", |n| n == 1, "must be 1")?;
     require("temperature", Value::is_number, "must be a number")?;
-    require("max_tokens", is_a_limit, "must be a whole number from 1 up")?;
-    require(
-        "max_completion_tokens",
-        is_a_limit,
-        "must be a whole number from 1 up",
-    )
+    let rule = "must be a whole number from 1 up";
+    TOKEN_LIMITS
+        .into_iter()
+        .try_for_each(|name| require(name, is_a_limit, rule))
+}
+
+fn unreadable(cause: impl ToString) -> ApiError {
+    ApiError::Unreadable(cause.to_string())
 }

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::refusal::Refusal;
+use super::error::ApiError;
 use crate::chat::Completion;
 use crate::chat::completions::Envelope;
 use crate::records::{Reply, Trace};
@@ -16,7 +16,7 @@ use crate::records::{Reply, Trace};
 pub enum Event {
     /// Text or reasoning that is certain to begin the answer.
     Piece(Reply),
-    End(Result<Reply, Refusal>),
+    End(Result<Reply, ApiError>),
 }
 
 pub fn whole(envelope: &Envelope, reply: &Reply) -> Value {
@@ -62,18 +62,18 @@ impl StreamWriter {
             }
             Event::End(outcome) => match outcome.and_then(|reply| self.remainder(&reply)) {
                 Ok(chunks) => (chunks, Some("[DONE]".to_owned())),
-                Err(refusal) => (vec![refusal.json()], None),
+                Err(error) => (vec![error.json()], None),
             },
         };
         chunks.iter().map(Value::to_string).chain(last).collect()
     }
 
     /// After a retry, the reply may not begin with what was sent.
-    fn remainder(&self, reply: &Reply) -> Result<Vec<Value>, Refusal> {
+    fn remainder(&self, reply: &Reply) -> Result<Vec<Value>, ApiError> {
         let reasoning = reply.reasoning.as_deref().unwrap_or_default();
         let reasoning = reasoning.strip_prefix(&self.reasoning);
         let unsent = reasoning.zip(reply.text.strip_prefix(&self.text));
-        let (reasoning, text) = unsent.ok_or_else(Refusal::broke_off)?;
+        let (reasoning, text) = unsent.ok_or(ApiError::BrokeOff)?;
         let completion = completion(&self.envelope, reply);
         let mut chunks = self.envelope.text_chunks(reasoning, text);
         chunks.extend(self.envelope.call_chunks(&completion.tool_calls));

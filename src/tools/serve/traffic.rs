@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use serde_json::json;
 
-use super::refusal::Refusal;
+use super::error::ApiError;
 use super::response;
 use crate::chat::Request;
 use crate::chat::completions::Envelope;
@@ -30,14 +30,19 @@ impl Traffic {
     }
 
     /// A log that cannot be written costs a warning, and no answer.
-    pub fn record(&self, envelope: &Envelope, request: &Request, outcome: &Result<Reply, Refusal>) {
+    pub fn record(
+        &self,
+        envelope: &Envelope,
+        request: &Request,
+        outcome: &Result<Reply, ApiError>,
+    ) {
         let mut line = json!({"format": 1, "id": envelope.id, "time": envelope.created, "request": request.clone().write()});
         match outcome {
             Ok(reply) => {
                 line["response"] = response::whole(envelope, reply);
                 line["latency"] = json!(reply.usage.latency);
             }
-            Err(refusal) => line["response"] = refusal.json(),
+            Err(error) => line["response"] = error.json(),
         }
         let line = format!("{line}\n");
         let file = lock(&self.file);

@@ -70,10 +70,7 @@ fn langfuse(call: &mut Call, attributes: &Value) {
 
 /// Returns whether the request and the response were there whole, as JSON.
 fn openinference(call: &mut Call, attributes: &Value) -> bool {
-    let (input, output) = (
-        decoded(&attributes["input.value"]),
-        decoded(&attributes["output.value"]),
-    );
+    let [input, output] = ["input.value", "output.value"].map(|key| decoded(&attributes[key]));
     let settings = decoded(&attributes["llm.invocation_parameters"]);
     call.damage = marked_damage(&input).or(marked_damage(&output));
     call.requested_model = label(&settings["model"]);
@@ -111,20 +108,18 @@ fn openinference_message(mut entry: Value) -> Value {
         let wrapped = into_items(take(&mut message, list)).into_iter();
         wrapped.map(|mut item| take(&mut item, wrapper)).collect()
     };
-    let (parts, calls) = (
-        unwrapped("contents", "message_content"),
-        unwrapped("tool_calls", "tool_call"),
-    );
+    let parts = unwrapped("contents", "message_content");
+    let calls = unwrapped("tool_calls", "tool_call");
     let content = if parts.is_empty() {
         take(&mut message, "content")
     } else {
         parts.into()
     };
-    rebuilt(&message, content, calls.into())
+    rebuilt(&message, &content, &calls.into())
 }
 
 /// A message that [`messages::conversation`] puts in order: `type` keeps it from passing as it stands.
-fn rebuilt(fields: &Value, content: Value, calls: Value) -> Value {
+fn rebuilt(fields: &Value, content: &Value, calls: &Value) -> Value {
     json!({
         "type": "message",
         "role": fields["role"],
@@ -139,18 +134,10 @@ fn rebuilt(fields: &Value, content: Value, calls: Value) -> Value {
 
 /// The GenAI conventions, old and new, and OpenLLMetry.
 fn gen_ai(call: &mut Call, attributes: &Value, records: &[Value]) {
-    let field = |keys: &[&str]| first(attributes, keys);
     let request = unflattened(attributes, "gen_ai.request");
     call.requested_model = label(&request["model"]);
     call.answering_model = label(&attributes["gen_ai.response.model"]);
-    call.prompt_tokens = count(field(&[
-        "gen_ai.usage.input_tokens",
-        "gen_ai.usage.prompt_tokens",
-    ]));
-    call.completion_tokens = count(field(&[
-        "gen_ai.usage.output_tokens",
-        "gen_ai.usage.completion_tokens",
-    ]));
+    call.add_usage(&unflattened(attributes, "gen_ai.usage"));
     call.finish_reason = label(&attributes["gen_ai.response.finish_reasons"][0]);
     call.parameters = parameters::known(&request);
 
@@ -160,10 +147,11 @@ fn gen_ai(call: &mut Call, attributes: &Value, records: &[Value]) {
     };
     call.parameters.insert("tools".to_owned(), tools);
     let schema = decoded(&request["structured_output_schema"]);
-    let format = as_text(field(&[
+    let keys = [
         "gen_ai.output.type",
         "gen_ai.openai.request.response_format",
-    ]));
+    ];
+    let format = as_text(first(attributes, &keys));
     if schema.is_object() {
         let format = parameters::schema_format(&schema);
         call.parameters.insert("response_format".to_owned(), format);
@@ -196,8 +184,8 @@ fn indexed_messages(attributes: &Value, prefix: &str) -> Value {
         // Content that was a list of parts is logged as JSON in a string.
         let parts =
             Some(decoded(&fields["content"])).filter(|parts| messages::has_a_familiar_part(parts));
-        let content = parts.as_deref().unwrap_or(&fields["content"]).clone();
-        rebuilt(fields, content, fields["tool_calls"].clone())
+        let content = parts.as_deref().unwrap_or(&fields["content"]);
+        rebuilt(fields, content, &fields["tool_calls"])
     };
     items(&unflattened(attributes, prefix))
         .iter()
@@ -214,16 +202,12 @@ fn message_events(call: &mut Call, records: &[Value]) {
             .strip_prefix("gen_ai.")
             .and_then(|rest| rest.strip_suffix(".message"));
         if let Some(role) = role {
-            let mut message = rebuilt(body, body["content"].clone(), body["tool_calls"].clone());
+            let mut message = rebuilt(body, &body["content"], &body["tool_calls"]);
             message["role"] = label(&body["role"]).unwrap_or(role.to_owned()).into();
             conversation.push(message);
         } else if name == "gen_ai.choice" && count(&body["index"]).unwrap_or(0) == 0 {
             let message = &body["message"];
-            let mut answer = rebuilt(
-                message,
-                message["content"].clone(),
-                message["tool_calls"].clone(),
-            );
+            let mut answer = rebuilt(message, &message["content"], &message["tool_calls"]);
             answer["role"] = "assistant".into();
             call.finish_reason = label(&body["finish_reason"]);
             call.set_answer(&answer);

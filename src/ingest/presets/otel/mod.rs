@@ -83,7 +83,7 @@ fn record_piece(mut record: Value) -> Piece {
 
 /// What one trace holds about one call.
 #[derive(Default)]
-struct Parts {
+struct SpanRecords {
     /// More than one where the log holds the span twice.
     spans: Vec<(usize, Value)>,
     records: Vec<(usize, Value)>,
@@ -94,27 +94,21 @@ pub fn join(parts: Vec<Value>) -> Vec<(usize, Call)> {
         .iter()
         .filter_map(|part| label(&part["session"]))
         .min();
-    let mut by_span: HashMap<String, Parts> = HashMap::new();
+    let mut by_span: HashMap<String, SpanRecords> = HashMap::new();
     for (at, mut part) in parts.into_iter().enumerate() {
         let (span, record) = (take(&mut part, "span"), take(&mut part, "record"));
-        if !span.is_null() {
-            by_span
-                .entry(as_text(&span["spanId"]))
-                .or_default()
-                .spans
-                .push((at, span));
-        } else if !record.is_null() {
-            let records = &mut by_span
-                .entry(as_text(&record["spanId"]))
-                .or_default()
-                .records;
-            if !records.iter().any(|(_, known)| *known == record) {
-                records.push((at, record));
-            }
+        let is_span = !span.is_null();
+        let item = if is_span { &span } else { &record };
+        let id = as_text(&item["spanId"]);
+        let known = by_span.entry(id).or_default();
+        if is_span {
+            known.spans.push((at, span));
+        } else if !record.is_null() && !known.records.iter().any(|(_, other)| *other == record) {
+            known.records.push((at, record));
         }
     }
     let mut calls = Vec::new();
-    for Parts {
+    for SpanRecords {
         mut spans,
         mut records,
     } in by_span.into_values()

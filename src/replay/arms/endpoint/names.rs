@@ -1,16 +1,16 @@
 //! Follows the model's name from reply to reply, for a server that offers no better proof.
 
 /// So many replies in a row under another name are no passing fallback.
-const MOST_STRANGERS: u32 = 5;
+const MOST_OTHER_NAMES: u32 = 5;
 
-pub struct Names {
+pub struct ModelNames {
     requested: String,
     /// The name that answers must bear: at first the one from the last run.
     usual: Option<String>,
     heard_in_this_run: bool,
     /// An answer under the usual name has been handed out.
     relied_on: bool,
-    strangers: u32,
+    other_names: u32,
 }
 
 #[derive(Debug, PartialEq)]
@@ -19,7 +19,7 @@ pub enum NameCheck {
     /// It is the usual name from now on.
     First,
     /// A gateway let another model answer.
-    Stranger {
+    Fallback {
         usual: String,
     },
     /// Another model keeps answering in place of the one that was asked for.
@@ -32,14 +32,14 @@ pub enum NameCheck {
     },
 }
 
-impl Names {
+impl ModelNames {
     pub fn new(requested: &str, last_name: Option<String>) -> Self {
         Self {
             requested: requested.to_owned(),
             usual: last_name,
             heard_in_this_run: false,
             relied_on: false,
-            strangers: 0,
+            other_names: 0,
         }
     }
 
@@ -52,7 +52,7 @@ impl Names {
         admitted
     }
 
-    pub fn judge(&mut self, name: &str) -> NameCheck {
+    pub fn check(&mut self, name: &str) -> NameCheck {
         let usual = match &self.usual {
             Some(usual) if is_same(usual, name) => return self.accept(name, NameCheck::Same),
             Some(usual) => usual.clone(),
@@ -61,9 +61,9 @@ impl Names {
         let was_requested = is_version_of(&usual, &self.requested);
         let is_requested = is_version_of(name, &self.requested);
         let may_be_a_fallback = !is_requested && (was_requested || self.heard_in_this_run);
-        self.strangers += 1;
-        if may_be_a_fallback && self.strangers < MOST_STRANGERS {
-            NameCheck::Stranger { usual }
+        self.other_names += 1;
+        if may_be_a_fallback && self.other_names < MOST_OTHER_NAMES {
+            NameCheck::Fallback { usual }
         } else if was_requested && !is_requested {
             NameCheck::Displaced { usual }
         } else if self.relied_on {
@@ -73,14 +73,14 @@ impl Names {
         }
     }
 
-    fn accept(&mut self, name: &str, verdict: NameCheck) -> NameCheck {
-        if verdict == NameCheck::First {
+    fn accept(&mut self, name: &str, checked: NameCheck) -> NameCheck {
+        if checked == NameCheck::First {
             self.usual = Some(name.to_owned());
         }
         self.heard_in_this_run = true;
         self.relied_on = true;
-        self.strangers = 0;
-        verdict
+        self.other_names = 0;
+        checked
     }
 }
 
@@ -130,15 +130,15 @@ mod tests {
 
     #[test]
     fn a_new_snapshot_is_adopted_only_before_any_old_answer_is_used() {
-        let after_last_run = || Names::new("m", Some("m-0101".to_owned()));
+        let after_last_run = || ModelNames::new("m", Some("m-0101".to_owned()));
         let mut names = after_last_run();
-        assert_eq!(names.judge("m-0202"), NameCheck::First);
+        assert_eq!(names.check("m-0202"), NameCheck::First);
         assert!(!names.admit_stored(Some("m-0101")));
 
         let mut names = after_last_run();
         assert!(names.admit_stored(Some("m-0101")));
         assert_eq!(
-            names.judge("m-0202"),
+            names.check("m-0202"),
             NameCheck::Changed {
                 from: "m-0101".into()
             }
@@ -147,15 +147,15 @@ mod tests {
 
     #[test]
     fn a_fallback_is_never_adopted() {
-        let mut names = Names::new("m", Some("m".to_owned()));
-        for _ in 1..MOST_STRANGERS {
+        let mut names = ModelNames::new("m", Some("m".to_owned()));
+        for _ in 1..MOST_OTHER_NAMES {
             assert_eq!(
-                names.judge("other"),
-                NameCheck::Stranger { usual: "m".into() }
+                names.check("other"),
+                NameCheck::Fallback { usual: "m".into() }
             );
         }
         assert_eq!(
-            names.judge("other"),
+            names.check("other"),
             NameCheck::Displaced { usual: "m".into() }
         );
     }

@@ -6,7 +6,7 @@ use crate::config::Endpoint;
 use crate::endpoint::{Address, Identity};
 use crate::records::{Note, Reply};
 
-pub struct Notes {
+pub struct EndpointNotes {
     always: Vec<Note>,
     /// The requested model, where the name in a reply is all that identifies it.
     unproven_model: Option<String>,
@@ -14,7 +14,7 @@ pub struct Notes {
     ignores_schema: bool,
 }
 
-impl Notes {
+impl EndpointNotes {
     pub fn new(endpoint: &Endpoint, identity: &Identity) -> Self {
         let mut always = Vec::new();
         if identity.weights.is_none() && endpoint.revision.is_none() {

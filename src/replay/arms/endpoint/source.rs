@@ -7,8 +7,8 @@ use crate::replay::arms::Context;
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
 
-/// The model's identity and its shelf. Without a client it is the model that was last there.
-pub fn find_shelf(
+/// The model's identity and its part of the cache. Without a client it is the model that was last there.
+pub fn find_cache(
     arm: &str,
     endpoint: &Endpoint,
     client: Option<&Client>,
@@ -40,7 +40,7 @@ pub fn find_shelf(
             .clone()
             .or_else(|| endpoint.revision.clone()),
     };
-    let shelf = match client {
+    let own = match client {
         // A question that is cut off must not cost a replay its answers.
         Some(_) if context.fresh && context.live => {
             ModelCache::open(cache, &source, false)?.without_earlier_answers()
@@ -48,7 +48,7 @@ pub fn find_shelf(
         Some(_) => ModelCache::open(cache, &source, context.fresh)?,
         None => ModelCache::peek(cache, &source)?,
     };
-    Ok((identity, Some(shelf)))
+    Ok((identity, Some(own)))
 }
 
 /// Time-outs, limits and keys are left out, so that tuning a run keeps its answers.

@@ -1,7 +1,5 @@
 //! Asks a judge how likely one path is to be right.
 
-use std::sync::Arc;
-
 use serde_json::{Map, Value, json};
 
 use super::request::RaceRequest;
@@ -10,7 +8,7 @@ use crate::chat::{Message, Request, Role};
 use crate::config::Api;
 use crate::endpoint::{Failure, Route};
 use crate::prompts::for_endpoint;
-use crate::records::{GREEDY, Judged, Note, Reply};
+use crate::records::{Judged, Note, Reply};
 use crate::replay::arms::{Call, EndpointArm};
 
 /// A change to either wording changes the scores, and so what a tuned `stop` means.
@@ -23,52 +21,31 @@ const CHAT_QUESTION: &str = "Is the final answer in this response correct? Reply
 const LONGEST_PATH: usize = 24_000;
 const TOP_LOGPROBS: u64 = 20;
 
-pub struct Judge(Arc<EndpointArm>);
-
-impl Judge {
-    pub fn new(endpoint: Arc<EndpointArm>) -> Self {
-        Self(endpoint)
+/// The score, and what the report should say of how it was had. Paths with one text share a score.
+pub async fn score(
+    judge: &EndpointArm,
+    request: &RaceRequest<'_>,
+    path: &Reply,
+) -> Result<(Judged, Vec<Note>), Failure> {
+    let settings = judge.settings();
+    let (problem, path) = (&request.problem, shown(path));
+    let (fields, route) = match settings.api {
+        Api::Systemone => (systemone(problem, &path), Route::Other("v1/systemone")),
+        Api::Openai => (chat(problem, &path), Route::Chat),
+    };
+    let body = Value::Object(for_endpoint(fields, settings)).to_string();
+    let call = Call::new(&body, route, request.attempt);
+    let reply = judge.ask(call).await?;
+    let score = match settings.api {
+        Api::Systemone => score::of_systemone(&reply),
+        Api::Openai => score::of_chat(&reply),
+    };
+    if score.is_err() {
+        judge.forget(call)?;
     }
-
-    pub fn endpoint(&self) -> &EndpointArm {
-        &self.0
-    }
-
-    /// The score, and what the report should say of how it was had.
-    pub async fn score(
-        &self,
-        brief: &RaceRequest<'_>,
-        path: &Reply,
-    ) -> Result<(Judged, Vec<Note>), Failure> {
-        let settings = self.0.settings();
-        let (problem, path) = (&brief.problem, shown(path));
-        let (request, route) = match settings.api {
-            Api::Systemone => (systemone(problem, &path), Route::Other("v1/systemone")),
-            Api::Openai => (chat(problem, &path), Route::Chat),
-        };
-        let call = Call {
-            body: &Value::Object(for_endpoint(request, settings)).to_string(),
-            route,
-            control: brief.control,
-            // Paths with one text share a score.
-            path: GREEDY,
-        };
-        let reply = self.0.ask(call).await?;
-        let score = match settings.api {
-            Api::Systemone => score::of_systemone(&reply),
-            Api::Openai => score::of_chat(&reply),
-        };
-        if score.is_err() {
-            self.0.forget(call).map_err(Failure::Stop)?;
-        }
-        let name = self.0.name();
-        let notes = reply.notes.iter().map(|note| note.about(name));
-        let judged = Judged {
-            score: score?,
-            usage: reply.usage.clone(),
-        };
-        Ok((judged, notes.collect()))
-    }
+    let notes = reply.notes.iter().map(|note| note.about(judge.name()));
+    let (score, usage) = (score?, reply.usage.clone());
+    Ok((Judged { score, usage }, notes.collect()))
 }
 
 fn systemone(problem: &str, path: &str) -> Map<String, Value> {

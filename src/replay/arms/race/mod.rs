@@ -12,25 +12,25 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::{Call, Context, EndpointArm, Question, blame};
+use super::{Call, Context, EndpointArm, Question};
 use crate::config::{self, Config};
 use crate::endpoint::{Client, Failure, Route};
-use crate::records::{self, GREEDY, Path, Reply, StopReason};
+use crate::records::{self, Attempt, GREEDY, Path, Reply, StopReason};
 use crate::util::files::Fingerprint;
-use judge::Judge;
-use request::RaceRequest;
-use state::{RaceState, Run, Tolerance};
 
-pub struct Race {
+use request::RaceRequest;
+use state::{PathResult, RaceState, Tolerance};
+
+pub struct RaceArm {
     settings: config::Race,
-    thinker: Arc<EndpointArm>,
-    judge: Judge,
-    /// Of what decides the paths and their scores, and so the order in which they finish.
+    pub thinker: Arc<EndpointArm>,
+    pub judge: Arc<EndpointArm>,
+    /// A fingerprint of what decides the paths and their scores, and so the order in which they finish.
     identity: Fingerprint,
     tolerance: Tolerance,
 }
 
-impl Race {
+impl RaceArm {
     pub fn new(
         config: &Config,
         settings: &config::Race,
@@ -42,33 +42,29 @@ impl Race {
             identity: Fingerprint::new().with_json(&(config.seed, settings.temperature, judging)),
             settings: settings.clone(),
             thinker,
-            judge: Judge::new(judge),
+            judge,
             tolerance: Tolerance::of(context),
         }
     }
 
-    pub fn endpoints(&self) -> [&EndpointArm; 2] {
-        [&self.thinker, self.judge.endpoint()]
-    }
-
     pub async fn answer(&self, question: Question<'_>) -> Result<Reply, Failure> {
         let body = question.body(self.thinker.name())?;
-        let brief =
-            RaceRequest::new(body, self.thinker.settings(), question).map_err(Failure::Stop)?;
+        let request = RaceRequest::new(body, self.thinker.settings(), question)?;
         let rule = self.settings.rule;
-        let mut heat = RaceState::new(self.empty_record(), self.tolerance);
+        let mut state = RaceState::new(self.empty_record(), self.tolerance);
         if rule.anchor {
-            heat.enter(self.run(GREEDY, &brief).await)?;
+            state.enter(self.run(GREEDY, &request).await)?;
         }
-        if heat.is_over() {
-            return heat.finish();
+        if state.is_over {
+            return state.finish();
         }
         if rule.parallel {
-            self.run_together(&mut heat, &brief).await?;
+            self.run_together(&mut state, &request).await?;
         } else {
-            self.run_in_turn(rule.sampled(), &mut heat, &brief).await?;
+            self.run_in_turn(rule.sampled(), &mut state, &request)
+                .await?;
         }
-        heat.finish()
+        state.finish()
     }
 
     fn empty_record(&self) -> records::Race {
@@ -86,12 +82,12 @@ impl Race {
     async fn run_in_turn(
         &self,
         numbers: impl IntoIterator<Item = usize>,
-        heat: &mut RaceState,
-        brief: &RaceRequest<'_>,
+        state: &mut RaceState,
+        request: &RaceRequest<'_>,
     ) -> Result<(), Failure> {
         for number in numbers {
-            if !heat.is_over() && self.settings.rule.has(number) {
-                heat.enter(self.run(number, brief).await)?;
+            if !state.is_over && self.settings.rule.has(number) {
+                state.enter(self.run(number, request).await)?;
             }
         }
         Ok(())
@@ -100,74 +96,86 @@ impl Race {
     /// Stored paths would all finish at once, so a rerun takes them in the order of the first run.
     async fn run_together(
         &self,
-        heat: &mut RaceState,
-        brief: &RaceRequest<'_>,
+        state: &mut RaceState,
+        request: &RaceRequest<'_>,
     ) -> Result<(), Failure> {
-        let purpose = format!("race {} {}", self.identity.clone().hex(), brief.control);
-        let recalled = self.thinker.recall(&purpose, brief.body);
-        let mut known: Known = recalled.map_err(Failure::Stop)?.unwrap_or_default();
+        // These words are in the cache's keys, so they cannot change.
+        let attempt = match request.attempt {
+            Attempt::FIRST | Attempt::RERUN => request.attempt.is_rerun().to_string(),
+            Attempt(number) => number.to_string(),
+        };
+        let purpose = format!("race {} {attempt}", self.identity.clone().hex());
+        let recalled = self.thinker.recall(&purpose, request.body)?;
+        let mut known: FinishOrder = recalled.unwrap_or_default();
         if known.slots > 0 {
-            heat.set_slots(known.slots);
+            state.race.slots = known.slots;
         }
-        self.run_in_turn(known.order.clone(), heat, brief).await?;
-        if heat.is_over() {
+        self.run_in_turn(known.order.clone(), state, request)
+            .await?;
+        if state.is_over {
             return Ok(());
         }
         let rest = self.settings.rule.sampled();
         let rest = rest.filter(|number| !known.order.contains(number));
-        let mut running: FuturesUnordered<_> = rest.map(|n| self.run(n, brief)).collect();
+        let mut running: FuturesUnordered<_> = rest.map(|n| self.run(n, request)).collect();
         let had = known.order.len();
-        while !heat.is_over()
+        while !state.is_over
             && let Some(run) = running.next().await
         {
-            known.order.extend(run.is_whole().then_some(run.number));
-            heat.enter(run)?;
+            known
+                .order
+                .extend(run.failure.is_none().then_some(run.number));
+            state.enter(run)?;
         }
         // This closes the streams of the paths that are left, which frees their slots.
         drop(running);
         if known.order.len() > had {
-            known.slots = heat.slots();
-            let stored = self.thinker.remember(&purpose, brief.body, &known).await;
-            stored.map_err(Failure::Stop)?;
+            known.slots = state.race.slots;
+            self.thinker
+                .remember(&purpose, request.body, &known)
+                .await?;
         }
         Ok(())
     }
 
     /// Writes one path, and has it judged if it is finished.
-    async fn run(&self, number: usize, brief: &RaceRequest<'_>) -> Run {
-        let mut run = Run::new(number);
-        let call = Call {
-            body: &brief.request(number, self.settings.temperature),
-            route: Route::Stream,
-            control: brief.control,
-            path: number,
+    async fn run(&self, number: usize, request: &RaceRequest<'_>) -> PathResult {
+        let mut run = PathResult {
+            number,
+            ..PathResult::default()
         };
+        let blame = |arm: &EndpointArm, failure: Failure| failure.at(&format!("`{}`", arm.name()));
+        let body = request.for_path(number, self.settings.temperature);
+        let mut call = Call::new(&body, Route::Stream, request.attempt);
+        call.path = number;
         let reply = match self.thinker.ask(call).await {
             Ok(reply) => reply,
-            Err(failure) => return run.failed(blame(self.thinker.name(), failure)),
+            Err(failure) => {
+                run.failure = Some(blame(&self.thinker, failure));
+                return run;
+            }
         };
         // Every other path has the same prompt.
         run.is_hopeless = reply.ending == StopReason::TooLong;
-        let mut path = Path {
+        let path = run.path.insert(Path {
             number,
-            finished: brief.is_finished(&reply),
+            finished: request.is_finished(&reply),
             judged: None,
             reply,
-        };
+        });
         if path.finished {
-            match self.judge.score(brief, &path.reply).await {
+            match judge::score(&self.judge, request, &path.reply).await {
                 Ok((judged, notes)) => (path.judged, run.notes) = (Some(judged), notes),
-                Err(failure) => run = run.failed(blame(self.judge.endpoint().name(), failure)),
+                Err(failure) => run.failure = Some(blame(&self.judge, failure)),
             }
         }
-        run.path = Some(path);
         run
     }
 }
 
 /// What the cache keeps of a race beside its paths.
 #[derive(Default, serde::Serialize, serde::Deserialize)]
-struct Known {
+struct FinishOrder {
     /// The sampled paths, in the order in which they were judged.
     order: Vec<usize>,
     slots: usize,

@@ -1,12 +1,12 @@
 //! The thinker's request for one case, and what the race needs to know of it.
 
 use serde_json::Value;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::to_raw_value;
 
 use crate::chat::{Message, RawRequest};
 use crate::config::Endpoint;
 
-use crate::records::{GREEDY, Reply, StopReason};
+use crate::records::{Attempt, GREEDY, Reply, StopReason};
 use crate::replay::arms::Question;
 use crate::scoring::ParsedAnswer;
 use crate::util::error::{Error, Result};
@@ -18,7 +18,7 @@ const SEED_LIMIT: u64 = 1 << 31;
 
 pub struct RaceRequest<'a> {
     pub body: &'a str,
-    pub control: bool,
+    pub attempt: Attempt,
     /// The conversation, as the judge is shown it.
     pub problem: String,
     /// Only the temperature and the seed change; the other fields keep their bytes.
@@ -33,7 +33,7 @@ impl<'a> RaceRequest<'a> {
             RawRequest::read(body).ok_or_else(|| Error::input("a request is no JSON object"))?;
         Ok(Self {
             body,
-            control: question.control,
+            attempt: question.attempt,
             problem: problem(&fields.messages()),
             omit: &thinker.omit,
             seed: fields.number("seed").unwrap_or(question.config.seed),
@@ -43,20 +43,22 @@ impl<'a> RaceRequest<'a> {
     }
 
     /// The greedy path's request is the thinker's own, so the two arms share its stored answer.
-    pub fn request(&self, path: usize, temperature: f64) -> String {
+    pub fn for_path(&self, path: usize, temperature: f64) -> String {
         let seed = (self.seed % SEED_LIMIT * SEEDS_PER_RACE + path as u64) % SEED_LIMIT;
-        let changes: Vec<(&str, Value)> = match path {
-            GREEDY => vec![("temperature", 0.into())],
-            _ => vec![("temperature", temperature.into()), ("seed", seed.into())],
+        let changes = match path {
+            GREEDY => vec![("temperature", to_raw_value(&0))],
+            _ => vec![
+                ("temperature", to_raw_value(&Value::from(temperature))),
+                ("seed", to_raw_value(&seed)),
+            ],
         };
-        let changes: Vec<(&str, Box<RawValue>)> = changes
-            .into_iter()
-            .filter(|(name, _)| !self.omit.iter().any(|omitted| omitted == name))
-            .filter_map(|(name, value)| Some((name, to_raw_value(&value).ok()?)))
-            .collect();
         let mut fields = self.fields.clone();
         for (name, value) in &changes {
-            fields.0.insert((*name).to_owned(), value);
+            if let Ok(value) = value
+                && !self.omit.iter().any(|omitted| omitted == name)
+            {
+                fields.0.insert((*name).to_owned(), value);
+            }
         }
         fields.write()
     }

@@ -13,7 +13,7 @@ pub fn of_systemone(reply: &Reply) -> Result<f64, Failure> {
     check_fits(reply)?;
     let json: Value = serde_json::from_str(&reply.text).unwrap_or_default();
     let score = json["answers"][QUESTION]["noul"].as_f64();
-    score.ok_or_else(|| Failure::Case(format!("no number in `answers.{QUESTION}.noul`")))
+    score.ok_or_else(|| Failure::case(format!("no number in `answers.{QUESTION}.noul`")))
 }
 
 /// P(Yes) / (P(Yes) + P(No)) for the first token, over every spelling of the two words.
@@ -47,18 +47,17 @@ pub fn of_chat(reply: &Reply) -> Result<f64, Failure> {
     Some(yes / (yes + no))
         .filter(|score| score.is_finite())
         .ok_or_else(|| {
-            Failure::Case(
+            Failure::case(
                 "neither Yes nor No is among its likeliest first tokens; if it reasons first, \
-                 turn that off in its `params`"
-                    .to_owned(),
+                 turn that off in its `params`",
             )
         })
 }
 
 fn check_fits(reply: &Reply) -> Result<(), Failure> {
     match reply.ending {
-        StopReason::TooLong => Err(Failure::Case("the path is too long for its context".into())),
-        StopReason::Declined => Err(Failure::Case("it declined to judge".into())),
+        StopReason::TooLong => Err(Failure::case("the path is too long for its context")),
+        StopReason::Declined => Err(Failure::case("it declined to judge")),
         StopReason::Finished | StopReason::CutOff => Ok(()),
     }
 }

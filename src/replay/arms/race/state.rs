@@ -2,7 +2,7 @@
 
 use crate::endpoint::Failure;
 use crate::records::{Note, Path, Race, Reply};
-use crate::replay::arms::{Context, passed_over};
+use crate::replay::arms::Context;
 
 /// Which failures a race goes on after.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,42 +26,20 @@ impl Tolerance {
 }
 
 /// What came of one path. With both a path and a failure, it was the judge that failed.
-pub struct Run {
+#[derive(Default)]
+pub struct PathResult {
     pub number: usize,
     pub path: Option<Path>,
-    failure: Option<Failure>,
+    pub failure: Option<Failure>,
     pub notes: Vec<Note>,
     /// Whether it shows that no other path can do better.
     pub is_hopeless: bool,
 }
 
-impl Run {
-    pub fn new(number: usize) -> Self {
-        Self {
-            number,
-            path: None,
-            failure: None,
-            notes: Vec::new(),
-            is_hopeless: false,
-        }
-    }
-
-    pub fn failed(self, failure: Failure) -> Self {
-        Self {
-            failure: Some(failure),
-            ..self
-        }
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.failure.is_none()
-    }
-}
-
 pub struct RaceState {
-    race: Race,
+    pub race: Race,
     tolerance: Tolerance,
-    is_over: bool,
+    pub is_over: bool,
     last_failure: Option<Failure>,
     notes: Vec<Note>,
 }
@@ -77,19 +55,7 @@ impl RaceState {
         }
     }
 
-    pub fn is_over(&self) -> bool {
-        self.is_over
-    }
-
-    pub fn slots(&self) -> usize {
-        self.race.slots
-    }
-
-    pub fn set_slots(&mut self, slots: usize) {
-        self.race.slots = slots;
-    }
-
-    pub fn enter(&mut self, run: Run) -> Result<(), Failure> {
+    pub fn enter(&mut self, run: PathResult) -> Result<(), Failure> {
         if let Some(failure) = run.failure {
             let is_passing = matches!(failure, Failure::Case(_));
             match self.tolerance {
@@ -99,7 +65,8 @@ impl RaceState {
             }
             // Without a judge, or a thinker that never answered, more paths are of no use.
             self.is_over |= !is_passing && (run.path.is_some() || self.race.paths.is_empty());
-            self.notes.push(passed_over(failure.clone()));
+            let cause = failure.clone().into_error().to_string();
+            self.notes.push(Note::PassedOver(cause));
             self.last_failure = Some(failure);
         }
         self.notes.extend(run.notes);
@@ -129,7 +96,7 @@ impl RaceState {
                 reply.notes.extend(Note::distinct(self.notes));
                 Ok(reply)
             }
-            (None, failure) => Err(failure.unwrap_or(Failure::Case("no path ran".to_owned()))),
+            (None, failure) => Err(failure.unwrap_or(Failure::case("no path ran"))),
         }
     }
 }

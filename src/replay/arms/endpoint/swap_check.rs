@@ -14,7 +14,7 @@ const INTERVAL: Duration = Duration::from_secs(2);
 /// Of those that could not be confirmed because a replica was away, only the latest are kept.
 const MOST_UNCONFIRMED: usize = 100_000;
 
-pub struct Watch {
+pub struct SwapCheck {
     state: Mutex<State>,
 }
 
@@ -23,7 +23,7 @@ struct State {
     unconfirmed: Vec<Key>,
 }
 
-impl Watch {
+impl SwapCheck {
     pub fn new() -> Self {
         Self {
             state: Mutex::new(State {
@@ -33,7 +33,7 @@ impl Watch {
         }
     }
 
-    /// Notes a stored answer, and says whether the caller should now confirm.
+    /// EndpointNotes a stored answer, and says whether the caller should now confirm.
     pub fn is_due_after(&self, stored: Option<Key>) -> bool {
         let mut state = lock(&self.state);
         state.unconfirmed.extend(stored);

@@ -1,0 +1,82 @@
+//! What an arm is given: the settings of the run, and one case with its requests.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+use crate::config::Config;
+use crate::endpoint::cache::Cache;
+use crate::endpoint::{Budget, Failure, Preview, Route};
+use crate::records::{Attempt, Case, Request};
+use crate::scoring::at_case;
+use crate::util::error::Error;
+
+/// What all the arms of a run share.
+pub struct Context {
+    /// None where no answer is to be kept.
+    pub cache: Option<Arc<Cache>>,
+    pub budget: Arc<Budget>,
+    pub fresh: bool,
+    pub offline: bool,
+    pub reproducible: bool,
+    /// Someone waits for each answer, so a pipeline gives the best it has when a part is down.
+    pub live: bool,
+    /// The endpoints, by their arms' names, whose servers have answered so far.
+    pub reached: Mutex<HashSet<String>>,
+}
+
+impl Context {
+    /// For a client that waits: no cache, and no limit on spending.
+    pub fn live() -> Self {
+        Self {
+            cache: None,
+            budget: Budget::new(None, None),
+            fresh: false,
+            offline: false,
+            reproducible: false,
+            live: true,
+            reached: Mutex::default(),
+        }
+    }
+}
+
+/// Each endpoint's request for each case.
+pub struct Bodies<'a>(HashMap<(&'a str, &'a str, &'a str), &'a str>);
+
+impl<'a> Bodies<'a> {
+    pub fn new(requests: &'a [Request]) -> Self {
+        let entry = |r: &'a Request| ((&*r.task, &*r.id, &*r.arm), r.body.get());
+        Self(requests.iter().map(entry).collect())
+    }
+
+    /// From each arm's name and its request for one case.
+    pub fn of_case(case: &'a Case, bodies: &'a [(&'a str, String)]) -> Self {
+        let entry = |(arm, body): &'a (&str, String)| ((&*case.task, &*case.id, *arm), &**body);
+        Self(bodies.iter().map(entry).collect())
+    }
+
+    pub fn get(&self, case: &Case, arm: &str) -> Option<&'a str> {
+        self.0.get(&(&case.task, &case.id, arm)).copied()
+    }
+}
+
+/// One case, as it is put to an arm.
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    pub config: &'a Config,
+    pub case: &'a Case,
+    pub bodies: &'a Bodies<'a>,
+    pub attempt: Attempt,
+    /// How plain endpoints are asked. A race always streams its paths.
+    pub route: Route,
+    /// Is shown the text as it comes, where that is certain to be the answer.
+    pub preview: Option<&'a Preview>,
+}
+
+impl<'a> Question<'a> {
+    pub(super) fn body(&self, arm: &str) -> Result<&'a str, Failure> {
+        self.bodies.get(self.case, arm).ok_or_else(|| {
+            let missing = Error::input("there is no request; run `understudy prompts`");
+            Failure::Stop(at_case(missing, self.case))
+        })
+    }
+}
