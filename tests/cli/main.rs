@@ -15,6 +15,7 @@ mod prompts;
 mod ranking;
 mod releases;
 mod replay;
+mod replies;
 mod review;
 mod safety;
 mod slips;
