@@ -27,17 +27,26 @@ const DECLINED: &str = "content_filter refusal safety recitation prohibited bloc
     guardrail model_armor sensitive";
 
 impl StopReason {
+    /// Whether the word says that the model stopped to call a tool.
+    pub fn announces_a_call(written: &str) -> bool {
+        written.starts_with("tool") || written == "function_call"
+    }
+
     /// Reads any API's word for it. None means that no reason was given.
     pub fn read(written: &str) -> Result<Option<Self>, Unusable> {
         // A logger may quote the word, or write a Python enum such as `FinishReason.STOP`.
-        let word = written.trim().trim_matches('"').rsplit('.').next();
-        let word = word.unwrap_or_default().to_lowercase().replace('-', "_");
+        let word = written
+            .trim()
+            .trim_matches('"')
+            .to_lowercase()
+            .replace('-', "_");
+        let word = word.trim_start_matches("finishreason.");
         // LangChain joins a stream's chunks, and so writes `stopstop` where two had the reason.
         let is_in = |words: &str| {
             let mut words = words.split(' ');
             words.any(|known| word.trim_start_matches(known).is_empty())
         };
-        match word.as_str() {
+        match word {
             "" | "null" | "none" | "unknown" | "unspecified" | "finish_reason_unspecified" => {
                 Ok(None)
             }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use crate::chat::completions;
 use crate::records::{RefusedField, StopReason};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -105,13 +106,10 @@ impl Fault {
     }
 }
 
-/// Gemini wraps the error in an array, OpenRouter may put it in a choice, and vLLM's may be flat.
+/// Gemini wraps the error in an array, and vLLM's may be flat.
 fn error_object(json: &Value) -> &Value {
     let outer = json.get(0).unwrap_or(json);
-    [&outer["error"], &outer["choices"][0]["error"]]
-        .into_iter()
-        .find(|error| !error.is_null())
-        .unwrap_or(outer)
+    completions::error_in(outer).unwrap_or(outer)
 }
 
 fn message_of(error: &Value, body: &str) -> String {

@@ -64,7 +64,9 @@ pub fn read_logged(logged: &Value, stop_reason: &Value) -> Result<Completion, Un
         .and_then(embedded_json);
     let mut reader = Reader::default();
     match embedded.as_ref().unwrap_or(logged) {
-        whole if is_completion(whole) && holds_an_error(whole) => return Err(Unusable::Aborted),
+        whole if is_completion(whole) && error_in(whole).is_some() => {
+            return Err(Unusable::Aborted);
+        }
         whole if is_completion(whole) => reader.add_choice(whole)?,
         message if is_reply_message(message) => return read_message(message, stop_reason),
         _ => reader.completion.text = as_text(logged),
@@ -115,10 +117,10 @@ fn is_reply_message(value: &Value) -> bool {
     value["role"] == "assistant" && keys.iter().any(|key| value.get(key).is_some())
 }
 
-/// Gemini wraps an error in a list, and OpenRouter may put it in the choice.
-fn holds_an_error(json: &Value) -> bool {
-    let in_choice = choice_in(json).is_some_and(|choice| is_set(&choice["error"]));
-    !json.is_object() || is_set(&json["error"]) || in_choice
+/// The error beside a completion's fields. OpenRouter may put it in the choice.
+pub fn error_in(json: &Value) -> Option<&Value> {
+    let places = [Some(json), choice_in(json)].into_iter().flatten();
+    places.map(|it| &it["error"]).find(|error| is_set(error))
 }
 
 /// Adds up a whole completion or a stream's chunks. Servers differ in which fields they leave out
@@ -136,7 +138,8 @@ impl Reader {
     fn add_json(&mut self, text: &str) -> Result<(), BadBody> {
         let json: Value =
             serde_json::from_str(text).map_err(|_| BadBody::Malformed("broken JSON"))?;
-        if holds_an_error(&json) {
+        // Gemini wraps an error in a list.
+        if !json.is_object() || error_in(&json).is_some() {
             return Err(BadBody::Error(text.to_owned()));
         }
         if let Some(model) = json["model"].as_str().filter(|model| !model.is_empty()) {

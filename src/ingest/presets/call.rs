@@ -6,7 +6,7 @@ use super::damage::{FAILED, NO_HISTORY, NO_PROMPT, marked_damage};
 use super::messages::{self, Conversation, LoggedAnswer};
 use super::parameters;
 use super::values::{count, decoded, first, is_set, label, time};
-use crate::chat::{Message, Request, completions};
+use crate::chat::{Message, Request, StopReason, completions};
 
 const TOOLS_DROPPED: &str = "the call used tools, and the logger did not keep their definitions; \
     unless the task supplies them, as `params = { tools = [...] }`, it is replayed without";
@@ -222,9 +222,13 @@ fn response(mut message: Value, finish_reason: &Value) -> Value {
     let Ok(mut completion) = completions::read_message(&message, &Value::Null) else {
         return message;
     };
+    // Without a reason for saying nothing, it was the logger that lost the answer.
+    let explains_silence = |reason| !StopReason::announces_a_call(reason);
     if completion.has_answer() {
         completion.reasoning = None;
-    } else if completion.reasoning.is_none() && finish_reason.is_null() {
+    } else if completion.reasoning.is_none()
+        && !finish_reason.as_str().is_some_and(explains_silence)
+    {
         return Value::Null;
     }
     let is_only_text = completion.refusal.is_empty() && completion.tool_calls.is_empty();

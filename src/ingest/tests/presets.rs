@@ -234,3 +234,14 @@ fn the_wrong_preset_names_the_right_one() {
     .unwrap();
     assert!(counts.warnings()[0].contains("in that of `otel`"));
 }
+
+#[test]
+fn a_tool_call_that_the_logger_lost_is_no_empty_answer() {
+    let choice =
+        json!({"message": {"role": "assistant", "content": ""}, "finish_reason": "tool_calls"});
+    let record = json!({"request": request(), "response": {"choices": [choice]}});
+    assert_eq!(
+        rows(Preset::Openai, &[record])[0].whole["response"],
+        Value::Null
+    );
+}
