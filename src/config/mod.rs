@@ -29,9 +29,7 @@ use crate::expr::Expr;
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
 use crate::util::secrets::Needed;
-pub use arm::{
-    Api, Arm, ArmKind, BodyKeys, Endpoint, Memory, SpeedSource, {Cascade, Race},
-};
+pub use arm::{Api, Arm, ArmKind, BodyKeys, Cascade, Endpoint, Memory, Race, SpeedSource};
 use arm::{Arms, graph};
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
 pub use compare::Compare;

@@ -21,8 +21,7 @@ pub use endpoint::Endpoint;
 use hardware::Hardware;
 pub use hardware::SpeedSource;
 pub use keys::BodyKeys;
-use pipeline::Cascade;
-pub use pipeline::Race;
+pub use pipeline::{Cascade, Race};
 pub(super) use raw::RawArm;
 pub use raw::{Api, Memory};
 
