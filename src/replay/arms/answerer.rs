@@ -70,7 +70,7 @@ impl Answerer {
                 let parts = [&race.thinker, &race.judge].map(|name| endpoints[name].clone());
                 Self::Race(Box::new(RaceArm::new(config, race, parts, context)))
             }
-            ArmKind::OnPaper => {
+            ArmKind::SpeedOnly => {
                 let message = format!(
                     "the arm `{}` has only a speed; give it a `url` and a `model` to ask it",
                     arm.name
