@@ -1,7 +1,5 @@
 //! Telling a credential by the name that it is kept under.
 
-use heck::ToSnakeCase;
-
 use super::values::{could_be_a_key, is_a_key, without_scheme};
 
 /// The last words of names that mean nothing else.
@@ -110,7 +108,22 @@ pub fn may_name_a_credential(name: &str) -> bool {
 
 /// A name as lower-case words with a space before each: `X-Api-Key` and `xApiKey` give ` x api key`.
 pub(super) fn words(name: &str) -> String {
-    format!(" {}", name.to_snake_case().replace('_', " "))
+    let mut words = String::with_capacity(name.len() + 4);
+    let mut previous = ' ';
+    let mut letters = name.chars().peekable();
+    while let Some(letter) = letters.next() {
+        if letter.is_alphanumeric() {
+            // The second test finds the last word of `APIKey`.
+            let at_hump =
+                previous.is_lowercase() || letters.peek().is_some_and(|it| it.is_lowercase());
+            if !previous.is_alphanumeric() || letter.is_uppercase() && at_hump {
+                words.push(' ');
+            }
+            words.push(letter.to_ascii_lowercase());
+        }
+        previous = letter;
+    }
+    words
 }
 
 pub(super) fn ends_with_any(words: &str, endings: &[&str]) -> bool {
