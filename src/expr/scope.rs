@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::json::{to_jinja, walk};
 use super::{Cells, Row};
 
-/// The names beside `row`, such as those of an assessed answer.
+/// The names beside `row`, such as those of a parsed answer.
 pub trait Names {
     fn get(&self, name: &str) -> Found<'_>;
 }

@@ -12,6 +12,8 @@ pub const BOM: &[u8] = "\u{feff}".as_bytes();
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Charset {
     Utf8,
+    /// It is UTF-8 by now, and any U+FFFD in it may stand for a broken character.
+    Utf16,
     /// Nothing shows that it is UTF-8, so each row speaks for itself.
     Unknown,
 }

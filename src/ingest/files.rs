@@ -17,7 +17,7 @@ const OPTIONS: MatchOptions = MatchOptions {
     require_literal_leading_dot: true,
 };
 
-enum Step<'a> {
+enum Segment<'a> {
     Literal(Component<'a>),
     Wildcard(Pattern),
     /// `**`
@@ -29,7 +29,7 @@ enum Step<'a> {
 #[derive(Default)]
 struct Search {
     files: Vec<PathBuf>,
-    /// Each folder with the number of steps left there, so that links cannot lead in circles.
+    /// Each folder with the number of segments left there, so that links cannot lead in circles.
     visited: HashSet<(PathBuf, usize)>,
 }
 
@@ -40,28 +40,29 @@ pub fn matching(pattern: &str, folder: &Path) -> Result<Vec<PathBuf>> {
     if literal.exists() {
         search.take(&literal)?;
     } else {
-        let steps: Result<Vec<Step>, _> = Path::new(pattern).components().map(step).collect();
-        let mut steps = steps
+        let segments: Result<Vec<Segment>, _> =
+            Path::new(pattern).components().map(segment).collect();
+        let mut segments = segments
             .map_err(|error| Error::input(format!("`{pattern}` is not a glob: {}", error.msg)))?;
-        steps.extend(pattern.ends_with('/').then_some(Step::Slash));
-        search.follow(folder, &steps)?;
+        segments.extend(pattern.ends_with('/').then_some(Segment::Slash));
+        search.follow(folder, &segments)?;
     }
     Ok(search.files)
 }
 
-fn step(part: Component<'_>) -> Result<Step<'_>, glob::PatternError> {
+fn segment(part: Component<'_>) -> Result<Segment<'_>, glob::PatternError> {
     Ok(match &*part.as_os_str().to_string_lossy() {
-        "**" => Step::AnyFolders,
-        name if name.contains(['*', '?', '[']) => Step::Wildcard(Pattern::new(name)?),
-        _ => Step::Literal(part),
+        "**" => Segment::AnyFolders,
+        name if name.contains(['*', '?', '[']) => Segment::Wildcard(Pattern::new(name)?),
+        _ => Segment::Literal(part),
     })
 }
 
 impl Search {
-    fn follow(&mut self, path: &Path, steps: &[Step]) -> Result<()> {
-        match steps {
-            [] | [Step::AnyFolders] | [Step::Slash, ..] => self.take(path),
-            [Step::Literal(name), rest @ ..] => {
+    fn follow(&mut self, path: &Path, segments: &[Segment]) -> Result<()> {
+        match segments {
+            [] | [Segment::AnyFolders] | [Segment::Slash, ..] => self.take(path),
+            [Segment::Literal(name), rest @ ..] => {
                 let next = path.join(name);
                 match next.symlink_metadata() {
                     Ok(_) => self.follow_into(&next, rest),
@@ -69,21 +70,21 @@ impl Search {
                     Err(error) => Err(unreadable(&next, error)),
                 }
             }
-            [Step::Wildcard(pattern), rest @ ..] => {
-                let mut children = self.children(path, steps.len())?.into_iter();
+            [Segment::Wildcard(pattern), rest @ ..] => {
+                let mut children = self.children(path, segments.len())?.into_iter();
                 children.try_for_each(|(name, child)| match pattern.matches_with(&name, OPTIONS) {
                     true => self.follow_into(&child, rest),
                     false => Ok(()),
                 })
             }
-            [Step::AnyFolders, rest @ ..] => {
-                let children = self.children(path, steps.len())?;
+            [Segment::AnyFolders, rest @ ..] => {
+                let children = self.children(path, segments.len())?;
                 if !children.is_empty() {
                     self.follow(path, rest)?;
                 }
                 for (name, child) in children {
                     if !name.starts_with('.') && may_be_a_folder(&child)? {
-                        self.follow(&child, steps)?;
+                        self.follow(&child, segments)?;
                     }
                 }
                 Ok(())
@@ -92,7 +93,7 @@ impl Search {
     }
 
     /// A link that leads nowhere is an error here: it may be a day on a disk that is not mounted.
-    fn follow_into(&mut self, path: &Path, rest: &[Step]) -> Result<()> {
+    fn follow_into(&mut self, path: &Path, rest: &[Segment]) -> Result<()> {
         let found = path.metadata().map_err(|error| unreadable(path, error))?;
         match found.is_dir() || rest.is_empty() {
             true => self.follow(path, rest),
@@ -115,9 +116,9 @@ impl Search {
     }
 
     /// A folder's entries with their names as text. There are none on a second visit.
-    fn children(&mut self, folder: &Path, steps_left: usize) -> Result<Vec<(String, PathBuf)>> {
+    fn children(&mut self, folder: &Path, segments_left: usize) -> Result<Vec<(String, PathBuf)>> {
         let mut list = || {
-            if !self.visited.insert((folder.canonicalize()?, steps_left)) {
+            if !self.visited.insert((folder.canonicalize()?, segments_left)) {
                 return Ok(Vec::new());
             }
             let named = |entry: std::fs::DirEntry| {

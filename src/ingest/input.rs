@@ -70,15 +70,11 @@ impl Input {
             paths.retain(|path| *path == literal || !is_passed_over(path));
             if paths.is_empty() {
                 let place = std::path::absolute(&literal).unwrap_or(literal);
-                let ours = if matched > 0 {
-                    ", and found only understudy's own output"
-                } else {
-                    ""
-                };
-                return Err(Error::input(format!(
-                    "no log file matches `{pattern}` (looked for {}{ours})",
-                    place.display()
-                )));
+                let place = place.display();
+                let ours = ", and found only understudy's own output";
+                let ours = if matched > 0 { ours } else { "" };
+                let message = format!("no log file matches `{pattern}` (looked for {place}{ours})");
+                return Err(Error::input(message));
             }
             for path in paths {
                 if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {

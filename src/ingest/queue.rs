@@ -9,7 +9,7 @@ use super::parquet::RowGroup;
 use super::text_stream::TextStream;
 use crate::util::system::lock;
 
-pub enum Work {
+pub enum Step {
     Open(Input),
     Read(Box<TextStream>),
     Decode(RowGroup),
@@ -21,20 +21,20 @@ pub struct Queue {
 }
 
 struct State {
-    jobs: VecDeque<Work>,
-    /// Threads that may yet put jobs back.
+    steps: VecDeque<Step>,
+    /// Threads that may yet put steps back.
     leases: usize,
     stopped: bool,
 }
 
-/// Keeps idle threads waiting until its holder has put back what follows from its job.
+/// Keeps idle threads waiting until its holder has put back what follows from its step.
 pub struct Lease<'a>(&'a Queue);
 
 impl Queue {
     pub fn new(inputs: &[Input]) -> Self {
         Self {
             state: Mutex::new(State {
-                jobs: inputs.iter().cloned().map(Work::Open).collect(),
+                steps: inputs.iter().cloned().map(Step::Open).collect(),
                 leases: 0,
                 stopped: false,
             }),
@@ -42,18 +42,18 @@ impl Queue {
         }
     }
 
-    /// Waits for a job. There is none once all is read, or the scan was stopped.
-    pub fn take(&self) -> Option<(Work, Lease<'_>)> {
+    /// Waits for a step. There is none once all is read, or the scan was stopped.
+    pub fn take(&self) -> Option<(Step, Lease<'_>)> {
         let must_wait =
-            |state: &mut State| !state.stopped && state.jobs.is_empty() && state.leases > 0;
+            |state: &mut State| !state.stopped && state.steps.is_empty() && state.leases > 0;
         let waited = self.changed.wait_while(lock(&self.state), must_wait);
         let mut state = waited.unwrap_or_else(PoisonError::into_inner);
         if state.stopped {
             return None;
         }
-        let job = state.jobs.pop_front()?;
+        let step = state.steps.pop_front()?;
         state.leases += 1;
-        Some((job, Lease(self)))
+        Some((step, Lease(self)))
     }
 
     pub fn stop(&self) {
@@ -63,11 +63,11 @@ impl Queue {
 }
 
 impl Lease<'_> {
-    /// Puts jobs at the front, so that few files are open at once.
-    pub fn put_back(self, jobs: impl DoubleEndedIterator<Item = Work>) {
+    /// Puts steps at the front, so that few files are open at once.
+    pub fn put_back(self, steps: impl DoubleEndedIterator<Item = Step>) {
         let mut state = lock(&self.0.state);
-        for job in jobs.rev() {
-            state.jobs.push_front(job);
+        for step in steps.rev() {
+            state.steps.push_front(step);
         }
     }
 }

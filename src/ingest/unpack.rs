@@ -18,6 +18,8 @@ pub type Reader = Box<dyn Read + Send>;
 pub enum Content {
     /// UTF-8, or some other encoding that agrees with ASCII.
     Text(Reader),
+    /// UTF-8 that was made from UTF-16, with U+FFFD for each half of a surrogate pair.
+    Transcoded(Reader),
     Parquet(Location),
 }
 
@@ -93,7 +95,7 @@ impl Input {
     /// Its lines, for text that is no log. It may be compressed.
     pub fn lines(&self) -> Result<impl Iterator<Item = Result<String>> + use<>> {
         match open(self, &ProgressBar::hidden()).map_err(|error| error.at(&self.name))? {
-            Content::Text(text) => Ok(BufReader::new(text)
+            Content::Text(text) | Content::Transcoded(text) => Ok(BufReader::new(text)
                 .lines()
                 .map(|line| line.map_err(read_error))),
             Content::Parquet(_) => {
@@ -117,7 +119,7 @@ fn unwrap(mut reader: Reader) -> Result<Content> {
                 Box::new(decoder)
             }
             magic if magic.starts_with(PARQUET) => return spool(rest).map(Content::Parquet),
-            magic => return as_text(magic, rest).map(Content::Text),
+            magic => return as_text(magic, rest),
         };
     }
     Err(Error::input(format!(
@@ -149,16 +151,16 @@ fn spool(mut reader: Reader) -> Result<Location> {
     Ok(Location::Spooled(file.into_temp_path()))
 }
 
-fn as_text(magic: &[u8], reader: Reader) -> Result<Reader> {
+fn as_text(magic: &[u8], reader: Reader) -> Result<Content> {
     if let Some((_, what)) = FOREIGN.iter().find(|(start, _)| magic.starts_with(start)) {
         return Err(Error::input(format!("this is {what}")));
     }
     let encoding = match magic {
         [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0, ..] => UTF_16LE,
         [0xfe, 0xff, ..] | [0, 1..=255, 0, 1..=255, ..] => UTF_16BE,
-        _ => return Ok(reader),
+        _ => return Ok(Content::Text(reader)),
     };
     let mut decoder = DecodeReaderBytesBuilder::new();
     decoder.encoding(Some(encoding)).strip_bom(true);
-    Ok(Box::new(decoder.build(reader)))
+    Ok(Content::Transcoded(Box::new(decoder.build(reader))))
 }

@@ -14,7 +14,7 @@ use super::groups::{CallPart, Groups};
 use super::input::Input;
 use super::parquet::{self, RowGroup};
 use super::presets::{self, Call, Piece};
-use super::queue::{Queue, Work};
+use super::queue::{Queue, Step};
 use super::row::{LogRow, Whole};
 use super::selection::Selection;
 use super::text_stream::{Syntax, TextStream};
@@ -23,6 +23,9 @@ use super::{LogReader, Preset, Visitor, json};
 
 use crate::util::error::Result;
 use crate::util::secrets;
+
+const WAS_WINDOWS_1252: &str = "not UTF-8, so read as Windows-1252";
+const WAS_CUT: &str = "text cut inside a character now has U+FFFD in its place";
 
 pub struct Worker<'a> {
     log: &'a LogReader,
@@ -60,24 +63,24 @@ impl<'a> Worker<'a> {
 
     pub fn run(&mut self, queue: &Queue) -> Result<()> {
         let mut block = Block::default();
-        while let Some((job, lease)) = queue.take() {
-            match job {
-                Work::Open(input) => {
-                    let jobs = self.open(&input).map_err(|error| error.at(&input.name))?;
-                    lease.put_back(jobs.into_iter());
+        while let Some((step, lease)) = queue.take() {
+            match step {
+                Step::Open(input) => {
+                    let steps = self.open(&input).map_err(|error| error.at(&input.name))?;
+                    lease.put_back(steps.into_iter());
                 }
-                Work::Read(mut stream) => {
+                Step::Read(mut stream) => {
                     self.place.file = stream.name.clone();
                     // Behind any row of this file that another thread may fail on.
                     self.place.line = u64::MAX;
                     stream.next_block(&mut block)?;
                     if !block.records.is_empty() {
                         let (syntax, charset) = (stream.syntax.clone(), stream.charset);
-                        lease.put_back(once(Work::Read(stream)));
+                        lease.put_back(once(Step::Read(stream)));
                         self.read_block(&block, &syntax, charset)?;
                     }
                 }
-                Work::Decode(group) => {
+                Step::Decode(group) => {
                     drop(lease);
                     self.read_group(&group)?;
                 }
@@ -89,20 +92,21 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    fn open(&mut self, input: &Input) -> Result<Vec<Work>> {
+    fn open(&mut self, input: &Input) -> Result<Vec<Step>> {
         let name = input.name.clone();
         self.place.file = name.clone();
-        match unpack::open(input, self.progress)? {
+        let (reader, charset) = match unpack::open(input, self.progress)? {
+            Content::Text(reader) => (reader, None),
+            Content::Transcoded(reader) => (reader, Some(Charset::Utf16)),
             Content::Parquet(location) => {
                 let groups = parquet::row_groups(name, location)?;
-                Ok(groups.into_iter().map(Work::Decode).collect())
+                return Ok(groups.into_iter().map(Step::Decode).collect());
             }
-            Content::Text(reader) => {
-                let (names, size) = (&self.log.field_names, self.log.block_bytes);
-                let stream = TextStream::start(name, reader, names, size, &mut self.counts)?;
-                Ok(vec![Work::Read(Box::new(stream))])
-            }
-        }
+        };
+        let (names, size) = (&self.log.field_names, self.log.block_bytes);
+        let mut stream = TextStream::start(name, reader, names, size, &mut self.counts)?;
+        stream.charset = charset.unwrap_or(stream.charset);
+        Ok(vec![Step::Read(Box::new(stream))])
     }
 
     fn read_block(&mut self, block: &Block, syntax: &Syntax, charset: Charset) -> Result<()> {
@@ -111,9 +115,12 @@ impl<'a> Worker<'a> {
         for record in &block.records {
             (self.place.line, self.numbers) = (record.line, (record.number, 0));
             let text = charset.decode(&block.bytes[record.range.clone()]);
-            if let Ok(Cow::Owned(_)) = text {
-                self.counts
-                    .note(&self.place, "not UTF-8, so read as Windows-1252");
+            match &text {
+                Ok(Cow::Owned(_)) => self.counts.note(&self.place, WAS_WINDOWS_1252),
+                Ok(text) if charset == Charset::Utf16 && text.contains('\u{fffd}') => {
+                    self.counts.note(&self.place, WAS_CUT)
+                }
+                _ => {}
             }
             let outcome =
                 text.and_then(|text| self.read_record(&text, syntax, &wanted, &mut fields));
@@ -144,8 +151,7 @@ impl<'a> Worker<'a> {
                     return Err("it is JSON, but not an object".to_owned());
                 }
                 if parsed.had_lone_surrogate {
-                    let what = "text cut inside a character now has U+FFFD in its place";
-                    self.counts.note(&self.place, what);
+                    self.counts.note(&self.place, WAS_CUT);
                 }
                 Ok(self.deliver(fields, Whole::Json(&parsed.json)))
             }

@@ -5,8 +5,9 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use digest_io::HashWriter;
 use serde::Serialize;
-use sha2::{Digest, Sha256};
+use sha2::Sha256;
 use tempfile::TempPath;
 
 use crate::util::error::{Error, Result};
@@ -52,10 +53,9 @@ impl Staged {
                 .rand_bytes(RANDOM_LETTERS)
                 .permissions(Permissions::from_mode(readers.mode()))
                 .tempfile_in(folder_of(path))?;
-            let digesting = Digesting(temporary.as_file(), Sha256::new());
-            let mut out = BufWriter::with_capacity(1 << 18, digesting);
+            let mut out = BufWriter::with_capacity(1 << 18, HashWriter::new(temporary.as_file()));
             fill(&mut out)?;
-            let digest = out.into_inner()?.finish();
+            let digest = digest(out.into_inner()?);
             temporary.as_file().sync_all()?;
             Ok(Self {
                 temporary: temporary.into_temp_path(),
@@ -86,29 +86,13 @@ pub(super) fn is_partial(name: &str) -> bool {
 }
 
 pub(super) fn digest_of(path: &Path) -> io::Result<String> {
-    let mut digesting = Digesting(io::sink(), Sha256::new());
-    io::copy(&mut File::open(path)?, &mut digesting)?;
-    Ok(digesting.finish())
+    let mut hashing = HashWriter::new(io::sink());
+    io::copy(&mut File::open(path)?, &mut hashing)?;
+    Ok(digest(hashing))
 }
 
-struct Digesting<W>(W, Sha256);
-
-impl<W> Digesting<W> {
-    fn finish(self) -> String {
-        hex::encode(&self.1.finalize()[..16])
-    }
-}
-
-impl<W: Write> Write for Digesting<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = self.0.write(bytes)?;
-        self.1.update(&bytes[..count]);
-        Ok(count)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
+fn digest(written: HashWriter<Sha256, impl Write>) -> String {
+    hex::encode(&written.finalize()[..16])
 }
 
 pub(super) fn folder_of(path: &Path) -> &Path {

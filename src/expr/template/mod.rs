@@ -3,6 +3,7 @@
 mod cell;
 mod conditions;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use minijinja::value::Rest;
@@ -71,8 +72,13 @@ impl Template {
     }
 
     pub fn reads_row(&self) -> bool {
+        self.variables().contains("row")
+    }
+
+    /// The names that it reads and does not set.
+    fn variables(&self) -> HashSet<String> {
         let template = self.environment.get_template(NAME);
-        template.is_ok_and(|template| template.undeclared_variables(false).contains("row"))
+        template.map_or_else(|_| HashSet::new(), |it| it.undeclared_variables(false))
     }
 
     /// The paths under `row` that it shows, and an empty one for the row itself.
@@ -103,23 +109,13 @@ impl Template {
     }
 
     fn check_names(&self) -> Result<()> {
-        let Ok(template) = self.environment.get_template(NAME) else {
+        let mut unknown = self.variables();
+        unknown.retain(|name| name != "row" && !self.environment.globals().any(|it| it.0 == name));
+        let Some(unknown) = unknown.into_iter().min() else {
             return Ok(());
         };
-        let known =
-            |name: &String| name == "row" || self.environment.globals().any(|(g, _)| g == name);
-        let Some(unknown) = template
-            .undeclared_variables(false)
-            .into_iter()
-            .filter(|name| !known(name))
-            .min()
-        else {
-            return Ok(());
-        };
-        let offset = self
-            .source
-            .lines()
-            .position(|line| line.contains(&unknown) && line.contains('{'));
+        let mut lines = self.source.lines();
+        let offset = lines.position(|line| line.contains(&unknown) && line.contains('{'));
         Err(Error::input(format!(
             "{}:{}: `{unknown}` is unknown; a template sees only `row`, as in `row.{unknown}`",
             self.file,

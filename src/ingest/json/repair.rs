@@ -1,12 +1,6 @@
 //! What loggers write that is not quite JSON, and the limit on nesting.
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
-
 use super::framing::{brackets, string_length};
-use crate::util::files::repair_surrogates;
 
 /// Leaves room, under the JSON parser's 128, for the records that hold a row.
 pub const MAX_DEPTH: usize = 100;
@@ -15,18 +9,6 @@ pub fn is_too_deep(json: &str) -> bool {
     let bytes = json.as_bytes();
     let count = |bracket| memchr::memchr_iter(bracket, bytes).count();
     count(b'{') + count(b'[') > MAX_DEPTH && brackets(bytes).any(|(_, depth)| depth > MAX_DEPTH)
-}
-
-/// As [`repair_surrogates`], and quick where there is nothing to repair.
-pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
-    static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(br"\u"));
-    let bytes = json.as_bytes();
-    let is_surrogate = |at: usize| matches!(bytes.get(at + 2), Some(b'd' | b'D'));
-    if ESCAPE.find_iter(bytes).any(is_surrogate) {
-        repair_surrogates(json)
-    } else {
-        Cow::Borrowed(json)
-    }
 }
 
 /// The text with `null` for each `NaN` and `Infinity` that Python wrote, if it has any.

@@ -8,10 +8,11 @@ use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::repair::{MAX_DEPTH, is_too_deep, without_lone_surrogates, without_non_finite_numbers};
+use super::repair::{MAX_DEPTH, is_too_deep, without_non_finite_numbers};
 use super::skim::Skimmer;
 use crate::ingest::refill::Refill;
 use crate::ingest::selection::Selection;
+use crate::util::files::repair_surrogates;
 
 pub struct Parsed<'a> {
     /// The row as strict JSON.
@@ -93,7 +94,7 @@ fn parse_leniently<'a>(
     if is_too_deep(text) {
         return Err(format!("it nests deeper than the limit of {MAX_DEPTH}"));
     }
-    let mut json = without_lone_surrogates(text);
+    let mut json = repair_surrogates(text);
     let had_lone_surrogate = matches!(json, Cow::Owned(_));
     let mut fields = select(&json, wanted);
     if fields.is_err()

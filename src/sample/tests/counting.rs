@@ -116,7 +116,7 @@ fn a_misspelt_field_names_the_nearest() {
 }
 
 #[test]
-fn a_field_that_only_the_last_row_has_is_no_slip() {
+fn a_field_that_only_the_last_row_has_is_no_mistake() {
     let last = json!({"id": -1, "said": "no", "label": "no"});
     let log = Fixture::new(BY_ID, "truth = 'row.label'\ntake = 1");
     let sample = log.with("a", lines(numbered(20_000).chain([last]))).draw();

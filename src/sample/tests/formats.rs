@@ -126,6 +126,11 @@ fn repairs_to_text_are_counted() {
         .draw();
     assert_eq!(cut.cases[0].row["said"], "hi \u{fffd}");
     assert_warns(&cut, "logs/a:1: text cut inside a character");
+    let mut wide = utf16("\u{feff}id,said\n1,hi ", u16::to_le_bytes);
+    wide.extend([0x3d, 0xd8, b'\n', 0]);
+    let cut = Fixture::new("", "").with("a", wide).draw();
+    assert_eq!(cut.cases[0].row["said"], "hi \u{fffd}");
+    assert_warns(&cut, "logs/a:2: text cut inside a character");
     let excel = Fixture::new("", "")
         .with("a", b"id,said\n1,caf\xe9\n")
         .draw();

@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use encoding_rs::{Encoding, UTF_8};
+use memchr::memmem::Finder;
 use serde::de::DeserializeOwned;
 
 use crate::util::error::{Error, Result};
@@ -42,25 +44,35 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 ///
 /// Text cut inside an emoji holds one. The result is borrowed exactly when there was none.
 pub fn repair_surrogates(json: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(br"\u"));
     let unit_at = |at: usize| {
-        let digits = json.get(at..at + 6)?.strip_prefix("\\u")?;
+        // Text in other scripts may be all escapes, and few of them start as a surrogate does.
+        let digits = json
+            .get(at..at + 6)?
+            .strip_prefix("\\u")
+            .filter(|it| it.starts_with(['d', 'D']))?;
         u16::from_str_radix(digits, 16).ok()
     };
     let mut repaired = Cow::Borrowed(json);
-    let mut from = 0;
-    while let Some(rest) = json.as_bytes().get(from..) {
-        let Some(offset) = memchr::memchr(b'\\', rest) else {
-            break;
+    let mut pair_end = 0;
+    for at in ESCAPE.find_iter(json.as_bytes()) {
+        // In `\\u`, the backslash is text.
+        let is_escape = || {
+            json[..at]
+                .bytes()
+                .rev()
+                .take_while(|it| *it == b'\\')
+                .count()
+                % 2
+                == 0
         };
-        let at = from + offset;
-        from = match unit_at(at) {
-            Some(0xD800..=0xDBFF) if matches!(unit_at(at + 6), Some(0xDC00..=0xDFFF)) => at + 12,
-            Some(0xD800..=0xDFFF) => {
-                repaired.to_mut().replace_range(at..at + 6, "\\ufffd");
-                at + 6
-            }
-            _ => at + 2,
-        };
+        match unit_at(at).filter(|_| at >= pair_end) {
+            Some(unit @ 0xD800..=0xDFFF) if is_escape() => match (unit, unit_at(at + 6)) {
+                (..0xDC00, Some(0xDC00..=0xDFFF)) => pair_end = at + 12,
+                _ => repaired.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            },
+            _ => {}
+        }
     }
     repaired
 }
@@ -75,6 +87,10 @@ mod tests {
         assert_eq!(
             repair_surrogates(r#""\ude00\ud83d\ude00""#),
             r#""\ufffd\ud83d\ude00""#
+        );
+        assert_eq!(
+            repair_surrogates(r"\\ud83d\ude00\\\uD83D"),
+            r"\\ud83d\ufffd\\\ufffd"
         );
         assert!(matches!(
             repair_surrogates(r#""\\ud83d é\"#),
