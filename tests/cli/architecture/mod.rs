@@ -65,7 +65,7 @@ fn one_folder_writes_files_and_one_starts_programs() {
         (
             r"File::(create|options)|OpenOptions|fs::(write|rename|copy|remove_|create_dir)|\.persist",
             // GitHub names the step summary, and it is only added to.
-            &["output/", "report/brief.rs"][..],
+            &["output/", "report/summary.rs"][..],
         ),
         (r"process::(\{[^}]*)?Command", &["util/system/"]),
     ];
