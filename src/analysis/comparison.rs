@@ -67,7 +67,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// Over the cases of the last look that the candidate completed, if the replay could stop early.
-    pub fn as_stopped(self, early_stop: Option<&EarlyStop>) -> Self {
+    pub fn at_last_look(self, early_stop: Option<&EarlyStop>) -> Self {
         let Some(stop) = early_stop else { return self };
         let look = stop.looks.get(self.arm).copied().flatten();
         self.at_look(stop.stop_for, look)

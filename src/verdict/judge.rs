@@ -55,7 +55,7 @@ pub struct CandidateJudgement<'a> {
     pub comparison: Comparison<'a>,
     pub verdict: Verdict,
     pub gates: Vec<GateOutcome>,
-    /// The control's reasons come first.
+
     pub withheld: Vec<Withheld>,
     pub review: Option<Review>,
 }
@@ -98,7 +98,7 @@ fn judge_task<'a>(evidence: Evidence<'a>, scores: &'a TaskScores<'a>) -> TaskJud
         .unzip();
     let mut candidates = IndexMap::new();
     for &arm in scores.candidates.keys() {
-        let comparison = Comparison::new(config, scores, arm).as_stopped(early_stop);
+        let comparison = Comparison::new(config, scores, arm).at_last_look(early_stop);
         let gates = GateEvaluator(&comparison).decide_all();
         let mut withheld = unfaithful.clone().unwrap_or_default();
         withheld.extend(withhold::reasons(

@@ -26,7 +26,7 @@ pub(super) fn rank(
         |arm: &str| Vec::from_iter(entrants.iter().map(|it| it.0).filter(|it| it.arm == arm));
     let still_passes = |it: &Comparison<'_>| {
         let strict = Comparison::new(config, it.scores, it.arm).at_level(corrected_level);
-        GateEvaluator(&strict.as_stopped(early_stop)).worst() <= Some(GateResult::Pass)
+        GateEvaluator(&strict.at_last_look(early_stop)).worst() <= Some(GateResult::Pass)
     };
     let overall = verdicts
         .iter()

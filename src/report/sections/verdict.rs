@@ -87,13 +87,17 @@ fn reasons_on_task(view: View<'_>) -> Vec<Line> {
         ..row
     });
     let mut lines = reasons::of_gates(rows, view.report.candidates[view.arm] == VerdictKind::NoGo);
-    // The control's reasons come first, and have a paragraph of their own above.
+    // An unfaithful replay has a paragraph of its own above.
     let said = view
         .task
         .control
         .as_ref()
-        .map_or(0, |it| it.unfaithful.len());
-    let others = view.candidate.withheld.iter().skip(said);
+        .map_or(&[][..], |it| &it.unfaithful);
+    let others = view
+        .candidate
+        .withheld
+        .iter()
+        .filter(|it| !said.contains(it));
     lines.extend(others.map(|reason| ruled_out(&whose, reason)));
     lines
 }
