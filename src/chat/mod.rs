@@ -17,7 +17,7 @@ mod unusable;
 pub use events::EventDecoder;
 pub use message::{Content, Message, Part, Role, is_part_list};
 pub use reply::{Completion, Usage};
-pub use request::{RawRequest, Request, TOKEN_LIMITS, schema_format};
+pub use request::{RawRequest, Request, TOKEN_LIMITS, messages_in, schema_format};
 pub use stop_reason::StopReason;
 pub use tool_call::ToolCall;
 pub use unusable::Unusable;

@@ -59,13 +59,22 @@ impl Request {
     }
 }
 
+/// The messages of a stored request, read in one pass over its bytes.
+pub fn messages_in(body: &str) -> Vec<Message> {
+    #[derive(serde::Deserialize)]
+    struct Body {
+        messages: Vec<Message>,
+    }
+    serde_json::from_str(body).map_or(Vec::new(), |body: Body| body.messages)
+}
+
 /// The `response_format` that asks for a schema, from its `name`, `strict` and `schema`.
 pub fn schema_format(described: Value) -> Value {
     json!({"type": "json_schema", "json_schema": described})
 }
 
 /// A request as it is stored. Its fields keep their bytes, on which the cache key depends.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct RawRequest<'a>(pub IndexMap<String, &'a RawValue>);
 
 impl<'a> RawRequest<'a> {
@@ -85,11 +94,6 @@ impl<'a> RawRequest<'a> {
     /// The most tokens that it lets the model write. The newer spelling wins.
     pub fn token_limit(&self) -> Option<u64> {
         TOKEN_LIMITS.iter().rev().find_map(|name| self.number(name))
-    }
-
-    pub fn messages(&self) -> Vec<Message> {
-        let list = self.field("messages").unwrap_or_default();
-        serde_json::from_str(list).unwrap_or_default()
     }
 
     /// The JSON of the fields that make the prompt, in the order in which chat templates put them.

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use super::arms::Bodies;
-use crate::chat::{Message, RawRequest};
+use crate::chat::{Message, messages_in};
 use crate::config::{Arm, Config, Task};
 use crate::expr::Scope;
 use crate::records::{Case, Note, Reply, StopReason, Trace};
@@ -196,9 +196,8 @@ struct PromptText {
 
 impl PromptText {
     fn of(body: &str) -> Self {
-        let messages = RawRequest::read(body).unwrap_or_default().messages();
         let mut text = Self::default();
-        for part in messages.iter().flat_map(Message::texts) {
+        for part in messages_in(body).iter().flat_map(Message::texts) {
             let mut last = None;
             for character in part.chars().filter(|it| last.replace(*it) != Some(*it)) {
                 text.characters += 1;

@@ -1,6 +1,6 @@
 //! What a case asked, for people to read.
 
-use crate::chat::{Message, RawRequest};
+use crate::chat::{Message, messages_in};
 use crate::config::{Conversation, Task};
 use crate::expr::Scope;
 use crate::ingest::{INPUT_NAMES, loose_name};
@@ -10,15 +10,14 @@ const UNKNOWN: &str = "(Not shown. Give the task a `prompt` that says which fiel
 
 /// The messages of the request, or else the logged ones.
 pub fn messages(task: &Task, case: &Case, request: Option<&Request>) -> Vec<Message> {
-    let sent = request.and_then(|request| RawRequest::read(request.body.get()));
+    let sent = request.map(|request| messages_in(request.body.get()));
     let logged = || match &task.base.prompt.as_ref()?.conversation {
         Conversation::Messages(expr) | Conversation::Request(expr) => {
             Message::find_all(&*expr.value(&Scope::of_row(case.row())).ok()?)
         }
         Conversation::User(_) | Conversation::Builder { .. } => None,
     };
-    sent.map(|sent| sent.messages())
-        .filter(|sent| !sent.is_empty())
+    sent.filter(|sent| !sent.is_empty())
         .or_else(logged)
         .or_else(|| Message::find_all(&case.row["request"]))
         .or_else(|| Message::find_all(&case.row))

@@ -1,4 +1,4 @@
-//! Reading values that one export has as JSON and another as text in a cell.
+//! Reads values that one export has as JSON and another as text in a cell.
 
 use std::borrow::Cow;
 

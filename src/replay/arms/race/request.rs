@@ -3,7 +3,7 @@
 use serde_json::Value;
 use serde_json::value::to_raw_value;
 
-use crate::chat::{Message, RawRequest};
+use crate::chat::{Message, RawRequest, messages_in};
 use crate::config::Endpoint;
 
 use crate::records::{Attempt, GREEDY, Reply, StopReason};
@@ -34,7 +34,7 @@ impl<'a> RaceRequest<'a> {
         Ok(Self {
             body,
             attempt: question.attempt,
-            problem: problem(&fields.messages()),
+            problem: problem(&messages_in(body)),
             omit: &thinker.omit,
             seed: fields.number("seed").unwrap_or(question.config.seed),
 
