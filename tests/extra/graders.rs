@@ -147,10 +147,8 @@ fn humaneval_fails_wrong_endless_and_greedy_answers() {
 fn humaneval_runs_no_code_without_the_opt_in() {
     let (project, model) = strlen();
     run(&project, &model, "log.jsonl", "").complains("set RUN_GENERATED_CODE=yes");
-    assert_eq!(
-        project.report()["tasks"]["code"]["candidates"]["model"]["failed"],
-        ANSWERS.len()
-    );
+    let figures = project.report()["tasks"]["code"]["candidates"]["model"].take();
+    assert_eq!(figures["accuracy"]["candidate"]["missing"], ANSWERS.len());
 }
 
 #[test]

@@ -107,7 +107,6 @@ fn a_circle_is_seen_through_a_re_export() {
 }
 
 #[test]
-#[ignore = "some circles are left"]
 fn no_files_import_each_other_in_a_circle() {
     let found = circles(super::sources().filter(|(name, _)| name != "main.rs"));
     assert!(found.is_empty(), "{found:#?}");
