@@ -10,6 +10,7 @@ mod figures;
 mod labels;
 mod noise;
 mod paired;
+mod paths;
 mod pipeline;
 mod ranking;
 mod slices;

@@ -5,15 +5,18 @@
 //! that the stages store. Another API is one more reader and writer, like `completions`.
 
 pub mod completions;
+mod demands;
 mod events;
 pub mod json;
 mod message;
 mod reply;
 mod request;
+pub mod schema;
 mod stop_reason;
 mod tool_call;
 mod unusable;
 
+pub use demands::{AnswerFormat, offered_tools, prefill};
 pub use events::EventDecoder;
 pub use message::{Content, Message, Part, Role, is_part_list};
 pub use reply::{Completion, Usage};

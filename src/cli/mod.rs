@@ -3,6 +3,7 @@
 mod ask;
 mod cache;
 mod capacity;
+mod check;
 mod demo;
 mod diff;
 mod flags;
@@ -30,10 +31,10 @@ use flags::Flags;
 
 const EXIT_CODES: &str = "\
 Exit codes:
-  0    GO, or the config has no gates
+  0    GO, or the config asks only for figures
   1    NO-GO: a gate failed
   2    usage, config or input error
-  3    INCONCLUSIVE: no gate failed, and one lacks evidence or none was run
+  3    INCONCLUSIVE: no gate failed, but evidence is lacking or GO is withheld
   4    the run was abandoned; the same command resumes
   130  interrupted; the same command resumes";
 
@@ -53,6 +54,8 @@ enum Command {
     Run(run::Args),
     /// Look at a log, and write a config that runs as it stands
     Init(init::Args),
+    /// Test the gates: could a perfect candidate get GO, and which damage would pass?
+    Check(check::Args),
     /// What a run will cost, and how many cases would settle the open gates
     Plan(plan::Args),
     /// Draw the cases from the log
@@ -150,6 +153,7 @@ fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
     match command {
         Command::Run(args) => run::main(&workspace, &args),
         Command::Init(args) => init::main(&workspace, &args),
+        Command::Check(args) => check::main(&workspace, &args),
         Command::Plan(args) => plan::main(&workspace, &args),
         Command::Sample(args) => sample::main(&workspace, &args),
         Command::Prompts => prompts::main(&workspace),

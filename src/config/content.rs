@@ -12,15 +12,10 @@ use crate::util::secrets::Needed;
 impl Config {
     /// The expressions that give a prompt or an answer, and those in `keep`.
     pub fn content_expressions<'a>(&'a self, task: &'a Task) -> Vec<&'a Expr> {
-        let question = task.judge().and_then(|judge| judge.question.as_ref());
+        let question = task.judges().flat_map(|judge| &judge.question);
         let mut expressions = Vec::from_iter(task.logged.iter().chain(&task.truth).chain(question));
         expressions.extend(task.keep.iter().flatten());
-        for prompt in self.prompts_of(task) {
-            if let Conversation::Messages(expr) | Conversation::Request(expr) = &prompt.conversation
-            {
-                expressions.push(expr);
-            }
-        }
+        expressions.extend(self.prompts_of(task).filter_map(Prompt::logged));
         for arm in self.arms.values() {
             if let ArmKind::Recorded(answer) = &arm.kind {
                 expressions.push(answer);
@@ -35,7 +30,8 @@ impl Config {
         if prompts.any(|prompt| matches!(prompt.conversation, Conversation::Builder { .. })) {
             return Some("prompt builder");
         }
-        (task.external_grader().is_some() && task.judge().is_none()).then_some("grader")
+        let mut graders = task.external_graders();
+        graders.any(|it| it.judge().is_none()).then_some("grader")
     }
 
     pub(super) fn find_needed_fields(&self, task: &Task) -> Needed {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::source::{At, Source, optional};
-use super::vocabulary::{self, AMONG, CANDIDATE_NAMES};
+use super::vocabulary::{self, AMONG, CANDIDATE_NAMES, MARKS};
 use crate::expr::{Expr, Found, Names, Row, Scope};
 use crate::records::report::{Limit, Measure};
 use crate::util::error::Result;
@@ -44,6 +44,14 @@ pub struct Gate {
 }
 
 impl Gate {
+    /// Whether it measures how answers compare with the reference's or with the truth.
+    pub fn compares(&self) -> bool {
+        let wants_change = self
+            .limit
+            .is_some_and(|limit| is_backwards(&self.condition, limit));
+        self.condition.mentions(MARKS) || equates_decisions(&self.condition) && !wants_change
+    }
+
     pub(super) fn check(raw: &At<RawGate>, source: &Source) -> Result<Self> {
         let (measure, condition) = match (&raw.count, &raw.rate, &raw.change) {
             (Some(condition), None, None) => (Measure::Count, condition),
@@ -64,7 +72,14 @@ impl Gate {
             if let Some(fault) = fault_in(measure, limit.value) {
                 return Err(source.error(limit, fault));
             }
-            source.require(!is_backwards(&condition, limit.value), limit, BACKWARDS)?;
+            // Asking for other decisions is the one way to say that production is wrong.
+            let is_meant =
+                equates_decisions(&condition) && matches!(limit.value, Limit::AtLeast(_));
+            source.require(
+                is_meant || !is_backwards(&condition, limit.value),
+                limit,
+                BACKWARDS,
+            )?;
             if !condition.mentions(CANDIDATE_NAMES) {
                 return Err(condition.error(
                     "this never looks at the candidate's answer, so it cannot judge it; use a name \
@@ -119,9 +134,13 @@ fn fault_in(measure: Measure, limit: Limit) -> Option<&'static str> {
     })
 }
 
-/// Whether a condition on the marks alone counts a flawless answer against the gate, and some bad one for it.
+/// Whether a condition that only compares answers counts a flawless one against the gate, and some
+/// bad one for it.
 fn is_backwards(condition: &Expr, limit: Limit) -> bool {
-    let is_mark = |path: &[String]| vocabulary::is_one_of(path, &["agrees", "correct", "valid"]);
+    let is_mark = |path: &[String]| {
+        vocabulary::is_one_of(path, &["agrees", "correct", "valid"])
+            || equates_decisions(condition) && vocabulary::is_one_of(path, &["decision", "truth"])
+    };
     let counts_against = |marks: Marks| {
         let holds = condition.holds(&Scope::new(Row::EMPTY, &marks));
         holds.is_ok_and(|holds| holds == matches!(limit, Limit::AtMost(_)))
@@ -129,6 +148,15 @@ fn is_backwards(condition: &Expr, limit: Limit) -> bool {
     condition.reads().iter().all(|read| is_mark(&read.path))
         && counts_against(Marks::Flawless)
         && !(counts_against(Marks::Wrong) && counts_against(Marks::Invalid))
+}
+
+/// Whether a condition holds the decision against another, and against no given label.
+fn equates_decisions(condition: &Expr) -> bool {
+    let reads = condition.reads();
+    let has = |path: &[&str]| reads.iter().any(|read| read.path == path);
+    let has_other =
+        has(&["reference", "decision"]) || has(&["logged", "decision"]) || has(&["truth"]);
+    has(&["decision"]) && has_other && condition.comparisons().is_empty()
 }
 
 /// A made-up answer beside a flawless reference, on which to try a gate's condition.
@@ -144,6 +172,8 @@ impl Names for Marks {
         match name {
             "logged" | "reference" => Found::Names(&Self::Flawless),
             "valid" => Found::Made((*self != Self::Invalid).into()),
+            "truth" => Self::Flawless.get("decision"),
+            "decision" => Found::Made((*self as u8).to_string().into()),
             _ => Found::Made((*self == Self::Flawless).into()),
         }
     }

@@ -5,14 +5,17 @@ use std::io::Read;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use MatchKind::{Json, Number, Text, ToolCalls};
+use MatchKind::{Json, Number, Text, ToolCalls, ToolNames};
 use regex::Regex;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use super::arm::{Api, Arms, graph};
 use super::matcher::{MatchKind, Matcher};
 use super::source::{At, Source, optional};
+use super::vocabulary::{AMONG, MARKS, is_one_of};
 use crate::expr::Expr;
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
@@ -23,11 +26,44 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Changes whenever the judge's instructions do, so that its earlier grades are not taken.
 const JUDGE_WORDING: &str = "1";
 
+/// One grader, or a list of them. Each that applies to a case must pass its answer.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+pub(super) enum RawGraders {
+    One(Box<RawGrader>),
+    List(Vec<At<RawGrader>>),
+}
+
+// serde's own `untagged` would lose each key's line.
+impl<'de> Deserialize<'de> for RawGraders {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+        impl<'de> Visitor<'de> for Either {
+            type Value = RawGraders;
+
+            fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                out.write_str("a table, or a list of tables")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<RawGraders, A::Error> {
+                Deserialize::deserialize(MapAccessDeserializer::new(map)).map(RawGraders::One)
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<RawGraders, A::Error> {
+                Deserialize::deserialize(SeqAccessDeserializer::new(list)).map(RawGraders::List)
+            }
+        }
+        deserializer.deserialize_any(Either)
+    }
+}
+
 /// Sets `correct` or `agrees` for answers that are not labels.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RawGrader {
-    /// How a decision is compared with the truth and with the reference's.
+    /// A condition on the cases that it applies to. It cannot see the candidate's answer.
+    when: Option<At<String>>,
+    /// How an answer is compared with the truth and with the reference's.
     #[serde(rename = "match")]
     kind: Option<MatchKind>,
     /// A regular expression. Its group is the part that is compared; without one, an answer that matches is correct.
@@ -36,8 +72,14 @@ pub(super) struct RawGrader {
     tolerance: Option<At<f64>>,
     /// The same, as a share of the expected number.
     relative_tolerance: Option<At<f64>>,
-    /// Keys to leave out of JSON and of tool arguments, at any depth.
+    /// Keys, at any depth, or paths to leave out of JSON and of tool arguments.
     ignore: Option<At<Vec<String>>>,
+    /// Keys or paths of the lists whose order does not matter.
+    unordered: Option<At<Vec<String>>>,
+    /// Keys or paths of free text. Where it differs, only a judge can find the answers alike.
+    prose: Option<At<Vec<String>>>,
+    /// Compares the tool calls alone, and no text.
+    ignore_text: Option<At<bool>>,
     /// A program and its arguments. For each answer it reads `{row, text}` and writes `{correct}`.
     command: Option<At<Vec<String>>>,
     /// Seconds that the command gets for one answer.
@@ -65,6 +107,7 @@ pub enum Against {
 
 #[derive(Debug, Clone, Default)]
 pub struct Grader {
+    pub when: Option<Expr>,
     /// The matcher takes the place of equality between decisions.
     pub matcher: Option<Matcher>,
     /// An answer is correct if it matches this.
@@ -105,12 +148,38 @@ pub struct GradingJudge {
 }
 
 impl Grader {
-    pub(super) fn check(
-        raw: &At<RawGrader>,
+    pub(super) fn check_all(
+        raw: &At<RawGraders>,
         has_truth: bool,
         arms: &Arms,
         source: &Source,
-    ) -> Result<Self> {
+    ) -> Result<Vec<Self>> {
+        let check = |one: &At<RawGrader>| Self::check(one, has_truth, arms, source);
+        match &raw.value {
+            RawGraders::One(one) => Ok(vec![check(&raw.with(RawGrader::clone(one)))?]),
+            RawGraders::List(all) => all.iter().map(check).collect(),
+        }
+    }
+
+    pub fn sets_agrees(&self) -> bool {
+        self.matcher.is_some() || self.external.iter().any(|it| !it.sets_correct())
+    }
+
+    /// The fingerprint of the settings by which it marks an answer within this process.
+    pub fn fingerprint(&self) -> String {
+        let matcher = self.matcher.as_ref().map(|it| {
+            let lists = [&it.ignore, &it.unordered, &it.prose];
+            let pattern = it.extract.as_ref().map(Regex::as_str);
+            (it.kind, pattern, it.tolerance, it.relative_tolerance, lists)
+        });
+        let when = self.when.as_ref().map(Expr::source);
+        let required = self.required.as_ref().map(Regex::as_str);
+        Fingerprint::new()
+            .with_json(&(when, required, matcher))
+            .hex()
+    }
+
+    fn check(raw: &At<RawGrader>, has_truth: bool, arms: &Arms, source: &Source) -> Result<Self> {
         let pattern = optional(&raw.pattern, |text| compile(text, source))?;
         let (extract, required) = match pattern {
             Some(pattern) if pattern.captures_len() > 1 => (Some(pattern), None),
@@ -135,7 +204,16 @@ impl Grader {
                  parentheses",
             ));
         }
+        let when = optional(&raw.when, |it| source.condition(it, AMONG))?;
+        let is_mark = |path: &[String]| is_one_of(path, MARKS);
+        let reads_a_mark = when
+            .iter()
+            .flat_map(Expr::reads)
+            .any(|it| is_mark(&it.path));
+        let rule = "a grader's `when` cannot read `agrees` or `correct`, which graders set";
+        source.only_if(!reads_a_mark, &raw.when, rule)?;
         Ok(Self {
+            when,
             matcher,
             required,
             external,
@@ -144,6 +222,13 @@ impl Grader {
 }
 
 impl ExternalGrader {
+    pub fn judge(&self) -> Option<&GradingJudge> {
+        match &self.kind {
+            ExternalGraderKind::Judge(judge) => Some(judge),
+            ExternalGraderKind::Command(_) => None,
+        }
+    }
+
     /// Whether its grade is the mark `correct`. Otherwise it is `agrees`.
     pub fn sets_correct(&self) -> bool {
         self.against != Some(Against::Reference)
@@ -168,8 +253,16 @@ impl RawGrader {
             let (has_use, rule) = matching(name, &[Number, Json, ToolCalls]);
             source.only_if(has_use, key, &rule)?;
         }
-        let (has_use, rule) = matching("ignore", &[Json, ToolCalls]);
-        source.only_if(has_use, &self.ignore, &rule)?;
+        for (name, key) in [
+            ("ignore", &self.ignore),
+            ("unordered", &self.unordered),
+            ("prose", &self.prose),
+        ] {
+            let (has_use, rule) = matching(name, &[Json, ToolCalls]);
+            source.only_if(has_use, key, &rule)?;
+        }
+        let (has_use, rule) = matching("ignore_text", &[ToolCalls, ToolNames]);
+        source.only_if(has_use, &self.ignore_text, &rule)?;
         let (runs, rule) = (self.command.is_some(), |key| needs(key, "a `command`"));
         source.only_if(runs, &self.timeout, &rule("timeout"))?;
         source.only_if(runs, &self.concurrency, &rule("concurrency"))?;
@@ -180,12 +273,16 @@ impl RawGrader {
     }
 
     fn matcher(&self, kind: MatchKind, extract: Option<Regex>, source: &Source) -> Result<Matcher> {
+        let list = |key: &Option<At<Vec<String>>>| key.as_deref().cloned().unwrap_or_default();
         Ok(Matcher {
             kind,
             extract,
             tolerance: source.amount(&self.tolerance, "tolerance")?.unwrap_or(0.0),
             relative_tolerance: source.share(&self.relative_tolerance, 0.0)?,
-            ignore: self.ignore.as_deref().cloned().unwrap_or_default(),
+            ignore: list(&self.ignore),
+            unordered: list(&self.unordered),
+            prose: list(&self.prose),
+            ignore_text: self.ignore_text.as_deref() == Some(&true),
         })
     }
 

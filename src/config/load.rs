@@ -78,7 +78,7 @@ impl Config {
                 return Err(Error::input(format!("the task `{name}` {lack}")).at(&task.place));
             }
             task.check_names_are_set()?;
-            config.has_gates |= task.gates.iter().any(|gate| gate.limit.is_some());
+            config.has_gates |= task.deciding_gates().next().is_some();
             let needed = config.find_needed_fields(&task);
             config.needed_fields.insert(name.clone(), needed);
             config.tasks.insert(name, task);

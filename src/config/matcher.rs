@@ -22,9 +22,33 @@ pub enum MatchKind {
 #[derive(Debug, Clone)]
 pub struct Matcher {
     pub kind: MatchKind,
-    /// Its group picks the part of a decision that is compared.
+    /// Its group picks the part of a text that is compared.
     pub extract: Option<Regex>,
     pub tolerance: f64,
     pub relative_tolerance: f64,
+    /// Each entry of these three lists is a key, at any depth, or a path.
     pub ignore: Vec<String>,
+    pub unordered: Vec<String>,
+    pub prose: Vec<String>,
+    pub ignore_text: bool,
+}
+
+impl Matcher {
+    /// One that allows for no difference.
+    pub const fn exact(kind: MatchKind) -> Self {
+        Self {
+            kind,
+            extract: None,
+            tolerance: 0.0,
+            relative_tolerance: 0.0,
+            ignore: Vec::new(),
+            unordered: Vec::new(),
+            prose: Vec::new(),
+            ignore_text: false,
+        }
+    }
+
+    pub fn is_for_tools(&self) -> bool {
+        matches!(self.kind, MatchKind::ToolCalls | MatchKind::ToolNames)
+    }
 }

@@ -34,7 +34,9 @@ use arm::{Arms, graph};
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
 pub use compare::Compare;
 pub use gate::Gate;
-pub use grader::{Against, ExternalGrader, ExternalGraderKind, GradingCommand, GradingJudge};
+pub use grader::{
+    Against, ExternalGrader, ExternalGraderKind, Grader, GradingCommand, GradingJudge,
+};
 pub use log::Log;
 pub use matcher::{MatchKind, Matcher};
 pub use prompt::{Conversation, Prompt};
@@ -89,10 +91,10 @@ impl Config {
         names.iter().filter_map(|it| self.arms.get(*it)).collect()
     }
 
-    /// The arms that answer for a task, and the judge that grades their answers.
+    /// The arms that answer for a task, and the judges that grade their answers.
     pub fn asked_for(&self, task: &Task) -> Vec<&Arm> {
         let mut arms = self.arms_for(task);
-        arms.extend(task.judge().and_then(|judge| self.arms.get(&judge.arm)));
+        arms.extend(task.judges().filter_map(|judge| self.arms.get(&judge.arm)));
         arms
     }
 

@@ -118,6 +118,14 @@ impl Prompt {
         })
     }
 
+    /// The expression for the logged messages or request, if the prompt is one of those.
+    pub fn logged(&self) -> Option<&Expr> {
+        match &self.conversation {
+            Conversation::Messages(expr) | Conversation::Request(expr) => Some(expr),
+            Conversation::User(_) | Conversation::Builder { .. } => None,
+        }
+    }
+
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
         let user = match &self.conversation {
             Conversation::User(template) => Some(template),

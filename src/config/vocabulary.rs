@@ -6,21 +6,40 @@ use crate::util::text::suggest;
 
 pub(super) const ROW: &[&str] = &["row"];
 /// The names in `decision`, `fields` and rules.
-pub(super) const REPLY: &[&str] = &["row", "text", "answer", "tool"];
+pub(super) const REPLY: &[&str] = &["row", "text", "answer", "tool", "tools", "calls"];
 /// The names in a cascade's `accept`.
 pub(super) const ACCEPT: &[&str] = &[
     "row",
     "text",
     "answer",
     "tool",
+    "tools",
+    "calls",
     "decision",
     "valid",
     "confidence",
 ];
 /// The names in `[capacity] review`.
-pub(super) const REVIEW: &[&str] = &["row", "text", "answer", "tool", "decision", "confidence"];
+pub(super) const REVIEW: &[&str] = &[
+    "row",
+    "text",
+    "answer",
+    "tool",
+    "tools",
+    "calls",
+    "decision",
+    "confidence",
+];
 pub const TOKEN_PROBABILITY: &str = "token_probability";
-pub(super) const CONFIDENCE: &[&str] = &["row", "text", "answer", "tool", TOKEN_PROBABILITY];
+pub(super) const CONFIDENCE: &[&str] = &[
+    "row",
+    "text",
+    "answer",
+    "tool",
+    "tools",
+    "calls",
+    TOKEN_PROBABILITY,
+];
 pub(super) const STRATUM: &[&str] = &["row", "logged"];
 /// What is known of a case whatever the candidate says.
 pub(super) const AMONG: &[&str] = &["row", "logged", "reference", "stratum", "truth"];
@@ -29,6 +48,8 @@ pub const CANDIDATE_NAMES: &[&str] = &[
     "text",
     "answer",
     "tool",
+    "tools",
+    "calls",
     "decision",
     "valid",
     "confidence",
@@ -38,7 +59,10 @@ pub const CANDIDATE_NAMES: &[&str] = &[
     "prompt_tokens",
     "completion_tokens",
     "stage",
+    "fields",
 ];
+/// The two names that say how an answer compares.
+pub const MARKS: &[&str] = &["agrees", "correct"];
 
 pub(super) fn gate() -> Vec<&'static str> {
     [AMONG, CANDIDATE_NAMES].concat()
@@ -59,6 +83,11 @@ fn fault_in(tested: Tested<'_>) -> Option<String> {
         Tested::Name(path) if is_text(path) => Some(format!(
             "`{0}` is text, and even 'false' would count as true; compare it, as in \
              `{0} == 'true'`",
+            path.join(".")
+        )),
+        Tested::Name(path) if path[0] == "fields" => Some(format!(
+            "`{0}` is the field's value, and not whether it agrees; compare it, as in \
+             `{0} == reference.{0}`",
             path.join(".")
         )),
         Tested::Constant(constant) if !constant.is_boolean() => Some(format!(
@@ -111,7 +140,7 @@ fn check_names(expr: &Expr, allowed: &[&str]) -> Result<()> {
             _ => &steps[..],
         };
         if let [plain, step, ..] = inner
-            && !["row", "answer", "text", "truth"].contains(plain)
+            && !["row", "answer", "text", "truth", "fields"].contains(plain)
             && step.parse::<isize>().is_err()
         {
             return Err(expr.error(format!("`{plain}` is a plain value, and has no `{step}`")));

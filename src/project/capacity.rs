@@ -24,11 +24,13 @@ pub fn forecast(
     let config = &project.config;
     let settings = adjust(config)?;
     folder.reserve(&Page::Capacity.files())?;
-    let cases;
+    let (cases, requests);
     let mut tasks = Vec::new();
     if !config.tasks.is_empty() && folder.path_of(OutputFile::Answers).exists() {
         cases = project.stored_sample()?.cases;
-        tasks = project.linted_scores(&cases, &project.store.read_answers(config, &cases)?)?;
+        requests = project.store.read_requests(config, &cases)?;
+        let answers = project.store.read_answers(config, &cases, &requests)?;
+        tasks = project.linted_scores(&cases, &requests, &answers)?;
     }
     let arrivals = capacity::read(config, &settings, &[], window)?;
     let simulated = capacity::forecast(config, &settings, arrivals, &tasks)?;

@@ -30,7 +30,7 @@ pub(super) fn replay_until_settled(
     stop_for: StopFor,
 ) -> Result<EarlyStop> {
     let config = &project.config;
-    let unasked = project.scores(cases, &[])?;
+    let unasked = project.scores(cases, requests, &[])?;
     let schedule = Schedule::new(config, &unasked);
     let mut open: Vec<&str> = config
         .compare
@@ -48,7 +48,7 @@ pub(super) fn replay_until_settled(
         replay.run_step(step, cases, requests)?;
         asked = until;
         let look = schedule.completed(asked);
-        let tasks = project.scores(cases, replay.answers())?;
+        let tasks = project.scores(cases, requests, replay.answers())?;
         let mut still_open = Vec::new();
         for arm in open {
             looks[arm] = look;

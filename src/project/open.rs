@@ -1,10 +1,10 @@
 //! A checked config, cut down to the chosen tasks and candidates, and what is stored for it.
 
 use super::{Store, Workspace};
-use crate::config::Config;
-use crate::records::{Answer, Case};
-use crate::sample::Sample;
-use crate::scoring::{TaskAnswers, TaskScores};
+use crate::config::{Config, Task};
+use crate::records::{Answer, Case, Request};
+use crate::sample::{self, Sample};
+use crate::scoring::{Grades, TaskAnswers, TaskScores};
 use crate::util::console;
 use crate::util::error::{Error, Result};
 use crate::verdict::lint;
@@ -68,10 +68,20 @@ impl<'a> Project<'a> {
         })
     }
 
+    /// The frozen sample if one was named, else a new draw that is written nowhere.
+    pub fn sample_in_memory(&self, draw: &sample::Options) -> Result<Sample> {
+        let sample = match self.workspace.sample {
+            Some(_) => self.stored_sample()?,
+            None => self.linted(sample::draw(&self.config, draw)?)?,
+        };
+        sample.manifest.warnings.iter().for_each(console::warn);
+        Ok(sample)
+    }
+
     /// Finds the mistakes that the sample shows, before any request.
     pub fn linted(&self, sample: Sample) -> Result<Sample> {
         for task in self.config.tasks.values() {
-            let logged = TaskAnswers::read(&self.config, task, &sample.cases, &[])?;
+            let logged = TaskAnswers::read(&self.config, task, &sample.cases, &[], &[])?;
             lint::warnings(&self.config, &logged)
                 .iter()
                 .for_each(console::warn);
@@ -84,10 +94,11 @@ impl<'a> Project<'a> {
     pub fn linted_answers<'c>(
         &'c self,
         cases: &'c [Case],
+        requests: &'c [Request],
         answers: &[Answer],
     ) -> impl Iterator<Item = Result<TaskAnswers<'c>>> {
         self.config.tasks.values().map(move |task| {
-            let all = TaskAnswers::read(&self.config, task, cases, answers)?;
+            let all = TaskAnswers::read(&self.config, task, cases, requests, answers)?;
             lint::against_answers(&self.config, &all).map(|()| all)
         })
     }
@@ -96,20 +107,40 @@ impl<'a> Project<'a> {
     pub fn linted_scores<'c>(
         &'c self,
         cases: &'c [Case],
+        requests: &'c [Request],
         answers: &[Answer],
     ) -> Result<Vec<TaskScores<'c>>> {
-        self.linted_answers(cases, answers)
-            .map(|all| all?.score(&self.config))
+        self.linted_answers(cases, requests, answers)
+            .map(|all| all?.score_with_check(&self.config))
             .collect()
     }
 
-    /// The scores of answers that may be too few to lint, as in a plan or in mid-replay.
+    /// The scores of answers that may be too few to lint, with the check that these `grades` allow.
+    pub fn checked_scores<'c>(
+        &'c self,
+        cases: &'c [Case],
+        requests: &'c [Request],
+        answers: &[Answer],
+        grades: &Grades,
+    ) -> Result<Vec<TaskScores<'c>>> {
+        let score = |task: &'c Task| {
+            let mut all = TaskAnswers::read(&self.config, task, cases, requests, answers)?;
+            if task.external_graders().next().is_some() {
+                all.add_grades(grades)?;
+            }
+            all.score_with_check(&self.config)
+        };
+        self.config.tasks.values().map(score).collect()
+    }
+
+    /// The same without the check, where no verdict rests on them.
     pub fn scores<'c>(
         &'c self,
         cases: &'c [Case],
+        requests: &'c [Request],
         answers: &[Answer],
     ) -> Result<Vec<TaskScores<'c>>> {
-        let read = |task| TaskAnswers::read(&self.config, task, cases, answers);
+        let read = |task| TaskAnswers::read(&self.config, task, cases, requests, answers);
         self.config
             .tasks
             .values()

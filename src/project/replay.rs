@@ -10,8 +10,10 @@ use crate::output::{Folder, Respondent};
 use crate::records::{Answer, Attempt, Case, Request};
 use crate::replay::{Options, Replay};
 use crate::stats::{Look, StopFor};
+use crate::util::console;
 use crate::util::error::{Error, Result};
 use crate::util::text::suggest;
+use crate::verdict;
 
 pub(super) struct ReplayStage<'a> {
     pub project: &'a Project<'a>,
@@ -31,7 +33,12 @@ impl ReplayStage<'_> {
         };
         let mut replay = Replay::new(config, options, earlier)?;
         let record = ReplayInProgress::begin(self.folder, config, |arm| options.asks(arm))?;
-        if let Err(error) = replay.run(self.cases, self.requests) {
+        let mut ask = || {
+            self.check_first(&mut replay)?;
+            replay.run(self.cases, self.requests)?;
+            replay.grade_check(self.cases, self.requests).map(drop)
+        };
+        if let Err(error) = ask() {
             // The first error is the one to report, and the cache has these answers too.
             if replay.has_news() && self.folder.write_answers(replay.answers(), None).is_ok() {
                 let attempt = |it: &Respondent| {
@@ -56,18 +63,42 @@ impl ReplayStage<'_> {
         let config = &self.project.config;
         let mut replay = Replay::new(config, self.options, Vec::new())?;
         let record = ReplayInProgress::begin(self.folder, config, |_| true)?;
-        let stop = replay_until_settled(
-            self.project,
-            &mut replay,
-            self.cases,
-            self.requests,
-            stop_for,
-        );
+        let mut ask = || {
+            self.check_first(&mut replay)?;
+            let stop = replay_until_settled(
+                self.project,
+                &mut replay,
+                self.cases,
+                self.requests,
+                stop_for,
+            )?;
+            replay.grade_check(self.cases, self.requests).map(|_| stop)
+        };
+        let stop = ask();
         let stop = stop.inspect_err(|_| drop(record.cancel(|it| !replay.has_reached(&it.arm))))?;
         let asked_all = stop.looks.values().all(|look| *look == Some(Look::Whole));
         let answers = replay.finish(asked_all)?;
         self.folder.write_answers(&answers, Some(&stop))?;
         record.settle(|_| true).map(|()| answers)
+    }
+
+    /// Where the log has the reference's answers, says before any candidate is asked that none can get GO.
+    fn check_first(&self, replay: &mut Replay<'_>) -> Result<()> {
+        let config = &self.project.config;
+        if config.compare.reference.is_none() && config.has_gates && self.options.only.is_empty() {
+            let grades = replay.grade_check(self.cases, self.requests)?;
+            let tasks = self
+                .project
+                .checked_scores(self.cases, self.requests, &[], grades)?;
+            for (task, check) in verdict::check_tasks(config, &tasks) {
+                for obstacle in check.obstacles {
+                    console::warn(format_args!(
+                        "no candidate can get GO on the task `{task}`: {obstacle}"
+                    ));
+                }
+            }
+        }
+        Ok(())
     }
 }
 

@@ -94,7 +94,7 @@ impl Stages<'_> {
         self.reserve_report(&[], redact)?;
         let sample = self.adopt_sample()?;
         let requests = store.read_requests(config, &sample.cases)?;
-        let answers = store.read_answers(config, &sample.cases)?;
+        let answers = store.read_answers(config, &sample.cases, &requests)?;
         self.write_report(&sample, &requests, &answers, redact)
     }
 
@@ -201,7 +201,9 @@ impl Stages<'_> {
         redact: bool,
     ) -> Result<Report> {
         let Project { config, store, .. } = &self.project;
-        let tasks = self.project.linted_scores(&sample.cases, answers)?;
+        let tasks = self
+            .project
+            .linted_scores(&sample.cases, requests, answers)?;
         let early_stop = store.early_stop()?;
         let capacity = for_report(config, &sample.manifest, &tasks)?;
         let labels = LabelFile::of(config).read_for(config, &sample.cases, answers)?;

@@ -23,6 +23,8 @@ pub enum Graded {
     Logged,
     /// An answer within a pipeline, which another setting might have returned.
     Step,
+    /// One that the check of the gates made from the reference's. The task's first case has them all.
+    Damaged,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

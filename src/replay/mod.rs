@@ -19,8 +19,8 @@ use crate::endpoint::cache::Cache;
 use crate::endpoint::{Budget, Failure};
 use crate::records::{Answer, Attempt, Case, Request};
 use crate::replay::arms::{Bodies, Context};
-use crate::replay::graders::Grading;
-use crate::scoring::TaskAnswers;
+use crate::replay::graders::{Grading, Round};
+use crate::scoring::{Grades, TaskAnswers};
 use crate::util::error::{Error, Result};
 use crate::util::system::{lock, until_interrupted};
 
@@ -46,7 +46,7 @@ impl<'a> Replay<'a> {
     pub fn new(config: &'a Config, options: &'a Options, earlier: Vec<Answer>) -> Result<Self> {
         options.check_prices(config)?;
         let calls_a_server =
-            |task| !config.endpoints_for(task).is_empty() || task.judge().is_some();
+            |task| !config.endpoints_for(task).is_empty() || task.judges().next().is_some();
         let needs_a_cache = config.tasks.values().any(calls_a_server);
 
         Ok(Self {
@@ -76,9 +76,10 @@ impl<'a> Replay<'a> {
 
         let outcome = until_interrupted(async {
             self.work(self.first_runs(cases), &bodies).await?;
-            self.grade(cases).await?;
-            self.work(self.control_runs(cases)?, &bodies).await?;
-            self.grade(cases).await
+            self.grade(cases, requests, false).await?;
+            self.work(self.control_runs(cases, requests)?, &bodies)
+                .await?;
+            self.grade(cases, requests, false).await
         });
 
         self.sort_answers();
@@ -93,6 +94,19 @@ impl<'a> Replay<'a> {
         outcome
     }
 
+    /// Has the commands and judges grade the check's damaged answers, and gives all the grades so far.
+    pub fn grade_check(&mut self, cases: &[Case], requests: &[Request]) -> Result<&Grades> {
+        if self
+            .config
+            .tasks
+            .values()
+            .any(|task| task.external_graders().next().is_some())
+        {
+            until_interrupted(self.grade(cases, requests, true))?;
+        }
+        Ok(&self.grading.results)
+    }
+
     /// After an error too, these hold the answers of every arm that was done.
     pub fn answers(&self) -> &[Answer] {
         &self.answers
@@ -100,7 +114,7 @@ impl<'a> Replay<'a> {
 
     /// Whether any arm's earlier answers have been replaced or withdrawn.
     pub fn has_news(&self) -> bool {
-        !self.renewed.is_empty() || self.grading.has_ruled()
+        !self.renewed.is_empty() || self.grading.has_ruled
     }
 
     /// Whether this arm's answers in this role are from this replay.
@@ -142,7 +156,11 @@ impl<'a> Replay<'a> {
             .collect()
     }
 
-    fn control_runs<'c>(&self, cases: &'c [Case]) -> Result<Vec<ArmRun<'a, 'c>>> {
+    fn control_runs<'c>(
+        &self,
+        cases: &'c [Case],
+        requests: &[Request],
+    ) -> Result<Vec<ArmRun<'a, 'c>>> {
         let mut by_arm: indexmap::IndexMap<&str, Vec<&Case>> = indexmap::IndexMap::new();
         for task in self.config.tasks.values() {
             let Some(control) = task
@@ -152,7 +170,7 @@ impl<'a> Replay<'a> {
             else {
                 continue;
             };
-            let wanted = TaskAnswers::read(self.config, task, cases, &self.answers)?
+            let wanted = TaskAnswers::read(self.config, task, cases, requests, &self.answers)?
                 .control_cases()
                 .wanted;
             let own = cases.iter().filter(|case| case.task == task.name);
@@ -223,12 +241,16 @@ impl<'a> Replay<'a> {
         errors.into_iter().next().map_or(Ok(()), Err)
     }
 
-    async fn grade(&mut self, cases: &[Case]) -> Result<()> {
-        let is_asked = |arm: &str| self.options.asks(arm);
-        let (config, context) = (self.config, &self.context);
-        (self.grading)
-            .run(config, context, is_asked, cases, &mut self.answers)
-            .await
+    async fn grade(&mut self, cases: &[Case], requests: &[Request], is_check: bool) -> Result<()> {
+        let round = Round {
+            config: self.config,
+            context: &self.context,
+            options: self.options,
+            cases,
+            requests,
+            is_check,
+        };
+        self.grading.run(round, &mut self.answers).await
     }
 
     /// The order must not show which arm was asked first.

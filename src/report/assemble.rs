@@ -60,6 +60,8 @@ fn task_report(task: TaskJudgement<'_>, level: f64, texts: &Texts<'_>) -> TaskRe
         reference_invalid: estimator.reference_share(scores, scores.baseline, INVALID),
         reference_usage: summarize_usage(&scores.cases, scores.of_arm(scores.baseline)),
         control: task.control,
+        unchecked: task.unchecked,
+        damage: task.damage,
         candidates: candidates
             .map(|(arm, it)| (arm.to_owned(), candidate_report(it, has_control, texts)))
             .collect(),
@@ -81,13 +83,13 @@ fn candidate_report(
     // These tests assume a sample whose size was fixed beforehand.
     let fixed = Some(it).filter(|it| !it.estimator.stopped_early());
     // To a grader, another wording need not be another decision.
-    let by_decision = fixed.filter(|_| task.grader.is_none() || task.stratifies_by_decision());
+    let by_decision = fixed.filter(|_| task.graders.is_none() || task.stratifies_by_decision());
     CandidateReport {
         verdict: judged.verdict,
         withheld: judged.withheld.iter().map(ToString::to_string).collect(),
         failed: failures.values().sum(),
         failures,
-        ungraded: it.count_by(|score| score.grader_error.as_slice()),
+        ungraded: it.count_by(|score| score.unknown_cause.as_slice()),
         notes: it.count_by(|score| &score.notes),
         agreement,
         agreement_among_valid: it.agreement_among_valid(),
@@ -105,6 +107,8 @@ fn candidate_report(
         review: judged.review,
         early_stop: it.look(),
         fields: it.fields(),
+        paths: it.paths(),
+        reasons: judged.withheld.clone(),
         strata: it.strata(labels),
         first_stage: it.first_stage(),
         pipeline: it.pipeline(labels),

@@ -84,7 +84,7 @@ fn line(
         ),
         Role::Control => ("control", Attempt::RERUN, scores.baseline),
     };
-    let (state, reason) = match outcome.as_ref().map(|it| (it.invalid, it.grader_error)) {
+    let (state, reason) = match outcome.as_ref().map(|it| (it.invalid, it.unknown_cause)) {
         Ok((None, None)) => ("valid", String::new()),
         Ok((None, Some(cause))) => ("ungraded", scores.text(cause).to_owned()),
         Ok((Some(why), _)) => ("invalid", scores.text(why).to_owned()),

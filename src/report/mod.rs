@@ -26,6 +26,7 @@ pub mod web;
 use crate::output::{Batch, Folder, OutputFile, Page, Readers};
 use crate::records::capacity::Forecast;
 use crate::records::difference::Difference;
+use crate::records::report::Check;
 use crate::scoring::Texts;
 use crate::util::error::Result;
 use crate::verdict::Evidence;
@@ -99,6 +100,10 @@ pub fn write_tuning(tuning: &Tuning, has_other_tasks: bool, folder: &Folder) -> 
 
 pub fn to_terminal(report: &Report) -> String {
     terminal::render(&sections::summary(report))
+}
+
+pub fn check_to_terminal(check: &Check) -> String {
+    terminal::render(&sections::check::alone(check))
 }
 
 pub fn difference_to_terminal(difference: &Difference) -> String {

@@ -5,14 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::records::capacity::Forecast;
 use crate::records::report::{
-    Accuracy, ConfidenceAudit, Confusion, ControlReport, Detection, Disagreement, Drift, Estimate,
-    FieldReport, GateReport, LookReport, Noise, NoiseFloor, PipelineReport, Quality, Ranking,
-    Review, SecondLook, Share, SliceValue, StratumReport, StratumSize, UsageSummary,
+    Accuracy, ConfidenceAudit, Confusion, ControlReport, DamageReport, Detection, Disagreement,
+    Drift, Estimate, FieldReport, GateReport, LookReport, Noise, NoiseFloor, PathReport,
+    PipelineReport, Quality, Ranking, Review, SecondLook, Share, SliceValue, StratumReport,
+    StratumSize, Unchecked, UsageSummary,
 };
 use crate::records::tuning::{Calibration, Chosen, Pipeline, Tried};
 use crate::records::{Format, Split};
 use crate::stats::Bounded;
-use crate::verdict::Verdict;
+use crate::verdict::{Verdict, Withheld};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
@@ -64,6 +65,12 @@ pub struct TaskReport {
     pub reference_invalid: Estimate,
     pub reference_usage: UsageSummary,
     pub control: Option<ControlReport>,
+    /// The parts of the answers that no gate looks at.
+    #[serde(default)]
+    pub unchecked: Vec<Unchecked>,
+    /// How the gates fare on damaged copies of the reference's answers.
+    #[serde(default)]
+    pub damage: Vec<DamageReport>,
     pub candidates: IndexMap<String, CandidateReport>,
 }
 
@@ -73,10 +80,13 @@ pub struct CandidateReport {
     pub verdict: Verdict,
     /// Reasons that rule out GO whatever the gates say.
     pub withheld: Vec<String>,
+    /// The same before they are worded, since a redacted report words them anew.
+    #[serde(skip)]
+    pub(super) reasons: Vec<Withheld>,
     /// Cases without an answer, and how many for each cause.
     pub failed: u64,
     pub failures: IndexMap<String, u64>,
-    /// Answers whose grader broke, and how many for each cause. Their marks count as missing.
+    /// Answers with an unknown mark, and how many for each cause.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub ungraded: IndexMap<String, u64>,
     /// What the replay changed or noticed, and in how many cases.
@@ -94,6 +104,9 @@ pub struct CandidateReport {
     pub kappa: Option<Bounded>,
     pub accuracy: Option<Accuracy>,
     pub fields: IndexMap<String, FieldReport>,
+    /// Under a matcher of JSON or of tool calls. Those that differ in the most requests come first.
+    #[serde(default)]
+    pub paths: IndexMap<String, PathReport>,
     pub strata: IndexMap<String, StratumReport>,
     /// Present where a control ran.
     pub noise: Option<Noise>,

@@ -18,7 +18,7 @@ use crate::config::Config;
 use crate::expr::label_of;
 use crate::records::{INVALID, LOGGED, decision_of_stratum};
 use crate::report::Report;
-use crate::scoring::Invalid;
+use crate::scoring::{Damage, Invalid, NOTES, Unknown};
 use crate::util::error::{Error, Result};
 use crate::util::files::read_text;
 
@@ -55,6 +55,9 @@ impl Redactor {
             .into_iter()
             .chain(reasons.iter().map(Invalid::as_str));
         let mut public: HashSet<String> = fixed.map(str::to_owned).collect();
+        public.extend(NOTES.map(str::to_owned));
+        public.extend(Unknown::BUILT_IN.map(|it| it.to_string()));
+        public.extend(Damage::WHOLE.map(|it| it.what()));
         let settings: Value = toml::from_str(&read_text(&config.path)?).map_err(failure)?;
         add_texts(&settings, &mut public);
         for task in config.tasks.values() {
@@ -77,6 +80,14 @@ impl Redactor {
         if text.is_empty() || self.public.contains(name) {
             return text.to_owned();
         }
+        for prefix in Damage::PREFIXES {
+            if let Some(path) = text
+                .strip_prefix(prefix)
+                .filter(|it| self.public.contains(*it))
+            {
+                return [prefix, path].concat();
+            }
+        }
         let number = self.hidden.borrow_mut().insert_full(text.to_owned()).0 + 1;
         match text.split_once(": ") {
             Some((status, _)) if is_http_status(status) => format!("{status}: (hidden {number})"),
@@ -87,9 +98,14 @@ impl Redactor {
     pub fn report(&self, mut report: Report) -> Result<Report> {
         report.redacted = true;
         for task in report.tasks.values_mut() {
-            task.candidates
-                .values_mut()
-                .for_each(|each| each.disagreements.clear());
+            for each in task.candidates.values_mut() {
+                each.disagreements.clear();
+                let reasons = each
+                    .reasons
+                    .drain(..)
+                    .map(|it| it.hiding(&|text| self.text(text)));
+                each.withheld = reasons.map(|it| it.to_string()).collect();
+            }
         }
         let value = serde_json::to_value(&report).map_err(failure)?;
         Report::deserialize(Hiding::new(value, Some(self))).map_err(failure)

@@ -1,7 +1,9 @@
 //! Fingerprints of the settings that decide a draw.
 
-use super::stratifier::{cases, facts_in_strata, logged_prompt, needs_assessment};
-use crate::config::{Config, Task};
+use super::stratifier::{
+    cases, facts_in_strata, logged_prompt, needs_assessment, strata_read_correct,
+};
+use crate::config::{Config, Grader, Task};
 use crate::expr::Expr;
 use crate::util::files::Fingerprint;
 use crate::util::system::Program;
@@ -40,7 +42,12 @@ pub(super) fn draw_rules(config: &Config, task: &Task) -> String {
     let facts = facts_in_strata(task)
         .into_iter()
         .chain(logged_prompt(config, task));
-    Fingerprint::new()
+    let graders = task
+        .graders()
+        .filter(|_| strata_read_correct(task))
+        .map(Grader::fingerprint);
+    graders
+        .fold(Fingerprint::new(), Fingerprint::with)
         .with_json(&(config.seed, log))
         .with_json(&(&task.name, text(&task.filter), text(&task.logged)))
         .with_json(&(cases(task.take), strata, answer_rules))

@@ -4,11 +4,14 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use crate::chat::Unusable;
-use crate::config::{AnswerRules, Config, Conversation, Take, Task};
+use crate::config::{AnswerRules, Config, Prompt, Take, Task};
 use crate::expr::{Cells, Expr, Row, Scope};
 use crate::ingest::prompt_damage;
 use crate::records::{REST, Reply};
-use crate::scoring::{Logged, ParsedAnswer, logged_answer, logged_reply, parse_answer};
+use crate::scoring::{
+    Contract, Grades, Habits, Logged, ParsedAnswer, Standard, logged_answer, logged_reply,
+    parse_answer,
+};
 use crate::util::error::Result;
 
 /// The one stratum of a task that is not divided by decision.
@@ -25,6 +28,8 @@ pub struct Stratifier<'a> {
     answer_rules: Option<AnswerRules>,
     facts: Vec<&'a Expr>,
     logged_prompt: Option<&'a Expr>,
+    /// Whether a stratum depends on the mark `correct`.
+    reads_correct: bool,
     /// No other part of a row bears on how its logged text is assessed.
     text_decides_all: bool,
 }
@@ -62,7 +67,11 @@ impl<'a> Stratifier<'a> {
             .any(|expr| expr.mentions(&["row"]));
         Self {
             task,
-            text_decides_all: !reads_row && facts.is_empty() && task.finish_reason.is_none(),
+            reads_correct: strata_read_correct(task),
+            text_decides_all: !reads_row
+                && !strata_read_correct(task)
+                && facts.is_empty()
+                && task.finish_reason.is_none(),
             answer_rules: needs_assessment(task).then_some(answer_rules),
             facts,
             logged_prompt: logged_prompt(config, task),
@@ -77,6 +86,17 @@ impl<'a> Stratifier<'a> {
             .chain(self.answer_rules.iter().flat_map(AnswerRules::expressions))
             .chain(self.facts.iter().copied())
             .chain(task.finish_reason.iter().chain(self.logged_prompt))
+            .chain(
+                self.answer_rules
+                    .as_ref()
+                    .and(task.base.prompt.as_ref())
+                    .and_then(Prompt::logged),
+            )
+            .chain(
+                task.graders()
+                    .filter(|_| self.reads_correct)
+                    .flat_map(|it| &it.when),
+            )
     }
 
     pub fn takes(&self, scope: &Scope) -> Result<bool> {
@@ -94,8 +114,11 @@ impl<'a> Stratifier<'a> {
         let Some(logged) = &self.task.logged else {
             return self.stratum(row, None);
         };
-        let logged = self
-            .text_decides_all
+        let contract = match self.answer_rules {
+            Some(_) => Contract::of_row(self.task, &self.task.base, row, Habits::PRODUCTION),
+            None => Contract::default(),
+        };
+        let logged = (self.text_decides_all && contract.demands_nothing())
             .then(|| logged.value(&scope))
             .transpose()?;
         let text = logged.as_deref().and_then(|logged| logged.as_str());
@@ -109,7 +132,7 @@ impl<'a> Stratifier<'a> {
         let Some(answer_rules) = &self.answer_rules else {
             return self.stratum(row, None);
         };
-        let answer = self.assess(reply, answer_rules, row)?;
+        let answer = self.marked(parse_answer(reply, answer_rules, &contract, row)?, row)?;
         let placement = self.stratum(row, Some(&answer));
         if let Some(text) = text {
             memo.remember(text, row.cells, answer);
@@ -144,25 +167,38 @@ impl<'a> Stratifier<'a> {
         }
     }
 
-    fn assess(&self, reply: Reply, answer_rules: &AnswerRules, row: Row) -> Result<ParsedAnswer> {
-        let mut answer = parse_answer(reply, answer_rules, row)?;
-        if let Some(truth) = self.task.truth.as_ref().filter(|_| !self.facts.is_empty()) {
-            let truth = truth.label(&Scope::of_row(row))?;
-            answer.marks.correct = truth.map(|truth| answer.is_valid() && answer.decision == truth);
+    fn marked(&self, mut answer: ParsedAnswer, row: Row) -> Result<ParsedAnswer> {
+        if self.reads_correct {
+            let truth = self
+                .task
+                .truth
+                .as_ref()
+                .map(|it| it.label(&Scope::of_row(row)));
+            let truth = truth.transpose()?.flatten();
+            let standard = Standard {
+                task: self.task,
+                row,
+                stratum: "",
+                truth: truth.as_deref(),
+                reference: Some(&answer),
+                logged: Some(&answer),
+                can_be_correct: truth.is_some() || self.task.is_graded_without_truth(),
+            };
+            answer.marks = standard.marks(&answer, &Grades::default())?;
         }
         Ok(answer)
     }
 }
 
+pub fn strata_read_correct(task: &Task) -> bool {
+    let mut reads = task.strata.iter().flat_map(|stratum| stratum.when.reads());
+    reads.any(|read| read.path == ["logged", "correct"])
+}
+
 /// The logged messages or request, which a gateway may have cut. A preset checks its own rows.
 pub fn logged_prompt<'a>(config: &Config, task: &'a Task) -> Option<&'a Expr> {
     let has_preset = config.log.as_ref().is_some_and(|log| log.preset.is_some());
-    match &task.base.prompt.as_ref()?.conversation {
-        Conversation::Messages(prompt) | Conversation::Request(prompt) if !has_preset => {
-            Some(prompt)
-        }
-        _ => None,
-    }
+    task.base.prompt.as_ref()?.logged().filter(|_| !has_preset)
 }
 
 pub fn cases(take: Take) -> usize {
@@ -186,7 +222,9 @@ pub fn needs_assessment(task: &Task) -> bool {
 
 /// The expressions behind `logged.latency` and its like, if a stratum reads any of those.
 pub fn facts_in_strata(task: &Task) -> Vec<&Expr> {
-    const OF_THE_REPLY: [&str; 5] = ["text", "answer", "tool", "decision", "valid"];
+    const OF_THE_REPLY: [&str; 7] = [
+        "text", "answer", "tool", "tools", "calls", "decision", "valid",
+    ];
     let mut reads = task.strata.iter().flat_map(|stratum| stratum.when.reads());
     let is_fact = |name: &String| !OF_THE_REPLY.contains(&name.as_str());
     if !reads.any(|read| read.path[0] == "logged" && read.path.get(1).is_none_or(is_fact)) {

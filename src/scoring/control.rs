@@ -1,6 +1,6 @@
 //! Which cases the control reruns.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::config::Task;
 use crate::records::Case;
@@ -18,20 +18,13 @@ impl ControlCases {
     /// `random` is dealt evenly over the strata, at least one each. A stratum's cases are in key
     /// order, so its first ones are a random subset.
     pub(super) fn choose(task: &Task, cases: &[&Case], differs: impl Fn(usize) -> bool) -> Self {
-        let mut seen: HashMap<&str, usize> = HashMap::new();
-        let mut by_rank: Vec<(usize, usize)> = Vec::new();
-        for (index, case) in cases.iter().enumerate() {
-            let rank = seen.entry(&case.stratum).or_default();
-            by_rank.push((*rank, index));
-            *rank += 1;
-        }
-        by_rank.sort_unstable();
+        let strata: HashSet<&str> = cases.iter().map(|case| &*case.stratum).collect();
         let size = match task.control.as_ref().map_or(0, |control| control.random) {
             0 => 0,
-            random => random.max(seen.len()),
+            random => random.max(strata.len()),
         };
         let mut random = vec![false; cases.len()];
-        for (_, index) in by_rank.into_iter().take(size) {
+        for index in in_turns(cases).into_iter().take(size) {
             random[index] = true;
         }
         let takes_disagreements = task.control.as_ref().is_some_and(|it| it.disagreements);
@@ -41,4 +34,17 @@ impl ControlCases {
             random,
         }
     }
+}
+
+/// The cases' places: the first of each stratum, then the second of each, and so on.
+pub(super) fn in_turns(cases: &[&Case]) -> Vec<usize> {
+    let mut seen: HashMap<&str, usize> = HashMap::new();
+    let mut by_rank: Vec<(usize, usize)> = Vec::new();
+    for (index, case) in cases.iter().enumerate() {
+        let rank = seen.entry(&case.stratum).or_default();
+        by_rank.push((*rank, index));
+        *rank += 1;
+    }
+    by_rank.sort_unstable();
+    by_rank.into_iter().map(|(_, index)| index).collect()
 }

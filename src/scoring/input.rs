@@ -11,11 +11,9 @@ const UNKNOWN: &str = "(Not shown. Give the task a `prompt` that says which fiel
 /// The messages of the request, or else the logged ones.
 pub fn messages(task: &Task, case: &Case, request: Option<&Request>) -> Vec<Message> {
     let sent = request.map(|request| messages_in(request.body.get()));
-    let logged = || match &task.base.prompt.as_ref()?.conversation {
-        Conversation::Messages(expr) | Conversation::Request(expr) => {
-            Message::find_all(&*expr.value(&Scope::of_row(case.row())).ok()?)
-        }
-        Conversation::User(_) | Conversation::Builder { .. } => None,
+    let logged = || {
+        let expr = task.base.prompt.as_ref()?.logged()?;
+        Message::find_all(&*expr.value(&Scope::of_row(case.row())).ok()?)
     };
     sent.filter(|sent| !sent.is_empty())
         .or_else(logged)
@@ -32,7 +30,7 @@ pub fn input(task: &Task, case: &Case, request: Option<&Request>) -> String {
         _ => None,
     };
     let judged = || {
-        let question = task.judge()?.question.as_ref()?;
+        let question = task.judges().find_map(|judge| judge.question.as_ref())?;
         question.label(&Scope::of_row(case.row())).ok()?
     };
     let is_an_answer = |name: &str| {

@@ -11,12 +11,14 @@ pub enum Invalid {
     OnlyReasoning,
     NotJson,
     AgainstSchema,
+    UnknownTool,
+    AgainstTool,
     /// One of the config's `rules` rejects it. This is the rule's name.
     Rule(String),
 }
 
 impl Invalid {
-    pub const BUILT_IN: [Self; 9] = [
+    pub const BUILT_IN: [Self; 11] = [
         Self::NoDecision,
         Self::UnknownLabel,
         Self::Declined,
@@ -26,6 +28,8 @@ impl Invalid {
         Self::OnlyReasoning,
         Self::NotJson,
         Self::AgainstSchema,
+        Self::UnknownTool,
+        Self::AgainstTool,
     ];
 
     /// These words are keys in `report.json`, so they must not change.
@@ -40,6 +44,8 @@ impl Invalid {
             Self::OnlyReasoning => "only reasoning",
             Self::NotJson => "not JSON",
             Self::AgainstSchema => "against the schema",
+            Self::UnknownTool => "unknown tool",
+            Self::AgainstTool => "against the tool's schema",
             Self::Rule(name) => name,
         }
     }

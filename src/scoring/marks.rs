@@ -3,165 +3,258 @@
 //! Matchers are applied here. A command or a judge has run in the replay stage, and its grades are
 //! only looked up.
 
-use std::collections::HashMap;
+use serde_json::Value;
 
-use super::answer::{Marks, ParsedAnswer};
-use crate::config::{Against, ExternalGrader, Task};
-use crate::records::{Answer, Case, GradeResult};
-use crate::scoring::matchers::{self, Expected, Said};
+use super::answer::{DecisionSource, Marks, ParsedAnswer};
+use super::grades::{Grades, Submission};
+use super::matchers::{self, Paths};
+use super::standard::Standard;
+use super::unknown::{Mark, Unknown, all};
+use crate::config::{Against, ExternalGrader, Grader};
+use crate::expr::{embedded_json, label_of};
+use crate::util::error::Result;
 use crate::util::files::Fingerprint;
 
-/// The stored results of a task's external grader, by the fingerprint of what they were made from.
-#[derive(Default, Clone)]
-pub struct Grades(HashMap<String, GradeResult>);
-
-/// What the answers to one case are held against.
-#[derive(Clone, Copy)]
-pub struct Standard<'a> {
-    pub task: &'a Task,
-    pub case: &'a Case,
-    pub truth: Option<&'a str>,
-    pub reference: Option<&'a ParsedAnswer>,
-    pub can_be_correct: bool,
-}
-
-/// An answer that only the external grader can mark.
-pub struct Submission {
-    pub answer: ParsedAnswer,
-    /// The truth or the reference's decision, for a judge.
-    pub expected: Option<String>,
-    pub made_from: String,
-}
-
-impl Grades {
-    pub fn of(task: &Task, answers: &[Answer]) -> Self {
-        let own = answers.iter().filter(|answer| answer.task == task.name);
-        let grades = own.flat_map(|answer| &answer.grades);
-        Self(
-            grades
-                .map(|grade| (grade.made_from.clone(), grade.result.clone()))
-                .collect(),
-        )
-    }
-
-    pub fn get(&self, made_from: &str) -> Option<&GradeResult> {
-        self.0.get(made_from)
-    }
-}
+/// Gives an external grader's mark for the answer, from what that is held against and a fingerprint.
+type Ask<'f, 'a> = &'f mut dyn FnMut(&'a ExternalGrader, Option<String>, String) -> Mark;
 
 impl<'a> Standard<'a> {
-    /// A control's rerun need only agree, so no grader is run to find out whether it is correct.
-    pub fn for_control(self) -> Self {
-        match self.task.grader {
-            Some(_) => Self {
-                truth: None,
-                can_be_correct: false,
-                ..self
-            },
-            None => self,
-        }
+    pub fn marks(&self, answer: &ParsedAnswer, grades: &Grades) -> Result<Marks> {
+        self.marks_by(answer, &mut |_, _, made_from| grades.mark(&made_from))
     }
 
-    pub fn submission(&self, answer: ParsedAnswer) -> Option<Submission> {
-        let (external, made_from) = self.grading(&answer)?;
-        Some(Submission {
-            answer,
-            expected: self.expected_by(external).map(str::to_owned),
-            made_from,
+    /// What external graders must be asked before the answer can be marked.
+    pub fn submissions(&self, answer: &ParsedAnswer) -> Result<Vec<Submission<'a>>> {
+        let mut submissions = Vec::new();
+        if self.task.external_graders().next().is_some() {
+            self.marks_by(answer, &mut |grader, expected, made_from| {
+                submissions.push(Submission {
+                    grader,
+                    answer: answer.clone(),
+                    expected,
+                    made_from,
+                });
+                Err(Unknown::NotGraded)
+            })?;
+        }
+        Ok(submissions)
+    }
+
+    fn marks_by(&self, answer: &ParsedAnswer, ask: Ask<'_, 'a>) -> Result<Marks> {
+        let graders = self.applicable_graders()?;
+        let (mut paths, mut truth_paths) = (Paths::default(), Paths::default());
+        let agrees = self
+            .reference
+            .map(|it| self.agrees(&graders, [answer, it], &mut paths, ask));
+        let correct =
+            (self.can_be_correct).then(|| self.is_correct(&graders, answer, &mut truth_paths, ask));
+        // The application could have used no part of an invalid answer.
+        let usable = |paths: Paths| {
+            let each = paths.0.into_iter();
+            each.map(|(path, is_alike)| {
+                (
+                    path,
+                    if answer.is_valid() {
+                        is_alike
+                    } else {
+                        Some(false)
+                    },
+                )
+            })
+            .collect()
+        };
+        let [agrees, correct] = [agrees, correct].map(Option::transpose);
+        Ok(Marks {
+            agrees: agrees.clone().ok().flatten(),
+            correct: correct.clone().ok().flatten(),
+            unknown_cause: agrees.err().or(correct.err()),
+            paths: usable(paths),
+            truth_paths: usable(truth_paths),
+            compared_fields: self.compared_fields(&graders, answer),
         })
     }
 
-    pub(super) fn marks(&self, answer: &ParsedAnswer, grades: &Grades) -> Marks {
-        if !answer.is_valid() {
-            return Marks {
-                agrees: self.reference.map(|_| false),
-                correct: self.can_be_correct.then_some(false),
-                grader_error: None,
+    fn applicable_graders(&self) -> Result<Vec<&'a Grader>> {
+        let (names, mut graders) = (self.names(), Vec::new());
+        for grader in self.task.graders() {
+            let applies = match &grader.when {
+                Some(when) => match when.settled(&names.scope(), &|path| names.is_unknown(path)) {
+                    // An invalid reference may lack what the condition reads.
+                    Err(_) if self.reference.is_some_and(|it| !it.is_valid()) => None,
+                    holds => holds?,
+                },
+                None => Some(true),
             };
+            graders.extend((applies == Some(true)).then_some(grader));
         }
-        let mut marks = self.matched(answer);
-        if let Some((external, made_from)) = self.grading(answer) {
-            let result = grades.get(&made_from);
-            let passed = result.and_then(|result| result.passed);
-            match external.sets_correct() {
-                true => marks.correct = passed,
-                false => marks.agrees = passed,
-            }
-            let broken = result.filter(|result| result.passed.is_none());
-            marks.grader_error = broken
-                .map(|result| result.reason.clone())
-                .or(marks.grader_error);
-        }
-        marks
+        Ok(graders)
     }
 
-    /// The marks of a valid answer that need no external grader.
-    fn matched(&self, answer: &ParsedAnswer) -> Marks {
-        let grader = self.task.grader.as_ref();
-        let matcher = grader.and_then(|grader| grader.matcher.as_ref());
-        let agrees = self.reference.map(|reference| {
-            let is_alike = |matcher| {
-                matchers::is_alike(matcher, said(answer), Expected::Answer(said(reference)))
-            };
-            reference.is_valid()
-                && (reference.decision == answer.decision
-                    || matcher.is_some_and(|matcher| is_alike(matcher) == Ok(true)))
-        });
-        let required = grader.and_then(|grader| grader.required.as_ref());
-        let is_external = self
-            .task
-            .external_grader()
-            .is_some_and(ExternalGrader::sets_correct);
-        let correct = match (required, matcher.filter(|_| !is_external), self.truth) {
-            (Some(pattern), ..) => Ok(Some(pattern.is_match(&answer.decision))),
-            (_, Some(matcher), Some(truth)) => {
-                matchers::is_alike(matcher, said(answer), Expected::Truth(truth)).map(Some)
-            }
-            (_, _, truth) => Ok(truth.map(|truth| truth == answer.decision)),
+    /// Every grader must find the two alike, and what none of them looked at must be the same.
+    fn agrees(
+        &self,
+        graders: &[&'a Grader],
+        [answer, reference]: [&ParsedAnswer; 2],
+        paths: &mut Paths,
+        ask: Ask<'_, 'a>,
+    ) -> Mark {
+        if !reference.is_valid() {
+            return Ok(false);
+        }
+        let (mut marks, mut covers_text, mut covers_calls) =
+            (vec![Ok(answer.is_valid())], false, false);
+        let is_judged = |grader: &Grader| grader.external.iter().any(|it| !it.sets_correct());
+        for matcher in graders
+            .iter()
+            .filter(|it| !is_judged(it))
+            .flat_map(|it| &it.matcher)
+        {
+            let found = matchers::against_reference(matcher, answer, reference);
+            covers_text |= found.covers_text;
+            covers_calls |= found.covers_calls;
+            paths.merge(found.paths);
+            marks.push(found.mark);
+        }
+        if marks.contains(&Ok(false)) {
+            return Ok(false);
+        }
+        let judges = graders
+            .iter()
+            .filter(|it| is_judged(it))
+            .flat_map(|it| &it.external);
+        if judges.clone().next().is_some() {
+            marks.retain(|mark| *mark != Err(Unknown::Prose));
+            marks.extend(
+                judges.map(|judge| self.graded(judge, answer, Some(reference.whole()), ask)),
+            );
+            return all(marks);
+        }
+        let has_calls = [answer, reference]
+            .iter()
+            .any(|it| !it.reply.tool_calls.is_empty());
+        let has_decision = [answer, reference]
+            .iter()
+            .any(|it| it.decision_source != DecisionSource::Whole);
+        if !self.task.grades_agreement() && (has_decision || !has_calls) {
+            return Ok(answer.decision == reference.decision);
+        }
+        if !covers_calls && has_calls {
+            marks.push(Ok(matchers::are_calls_equal(answer, reference)));
+        }
+        let is_same_text = || {
+            answer.text.trim() == reference.text.trim()
+                || !has_calls && answer.whole() == reference.whole()
         };
-        Marks {
-            agrees,
-            correct: correct.ok().flatten(),
-            grader_error: correct.err().map(|kind| format!("the truth is not {kind}")),
+        if !covers_text && !is_same_text() {
+            let is_for_tools = has_calls || self.task.matchers().any(|it| it.is_for_tools());
+            marks.push(Err(if is_for_tools {
+                Unknown::TextBesideTools
+            } else {
+                Unknown::Text
+            }));
+        }
+        all(marks)
+    }
+
+    fn is_correct(
+        &self,
+        graders: &[&'a Grader],
+        answer: &ParsedAnswer,
+        paths: &mut Paths,
+        ask: Ask<'_, 'a>,
+    ) -> Mark {
+        let accepted = self.truth.map(accepted_by).unwrap_or_default();
+        let mut marks = Vec::new();
+        for grader in graders {
+            let external = grader.external.as_ref().filter(|it| it.sets_correct());
+            marks.extend(
+                match (
+                    external,
+                    &grader.required,
+                    grader.matcher.as_ref().zip(self.truth),
+                ) {
+                    (Some(_), ..) if !answer.is_valid() => None,
+                    (Some(judge), ..) if judge.against == Some(Against::Truth) => {
+                        Some(match accepted.contains(&answer.whole()) {
+                            true => Ok(true),
+                            false => self.graded(judge, answer, self.truth.map(str::to_owned), ask),
+                        })
+                    }
+                    (Some(command), ..) => Some(self.graded(command, answer, None, ask)),
+                    (_, Some(pattern), _) => Some(Ok(pattern.is_match(&answer.decision))),
+                    (.., Some((matcher, truth))) => {
+                        let found = matchers::against_truth(matcher, answer, truth, &accepted);
+                        paths.merge(found.paths);
+                        Some(found.mark)
+                    }
+                    _ => None,
+                },
+            );
+        }
+        if !answer.is_valid() {
+            return Ok(false);
+        }
+        if !marks.is_empty() {
+            return all(marks);
+        }
+        let is_right = self.truth == Some(&answer.decision) || accepted.contains(&answer.decision);
+        let is_a_label =
+            answer.decision_source != DecisionSource::Whole || self.task.graders.is_none();
+        match is_right || is_a_label && self.truth.is_some() {
+            true => Ok(is_right),
+            false => Err(Unknown::NoGrader),
         }
     }
 
-    /// The external grader and the fingerprint of its grade, if this answer needs one.
-    fn grading(&self, answer: &ParsedAnswer) -> Option<(&'a ExternalGrader, String)> {
-        let external = self.task.external_grader().filter(|_| answer.is_valid())?;
+    /// `expected` is what a judge holds the answer against. A command has none.
+    fn graded(
+        &self,
+        grader: &'a ExternalGrader,
+        answer: &ParsedAnswer,
+        expected: Option<String>,
+        ask: Ask<'_, 'a>,
+    ) -> Mark {
         let fingerprint = Fingerprint::new()
-            .with(&external.fingerprint)
+            .with(&grader.fingerprint)
             .with(&self.task.name);
-        let fingerprint = match external.against {
-            None if self.can_be_correct => fingerprint
+        let fingerprint = match &expected {
+            // The very same words need no judge.
+            Some(expected) if *expected == answer.whole() => return Ok(true),
+            Some(expected) => fingerprint.with(answer.whole()).with(expected),
+            None => fingerprint
                 .with(&answer.text)
                 .with_json(&answer.reply.tool_calls),
-            None => return None,
-            Some(_) => {
-                // The very same words need no judge.
-                let expected = self
-                    .expected_by(external)
-                    .filter(|text| *text != answer.decision)?;
-                fingerprint.with(&answer.decision).with(expected)
-            }
         };
-        Some((external, fingerprint.with_json(&self.case.row).hex()))
+        ask(
+            grader,
+            expected,
+            fingerprint.with_json(self.row.fields).hex(),
+        )
     }
 
-    fn expected_by(&self, external: &ExternalGrader) -> Option<&'a str> {
-        match external.against? {
-            Against::Truth => self.truth,
-            Against::Reference => self
-                .reference
-                .filter(|reference| reference.is_valid())
-                .map(|reference| reference.decision.as_str()),
+    fn compared_fields(&self, graders: &[&Grader], answer: &ParsedAnswer) -> Option<Value> {
+        let matcher = graders.iter().find_map(|grader| grader.matcher.as_ref())?;
+        let mut fields = answer
+            .fields
+            .as_object()
+            .filter(|it| !it.is_empty())?
+            .clone();
+        for (name, value) in &mut fields {
+            let theirs = self.reference?.fields.get(name);
+            if let Some(theirs) =
+                theirs.filter(|it| matchers::are_fields_alike(matcher, name, value, it))
+            {
+                value.clone_from(theirs);
+            }
         }
+        Some(fields.into())
     }
 }
 
-fn said(answer: &ParsedAnswer) -> Said<'_> {
-    Said {
-        decision: &answer.decision,
-        tool_calls: &answer.reply.tool_calls,
+/// A truth that is a list accepts any of its members.
+pub fn accepted_by(truth: &str) -> Vec<String> {
+    match embedded_json(truth) {
+        Some(Value::Array(members)) => members.iter().filter_map(label_of).collect(),
+        _ => vec![truth.to_owned()],
     }
 }

@@ -5,7 +5,13 @@
 //! [`Texts`] looks a text up again for whoever shows it.
 
 mod answer;
+mod check;
+mod check_scores;
+mod contract;
 mod control;
+mod damage;
+mod fence;
+mod grades;
 mod input;
 mod invalid;
 mod logged;
@@ -13,23 +19,34 @@ mod marks;
 pub mod matchers;
 mod observe;
 mod probability;
+mod reader;
 mod score;
 mod scorer;
+mod standard;
 mod task_answers;
 mod task_scores;
 mod texts;
+mod unknown;
 
 pub use answer::{Logged, ParsedAnswer, parse_answer};
+pub use check_scores::{CheckScores, DamageScores, Observations};
+pub use contract::{Contract, Habits};
+pub use damage::Damage;
+pub use fence::{fenced_json, json_in};
+pub use grades::{Grades, Submission};
 pub use input::{input, messages};
 pub use invalid::Invalid;
 pub use logged::{logged_answer, logged_reply};
-pub use marks::{Grades, Submission};
+pub use marks::accepted_by;
 pub use observe::{difference, observed};
+pub use reader::{ReplyReader, at_case};
 pub use score::{Missing, Outcome, Score, Symbol, Symbols};
-pub use scorer::{Scorer, label_key};
-pub use task_answers::{TaskAnswers, at_case, parse_for_case};
+pub use scorer::{NOTES, Scorer, label_key};
+pub use standard::Standard;
+pub use task_answers::TaskAnswers;
 pub use task_scores::TaskScores;
 pub use texts::Texts;
+pub use unknown::Unknown;
 
 #[cfg(test)]
 mod tests;

@@ -1,9 +1,9 @@
 //! What one case contributes to a gate.
 
-use super::ParsedAnswer;
-use super::marks::Standard;
+use super::answer::{AnswerView, ParsedAnswer};
+use super::standard::{CaseNames, Standard};
 use crate::config::{CANDIDATE_NAMES, Gate};
-use crate::expr::{Found, Names, Scope};
+use crate::expr::walk;
 use crate::records::report::{Limit, Measure};
 use crate::stats::Observation;
 use crate::util::error::Result;
@@ -26,50 +26,11 @@ pub fn difference(candidate: Observation, reference: Observation) -> Observation
     }
 }
 
-/// The names that a gate sees for one case, with `subject` as the answer being judged.
-#[derive(Clone, Copy)]
-pub(super) struct CaseNames<'a> {
-    pub standard: Standard<'a>,
-    pub logged: Option<&'a ParsedAnswer>,
-    pub subject: Option<&'a ParsedAnswer>,
-}
-
-impl CaseNames<'_> {
-    pub fn scope(&self) -> Scope<'_> {
-        Scope::new(self.standard.case.row(), self)
-    }
-
-    /// Whether a name depends on an answer that was not had, or on a mark that is unknown.
-    fn is_unknown(&self, path: &[String]) -> bool {
-        let (answer, name) = match path[0].as_str() {
-            "logged" => (self.logged, path.get(1)),
-            "reference" => (self.standard.reference, path.get(1)),
-            name if CANDIDATE_NAMES.contains(&name) => (self.subject, path.first()),
-            _ => return false,
-        };
-        answer.is_none_or(|answer| match name.map(String::as_str) {
-            Some("agrees") => answer.marks.agrees.is_none(),
-            Some("correct") => answer.marks.correct.is_none(),
-            _ => false,
-        })
-    }
-}
-
-impl Names for CaseNames<'_> {
-    fn get(&self, name: &str) -> Found<'_> {
-        let answer = match name {
-            "logged" => self.logged,
-            "reference" => self.standard.reference,
-            "stratum" => return Found::Made(self.standard.case.stratum.as_str().into()),
-            "truth" => return Found::of(self.standard.truth),
-            _ => {
-                return self
-                    .subject
-                    .map_or(Found::Nothing, |subject| subject.get(name));
-            }
-        };
-        answer.map_or(Found::Nothing, |answer| Found::Names(answer))
-    }
+/// Why a gate's condition did not simply hold or fail for an answer.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Remark {
+    Unreadable,
+    SeveralCalls,
 }
 
 pub(super) struct Observer<'a> {
@@ -79,10 +40,15 @@ pub(super) struct Observer<'a> {
     judges_candidate: bool,
     /// What an invalid answer counts as, unless the measure deals with `valid` itself.
     when_invalid: Option<bool>,
+    /// What counts against the gate, if it has a limit.
+    adverse: Option<bool>,
+    compares_fields: bool,
+    /// Whether any of the reference's answers is JSON.
+    expects_json: bool,
 }
 
 impl<'a> Observer<'a> {
-    pub fn new(gate: &'a Gate) -> Self {
+    pub fn new(gate: &'a Gate, expects_json: bool) -> Self {
         let condition = &gate.condition;
         let about_truth = |path: &[String]| match path {
             [owner, name] if owner == "logged" || owner == "reference" => name == "correct",
@@ -97,11 +63,16 @@ impl<'a> Observer<'a> {
                 || among.any(|read| read.path.len() == 2 && about_truth(&read.path)),
             judges_candidate: condition.mentions(CANDIDATE_NAMES),
             when_invalid: adverse.filter(|_| !condition.mentions(&["valid"])),
+            adverse,
+            compares_fields: (condition.reads().iter())
+                .any(|read| read.path.get(1).is_some_and(|it| it == "fields")),
+            expects_json,
         }
     }
 
     /// The case's observation, if it is the same whatever the candidate answers.
-    pub fn without_answer(&self, names: CaseNames<'_>) -> Result<Option<Observation>> {
+    pub fn without_answer(&self, standard: Standard<'_>) -> Result<Option<Observation>> {
+        let names = standard.names();
         if self.needs_truth && !names.standard.can_be_correct {
             return Ok(Some(Observation::Outside));
         }
@@ -124,30 +95,91 @@ impl<'a> Observer<'a> {
     }
 
     /// The observation of a case that depends on the candidate's answer.
-    pub fn with_answer(&self, names: CaseNames<'_>, answer: &ParsedAnswer) -> Result<Observation> {
-        let own = match self.when_invalid.filter(|_| !answer.is_valid()) {
-            Some(adverse) => Observation::Value(adverse.into()),
-            None => self.of(names, Some(answer))?,
+    pub fn with_answer(
+        &self,
+        standard: Standard<'_>,
+        answer: &ParsedAnswer,
+    ) -> Result<(Observation, Option<Remark>)> {
+        let (own, remark) = match self.when_invalid.filter(|_| !answer.is_valid()) {
+            Some(adverse) => (Some(adverse), None),
+            None => self.holds(standard, answer)?,
         };
-        Ok(match self.gate.measure {
-            Measure::Change => difference(own, self.of(names, names.standard.reference)?),
-            _ => own,
-        })
+        let seen = match (self.gate.measure, standard.reference) {
+            (Measure::Change, Some(reference)) => {
+                difference(observed(own), observed(self.holds(standard, reference)?.0))
+            }
+            (Measure::Change, None) => Observation::Missing,
+            _ => observed(own),
+        };
+        Ok((seen, remark))
     }
 
-    fn of(&self, names: CaseNames<'_>, subject: Option<&ParsedAnswer>) -> Result<Observation> {
-        let Some(answer) = subject else {
-            return Ok(Observation::Missing);
+    fn holds(
+        &self,
+        standard: Standard<'_>,
+        answer: &ParsedAnswer,
+    ) -> Result<(Option<bool>, Option<Remark>)> {
+        let mut names = standard.names();
+        names.subject = Some(AnswerView {
+            compares_fields: self.compares_fields,
+            ..answer.view()
+        });
+        let unreadable = self.unreadable(standard, answer);
+        let settled = |names: CaseNames<'_>| {
+            let unknown =
+                |path: &[String]| names.is_unknown(path) || unreadable.iter().any(|it| it == path);
+            self.gate.condition.settled(&names.scope(), &unknown)
         };
-        let names = CaseNames { subject, ..names };
-        match self
-            .gate
-            .condition
-            .settled(&names.scope(), &|path| names.is_unknown(path))
-        {
+        let first = match settled(names) {
             // An invalid answer may lack what the condition reads. It is then unknown, never false.
-            Err(_) if !answer.is_valid() => Ok(Observation::Missing),
-            holds => holds.map(observed),
+            Err(_) if !answer.is_valid() => None,
+            holds => holds?,
+        };
+        if first.is_none() && !unreadable.is_empty() {
+            return Ok((self.adverse, Some(Remark::Unreadable)));
         }
+        // A later call may lack what the condition reads, and then says nothing.
+        let mut later = answer.later_calls(&self.gate.condition).into_iter();
+        let differs =
+            |call| matches!(settled(names.at_call(call)), Ok(Some(holds)) if Some(!holds) == first);
+        Ok(
+            match (later.any(differs), self.gate.measure, self.adverse) {
+                (false, ..) => (first, None),
+                // Such a gate counts the answers that do something, in whichever call.
+                (true, Measure::Count, Some(true)) => (Some(true), None),
+                (true, ..) => (None, Some(Remark::SeveralCalls)),
+            },
+        )
+    }
+
+    /// The parts of `answer` that the condition reads and should find, but cannot. Taken as none,
+    /// they would keep it from ever firing.
+    fn unreadable(&self, standard: Standard<'_>, answer: &ParsedAnswer) -> Vec<Vec<String>> {
+        if !self.gate.condition.mentions(&["answer"])
+            || !answer.is_valid()
+            || self.adverse.is_none()
+        {
+            return Vec::new();
+        }
+        let expected = standard.reference.and_then(|it| it.answer.as_ref());
+        let mut reads = self.gate.condition.reads();
+        reads.retain(|read| {
+            let steps = &read.path[1..];
+            read.path[0] == "answer"
+                && match (&answer.answer, expected) {
+                    (Some(own), Some(theirs)) => {
+                        !read.guarded && walk(own, steps).is_none() && walk(theirs, steps).is_some()
+                    }
+                    (Some(_), None) => false,
+                    (None, Some(_)) => true,
+                    // In a task that mixes prose and JSON, prose may answer prose.
+                    (None, None) => {
+                        let has_braces = |it: &ParsedAnswer| it.text.contains('{');
+                        has_braces(answer) && !standard.reference.is_some_and(has_braces)
+                            || !(read.guarded || self.expects_json)
+                    }
+                }
+        });
+        reads.into_iter().map(|read| read.path).collect()
     }
 }

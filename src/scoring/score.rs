@@ -27,11 +27,14 @@ pub struct Score {
     /// Each of the two marks is true, false or unknown.
     pub agrees: Option<bool>,
     pub correct: Option<bool>,
-    /// Why a mark is unknown, where the grader is the cause.
-    pub grader_error: Option<Symbol>,
+    /// Why a mark, or what it contributes to a gate, is unknown.
+    pub unknown_cause: Option<Symbol>,
     pub confidence: Option<f64>,
     /// The name and the value of each of the config's `fields`.
     pub fields: Vec<(Symbol, Symbol)>,
+    /// Whether each leaf is like the reference's, and like the truth's.
+    pub paths: Vec<(Symbol, Option<bool>)>,
+    pub truth_paths: Vec<(Symbol, Option<bool>)>,
     /// What a candidate's answer contributes to each of the task's gates.
     pub gates: Vec<Observation>,
     /// Where a candidate's answer differs from the reference's, the key that a review labels.

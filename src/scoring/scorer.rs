@@ -2,15 +2,18 @@
 
 use indexmap::IndexMap;
 
-use super::observe::{CaseNames, Observer};
+use super::contract::Contract;
+use super::observe::{Observer, Remark};
 use super::score::PipelineRoute;
+use super::standard::Standard;
 use super::task_answers::Parsed;
 use super::task_scores::CandidateScores;
+use super::unknown::Unknown;
 use super::{
-    Outcome, ParsedAnswer, Score, Symbol, Symbols, TaskAnswers, TaskScores, at_case, parse_for_case,
+    Outcome, ParsedAnswer, Score, Symbol, Symbols, TaskAnswers, TaskScores, at_case, parse_answer,
 };
-use crate::config::Config;
-use crate::expr::{Expr, Scope};
+use crate::config::{Config, Task};
+use crate::expr::{Expr, Scope, label_of};
 use crate::records::{Case, GREEDY, INVALID, LOGGED, Reply, Trace};
 use crate::stats::Observation;
 use crate::util::error::Result;
@@ -18,6 +21,14 @@ use crate::util::files::Fingerprint;
 
 /// The value of a field or a slice that has none.
 const NONE: &str = "(none)";
+
+/// The notes on an answer that scoring adds. They hold no production text.
+pub const NOTES: [&str; 2] = [
+    "a schema in the request is no JSON Schema, so the answer was not checked against it",
+    "a gate could not read the answer's JSON, or a field of it, so the answer counts against that gate",
+];
+const UNCHECKED: &str = NOTES[0];
+const UNREADABLE: &str = NOTES[1];
 
 pub struct Scorer<'a, 'p> {
     answers: &'p TaskAnswers<'a>,
@@ -27,6 +38,15 @@ pub struct Scorer<'a, 'p> {
 }
 
 impl<'a> TaskAnswers<'a> {
+    pub(super) fn observers(&self) -> Vec<Observer<'a>> {
+        let expects_json = self.baseline_answers().any(|(_, it)| it.answer.is_some());
+        self.task
+            .gates
+            .iter()
+            .map(|gate| Observer::new(gate, expects_json))
+            .collect()
+    }
+
     pub fn score(&self, config: &'a Config) -> Result<TaskScores<'a>> {
         let mut scorer = Scorer::new(config, self, Symbols::default());
         let (mut references, mut candidates) = (IndexMap::new(), IndexMap::new());
@@ -61,6 +81,7 @@ impl<'a> TaskAnswers<'a> {
             candidates,
             control,
             control_cases: self.control_cases(),
+            check: None,
             symbols,
         })
     }
@@ -72,7 +93,7 @@ impl<'a, 'p> Scorer<'a, 'p> {
         let task = answers.task;
         Self {
             answers,
-            observers: task.gates.iter().map(Observer::new).collect(),
+            observers: answers.observers(),
             escalation: config
                 .capacity
                 .as_ref()
@@ -90,13 +111,19 @@ impl<'a, 'p> Scorer<'a, 'p> {
         reply: Reply,
     ) -> Result<Score> {
         let (answers, case) = (self.answers, self.answers.cases[index]);
-        let names = self.names(answers.reference_of(arm), index);
-        let mut answer = parse_for_case(answers.task, author, reply, case)?;
-        answer.marks = names.standard.marks(&answer, &answers.grades);
-        let score = self
-            .settled(names)
-            .and_then(|settled| self.gated(author, names, &settled, &answer));
-        score.map_err(|error| at_case(error, case))
+        let reference = answers.reference_of(arm);
+        let mut answer = answers.reader.parse(author, reply, case)?;
+        let mut score = || {
+            let standard = answers.standard(reference, index);
+            answer.marks = standard.marks(&answer, &answers.grades)?;
+            self.gated(
+                [reference, author],
+                index,
+                &self.settled(standard)?,
+                &answer,
+            )
+        };
+        score().map_err(|error| at_case(error, case))
     }
 
     fn candidate(
@@ -113,49 +140,37 @@ impl<'a, 'p> Scorer<'a, 'p> {
             slices: vec![Vec::new(); task.slices.len()],
         };
         for (index, answer) in column.iter().enumerate() {
-            let names = self.names(reference, index);
+            let standard = self.answers.standard(reference, index);
             let mut add = || -> Result<()> {
-                let settled = self.settled(names)?;
+                let settled = self.settled(standard)?;
                 for (seen, settled) in scores.without_answer.iter_mut().zip(&settled) {
                     seen.push(settled.unwrap_or(Observation::Missing));
                 }
                 for (values, slice) in scores.slices.iter_mut().zip(task.slices.values()) {
-                    values.push(self.slice(slice, names)?);
+                    values.push(self.slice(slice, standard)?);
                 }
                 scores.outcomes.push(match answer {
-                    Ok(answer) => Ok(self.gated(arm, names, &settled, answer)?),
+                    Ok(answer) => Ok(self.gated([reference, arm], index, &settled, answer)?),
                     Err(missing) => Err(missing.clone()),
                 });
                 Ok(())
             };
-            add().map_err(|error| at_case(error, names.standard.case))?;
+            add().map_err(|error| at_case(error, self.answers.cases[index]))?;
         }
         Ok(scores)
     }
 
-    fn names(&self, reference: &str, case: usize) -> CaseNames<'p> {
-        CaseNames {
-            standard: self.answers.standard(reference, case),
-            logged: self
-                .answers
-                .logged()
-                .get(case)
-                .and_then(|it| it.as_ref().ok()),
-            subject: None,
-        }
-    }
-
-    fn settled(&self, names: CaseNames<'_>) -> Result<Vec<Option<Observation>>> {
+    fn settled(&self, standard: Standard<'_>) -> Result<Vec<Option<Observation>>> {
         self.observers
             .iter()
-            .map(|gate| gate.without_answer(names))
+            .map(|gate| gate.without_answer(standard))
             .collect()
     }
 
-    fn slice(&mut self, slice: &Expr, names: CaseNames<'_>) -> Result<Symbol> {
-        let value = match slice.label(&names.scope()) {
+    fn slice(&mut self, slice: &Expr, standard: Standard<'_>) -> Result<Symbol> {
+        let value = match slice.label(&standard.names().scope()) {
             // It may need the reference's answer, which an early stop or a plan has not asked for.
-            Err(_) if names.standard.reference.is_none() => None,
+            Err(_) if standard.reference.is_none() => None,
             value => value?,
         };
         Ok(self.symbols.intern(value.as_deref().unwrap_or(NONE)))
@@ -164,23 +179,33 @@ impl<'a, 'p> Scorer<'a, 'p> {
     /// A candidate's score, with what it contributes to each gate.
     fn gated(
         &mut self,
-        arm: &str,
-        names: CaseNames<'_>,
+        [reference, arm]: [&str; 2],
+        index: usize,
         settled: &[Option<Observation>],
         answer: &ParsedAnswer,
     ) -> Result<Score> {
-        let mut score = self.score(arm, names.standard.case, answer)?;
+        let (case, standard) = (
+            self.answers.cases[index],
+            self.answers.standard(reference, index),
+        );
+        let mut score = self.score(arm, case, answer)?;
+        let mut remarks = Vec::new();
         for (gate, settled) in self.observers.iter().zip(settled) {
-            score
-                .gates
-                .push(settled.map_or_else(|| gate.with_answer(names, answer), Ok)?);
+            let (seen, remark) =
+                settled.map_or_else(|| gate.with_answer(standard, answer), |it| Ok((it, None)))?;
+            score.gates.push(seen);
+            remarks.extend(remark);
         }
-        let reference = names
-            .standard
-            .reference
-            .filter(|_| score.agrees == Some(false));
-        let key = reference.map(|reference| label_key(names.standard.case, [reference, answer]));
-        score.label_key = key.map(|key| self.symbols.intern(&key));
+        if remarks.contains(&Remark::Unreadable) {
+            score.notes.push(self.symbols.intern(UNREADABLE));
+        }
+        if remarks.contains(&Remark::SeveralCalls) {
+            score.unknown_cause = Some(self.symbols.intern(&Unknown::SeveralCalls.to_string()));
+        }
+        if let Some(theirs) = standard.reference.filter(|_| score.agrees == Some(false)) {
+            let key = label_key(standard.task, case, [(reference, theirs), (arm, answer)]);
+            score.label_key = Some(self.symbols.intern(&key));
+        }
         Ok(score)
     }
 
@@ -197,20 +222,32 @@ impl<'a, 'p> Scorer<'a, 'p> {
     fn score(&mut self, arm: &str, case: &Case, answer: &ParsedAnswer) -> Result<Score> {
         let (reply, scope) = (&answer.reply, Scope::new(case.row(), answer));
         let mut intern = |text: &str| self.symbols.intern(text);
-        let mut fields = Vec::new();
-        for (name, field) in &self
+        let rules = &self
             .answers
             .task
             .settings_for(reply.author(arm))
-            .answer_rules
-            .fields
-        {
-            let value = match answer.is_valid() {
-                true => intern(field.label(&scope)?.as_deref().unwrap_or(NONE)),
-                false => intern(INVALID),
+            .answer_rules;
+        let values = answer
+            .marks
+            .compared_fields
+            .as_ref()
+            .unwrap_or(&answer.fields);
+        let mut fields = Vec::new();
+        for name in rules.fields.keys() {
+            let value = match label_of(&values[name]).filter(|it| !it.is_empty()) {
+                _ if !answer.is_valid() => intern(INVALID),
+                value => intern(value.as_deref().unwrap_or(NONE)),
             };
             fields.push((intern(name), value));
         }
+        let [paths, truth_paths] = [&answer.marks.paths, &answer.marks.truth_paths].map(|paths| {
+            paths
+                .iter()
+                .map(|(path, is_alike)| (intern(path), *is_alike))
+                .collect()
+        });
+        let notes = reply.notes.iter().map(ToString::to_string);
+        let notes = notes.chain(answer.is_unchecked.then(|| UNCHECKED.to_owned()));
         let escalation = self.escalation.filter(|_| answer.is_valid());
         let servers = reply.leaves(arm).into_iter();
         let servers = servers.filter_map(|(leaf, it)| Some((leaf, it.served_by.as_ref()?)));
@@ -219,19 +256,21 @@ impl<'a, 'p> Scorer<'a, 'p> {
             invalid: answer.invalid.as_ref().map(|why| intern(why.as_str())),
             agrees: answer.marks.agrees,
             correct: answer.marks.correct,
-            grader_error: answer.marks.grader_error.as_deref().map(&mut intern),
+            unknown_cause: answer
+                .marks
+                .unknown_cause
+                .as_ref()
+                .map(|it| intern(&it.to_string())),
             confidence: answer.confidence,
             fields,
+            paths,
+            truth_paths,
             gates: Vec::new(),
             label_key: None,
             is_escalated: escalation.map_or(Ok(false), |it| it.holds(&scope))?,
             bytes: answer.shown().len(),
             usage: reply.usage.clone(),
-            notes: reply
-                .notes
-                .iter()
-                .map(|note| intern(&note.to_string()))
-                .collect(),
+            notes: notes.map(|note| intern(&note)).collect(),
             served_by: servers
                 .map(|(leaf, model)| (intern(leaf), intern(model)))
                 .collect(),
@@ -259,13 +298,22 @@ fn route(arm: &str, reply: &Reply) -> PipelineRoute {
 ///
 /// It covers the row too, since an id such as a line number may come to mean another request. Its
 /// first letter keeps a spreadsheet from reading it as a number.
-pub fn label_key(case: &Case, answers: [&ParsedAnswer; 2]) -> String {
+pub fn label_key(task: &Task, case: &Case, answers: [(&str, &ParsedAnswer); 2]) -> String {
     let mut all = Fingerprint::new()
         .with(&case.task)
         .with(&case.id)
         .with_json(&case.row);
-    for answer in answers {
-        all = all.with(&answer.decision).with(answer.shown());
+    for (arm, answer) in answers {
+        // By the task's rules alone, so that a label outlasts a change in what requests demand.
+        let rules = &task.settings_for(answer.reply.author(arm)).answer_rules;
+        let plain = parse_answer(
+            answer.reply.clone(),
+            rules,
+            &Contract::default(),
+            case.row(),
+        );
+        let plain = plain.as_ref().unwrap_or(answer);
+        all = all.with(&plain.decision).with(plain.shown());
     }
     format!("k{}", all.hex())
 }

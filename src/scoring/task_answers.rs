@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::control::ControlCases;
-use super::marks::Standard;
-use super::{Grades, Missing, ParsedAnswer, logged_reply, parse_answer};
+use super::reader::{ReplyReader, at_case};
+use super::standard::Standard;
+use super::{Grades, Missing, ParsedAnswer, logged_reply};
 use crate::config::{Config, Task};
 use crate::expr::Scope;
-use crate::records::{Answer, Attempt, Case, LOGGED, Reply};
-use crate::util::error::{Error, Result};
+use crate::records::{Answer, Attempt, Case, LOGGED, Request};
+use crate::util::error::Result;
 
 pub type Parsed = Result<ParsedAnswer, Missing>;
 
@@ -20,6 +21,7 @@ pub struct TaskAnswers<'a> {
     pub cases: Vec<&'a Case>,
     pub truths: Vec<Option<String>>,
     pub grades: Grades,
+    pub reader: ReplyReader<'a>,
     /// The reference of the logged answers and of the control's reruns.
     pub baseline: &'a str,
     /// The answers of every reference, and production's under [`LOGGED`] where the task has them.
@@ -31,11 +33,12 @@ pub struct TaskAnswers<'a> {
 }
 
 impl<'a> TaskAnswers<'a> {
-    /// Takes the task's own from `cases` and `answers`.
+    /// Takes the task's own from `cases`, `requests` and `answers`.
     pub fn read(
         config: &'a Config,
         task: &'a Task,
         cases: &'a [Case],
+        requests: &'a [Request],
         answers: &[Answer],
     ) -> Result<Self> {
         let reference = config.compare.reference_name();
@@ -44,7 +47,14 @@ impl<'a> TaskAnswers<'a> {
             .candidates
             .iter()
             .map(|arm| (arm.as_str(), reference));
-        Self::read_pairs(task, reference, &Vec::from_iter(pairs), cases, answers)
+        Self::read_pairs(
+            task,
+            reference,
+            &Vec::from_iter(pairs),
+            cases,
+            requests,
+            answers,
+        )
     }
 
     /// `pairs` holds each candidate and its reference.
@@ -53,6 +63,7 @@ impl<'a> TaskAnswers<'a> {
         baseline: &'a str,
         pairs: &[(&'a str, &'a str)],
         cases: &'a [Case],
+        requests: &'a [Request],
         answers: &[Answer],
     ) -> Result<Self> {
         let cases: Vec<&Case> = cases.iter().filter(|case| case.task == task.name).collect();
@@ -60,7 +71,11 @@ impl<'a> TaskAnswers<'a> {
         let stored: HashMap<_, _> = own
             .map(|it| ((it.arm.as_str(), it.id.as_str(), it.attempt), &it.result))
             .collect();
-        let parsed = |arm: &str, case: &Case, attempt: Attempt| -> Result<Parsed> {
+        let parsed = |reader: &ReplyReader<'_>,
+                      arm: &str,
+                      case: &Case,
+                      attempt: Attempt|
+         -> Result<Parsed> {
             let reply = match stored.get(&(arm, case.id.as_str(), attempt)) {
                 _ if arm == LOGGED => logged_reply(task, case.row())
                     .map_err(|error| at_case(error, case))?
@@ -69,17 +84,23 @@ impl<'a> TaskAnswers<'a> {
                 None => Err(Missing::NotAsked),
             };
             match reply {
-                Ok(reply) => parse_for_case(task, arm, reply, case).map(Ok),
+                Ok(reply) => reader.parse(arm, reply, case).map(Ok),
                 Err(missing) => Ok(Err(missing)),
             }
         };
-        let column = |arm: &str| -> Result<Vec<Parsed>> {
+        let read_column = |reader: &ReplyReader<'_>, arm: &str| -> Result<Vec<Parsed>> {
             cases
                 .iter()
-                .map(|case| parsed(arm, case, Attempt::FIRST))
+                .map(|case| parsed(reader, arm, case, Attempt::FIRST))
                 .collect()
         };
-
+        let mut reader = ReplyReader::new(task, requests, baseline);
+        let production = read_column(&reader, reader.production())?;
+        let had = cases.iter().zip(&production);
+        reader.learn(&Vec::from_iter(
+            had.filter_map(|(case, it)| Some((*case, it.as_ref().ok()?))),
+        ));
+        let column = |arm: &str| read_column(&reader, arm);
         let (mut truths, mut control) = (Vec::new(), Vec::new());
         for case in &cases {
             let truth = task
@@ -95,18 +116,16 @@ impl<'a> TaskAnswers<'a> {
             let rerun = task
                 .control
                 .as_ref()
-                .map(|it| parsed(&it.arm, case, Attempt::RERUN));
+                .map(|it| parsed(&reader, &it.arm, case, Attempt::RERUN));
             control.push(
                 rerun
                     .transpose()?
                     .filter(|it| !matches!(it, Err(Missing::NotAsked))),
             );
         }
-        let mut references = IndexMap::new();
-        let logged = task.logged.as_ref().map(|_| LOGGED);
-        for arm in logged
+        let mut references = IndexMap::from([(reader.production(), production)]);
+        for arm in [baseline]
             .into_iter()
-            .chain([baseline])
             .chain(pairs.iter().map(|pair| pair.1))
         {
             if !references.contains_key(arm) {
@@ -122,17 +141,28 @@ impl<'a> TaskAnswers<'a> {
             cases,
             truths,
             grades,
+            reader,
             baseline,
             references,
             candidates,
             control,
         };
-        (0..all.cases.len()).for_each(|case| all.mark(case));
-        Ok(all)
+        all.mark_all().map(|()| all)
+    }
+
+    /// Marks every answer again, with these grades beside the stored ones.
+    pub fn add_grades(&mut self, grades: &Grades) -> Result<()> {
+        self.grades.0.extend(grades.0.clone());
+        self.mark_all()
+    }
+
+    fn mark_all(&mut self) -> Result<()> {
+        (0..self.cases.len())
+            .try_for_each(|case| self.mark(case).map_err(|it| at_case(it, self.cases[case])))
     }
 
     /// A reference is held against itself, except that the logged answer is held against the baseline.
-    fn mark(&mut self, case: usize) {
+    fn mark(&mut self, case: usize) -> Result<()> {
         let references = self.references.iter().map(|(&arm, column)| {
             let reference = if arm == LOGGED { self.baseline } else { arm };
             (self.standard(reference, case), &column[case])
@@ -147,7 +177,7 @@ impl<'a> TaskAnswers<'a> {
         let marks = all.filter_map(|(standard, answer)| {
             Some(standard.marks(answer.as_ref().ok()?, &self.grades))
         });
-        let marks = Vec::from_iter(marks);
+        let marks: Vec<_> = marks.collect::<Result<_>>()?;
 
         let candidates = self.candidates.values_mut().map(|(_, column)| column);
         let answers = self
@@ -158,12 +188,15 @@ impl<'a> TaskAnswers<'a> {
         for (answer, marks) in answers.chain(&mut self.control[case]).flatten().zip(marks) {
             answer.marks = marks;
         }
+        Ok(())
     }
 
     pub fn standard(&self, reference: &str, case: usize) -> Standard<'_> {
         Standard {
             task: self.task,
-            case: self.cases[case],
+            row: self.cases[case].row(),
+            stratum: &self.cases[case].stratum,
+            logged: self.logged().get(case).and_then(|it| it.as_ref().ok()),
             truth: self.truths[case].as_deref(),
             reference: self.references[reference][case].as_ref().ok(),
             can_be_correct: self.truths[case].is_some() || self.task.is_graded_without_truth(),
@@ -175,6 +208,12 @@ impl<'a> TaskAnswers<'a> {
         self.candidates
             .get(arm)
             .map_or(self.baseline, |(reference, _)| reference)
+    }
+
+    /// The reference's answers, on the cases where it gave one.
+    pub fn baseline_answers(&self) -> impl Iterator<Item = (usize, &ParsedAnswer)> {
+        let column = self.references[self.baseline].iter().enumerate();
+        column.filter_map(|(case, answer)| Some((case, answer.as_ref().ok()?)))
     }
 
     /// Empty where the task has no `logged`.
@@ -198,17 +237,4 @@ impl<'a> TaskAnswers<'a> {
             answers.any(|answer| answer.marks.agrees == Some(false))
         })
     }
-}
-
-/// Parses the reply that `arm` gave by the rules of the arm that wrote it, which a pipeline names.
-pub fn parse_for_case(task: &Task, arm: &str, reply: Reply, case: &Case) -> Result<ParsedAnswer> {
-    let rules = &task.settings_for(reply.author(arm)).answer_rules;
-    parse_answer(reply, rules, case.row()).map_err(|error| at_case(error, case))
-}
-
-pub fn at_case(error: Error, case: &Case) -> Error {
-    error.during(format_args!(
-        "case {:?} of the task `{}`",
-        case.id, case.task
-    ))
 }

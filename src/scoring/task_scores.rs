@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::check_scores::CheckScores;
 use super::control::ControlCases;
 use super::{Outcome, Symbol, Symbols};
 use crate::config::Task;
@@ -21,6 +22,8 @@ pub struct TaskScores<'a> {
     /// None where the control did not rerun the case.
     pub control: Vec<Option<Outcome>>,
     pub control_cases: ControlCases,
+    /// None where the scores only steer a replay that is under way.
+    pub check: Option<CheckScores>,
     pub symbols: Symbols,
 }
 

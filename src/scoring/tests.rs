@@ -21,7 +21,13 @@ fn read(settings: &str, reply: Reply) -> String {
         fields: &Value::Null,
         cells: Cells::Typed,
     };
-    let parsed = parse_answer(reply, &config.tasks["t"].base.answer_rules, row).unwrap();
+    let parsed = parse_answer(
+        reply,
+        &config.tasks["t"].base.answer_rules,
+        &Default::default(),
+        row,
+    )
+    .unwrap();
     parsed
         .invalid
         .map_or(parsed.decision, |why| why.to_string())
@@ -108,7 +114,7 @@ fn each_candidate_is_scored_against_its_own_reference() {
         Answer::from_line(&line.to_string()).unwrap()
     });
     let pairs = [("one", LOGGED), ("two", "base")];
-    let all = TaskAnswers::read_pairs(&config.tasks["t"], LOGGED, &pairs, &cases, &answers);
+    let all = TaskAnswers::read_pairs(&config.tasks["t"], LOGGED, &pairs, &cases, &[], &answers);
     let scores = all.unwrap().score(&config).unwrap();
     let marks = |arm| {
         let score = scores.of_arm(arm)[0].as_ref().unwrap();

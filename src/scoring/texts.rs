@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{ParsedAnswer, TaskScores, logged_answer};
+use super::{Contract, ParsedAnswer, TaskScores, logged_answer};
 use crate::records::{Answer, Attempt, Case, LOGGED, Request};
 
 pub struct Texts<'a> {
@@ -51,6 +51,6 @@ impl<'a> Texts<'a> {
             LOGGED => logged_answer(scores.task, case.row()).ok()?.ok()?,
             _ => self.stored(case, arm, attempt)?.result.clone().ok()?,
         };
-        Some(ParsedAnswer::undecided(reply))
+        Some(ParsedAnswer::undecided(reply, &Contract::default()))
     }
 }

@@ -1,7 +1,7 @@
 //! What a measure is made of: one observation for each case, and the values that are possible.
 
 /// What one case contributes to a measure.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Observation {
     /// The case is not in the measure's domain.
     Outside,

@@ -1,6 +1,7 @@
 //! The commands that are no stage of the pipeline, with one folder for each command's work.
 
 pub mod ask;
+pub mod check;
 pub mod demo;
 pub mod diff;
 pub mod init;

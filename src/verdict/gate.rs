@@ -33,12 +33,10 @@ impl GateEvaluator<'_> {
     pub fn decide(&self, index: usize) -> GateOutcome {
         let Comparison {
             scores,
-            estimator,
             arm,
             candidate,
             ..
         } = self.0;
-        let gate = &scores.task.gates[index];
         let cases = candidate
             .iter()
             .zip(&scores.candidates[arm].without_answer[index]);
@@ -49,6 +47,15 @@ impl GateEvaluator<'_> {
                     .map_or(*without, |score| score.gates[index])
             })
             .collect();
+        self.decide_on(index, observations)
+    }
+
+    /// The same for answers other than the candidate's own.
+    pub(super) fn decide_on(&self, index: usize, observations: Vec<Observation>) -> GateOutcome {
+        let Comparison {
+            scores, estimator, ..
+        } = self.0;
+        let gate = &scores.task.gates[index];
         let scale = scale_of(gate.measure);
         let strata = 0..estimator.strata.len();
         let support: Vec<Support> = strata

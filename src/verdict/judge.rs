@@ -3,12 +3,16 @@
 use indexmap::IndexMap;
 
 use super::capacity::worst_capacity_gate;
+use super::check::GateCheck;
 use super::control::check_control;
+use super::reasons::OutOfReach;
 use super::{GateEvaluator, Verdict, Withheld, ranking, review, withhold};
 use crate::analysis::{Comparison, GateOutcome};
 use crate::config::Config;
 use crate::records::capacity::Forecast;
-use crate::records::report::{ControlReport, GateResult, Ranking, Review};
+use crate::records::report::{
+    ControlReport, DamageReport, GateResult, Ranking, Review, TaskCheck, Unchecked,
+};
 use crate::records::{EarlyStop, Labels};
 use crate::scoring::TaskScores;
 
@@ -47,6 +51,8 @@ pub struct TaskJudgement<'a> {
     pub scores: &'a TaskScores<'a>,
     /// None where no control ran.
     pub control: Option<ControlReport>,
+    pub unchecked: Vec<Unchecked>,
+    pub damage: Vec<DamageReport>,
     pub candidates: IndexMap<&'a str, CandidateJudgement<'a>>,
 }
 
@@ -55,6 +61,8 @@ pub struct CandidateJudgement<'a> {
     pub comparison: Comparison<'a>,
     pub verdict: Verdict,
     pub gates: Vec<GateOutcome>,
+    /// A gate that should be there, and is not, counts as inconclusive.
+    worst_gate: Option<GateResult>,
 
     pub withheld: Vec<Withheld>,
     pub review: Option<Review>,
@@ -68,7 +76,7 @@ pub fn judge(evidence: Evidence<'_>) -> Judgement<'_> {
         let own = || tasks.iter().map(|task| &task.candidates[arm.as_str()]);
         // A reason to withhold GO counts even where it arose on a task without gates.
         let is_withheld = own().any(|it| !it.withheld.is_empty());
-        let on_tasks = own().map(|it| Verdict::of(worst_of(&it.gates), is_withheld));
+        let on_tasks = own().map(|it| Verdict::of(it.worst_gate, is_withheld));
         let on_capacity = evidence
             .capacity
             .and_then(|it| worst_capacity_gate(it, arm));
@@ -101,14 +109,19 @@ fn judge_task<'a>(evidence: Evidence<'a>, scores: &'a TaskScores<'a>) -> TaskJud
         let comparison = Comparison::new(config, scores, arm).at_last_look(early_stop);
         let gates = GateEvaluator(&comparison).decide_all();
         let mut withheld = unfaithful.clone().unwrap_or_default();
-        withheld.extend(withhold::reasons(
+        withheld.extend(withhold::of_any_candidate(&comparison));
+        withheld.extend(withhold::of_candidate(
             &comparison,
-            worst_of(&gates),
+            &gates,
             control_ran,
             evidence.tasks,
         ));
+        let worst_gate = worst_of(&gates).or(withheld
+            .contains(&Withheld::NoGate)
+            .then_some(GateResult::Inconclusive));
         let judgement = CandidateJudgement {
-            verdict: Verdict::of(worst_of(&gates), !withheld.is_empty()),
+            verdict: Verdict::of(worst_gate, !withheld.is_empty()),
+            worst_gate,
             review: evidence
                 .labels
                 .and_then(|labels| review::review(&comparison, labels)),
@@ -118,11 +131,46 @@ fn judge_task<'a>(evidence: Evidence<'a>, scores: &'a TaskScores<'a>) -> TaskJud
         };
         candidates.insert(arm, judgement);
     }
+    // Any candidate's comparison has the task's sample design. The one asked the most has most of it.
+    let comparisons = candidates
+        .values()
+        .map(|it: &CandidateJudgement<'_>| &it.comparison);
+    let check = comparisons
+        .max_by_key(|it| it.estimator.cases().count())
+        .and_then(GateCheck::of);
     TaskJudgement {
+        unchecked: check.as_ref().map(GateCheck::unchecked).unwrap_or_default(),
+        damage: check.as_ref().map(GateCheck::damage).unwrap_or_default(),
         scores,
         control,
         candidates,
     }
+}
+
+/// What can be said of each task before any candidate has answered.
+pub fn check_tasks(config: &Config, tasks: &[TaskScores<'_>]) -> IndexMap<String, TaskCheck> {
+    let check = |scores: &TaskScores<'_>| {
+        let comparison = Comparison::new(config, scores, scores.candidates.keys().next()?);
+        let check = GateCheck::of(&comparison)?;
+        let withheld = withhold::of_any_candidate(&comparison);
+        let out_of_reach = check
+            .out_of_reach()
+            .into_iter()
+            .map(|gate| OutOfReach(gate).to_string());
+        Some(TaskCheck {
+            obstacles: withheld
+                .iter()
+                .map(ToString::to_string)
+                .chain(out_of_reach)
+                .collect(),
+            unchecked: check.unchecked(),
+            damage: check.damage(),
+        })
+    };
+    tasks
+        .iter()
+        .map(|it| (it.task.name.clone(), check(it).unwrap_or_default()))
+        .collect()
 }
 
 fn worst_of(gates: &[GateOutcome]) -> Option<GateResult> {

@@ -1,6 +1,7 @@
 //! Decides gates of every kind, finds the reasons to withhold GO, and makes every [`Verdict`].
 
 mod capacity;
+mod check;
 mod combine;
 mod control;
 mod early_stop;
@@ -8,6 +9,7 @@ mod gate;
 mod history;
 mod judge;
 pub mod lint;
+mod lost;
 mod ranking;
 mod reasons;
 mod review;
@@ -21,7 +23,7 @@ pub use combine::Verdict;
 pub use early_stop::{Order, order, worst_gate_at};
 pub use gate::GateEvaluator;
 pub use history::second_looks;
-pub use judge::{CandidateJudgement, Evidence, Judgement, TaskJudgement, judge};
+pub use judge::{CandidateJudgement, Evidence, Judgement, TaskJudgement, check_tasks, judge};
 pub use reasons::Withheld;
 pub use sample_size::prospects;
 pub use search::{of_search, of_tuning, setting_result};

@@ -3,6 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::analysis::capacity::Unreliable;
+use crate::config::spelling::{literal, quoted};
+use crate::records::report::GateReport;
 
 /// Something that rules out GO whatever the gates say.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -41,6 +43,68 @@ pub enum Withheld {
     SameModel { own: String, production: String },
     #[error("the what-if passed every answer on, so production was compared with itself")]
     IdleWhatIf,
+    #[error(
+        "the task has no gate with a limit; add one, or write `gates = []` in the task if it is only for figures"
+    )]
+    NoGate,
+    #[error("the gates would pass a candidate whose every value is wrong, since {0}")]
+    CannotFail(Blindness),
+    #[error(
+        "the judge `{judge}` passed {passed} of {asked} answers that were nonsense; use a stronger \
+         judge, or say in `criteria` what it must look for"
+    )]
+    LenientJudge {
+        judge: String,
+        passed: u64,
+        asked: u64,
+    },
+    #[error("the grader has not been tested on damaged answers; run `understudy replay`")]
+    GraderUntested,
+    #[error(
+        "the candidate keeps the decision {label} in only {kept} of {cases} cases, and no gate covers \
+         it; add a gate with the limit that you accept, and with `among = {among}`",
+        label = literal(.decision),
+        among = quoted(&format!("reference.decision == {}", literal(.decision)))
+    )]
+    LostDecision {
+        decision: String,
+        kept: i64,
+        cases: u64,
+    },
+    #[error(
+        "the reference's own answer is invalid on {:.1}% of the traffic, where nothing can be \
+         compared; check `logged`, the schema, `decision` and `rules`, or give the task a `truth`",
+        100.0 * .0
+    )]
+    InvalidReference(f64),
+}
+
+impl Withheld {
+    /// The same reason, with each text that comes from production passed through `hide`.
+    pub fn hiding(mut self, hide: &dyn Fn(&str) -> String) -> Self {
+        if let Self::LostDecision { decision, .. } = &mut self {
+            *decision = hide(decision);
+        }
+        self
+    }
+}
+
+/// Why gates cannot tell a wrong answer from the reference's.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+pub enum Blindness {
+    #[error("`decision` is the same for a wrong answer; mend it, or give the task a `grader`")]
+    Decision,
+    #[error(
+        "hardly any of the reference's answers equals the `truth`; spell it as the answers are, or \
+         give the task a `grader`"
+    )]
+    Truth,
+    #[error(
+        "the answers hold next to no tool calls, and their text is ignored; check `logged`, or take out `ignore_text`"
+    )]
+    FewCalls,
+    #[error("the grader or the limits let it through; make them stricter")]
+    Grader,
 }
 
 /// Why a gate neither passed nor failed.
@@ -52,7 +116,9 @@ pub(super) enum Undecided {
     NoCase,
     #[error("the limit lies between its bounds")]
     WithinBounds,
-    #[error("the limit lies between its bounds, which allow for the missing answers ({0})")]
+    #[error(
+        "the limit lies between its bounds, which allow for the missing answers and unknown marks ({0})"
+    )]
     WithinBoundsOfMissing(u64),
     #[error("it would pass even if all {0} of its cases fired it; draw more, or lower the limit")]
     CannotFail(u64),
@@ -61,12 +127,33 @@ pub(super) enum Undecided {
          lower `min_cases`"
     )]
     TooFewCases { answered: u64, needed: u64 },
-    #[error("it depends on the missing answers ({0}); run again to ask for them")]
+    #[error(
+        "it depends on the missing answers and unknown marks ({0}); another run asks for those that failed"
+    )]
     DependsOnMissing(u64),
     #[error("too few requests are served to bound it")]
     Unbounded,
     #[error("the limit lies within the range")]
     WithinRange,
+}
+
+/// A gate that a perfect candidate would not pass.
+pub(super) struct OutOfReach(pub GateReport);
+
+impl Display for OutOfReach {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let name = &self.0.name;
+        match &self.0.reason {
+            Some(reason) => write!(
+                out,
+                "even for perfect answers \"{name}\" stays open, as {reason}; `understudy plan` says how many cases it needs"
+            ),
+            None => write!(
+                out,
+                "even perfect answers fail \"{name}\"; if that is where the reference's own answer is invalid, add `among = \"reference.valid\"`"
+            ),
+        }
+    }
 }
 
 impl Display for Unreliable {

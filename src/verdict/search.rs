@@ -27,8 +27,12 @@ pub fn of_search(
         .position(|tried| tried.result == SettingResult::Pass);
     let best = match passing {
         Some(_) => Some(GateResult::Pass),
-        None if task.gates.iter().all(|gate| gate.limit.is_none()) => None,
-        None if settings.iter().all(|it| it.result == SettingResult::Fail) => {
+        None if task.deciding_gates().next().is_none() && !withheld.contains(&Withheld::NoGate) => {
+            None
+        }
+        None if !withheld.contains(&Withheld::NoGate)
+            && settings.iter().all(|it| it.result == SettingResult::Fail) =>
+        {
             Some(GateResult::Fail)
         }
         None => Some(GateResult::Inconclusive),

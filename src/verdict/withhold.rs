@@ -3,24 +3,19 @@
 use indexmap::IndexSet;
 
 use super::Withheld;
-use crate::analysis::Comparison;
+use super::check::GateCheck;
+use super::lost::lost_decision;
+use crate::analysis::{Comparison, GateOutcome};
 use crate::config::Log;
+use crate::records::INVALID;
 use crate::records::report::GateResult;
 use crate::scoring::{Outcome, Score, Symbol, TaskScores};
 
-pub(super) fn reasons(
-    it: &Comparison<'_>,
-    worst_gate: Option<GateResult>,
-    control_ran: bool,
-    all_tasks: &[TaskScores<'_>],
-) -> Vec<Withheld> {
-    // A gate that failed elsewhere may have ended the run before this task was reached.
-    let was_reached = it.estimator.cases().next().is_some();
-    let lacks_control = it.scores.task.control.is_some() && !control_ran;
-    // Gates can still pass on such a run, if the one that failed is skipped or edited afterwards.
-    let was_cut_short = lacks_control || !was_reached || it.estimator.gate_levels.pass.is_none();
-    let none_valid =
-        |answers: &[Outcome]| was_reached && !answers.iter().flatten().any(Score::is_valid);
+/// Past this share of invalid answers, the config is not reading the reference as the application did.
+const MOST_INVALID_REFERENCES: f64 = 0.25;
+
+/// The reasons that hold whatever a candidate answers, and so are known before it is asked.
+pub(super) fn of_any_candidate(it: &Comparison<'_>) -> Vec<Withheld> {
     let share = it.scores.left_out();
     let most = it
         .config
@@ -28,10 +23,62 @@ pub(super) fn reasons(
         .as_ref()
         .map_or(Log::DEFAULT_MAX_LEFT_OUT, |log| log.max_left_out);
     let reasons = [
-        (worst_gate == Some(GateResult::Pass) && was_cut_short).then_some(Withheld::StoppedEarly),
+        lacks_a_gate(it).then_some(Withheld::NoGate),
         (share > most).then_some(Withheld::LeftOut { share, most }),
-        none_valid(it.candidate).then_some(Withheld::NoValidCandidate),
-        none_valid(it.reference).then_some(Withheld::NoValidReference),
+        unusable_reference(it),
+        GateCheck::of(it).and_then(|check| check.withheld()),
+    ];
+    reasons.into_iter().flatten().collect()
+}
+
+/// Gates without limits ask for figures, which is a choice only where nothing else could give GO.
+fn lacks_a_gate(it: &Comparison<'_>) -> bool {
+    let task = it.scores.task;
+    let can_give_go =
+        it.config.has_gates || it.config.capacity.iter().any(|it| !it.gates.is_empty());
+    !task.is_for_figures
+        && task.deciding_gates().next().is_none()
+        && (task.gates.is_empty() || can_give_go)
+}
+
+fn unusable_reference(it: &Comparison<'_>) -> Option<Withheld> {
+    let task = it.scores.task;
+    it.estimator.cases().next()?;
+    if !it.reference.iter().flatten().any(Score::is_valid) {
+        return Some(Withheld::NoValidReference);
+    }
+    let rests_on_it = task.truth.is_none()
+        && task
+            .deciding_gates()
+            .any(|(_, gate)| gate.condition.mentions(&["agrees"]));
+    let share = rests_on_it
+        .then(|| {
+            it.estimator
+                .reference_share(it.scores, it.reference_name, INVALID)
+        })?
+        .value?;
+    (share > MOST_INVALID_REFERENCES).then_some(Withheld::InvalidReference(share))
+}
+
+/// The reasons that lie in this candidate and its answers.
+pub(super) fn of_candidate(
+    it: &Comparison<'_>,
+    gates: &[GateOutcome],
+    control_ran: bool,
+    all_tasks: &[TaskScores<'_>],
+) -> Vec<Withheld> {
+    let all_pass =
+        gates.iter().filter_map(|gate| gate.report.result).max() == Some(GateResult::Pass);
+    // A gate that failed elsewhere may have ended the run before this task was reached.
+    let was_reached = it.estimator.cases().next().is_some();
+    let lacks_control = it.scores.task.control.is_some() && !control_ran;
+    // Gates can still pass on such a run, if the one that failed is skipped or edited afterwards.
+    let was_cut_short = lacks_control || !was_reached || it.estimator.gate_levels.pass.is_none();
+    let none_valid = was_reached && !it.candidate.iter().flatten().any(Score::is_valid);
+    let reasons = [
+        (all_pass && was_cut_short).then_some(Withheld::StoppedEarly),
+        none_valid.then_some(Withheld::NoValidCandidate),
+        all_pass.then(|| lost_decision(it, gates)).flatten(),
         same_model(it),
         is_idle_what_if(it, all_tasks).then_some(Withheld::IdleWhatIf),
     ];

@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::raw::RawArmSettings;
+use crate::chat::schema;
 use crate::config::source::{At, Source, optional};
 use crate::config::vocabulary::{CONFIDENCE, REPLY};
 use crate::expr::{Expr, label_of};
@@ -71,18 +72,21 @@ impl AnswerRules {
         let confidence = optional(&raw.confidence, |it| source.expr(it, CONFIDENCE))?;
         self.confidence = confidence.or(self.confidence);
         if let Some(decision) = &self.decision
-            && !decision.mentions(&["text", "answer", "tool"])
+            && !decision.mentions(&["text", "answer", "tool", "tools", "calls"])
         {
             return Err(decision.error(
                 "a decision that does not read `answer`, `text` or `tool` is the same for every \
                  arm, so all would agree; production's answer belongs in `logged`",
             ));
         }
-        let only_json = |decision: &Expr| {
-            decision.mentions(&["answer"]) && !decision.mentions(&["text", "tool"])
-        };
-        self.needs_json = self.schema.is_some() || self.decision.as_ref().is_some_and(only_json);
+        self.needs_json = self.schema.is_some() || self.decides_by_a_field();
         Ok(self)
+    }
+
+    /// Whether the decision reads nothing but the answer's JSON.
+    pub fn decides_by_a_field(&self) -> bool {
+        let reads_more = |decision: &Expr| decision.mentions(&["text", "tool", "tools", "calls"]);
+        self.decision.as_ref().is_some_and(|it| !reads_more(it))
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
@@ -114,17 +118,14 @@ impl Schema {
         let json: Value = serde_json::from_str(&read_text(&path)?).map_err(|error| {
             Error::input(format!("{file}:{} is not JSON: {error}", error.line()))
         })?;
-        // As a schema, the wrapper would allow every answer.
-        if json.get("json_schema").or(json.get("schema")).is_some() {
+        // As a schema, a wrapper would allow every answer.
+        if let Some(key) = wrapping_key(&json) {
             return Err(Error::input(format!(
-                "{file} holds a `response_format` wrapper; keep only the object under its \
-                 `schema` key"
+                "{file} holds a wrapper, which every answer would fit; keep only the schema \
+                 itself, from under its `{key}` key"
             )));
         }
-        let options = jsonschema::options()
-            .offline()
-            .should_validate_formats(true);
-        let validator = options.build(&json).map_err(|error| {
+        let validator = schema::validator(&json).map_err(|error| {
             Error::input(format!("{file} is not a usable JSON Schema: {error}"))
         })?;
         Ok(Self {
@@ -133,4 +134,16 @@ impl Schema {
             validator,
         })
     }
+}
+
+/// The key that holds an object, where nothing beside it says what an answer must be.
+fn wrapping_key(json: &Value) -> Option<&str> {
+    const CONSTRAINTS: &str = "properties required items prefixItems enum const anyOf oneOf allOf \
+        not if $ref additionalProperties patternProperties propertyNames contains";
+    let fields = json.as_object()?;
+    if CONSTRAINTS.split(' ').any(|key| fields.contains_key(key)) {
+        return None;
+    }
+    let inner = fields.iter().find(|(_, value)| value.is_object());
+    inner.map(|(key, _)| key.as_str())
 }

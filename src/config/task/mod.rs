@@ -10,8 +10,9 @@ use indexmap::IndexMap;
 
 use super::arm::{Arms, graph};
 use super::compare::{Compare, Control};
-use super::gate::Gate;
-use super::grader::{ExternalGrader, ExternalGraderKind, Grader, GradingJudge};
+use super::gate::{Gate, RawGate};
+use super::grader::{ExternalGrader, Grader, GradingJudge};
+use super::matcher::Matcher;
 use super::prompt::Prompt;
 use super::source::{At, Source, optional};
 use super::vocabulary::{AMONG, ROW, STRATUM};
@@ -36,7 +37,8 @@ pub struct Task {
     pub completion_tokens: Option<Expr>,
     pub latency: Option<Expr>,
     pub truth: Option<Expr>,
-    pub grader: Option<Grader>,
+    /// Even an empty list says that two texts which differ are not thereby unlike.
+    pub graders: Option<Vec<Grader>>,
     /// Even an empty list says that the user has chosen which fields may go.
     pub keep: Option<Vec<Expr>>,
     /// How many cases to draw from each stratum that sets no number of its own.
@@ -44,6 +46,8 @@ pub struct Task {
     pub strata: Vec<Stratum>,
     pub slices: IndexMap<String, Expr>,
     pub gates: Vec<Gate>,
+    /// Whether `gates = []` says that no verdict is wanted on it.
+    pub is_for_figures: bool,
     pub control: Option<Control>,
     /// The settings for the logged answers, and for every arm without an entry of its own.
     pub base: ArmSettings,
@@ -107,7 +111,7 @@ impl Task {
         })?;
         let control = control.or(inherited.cloned());
         let take = raw.take.map_or(DEFAULT_TAKE, Take::from);
-        let grader = |grader: &_| Grader::check(grader, raw.truth.is_some(), arms, source);
+        let grader = |grader: &_| Grader::check_all(grader, raw.truth.is_some(), arms, source);
         let keep = |fields: &Vec<_>| fields.iter().map(|it| kept_field(it, source)).collect();
         Ok(Self {
             name: name.to_owned(),
@@ -119,36 +123,52 @@ impl Task {
             completion_tokens: source.of_row(&raw.completion_tokens)?,
             latency: source.of_row(&raw.latency)?,
             truth: source.of_row(&raw.truth)?,
-            grader: optional(&raw.grader, grader)?,
+            graders: optional(&raw.grader, grader)?,
             keep: optional(&raw.keep, keep)?,
             take,
             strata: strata(&raw, take, source)?,
             slices: source.exprs(&raw.slices, AMONG)?,
-            gates: gates(&raw, source)?,
+            gates: gates(raw.gates.as_deref().unwrap_or_default(), source)?,
+            is_for_figures: raw.gates.as_ref().is_some_and(Vec::is_empty),
             control: control.filter(|control| control.random > 0 || control.disagreements),
             base,
             overrides,
         })
     }
 
-    pub fn external_grader(&self) -> Option<&ExternalGrader> {
-        self.grader.as_ref()?.external.as_ref()
+    pub fn graders(&self) -> impl Iterator<Item = &Grader> {
+        self.graders.iter().flatten()
     }
 
-    pub fn judge(&self) -> Option<&GradingJudge> {
-        match &self.external_grader()?.kind {
-            ExternalGraderKind::Judge(judge) => Some(judge),
-            ExternalGraderKind::Command(_) => None,
-        }
+    pub fn matchers(&self) -> impl Iterator<Item = &Matcher> {
+        self.graders().flat_map(|grader| &grader.matcher)
     }
 
-    /// Whether its grader tells right from wrong on every case, with no `truth`.
+    pub fn external_graders(&self) -> impl Iterator<Item = &ExternalGrader> {
+        self.graders().flat_map(|grader| &grader.external)
+    }
+
+    pub fn judges(&self) -> impl Iterator<Item = &GradingJudge> {
+        self.external_graders().filter_map(ExternalGrader::judge)
+    }
+
+    /// Whether graders say what agrees. Otherwise equal decisions do.
+    pub fn grades_agreement(&self) -> bool {
+        let graders = self.graders.as_ref();
+        graders.is_some_and(|all| all.is_empty() || all.iter().any(Grader::sets_agrees))
+    }
+
+    /// Whether a grader tells right from wrong with no `truth`.
     pub fn is_graded_without_truth(&self) -> bool {
-        let has_pattern = self.grader.iter().any(|grader| grader.required.is_some());
-        let needs_nothing = self
-            .external_grader()
-            .is_some_and(|it| it.against.is_none());
+        let has_pattern = self.graders().any(|grader| grader.required.is_some());
+        let needs_nothing = self.external_graders().any(|it| it.against.is_none());
         self.truth.is_none() && (has_pattern || needs_nothing)
+    }
+
+    /// The gates that have a limit, each with its place among all of them.
+    pub fn deciding_gates(&self) -> impl Iterator<Item = (usize, &Gate)> {
+        let gates = self.gates.iter().enumerate();
+        gates.filter(|(_, gate)| gate.limit.is_some())
     }
 
     pub fn settings_for(&self, arm: &str) -> &ArmSettings {
@@ -188,7 +208,8 @@ impl Task {
             .chain(&self.truth)
             .chain(self.keep.iter().flatten())
             .chain(settings)
-            .chain(self.judge().and_then(|judge| judge.question.as_ref()))
+            .chain(self.judges().flat_map(|judge| &judge.question))
+            .chain(self.graders().flat_map(|grader| &grader.when))
             .chain(self.slices.values())
             .chain(self.gate_expressions())
     }
@@ -196,7 +217,11 @@ impl Task {
     /// A name that nothing sets is always none, and a condition on it would never fire.
     pub(super) fn check_names_are_set(&self) -> Result<()> {
         let strata = self.strata.iter().map(|stratum| &stratum.when);
-        let others = self.slices.values().chain(strata);
+        strata
+            .clone()
+            .try_for_each(|when| self.check_known_in_the_scan(when))?;
+        let whens = self.graders().flat_map(|grader| &grader.when);
+        let others = self.slices.values().chain(strata).chain(whens);
         for expr in self.gate_expressions().chain(others) {
             for read in expr.reads() {
                 let steps: Vec<&str> = read.path.iter().map(String::as_str).collect();
@@ -216,6 +241,20 @@ impl Task {
         }
         Ok(())
     }
+
+    fn check_known_in_the_scan(&self, when: &Expr) -> Result<()> {
+        let is_graded_later = self.external_graders().any(ExternalGrader::sets_correct);
+        for read in when.reads().iter().filter(|read| read.path[0] == "logged") {
+            let name = &read.path[1];
+            if name == "fields" || name == "correct" && is_graded_later {
+                return Err(when.error(format!(
+                    "`logged.{name}` is not known while the sample is drawn; use `logged.answer`, \
+                     `logged.decision` or a field of the row"
+                )));
+            }
+        }
+        Ok(())
+    }
 }
 
 fn strata(raw: &RawTask, default_take: Take, source: &Source) -> Result<Vec<Stratum>> {
@@ -231,9 +270,9 @@ fn strata(raw: &RawTask, default_take: Take, source: &Source) -> Result<Vec<Stra
     raw.strata.iter().map(check).collect()
 }
 
-fn gates(raw: &RawTask, source: &Source) -> Result<Vec<Gate>> {
-    check_unique(&raw.gates, |gate| &gate.name, source)?;
-    raw.gates.iter().map(|it| Gate::check(it, source)).collect()
+fn gates(raw: &[At<RawGate>], source: &Source) -> Result<Vec<Gate>> {
+    check_unique(raw, |gate| &gate.name, source)?;
+    raw.iter().map(|it| Gate::check(it, source)).collect()
 }
 
 fn check_unique<T>(items: &[At<T>], name: fn(&T) -> &String, source: &Source) -> Result<()> {

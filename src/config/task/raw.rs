@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::config::compare::RawControl;
 use crate::config::gate::RawGate;
-use crate::config::grader::RawGrader;
+use crate::config::grader::RawGraders;
 use crate::config::prompt::RawPrompt;
 use crate::config::source::At;
 
@@ -40,7 +40,7 @@ pub(in crate::config) struct RawTask {
     /// Merged into each request.
     #[serde(default)]
     pub(super) params: Map<String, Value>,
-    /// An expression for the part of an answer that is compared.
+    /// An expression for an answer's label. Without a grader, nothing else is compared.
     pub(super) decision: Option<At<String>>,
     /// The possible decisions, in the order of the tables. Any other is invalid.
     pub(super) labels: Option<At<Vec<Value>>>,
@@ -48,9 +48,9 @@ pub(in crate::config) struct RawTask {
     pub(super) fields: Option<IndexMap<String, At<String>>>,
     /// An expression for the model's own confidence, or `token_probability`.
     pub(super) confidence: Option<At<String>>,
-    /// An expression for the right decision. A row where it is none has no known truth.
+    /// An expression for the right decision, or a list of them. A row where it is none has no known truth.
     pub(super) truth: Option<At<String>>,
-    pub(super) grader: Option<At<RawGrader>>,
+    pub(super) grader: Option<At<RawGraders>>,
     /// Fields that look like credentials, and that a builder, a grader or an expression needs.
     pub(super) keep: Option<Vec<At<String>>>,
     /// Expressions over `row` and `logged`. Each of their values gets its own agreement.
@@ -62,8 +62,8 @@ pub(in crate::config) struct RawTask {
     #[serde(default)]
     pub(super) strata: Vec<At<RawStratum>>,
     pub(super) rules: Option<Vec<RawRule>>,
-    #[serde(default)]
-    pub(super) gates: Vec<At<RawGate>>,
+    /// The conditions for GO. An empty list says that the task is only for figures.
+    pub(super) gates: Option<Vec<At<RawGate>>>,
     pub(super) control: Option<At<RawControl>>,
     /// Settings that one arm has of its own for this task.
     #[serde(default)]

@@ -8,8 +8,9 @@ use super::upgrade::Upgrade;
 use crate::config::Config;
 use crate::output::{Folder, OutputFile, Readers};
 use crate::project::current::Present;
-use crate::records::{Answer, Attempt, Case, EarlyStop};
+use crate::records::{Answer, Attempt, Case, EarlyStop, Request};
 use crate::replay::graders;
+use crate::scoring::TaskAnswers;
 use crate::util::error::Result;
 use crate::util::files::read_json_lines;
 
@@ -66,7 +67,12 @@ impl Store {
     /// The current answers, if every arm has one for every case.
     ///
     /// The control's may be incomplete: what it lacks counts against it in the report.
-    pub fn read_answers(&self, config: &Config, cases: &[Case]) -> Result<Vec<Answer>> {
+    pub fn read_answers(
+        &self,
+        config: &Config,
+        cases: &[Case],
+        requests: &[Request],
+    ) -> Result<Vec<Answer>> {
         self.left_by("replay", ANSWERS)?;
         let present = Present::new(config, cases);
         let stored = self.stored_answers(config, cases)?;
@@ -101,7 +107,13 @@ impl Store {
                     return Err(self.outdated(ANSWERS, cause, "replay"));
                 }
             }
-            if !graders::is_complete(config, task, cases, &answers)? {
+            if task.external_graders().next().is_some()
+                && !graders::is_complete(
+                    config,
+                    &TaskAnswers::read(config, task, cases, requests, &answers)?,
+                    &answers,
+                )?
+            {
                 let cause = format!("the present grader has not graded the task `{}`", task.name);
                 return Err(self.outdated(ANSWERS, cause, "replay"));
             }

@@ -105,7 +105,7 @@ pub(super) fn respondents<'a>(
 }
 
 fn with_judge(config: &Config, task: &Task) -> Vec<Respondent> {
-    let judge = task.judge().map(|judge| (&judge.arm, Attempt::FIRST));
+    let judge = task.judges().map(|judge| (&judge.arm, Attempt::FIRST));
     let all = respondents(config, task).chain(judge);
     all.map(|(arm, attempt)| respondent(&task.name, arm, attempt))
         .collect()

@@ -42,13 +42,14 @@ impl<'a> Upgrade<'a> {
             .config
             .tasks
             .values()
-            .filter(|task| task.external_grader().is_some());
+            .filter(|task| task.external_graders().next().is_some());
         for task in graded.filter(|_| !self.before.is_empty()) {
-            let of = |cases| submissions::of(self.config, task, cases, answers);
-            let pairs = of(&self.before)?.into_iter().zip(of(&self.after)?);
-            renamed.extend(
-                pairs.map(|(old, new)| (old.submission.made_from, new.submission.made_from)),
-            );
+            let keys = |cases| -> Result<Vec<String>> {
+                let all = TaskAnswers::read(self.config, task, cases, &[], answers)?;
+                let entries = submissions::of_answers(&all, answers)?.into_iter();
+                Ok(entries.map(|entry| entry.submission.made_from).collect())
+            };
+            renamed.extend(keys(&self.before)?.into_iter().zip(keys(&self.after)?));
         }
         for answer in answers {
             rename(&mut answer.made_from, &renamed);
@@ -65,16 +66,17 @@ impl<'a> Upgrade<'a> {
         let after: HashMap<_, _> = after.collect();
         let mut carried = Vec::new();
         for task in self.config.tasks.values().filter(|_| !after.is_empty()) {
-            let all = TaskAnswers::read(self.config, task, &self.before, answers)?;
-            for (reference, own) in all.candidates.values() {
+            let all = TaskAnswers::read(self.config, task, &self.before, &[], answers)?;
+            for (arm, (against, own)) in &all.candidates {
                 for ((case, reference), own) in
-                    all.cases.iter().zip(&all.references[reference]).zip(own)
+                    all.cases.iter().zip(&all.references[against]).zip(own)
                 {
                     let (Ok(reference), Ok(own)) = (reference, own) else {
                         continue;
                     };
-                    if let Some(label) = labels.get(&label_key(case, [reference, own])) {
-                        let answers = label_key(after[&(&case.task, &case.id)], [reference, own]);
+                    let key = |case| label_key(task, case, [(against, reference), (arm, own)]);
+                    if let Some(label) = labels.get(&key(case)) {
+                        let answers = key(after[&(&case.task, &case.id)]);
                         carried.push((
                             label.answers.clone(),
                             Label {

@@ -88,6 +88,18 @@ pub struct FieldReport {
     pub confusion: Confusion,
 }
 
+/// One leaf of the JSON answers or of the tools' arguments.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PathReport {
+    /// Over the cases on which either answer has it.
+    pub agreement: Estimate,
+    /// The drawn cases on which only the candidate, and only the reference, has the truth's value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broke: Option<u64>,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StratumReport {
     pub agreement: Estimate,

@@ -1,6 +1,7 @@
 //! The parts of `report.json`, unrounded. The whole, which holds verdicts, is `report::Report`.
 
 mod audit;
+mod check;
 mod estimate;
 mod figures;
 mod gate;
@@ -12,9 +13,10 @@ pub use audit::{
     ConfidenceAudit, Detection, Drift, GateRescue, LookReport, NoiseFloor, SecondLook, SliceValue,
     ThresholdRow,
 };
+pub use check::{Check, DamageReport, TaskCheck, Unchecked};
 pub use estimate::Estimate;
 pub use figures::{
-    Accuracy, AccuracyTest, Confusion, ControlReport, Disagreement, FieldReport, Noise,
+    Accuracy, AccuracyTest, Confusion, ControlReport, Disagreement, FieldReport, Noise, PathReport,
     PromptTokenCheck, Said, Share, ShiftTest, StratumReport, StratumSize, UsageSummary,
 };
 pub use gate::{GateReport, GateResult, Limit, Measure, VerdictKind};

@@ -8,7 +8,7 @@ use crate::config::{AnswerRules, Cascade, Config, Task};
 use crate::endpoint::Failure;
 use crate::expr::{Expr, Scope};
 use crate::records::{Case, Hop, LOGGED, Note, Reply, Usage};
-use crate::scoring::{at_case, logged_reply, parse_answer};
+use crate::scoring::{Contract, Habits, at_case, logged_reply, parse_answer};
 use crate::util::error::{Error, Result};
 
 /// A stage's reply. The stage is asked only when this is awaited.
@@ -37,7 +37,7 @@ pub async fn answer(
         // In a replay, passing this on would credit the first stage with the second's answer.
         Err(failure) => return Err(failure),
     };
-    match accepts(task, cascade.accept.as_ref(), &first, case) {
+    match accepts(question, cascade.accept.as_ref(), &first) {
         Ok(true) => return Ok(Reply::of_cascade(first, None)),
         Ok(false) => {}
         Err(error) if live => first.reply.notes.push(Note::PassedOver(error.to_string())),
@@ -59,12 +59,28 @@ async fn hop(arm: &str, reply: Pending<'_>) -> Result<Hop, Failure> {
 }
 
 /// Whether a first stage's reply, read by its author's settings, is valid and meets `accept`.
-fn accepts(task: Option<&Task>, accept: Option<&Expr>, hop: &Hop, case: &Case) -> Result<bool> {
-    let plain = AnswerRules::default();
-    let author = hop.reply.author(&hop.arm);
+fn accepts(question: Question<'_>, accept: Option<&Expr>, hop: &Hop) -> Result<bool> {
+    let (case, author) = (question.case, hop.reply.author(&hop.arm));
+    let (task, plain) = (
+        question.config.tasks.get(&case.task),
+        AnswerRules::default(),
+    );
     let rules = task.map_or(&plain, |task| &task.settings_for(author).answer_rules);
+    let of_row = |task| {
+        Contract::of_row(
+            task,
+            task.settings_for(author),
+            case.row(),
+            Habits::default(),
+        )
+    };
+    let contract = task.map(of_row).unwrap_or_default();
+    let contract = match question.bodies.get(case, author) {
+        Some(body) => contract.with_request(body).over_the_wire(),
+        None => contract,
+    };
     let check = || {
-        let answer = parse_answer(hop.reply.clone(), rules, case.row())?;
+        let answer = parse_answer(hop.reply.clone(), rules, &contract, case.row())?;
         match accept {
             Some(accept) if answer.is_valid() => accept.holds(&Scope::new(case.row(), &answer)),
             _ => Ok(answer.is_valid()),

@@ -6,12 +6,11 @@ use super::Entry;
 use crate::chat::{Message, Request, Role, schema_format};
 use crate::config::{Against, Config, GradingJudge};
 use crate::endpoint::{Failure, Route};
-use crate::expr::Scope;
+use crate::expr::{Scope, embedded_json};
 use crate::prompts::for_endpoint;
 use crate::records::{Attempt, GradeResult};
 use crate::replay::arms::{Call, Context, EndpointArm};
-use crate::scoring::matchers::json_in;
-use crate::scoring::{ParsedAnswer, at_case};
+use crate::scoring::{ParsedAnswer, at_case, fenced_json, json_in};
 use crate::util::error::Error;
 use crate::util::text::clip;
 
@@ -65,7 +64,7 @@ impl<'a> Judge<'a> {
     }
 
     pub async fn rule(&self, entry: &Entry<'_>) -> Result<GradeResult, Failure> {
-        let answer = entry.submission.answer.decision.as_str();
+        let answer = &*entry.submission.answer.whole();
         let expected = entry.submission.expected.as_deref().unwrap_or_default();
         if self.settings.against == Against::Truth {
             let opinion = self
@@ -105,6 +104,17 @@ impl<'a> Judge<'a> {
             material.insert("question".to_owned(), question.into_owned());
         }
         material.extend(texts.map(|(name, text)| (name.to_owned(), text.into())));
+        if let Some(accepted) = material.get_mut("expected")
+            && let Some(Value::Array(members)) = accepted.as_str().and_then(embedded_json)
+            && !entry
+                .submission
+                .answer
+                .answer
+                .as_ref()
+                .is_some_and(Value::is_array)
+        {
+            *accepted = format!("Any one of these: {}", Value::from(members)).into();
+        }
         let body = self.request(material.into());
         let asked = self.arm.ask(Call::new(&body, Route::Chat, Attempt::FIRST));
         let reply = asked.await.map_err(|failure| match failure {
@@ -117,7 +127,7 @@ impl<'a> Judge<'a> {
                 "the judge's reply is unusable: {fault}"
             )));
         }
-        Opinion::read(&reply.text, self.verdicts()).ok_or_else(|| {
+        Opinion::read(&reply, self.verdicts(), texts.map(|(_, text)| text)).ok_or_else(|| {
             Failure::case(format!(
                 "the judge gave no verdict: {:?}",
                 clip(&reply.text, 120)
@@ -167,8 +177,24 @@ impl<'a> Judge<'a> {
 
 impl Opinion {
     /// Reads the JSON that was asked for, or a bare verdict. One is never guessed from prose.
-    fn read(text: &str, verdicts: &[&'static str]) -> Option<Self> {
-        let json = json_in(text).unwrap_or_default();
+    fn read(reply: &ParsedAnswer, verdicts: &[&'static str], graded: [&str; 2]) -> Option<Self> {
+        let text = reply.text.as_str();
+        // A verdict that the judge only quotes from a graded text is not its own.
+        let may_quote = graded
+            .iter()
+            .any(|it| it.to_lowercase().contains("verdict"));
+        let among_prose = || json_in(text).ok()?.filter(|_| !may_quote);
+        let json = reply
+            .answer
+            .clone()
+            .or_else(|| fenced_json(text))
+            .or_else(among_prose);
+        let is_echo = |json: &Value| {
+            graded
+                .iter()
+                .any(|it| json_in(it).is_ok_and(|it| it.as_ref() == Some(json)))
+        };
+        let json = json.filter(|json| !is_echo(json)).unwrap_or_default();
         let said = json["verdict"].as_str().unwrap_or(text);
         let said = said.trim_matches(|letter: char| !letter.is_alphanumeric());
         Some(Self {

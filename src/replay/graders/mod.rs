@@ -1,10 +1,8 @@
-//! Runs a task's `command` or `judge` over the answers, and stores each grade with its answer.
+//! Runs a task's commands and judges over the answers, and stores each grade with its answer.
 
 mod command;
 mod judge;
 pub mod submissions;
-
-use std::collections::HashMap;
 
 use futures_util::{StreamExt, stream};
 use indexmap::IndexMap;
@@ -12,9 +10,10 @@ use indicatif::{ProgressBar, ProgressFinish};
 
 use crate::config::{Config, ExternalGrader, ExternalGraderKind, Task};
 use crate::endpoint::Failure;
-use crate::records::{Answer, Case, Grade, GradeResult};
+use crate::records::{Answer, Case, Grade, GradeResult, Graded, Request};
+use crate::replay::Options;
 use crate::replay::arms::Context;
-use crate::scoring::Grades;
+use crate::scoring::{Grades, TaskAnswers};
 use crate::util::console;
 use crate::util::error::{Error, Result};
 use crate::util::system::cores;
@@ -25,89 +24,111 @@ use submissions::Entry;
 /// anything, and only the cache knows which model a judge was.
 #[derive(Default)]
 pub struct Grading {
-    results: HashMap<String, GradeResult>,
+    pub results: Grades,
+    /// Whether it has graded any arm's answers.
+    pub has_ruled: bool,
+}
+
+/// The part of a replay's grading to do now.
+#[derive(Clone, Copy)]
+pub struct Round<'a> {
+    pub config: &'a Config,
+    pub context: &'a Context,
+    pub options: &'a Options,
+    pub cases: &'a [Case],
+    pub requests: &'a [Request],
+    /// Whether to grade the check's damaged answers, in place of the arms' own.
+    pub is_check: bool,
 }
 
 impl Grading {
-    pub fn has_ruled(&self) -> bool {
-        !self.results.is_empty()
-    }
-
     /// Grades what this replay has not graded yet. A judge that is not asked keeps its earlier grades.
-    pub async fn run(
-        &mut self,
-        config: &Config,
-        context: &Context,
-        is_asked: impl Fn(&str) -> bool,
-        cases: &[Case],
-        answers: &mut [Answer],
-    ) -> Result<()> {
-        for task in config.tasks.values() {
-            let Some(grader) = task.external_grader() else {
-                continue;
+    pub async fn run(&mut self, round: Round<'_>, answers: &mut [Answer]) -> Result<()> {
+        let tasks = round.config.tasks.values();
+        for task in tasks.filter(|task| task.external_graders().next().is_some()) {
+            let all = TaskAnswers::read(round.config, task, round.cases, round.requests, answers)?;
+            let entries = match round.is_check {
+                true => submissions::of_check(&all, answers)?,
+                false => submissions::of_answers(&all, answers)?,
             };
-            let earlier = Grades::of(task, answers);
-            let entries = submissions::of(config, task, cases, answers)?;
-            let mut open: IndexMap<&str, &Entry<'_>> = IndexMap::new();
-            for entry in &entries {
-                if !self.results.contains_key(&entry.submission.made_from) {
-                    open.insert(&entry.submission.made_from, entry);
+            for grader in task.external_graders() {
+                if grader
+                    .judge()
+                    .is_none_or(|judge| round.options.asks(&judge.arm))
+                {
+                    self.grade(round, task, grader, &entries).await?;
                 }
-            }
-            let open: Vec<&Entry<'_>> = open.into_values().collect();
-            if !open.is_empty() && task.judge().is_none_or(|judge| is_asked(&judge.arm)) {
-                let results = grade_all(config, context, task, grader, &open).await?;
-                if !context.offline {
-                    summarize(task, &results);
-                }
-                let keys = open.iter().map(|entry| entry.submission.made_from.clone());
-                self.results.extend(keys.zip(results));
             }
             for answer in answers.iter_mut().filter(|answer| answer.task == task.name) {
-                answer.grades.clear();
-            }
-            for entry in entries {
-                let made_from = entry.submission.made_from;
-                let result = self
-                    .results
-                    .get(&made_from)
-                    .or(earlier.get(&made_from))
-                    .cloned();
-                answers[entry.line]
+                answer
                     .grades
-                    .extend(result.map(|result| Grade {
-                        of: entry.of,
-                        made_from,
-                        result,
-                    }));
+                    .retain(|grade| (grade.of == Graded::Damaged) != round.is_check);
+            }
+            for Entry {
+                lines,
+                of,
+                submission,
+                ..
+            } in entries
+            {
+                let made_from = submission.made_from;
+                let result = self.results.get(&made_from).or(all.grades.get(&made_from));
+                let grade = result.cloned().map(|result| Grade {
+                    of,
+                    made_from,
+                    result,
+                });
+                lines
+                    .into_iter()
+                    .for_each(|line| answers[line].grades.extend(grade.clone()));
             }
         }
         Ok(())
     }
+
+    async fn grade(
+        &mut self,
+        round: Round<'_>,
+        task: &Task,
+        grader: &ExternalGrader,
+        entries: &[Entry<'_>],
+    ) -> Result<()> {
+        let mut open: IndexMap<&str, &Entry<'_>> = IndexMap::new();
+        for entry in entries
+            .iter()
+            .filter(|it| it.submission.grader.fingerprint == grader.fingerprint)
+        {
+            if self.results.get(&entry.submission.made_from).is_none() {
+                open.insert(&entry.submission.made_from, entry);
+            }
+        }
+        let open: Vec<&Entry<'_>> = open.into_values().collect();
+        if open.is_empty() {
+            return Ok(());
+        }
+        let results = grade_all(round.config, round.context, task, grader, &open).await?;
+        if !round.context.offline && !round.is_check {
+            summarize(task, &results);
+        }
+        self.has_ruled |= !round.is_check;
+        let keys = open.iter().map(|entry| entry.submission.made_from.clone());
+        self.results.0.extend(keys.zip(results));
+        Ok(())
+    }
 }
 
-/// Whether the present grader has ruled on every answer of a task.
-pub fn is_complete(
-    config: &Config,
-    task: &Task,
-    cases: &[Case],
-    answers: &[Answer],
-) -> Result<bool> {
-    if task.external_grader().is_none() {
-        return Ok(true);
-    }
-    let grades = Grades::of(task, answers);
-    let entries = submissions::of(config, task, cases, answers)?;
-    let in_play = config.arms_for(task);
-    let is_read = |entry: &&Entry<'_>| {
+/// Whether the present graders have ruled on every answer of a task.
+pub fn is_complete(config: &Config, all: &TaskAnswers<'_>, answers: &[Answer]) -> Result<bool> {
+    let in_play = config.arms_for(all.task);
+    let is_read = |entry: &Entry<'_>| {
         in_play
             .iter()
-            .any(|arm| arm.name == answers[entry.line].arm)
+            .any(|arm| arm.name == answers[entry.lines[0]].arm)
     };
-    Ok(entries
-        .iter()
-        .filter(is_read)
-        .all(|entry| grades.get(&entry.submission.made_from).is_some()))
+    let mut entries = submissions::of_answers(all, answers)?
+        .into_iter()
+        .filter(is_read);
+    Ok(entries.all(|entry| all.grades.get(&entry.submission.made_from).is_some()))
 }
 
 async fn grade_all(

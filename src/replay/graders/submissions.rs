@@ -2,32 +2,26 @@
 
 use std::collections::HashMap;
 
-use crate::config::{Config, Task};
 use crate::records::{Answer, Case, Graded, Reply};
-use crate::scoring::{Submission, TaskAnswers, parse_for_case};
+use crate::scoring::{Submission, TaskAnswers, at_case};
 use crate::util::error::Result;
 
-/// A submission, and the line that its grade is stored on.
+/// A submission, and the lines that its grade is stored on.
 pub struct Entry<'a> {
-    pub line: usize,
+    pub lines: Vec<usize>,
     pub of: Graded,
     pub case: &'a Case,
-    pub submission: Submission,
+    pub submission: Submission<'a>,
 }
 
-pub fn of<'a>(
-    config: &'a Config,
-    task: &'a Task,
-    cases: &'a [Case],
-    answers: &[Answer],
-) -> Result<Vec<Entry<'a>>> {
-    let all = TaskAnswers::read(config, task, cases, answers)?;
+/// `all` was read from `answers`.
+pub fn of_answers<'a>(all: &'a TaskAnswers<'_>, answers: &[Answer]) -> Result<Vec<Entry<'a>>> {
     let ids = all.cases.iter().map(|case| case.id.as_str());
     let index_of: HashMap<&str, usize> = ids.zip(0..).collect();
     let mut entries = Vec::new();
     for (line, answer) in answers.iter().enumerate() {
         let index = index_of.get(answer.id.as_str());
-        let Some(&index) = index.filter(|_| answer.task == task.name) else {
+        let Some(&index) = index.filter(|_| answer.task == all.task.name) else {
             continue;
         };
         let case = all.cases[index];
@@ -35,7 +29,7 @@ pub fn of<'a>(
             true => all.standard(all.baseline, index).for_control(),
             false => all.standard(all.reference_of(&answer.arm), index),
         };
-        let read = |arm: &str, reply: &Reply| parse_for_case(task, arm, reply.clone(), case);
+        let read = |arm: &str, reply: &Reply| all.reader.parse(arm, reply.clone(), case);
         let mut subjects = Vec::new();
         if let Ok(reply) = &answer.result {
             subjects.push((Graded::Answer, read(&answer.arm, reply)?));
@@ -46,17 +40,15 @@ pub fn of<'a>(
                 }
             }
         }
-        if let Some(Ok(logged)) = all
-            .logged()
-            .get(index)
-            .filter(|_| !answer.attempt.is_rerun())
-        {
+        if let Some(logged) = standard.logged.filter(|_| !answer.attempt.is_rerun()) {
             subjects.push((Graded::Logged, logged.clone()));
         }
         for (of, subject) in subjects {
-            let submission = standard.submission(subject);
-            entries.extend(submission.map(|submission| Entry {
-                line,
+            let submissions = standard
+                .submissions(&subject)
+                .map_err(|it| at_case(it, case))?;
+            entries.extend(submissions.into_iter().map(|submission| Entry {
+                lines: vec![line],
                 of,
                 case,
                 submission,
@@ -64,4 +56,21 @@ pub fn of<'a>(
         }
     }
     Ok(entries)
+}
+
+/// Those of the check. Each arm's first line holds their grades, so any one arm's answers are enough.
+pub fn of_check<'a>(all: &'a TaskAnswers<'_>, answers: &[Answer]) -> Result<Vec<Entry<'a>>> {
+    let mut firsts = HashMap::new();
+    for (line, answer) in answers.iter().enumerate() {
+        if answer.task == all.task.name && !answer.attempt.is_rerun() {
+            firsts.entry(&answer.arm).or_insert(line);
+        }
+    }
+    let entry = |(case, submission)| Entry {
+        lines: firsts.values().copied().collect(),
+        of: Graded::Damaged,
+        case: all.cases[case],
+        submission,
+    };
+    Ok(all.check_submissions()?.into_iter().map(entry).collect())
 }

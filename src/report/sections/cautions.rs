@@ -5,7 +5,7 @@ use crate::records::Split;
 use crate::records::report::{SecondLook, VerdictKind};
 use crate::report::Report;
 use crate::report::document::{Document, Line};
-use crate::report::numbers::{count, counted, hits, label, percent, rate, value};
+use crate::report::numbers::{count, counted, label, percent, rate, value};
 use crate::stats::Look;
 use crate::util::text::joined;
 
@@ -20,7 +20,6 @@ pub fn write(document: &mut Document, report: &Report) {
         lines.extend(second_look(report, look));
     }
     for view in views(report) {
-        lines.extend(lost_decisions(view));
         lines.extend(drift(view));
         lines.extend(worse_slices(view));
     }
@@ -92,19 +91,6 @@ fn second_look(report: &Report, look: &SecondLook) -> Vec<Line> {
         lines.push(Line::led("Tuned on these cases.", text));
     }
     lines
-}
-
-/// A rare decision weighs too little to fail a gate on the whole traffic.
-fn lost_decisions(view: View<'_>) -> Option<Line> {
-    let labels = view.candidate.labels.iter();
-    let lost = labels.filter(|(_, found)| found.recall.cases > 0 && found.recall.high < 0.5);
-    let named = joined(lost.take(MOST_NAMED), ", ", |(name, found)| {
-        format!("\"{}\" in {} cases", label(name), hits(&found.recall))
-    });
-    let whose = view.title();
-    let text = format!("{whose} keeps only {named}. No gate rules that out; add one with `among`.");
-    let is_go = view.report.candidates[view.arm] == VerdictKind::Go;
-    (is_go && !named.is_empty()).then(|| Line::led("A decision is mostly lost.", text))
 }
 
 fn drift(view: View<'_>) -> Option<Line> {

@@ -3,7 +3,7 @@
 use super::pipelines;
 use super::view::{tasks_where, views};
 use crate::records::report::VerdictKind;
-use crate::report::numbers::{counted, percent, value};
+use crate::report::numbers::{counted, first_few, label, percent, value};
 use crate::report::{CandidateReport, Report, TaskReport};
 use crate::util::text::joined;
 
@@ -22,7 +22,8 @@ pub fn sentences(report: &Report) -> String {
         }
     };
     let ungated = tasks_where(report, is_ungated);
-    list("Without a gate, and so not judged", &ungated);
+    list("Not judged", &ungated);
+    list("Not compared", &unchecked(report));
     list("Tasks skipped", &report.skipped_tasks);
     list("Candidates skipped", &report.skipped_candidates);
     let (left_out, invalid) = (shares(report, left_out), shares(report, invalid));
@@ -31,10 +32,6 @@ pub fn sentences(report: &Report) -> String {
         &left_out,
     );
     list("The reference's own answer is invalid on", &invalid);
-    list(
-        "The reference has one decision throughout, so check `decision`, on",
-        &tasks_where(report, has_one_decision),
-    );
     list("Answers missing", &counts(report, |it| it.failed));
     list(
         "Answers not graded",
@@ -56,15 +53,30 @@ pub fn is_gated(task: &TaskReport) -> bool {
     gates.any(|gate| gate.result.is_some())
 }
 
-fn has_one_decision(task: &TaskReport) -> bool {
-    let sees_one = |it: &CandidateReport| {
-        it.failed == 0 && !it.stopped_early() && it.confusion.counts.len() == 1
-    };
-    task.cases > 1 && !task.candidates.is_empty() && task.candidates.values().all(sees_one)
-}
-
 fn counts(report: &Report, count: fn(&CandidateReport) -> u64) -> Vec<String> {
     let some = views(report).filter(|view| count(view.candidate) > 0);
     some.map(|view| format!("{} from {}", count(view.candidate), view.title()))
         .collect()
+}
+
+/// Each task's parts that no gate looks at, with their shares where not every answer has them.
+fn unchecked(report: &Report) -> Vec<String> {
+    const MOST_NAMED: usize = 6;
+    let of_task = |(name, task): (&String, &TaskReport)| {
+        let parts = task.unchecked.iter().map(|it| match it.share < 0.9995 {
+            true => format!("{} ({} of answers)", label(&it.what), percent(it.share)),
+            false => label(&it.what),
+        });
+        let rest = format!(
+            "and {} more",
+            task.unchecked.len().saturating_sub(MOST_NAMED)
+        );
+        let whose = if report.tasks.len() > 1 {
+            format!(" on {name}")
+        } else {
+            String::new()
+        };
+        (!task.unchecked.is_empty()).then(|| first_few(parts, MOST_NAMED, &rest) + &whose)
+    };
+    report.tasks.iter().filter_map(of_task).collect()
 }

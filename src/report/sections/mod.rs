@@ -4,6 +4,7 @@ pub mod capacity;
 mod cautions;
 mod changes;
 
+pub mod check;
 mod confidence;
 mod confusion;
 mod control;
@@ -14,6 +15,7 @@ mod figures;
 pub mod gates;
 mod labels;
 mod limits;
+mod paths;
 mod pipelines;
 mod ranking;
 pub mod reasons;
@@ -51,6 +53,7 @@ pub fn whole(report: &Report) -> Document {
         control::write(&mut document, task);
         for view in views_of(report, name) {
             figures::write_candidate(&mut document, view);
+            paths::write(&mut document, view);
             pipelines::write(&mut document, view);
             labels::write(&mut document, view);
             slices::write(&mut document, view);
@@ -58,6 +61,7 @@ pub fn whole(report: &Report) -> Document {
             review::write(&mut document, view);
             disagreements::write(&mut document, view);
         }
+        check::write(&mut document, &task.damage);
     }
     limits::write(&mut document, report);
     usage::write(&mut document, report);

@@ -2,7 +2,7 @@
 
 use super::reasons::ruled_out;
 use super::view::{View, reference_name, views};
-use super::{capacity, coverage, gates, reasons};
+use super::{capacity, coverage, gates, paths, reasons};
 use crate::records::report::{GateResult, VerdictKind};
 use crate::report::Report;
 use crate::report::chart::GateRow;
@@ -72,7 +72,7 @@ pub fn headline(report: &Report) -> String {
             format!("this run does not show that {arms} can replace {reference}")
         }
         VerdictKind::Inconclusive => "no gate was run".to_owned(),
-        VerdictKind::None => "the config has no gates, so these are only figures".to_owned(),
+        VerdictKind::None => "the config asks only for figures".to_owned(),
     }
 }
 
@@ -99,5 +99,6 @@ fn reasons_on_task(view: View<'_>) -> Vec<Line> {
         .iter()
         .filter(|it| !said.contains(it));
     lines.extend(others.map(|reason| ruled_out(&whose, reason)));
+    lines.extend(paths::lines(view, &whose));
     lines
 }

@@ -1,9 +1,11 @@
-//! Which part of a task's answers is worth comparing.
+//! The label by which a task's answers are put into strata and confusion tables.
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::survey::{AnswerSummary, Call};
+use super::grader::Shape;
+use super::survey::Call;
+use super::values::{MAX_LABELS, Values, is_explaining_name};
 use crate::config::spelling;
 use crate::expr::label_of;
 use crate::ingest::loose_name;
@@ -11,12 +13,11 @@ use crate::ingest::loose_name;
 const LIKELY_NAMES: [&str; 9] = [
     "decision", "verdict", "label", "category", "intent", "action", "class", "result", "answer",
 ];
-/// A field whose name starts like one of these explains the answer, and is no decision.
-const PROSE: [&str; 4] = ["reason", "expla", "rationale", "thought"];
-const MAX_LABELS: usize = 150;
 const MAX_FURTHER_FIELDS: usize = 8;
 /// The decision of a reply that calls no tool.
 const NO_TOOL: &str = "no tool";
+/// The decision of an answer that lacks the field which the others decide by.
+const NO_FIELD: &str = "(none)";
 
 #[derive(Default)]
 pub struct Decision {
@@ -33,137 +34,121 @@ pub struct Decision {
     pub counts: Vec<(String, usize)>,
 }
 
-/// The values of one field of the answers, or of their text.
-#[derive(Default)]
-struct LabelCounts {
-    counts: IndexMap<String, usize>,
-    fractions: usize,
-}
-
-impl LabelCounts {
-    fn add(&mut self, label: String) {
-        *self.counts.entry(label).or_default() += 1;
-    }
-
-    fn total(&self) -> usize {
-        self.counts.values().sum()
-    }
-
-    /// Labels are short, and repeat once there are enough of them to.
-    fn looks_like_labels(&self) -> bool {
-        let is_short = |label: &str| label.len() <= 50 && label.split_whitespace().count() <= 3;
-        let short = self.counts.iter().filter(|(label, _)| is_short(label));
-        let short: usize = short.map(|(_, count)| count).sum();
-        let (total, distinct) = (self.total(), self.counts.len());
-        let repeats = total < 10 || 2 * distinct <= total;
-        10 * short >= 9 * total && distinct <= MAX_LABELS && repeats && self.fractions == 0
-    }
-
-    fn commonest_first(&self) -> Vec<(String, usize)> {
-        let counts = self.counts.clone();
-        counts.sorted_by(|_, a, _, b| b.cmp(a)).collect()
-    }
-}
-
 impl Decision {
-    pub fn propose(calls: &[&Call]) -> Self {
-        let (mut tools, mut texts) = (LabelCounts::default(), LabelCounts::default());
-        let mut fields: IndexMap<&str, LabelCounts> = IndexMap::new();
-        let mut objects = 0;
-        for call in calls {
-            if let Some(name) = &call.called {
-                tools.add(name.to_string());
-            }
-            match &call.answer {
-                AnswerSummary::Text(text) => texts.add(text.to_string()),
-                AnswerSummary::Object(parts) => {
-                    objects += 1;
-                    for (key, value) in parts {
-                        let tally = fields.entry(key).or_default();
-                        tally.fractions +=
-                            usize::from(value.as_f64().is_some_and(|x| x.fract() != 0.0));
-                        label_of(value)
-                            .into_iter()
-                            .for_each(|label| tally.add(label));
-                    }
-                }
-            }
-        }
-        // Where one tool is always called, the decision is among its arguments.
-        let has_one_tool = tools.counts.len() == 1 && tools.total() == calls.len();
-        if tools.total() > 0 && !has_one_tool {
-            Self::of_tools(tools, calls.len())
-        } else if 2 * objects > calls.len() {
-            fields.retain(|_, tally| 2 * tally.total() > objects);
-            Self {
-                only_tool: tools.counts.into_keys().next(),
-                ..Self::of_fields(&fields, calls)
-            }
-        } else if !has_one_tool && texts.looks_like_labels() {
+    /// It never makes a logged answer invalid, since nothing could then be compared with that one.
+    pub fn propose(calls: &[&Call], shape: &Shape) -> Self {
+        let answers = || calls.iter().map(|call| &call.answer);
+        let first_tool = calls.first().and_then(|call| call.answer.tools.first());
+        // Where one tool is always called once, the decision is among its arguments.
+        let only_tool = first_tool.filter(|name| answers().all(|it| it.tools == [(*name).clone()]));
+        if shape.has_calls && only_tool.is_none() {
+            Self::of_tools(calls)
+        } else if shape.is_labels() {
             Self {
                 expression: Some("text | trim".to_owned()),
                 why: "the answers are short labels",
-                counts: texts.commonest_first(),
+                counts: shape.texts.commonest_first(),
                 ..Self::default()
             }
         } else {
-            Self::default()
+            Self {
+                only_tool: only_tool.map(ToString::to_string),
+                ..Self::of_fields(calls, shape)
+            }
         }
     }
 
-    fn of_tools(mut tools: LabelCounts, calls: usize) -> Self {
-        let without = calls - tools.total();
-        if without > 0 {
-            tools.counts.insert(NO_TOOL.to_owned(), without);
+    fn of_tools(calls: &[&Call]) -> Self {
+        let mut tools = Values::default();
+        for call in calls {
+            let mut names = Vec::from_iter(call.answer.tools.iter().map(|name| &**name));
+            names.sort_by_key(|name| name.to_lowercase());
+            names.dedup();
+            tools.add(&if names.is_empty() {
+                NO_TOOL.to_owned()
+            } else {
+                names.join(" + ")
+            });
         }
-        Self {
-            expression: Some(format!("tool | default('{NO_TOOL}')")),
-            why: "which tool is called; its arguments are in `answer`",
-            counts: tools.commonest_first(),
-            ..Self::default()
+        let has_several = calls.iter().any(|call| call.answer.tools.len() > 1);
+        let expression = match has_several {
+            true => format!("tools | sort | unique | join(' + ') or '{NO_TOOL}'"),
+            false => format!("tool | default('{NO_TOOL}')"),
+        };
+        match tools.counts.len() <= MAX_LABELS {
+            true => Self {
+                expression: Some(expression),
+                why: "which tools are called",
+                counts: tools.commonest_first(),
+                ..Self::default()
+            },
+            false => Self::default(),
         }
     }
 
-    fn of_fields(fields: &IndexMap<&str, LabelCounts>, calls: &[&Call]) -> Self {
+    fn of_fields(calls: &[&Call], shape: &Shape) -> Self {
+        let mut fields: IndexMap<&str, Values> = IndexMap::new();
+        for (key, value) in calls.iter().flat_map(|call| &call.answer.fields) {
+            fields.entry(key).or_default().add_json(value);
+        }
+        fields.retain(|_, values| 2 * values.total() > calls.len());
         let expression = |key: &str| spelling::field("answer", &[key.to_owned()]);
         let is_score =
             |key: &str| ["confidence", "probability"].contains(&loose_name(key).as_str());
-        let is_prose = |key: &str| PROSE.iter().any(|start| loose_name(key).starts_with(start));
-        let fits = |key: &str, tally: &LabelCounts| {
-            enumerated(calls, key).is_some()
-                || (tally.looks_like_labels() && !is_score(key) && !is_prose(key))
+        let fits = |key: &str, values: &Values| {
+            !is_explaining_name(key)
+                && (enumerated(calls, key).is_some() || values.look_like_labels() && !is_score(key))
         };
-        let mut labelled = Vec::from_iter(fields.iter().map(|(key, tally)| (*key, tally)));
-        labelled.retain(|(key, tally)| fits(key, tally));
-        labelled.sort_by_key(|(key, tally)| {
+        let mut labelled = Vec::from_iter(fields.iter().map(|(key, values)| (*key, values)));
+        labelled.retain(|(key, values)| fits(key, values));
+        labelled.sort_by_key(|(key, values)| {
             let rank = likely_rank(key).unwrap_or(usize::MAX);
-            let is_constant = tally.counts.len() == 1;
-            (rank, enumerated(calls, key).is_none(), is_constant)
+            (
+                rank,
+                enumerated(calls, key).is_none(),
+                values.counts.len() == 1,
+            )
         });
-        // Any candidate would agree on a field that never varies, such as a language.
-        let is_decision = |(key, tally): &(&str, &LabelCounts)| {
-            tally.counts.len() > 1
+        // A field that never varies, such as a language, would tell no answers apart.
+        let is_decision = |(key, values): &(&str, &Values)| {
+            values.counts.len() > 1
                 || likely_rank(key).is_some()
                 || enumerated(calls, key).is_some_and(|values| values.len() > 1)
         };
+        let confidence = fields
+            .keys()
+            .find(|key| is_score(key))
+            .map(|key| expression(key));
         let Some(place) = labelled.iter().position(is_decision) else {
-            return Self::default();
+            return Self {
+                confidence,
+                ..Self::default()
+            };
         };
-        let (key, tally) = labelled.remove(place);
+        let (key, values) = labelled.remove(place);
+        let (mut counts, lacking) = (values.commonest_first(), calls.len() - values.total());
+        counts.extend((lacking > 0).then(|| (NO_FIELD.to_owned(), lacking)));
+        let field = expression(key);
         let others = labelled.iter().take(MAX_FURTHER_FIELDS);
         Self {
-            expression: Some(expression(key)),
+            expression: Some(match lacking {
+                0 => field,
+                // A decision that reads `answer` alone would make text invalid.
+                _ if shape.texts.total() > 0 => format!(
+                    "{field} if {field} is defined and {field} | string else '{NO_FIELD}' if text or tools"
+                ),
+                _ => {
+                    format!("{field} if {field} is defined and {field} | string else '{NO_FIELD}'")
+                }
+            }),
             why: "a field of the JSON answers with few values",
-            labels: enumerated(calls, key),
+            labels: enumerated(calls, key).filter(|_| lacking == 0),
             fields: others
                 .map(|(key, _)| (key.to_string(), expression(key)))
                 .collect(),
-            confidence: fields
-                .keys()
-                .find(|key| is_score(key))
-                .map(|key| expression(key)),
+            confidence,
             only_tool: None,
-            counts: tally.commonest_first(),
+            counts,
         }
     }
 }

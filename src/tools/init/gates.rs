@@ -10,11 +10,14 @@ const FEWEST_FOR_A_RATE: usize = 30;
 const FEWEST_FOR_A_COUNT: usize = 5;
 /// Among more decisions, each is rare and none stands out.
 const MOST_DECISIONS: usize = 8;
+const FENCED: &str = "'```' in text and answer is not defined and not tools";
 const LIMIT_IS: &str = "your tolerance";
 
 pub fn write(toml: &mut Toml, task: &ProposedTask) {
-    if task.decision.expression.is_none() {
-        return;
+    if task.shape.is_bare_json {
+        toml.line(format!("\n[[tasks.{}.rules]]", task.name));
+        toml.set("name", "JSON in a code fence");
+        toml.guess("reject", FENCED, "production's JSON is never fenced");
     }
     if let Some(tool) = &task.decision.only_tool {
         toml.line(format!("\n[[tasks.{}.rules]]", task.name));
@@ -22,6 +25,7 @@ pub fn write(toml: &mut Toml, task: &ProposedTask) {
         toml.set("reject", &format!("tool != {}", literal(tool)));
     }
     begin(toml, task, "agrees with production");
+    toml.set("among", "reference.valid");
     toml.set("rate", "agrees");
     toml.guess_value("at_least", 0.95, LIMIT_IS);
     begin(toml, task, "few new invalid answers");

@@ -1,17 +1,19 @@
 //! Looks at a log, and proposes a config that runs as it stands.
 //!
 //! A first look finds the `layout`. A `survey` of the calls then finds the `tasks` and each one's
-//! `decision`, and `render` writes them down with their counts.
+//! `grader` and `decision`, and `render` writes them down with their counts.
 
 mod decision;
 mod fields;
 mod gates;
+mod grader;
 mod layout;
 mod naming;
 mod render;
 mod survey;
 mod tasks;
 mod toml;
+mod values;
 
 use std::ops::Range;
 use std::path::Path;

@@ -2,18 +2,19 @@
 
 use indexmap::IndexMap;
 
-use super::decision::Decision;
 use super::gates;
 use super::layout::{Layout, PromptForm, Time};
 use super::naming::{excerpt, slug};
 use super::survey::Survey;
 use super::tasks::ProposedTask;
 use super::toml::Toml;
-use crate::config::spelling::{quoted, quoted_list, toml_string};
+use crate::config::spelling::{literal, quoted, quoted_list, toml_string};
 use crate::ingest::DateOrder;
 use crate::util::text::joined;
 
 const CASES_PER_TASK: usize = 600;
+/// No stratum gets less than its share of this many.
+const CASES_BY_TRAFFIC: usize = 400;
 const LISTED: usize = 8;
 /// Fewer threads than this are too few to estimate from.
 const MIN_THREADS: usize = 20;
@@ -51,12 +52,14 @@ pub fn config(
 pub fn summary(layout: &Layout, survey: &Survey, tasks: &[ProposedTask]) -> String {
     let mut text = overview(layout, survey, tasks) + "\n";
     for task in tasks {
-        let outcome = match &task.decision.expression {
-            Some(expression) => {
-                format!("{}: {}", excerpt(expression), listed(&task.decision.counts))
-            }
-            None => "free text, so exact agreement means little; see `grader`".to_owned(),
-        };
+        let mut outcome = format!("compares {}", task.shape.in_words());
+        if let Some(expression) = &task.decision.expression {
+            outcome += &format!(
+                "; {}: {}",
+                excerpt(expression),
+                listed(&task.decision.counts)
+            );
+        }
         text += &format!("  {} ({}): {outcome}\n", task.name, calls(task.calls.len()));
     }
     text
@@ -184,7 +187,8 @@ fn task_section(toml: &mut Toml, task: &ProposedTask, layout: &Layout, survey: &
         prompt_lines(toml, &layout.prompt, survey);
     }
     token_limit_line(toml, task);
-    decision_lines(toml, &task.decision);
+    task.shape.write(toml);
+    decision_lines(toml, task);
 }
 
 /// Without a limit, a small model may write until its context is full.
@@ -243,13 +247,13 @@ fn prompt_lines(toml: &mut Toml, prompt: &PromptForm, survey: &Survey) {
     toml.guess_value("prompt", format!("{{ {keys} }}"), "what the model was sent");
 }
 
-fn decision_lines(toml: &mut Toml, decision: &Decision) {
+fn decision_lines(toml: &mut Toml, task: &ProposedTask) {
+    let decision = &task.decision;
+    if let Some(confidence) = &decision.confidence {
+        toml.guess("confidence", confidence, "by its name");
+    }
     let Some(expression) = &decision.expression else {
-        return toml.comment(
-            "The answers are free text, where exact agreement means little, so there is no gate.\n\
-             Pick a part to compare with `decision`, or have a grader score each answer:\n\
-             grader = { command = [\"python3\", \"check.py\"] }",
-        );
+        return toml.line(format!("take = {CASES_PER_TASK}  # cases"));
     };
     toml.guess("decision", expression, decision.why);
     if let Some(labels) = &decision.labels {
@@ -262,11 +266,18 @@ fn decision_lines(toml: &mut Toml, decision: &Decision) {
         let fields = joined(&decision.fields, ", ", each);
         toml.line(format!("fields = {{ {fields} }}  # guess"));
     }
-    if let Some(confidence) = &decision.confidence {
-        toml.guess("confidence", confidence, "by its name");
-    }
     let counts = listed(&decision.counts);
     toml.comment(format!("One stratum for each logged decision: {counts}."));
     let take = (CASES_PER_TASK / decision.counts.len().max(1)).clamp(10, 200);
     toml.line(format!("take = {take}  # cases from each"));
+    // With only its equal share, a common decision's bounds would keep every gate open.
+    for (label, calls) in &decision.counts {
+        let by_traffic = CASES_BY_TRAFFIC * calls / task.calls.len();
+        if by_traffic > take && !label.ends_with("...") {
+            toml.line(format!("\n[[tasks.{}.strata]]", task.name));
+            toml.set("name", label);
+            toml.set("when", &format!("logged.decision == {}", literal(label)));
+            toml.line(format!("take = {by_traffic}"));
+        }
+    }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::Hash;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::layout::{Layout, PromptForm};
@@ -11,11 +12,15 @@ use super::naming::excerpt;
 use crate::chat::TOKEN_LIMITS;
 use crate::expr::{Expr, Scope, embedded_json};
 use crate::ingest::{Input, LogReader, LogRow, ReadCounts, Selection, Visitor, prompt_damage};
-use crate::records::{Reply, ToolCall};
+use crate::records::Reply;
+use crate::scoring::matchers::{Place, for_each_leaf};
+use crate::scoring::{Contract, ParsedAnswer};
 use crate::util::error::Result;
 use crate::util::text::joined;
 
 const MAX_RECORDS: u64 = 100_000;
+/// The leaves that are kept of one answer, apart from repeats of a path.
+const MOST_LEAVES: usize = 200;
 /// This much tells one system prompt from another, and shows whether an answer is prose.
 pub const KEPT_LETTERS: usize = 400;
 
@@ -28,17 +33,20 @@ pub struct Call {
     /// The `properties` of its schema.
     pub properties: Option<Arc<Value>>,
     pub model: Option<Arc<str>>,
-    /// The tool that it called first. Its `answer` is then the arguments.
-    pub called: Option<Arc<str>>,
     pub answer: AnswerSummary,
     pub answer_bytes: usize,
     pub has_token_limit: bool,
 }
 
-pub enum AnswerSummary {
-    /// The top-level fields of a JSON object.
-    Object(Vec<(Arc<str>, Arc<Value>)>),
-    Text(Arc<str>),
+pub struct AnswerSummary {
+    pub tools: Vec<Arc<str>>,
+    /// Its text, unless that is a JSON object or list.
+    pub text: Option<Arc<str>>,
+    pub is_fenced: bool,
+    /// The path and the value of each leaf of its JSON or of its calls' arguments.
+    pub leaves: Vec<(Arc<str>, Arc<Value>)>,
+    /// The top-level scalars of its JSON or of its first call's arguments.
+    pub fields: Vec<(Arc<str>, Arc<Value>)>,
 }
 
 /// The expressions that find each part of a call in a row. Tasks are told apart by the same ones.
@@ -49,6 +57,7 @@ pub struct Probes {
     pub first_tool: Option<Expr>,
     pub schema: Option<Expr>,
     token_limit: Option<Expr>,
+    last_message: Option<Expr>,
     logged_prompt: Option<Expr>,
     pub user_text: Option<Expr>,
     pub kind: Option<Expr>,
@@ -111,6 +120,7 @@ impl Probes {
             first_tool: compile(part("tools").map(|tools| format!("{tools}[0].function.name")))?,
             schema: compile(part("response_format").map(|it| format!("{it}.json_schema")))?,
             token_limit: compile(limits.reduce(|one, other| format!("{one} or {other}")))?,
+            last_message: compile(Some(format!("{messages}[-1]")))?,
             logged_prompt: compile(Some(prompt.to_owned()))?,
             ..Self::default()
         })
@@ -179,24 +189,53 @@ impl Surveyor<'_> {
         intern(&mut self.values, value.into())
     }
 
-    fn answer(&mut self, reply: &Reply) -> AnswerSummary {
-        let text = reply
-            .tool_calls
-            .first()
-            .map_or(&reply.text, |call| &call.arguments);
-        let Ok(Value::Object(fields)) = serde_json::from_str(text) else {
-            return AnswerSummary::Text(self.text(text.trim()));
+    fn answer(&mut self, answer: &ParsedAnswer) -> AnswerSummary {
+        let calls = &answer.reply.tool_calls;
+        let json = answer
+            .answer
+            .as_ref()
+            .filter(|it| it.is_object() || it.is_array());
+        let content = json.filter(|_| calls.is_empty());
+        let mut leaves = IndexMap::new();
+        let mut add = |root: Place, json: &Value| {
+            for_each_leaf(&root, json, &|_| false, &mut |leaf, value| {
+                if leaves.len() < MOST_LEAVES && !leaves.contains_key(&leaf.path) {
+                    leaves.insert(leaf.path.clone(), shortened(value));
+                }
+            })
         };
-        let shortened = |field: Value| match field {
-            Value::String(text) => excerpt(&text).into(),
-            Value::Array(_) | Value::Object(_) => Value::Null,
-            scalar => scalar,
-        };
-        let fields = fields
+        content.into_iter().for_each(|json| add(Place::ROOT, json));
+        for call in calls {
+            add(
+                Place::of_tool(call.name.clone()),
+                &call.parsed_arguments().unwrap_or_default(),
+            );
+        }
+        let fields = json
+            .and_then(Value::as_object)
             .into_iter()
-            .map(|(key, field)| (self.text(&key), self.value(shortened(field))));
-        AnswerSummary::Object(fields.collect())
+            .flatten()
+            .take(MOST_LEAVES);
+        let scalars = fields.filter(|(_, it)| !it.is_object() && !it.is_array());
+        AnswerSummary {
+            tools: calls.iter().map(|call| self.text(&call.name)).collect(),
+            text: content.is_none().then(|| self.text(answer.text.trim())),
+            is_fenced: answer.is_fenced,
+            leaves: leaves
+                .into_iter()
+                .map(|(path, it)| (self.text(&path), self.value(it)))
+                .collect(),
+            fields: scalars
+                .map(|(key, it)| (self.text(key), self.value(shortened(it))))
+                .collect(),
+        }
     }
+}
+
+fn shortened(value: &Value) -> Value {
+    value
+        .as_str()
+        .map_or_else(|| value.clone(), |text| excerpt(text).into())
 }
 
 impl Visitor for Surveyor<'_> {
@@ -229,6 +268,11 @@ impl Visitor for Surveyor<'_> {
         let schema = get(&probes.schema).unwrap_or_default();
         let schema = schema.as_str().and_then(embedded_json).unwrap_or(schema);
         let properties = Some(schema["schema"]["properties"].clone()).filter(Value::is_object);
+        let has_tools = get(&probes.first_tool).is_some();
+        let answer = ParsedAnswer::undecided(
+            reply,
+            &Contract::of_survey(get(&probes.last_message), has_tools),
+        );
         let mut text = |value: Option<Value>| Some(self.text(value?.as_str()?));
         let call = Call {
             system: text(get(&probes.system).filter(|_| has_system)),
@@ -237,9 +281,8 @@ impl Visitor for Surveyor<'_> {
             model: text(get(&probes.model)),
             properties: properties.map(|properties| self.value(properties)),
             kind: get(&probes.kind).map(|kind| self.value(kind)),
-            called: reply.tool_calls.first().map(|call| self.text(&call.name)),
-            answer: self.answer(&reply),
-            answer_bytes: ToolCall::after(&reply.text, &reply.tool_calls).len(),
+            answer: self.answer(&answer),
+            answer_bytes: answer.shown().len(),
             has_token_limit: get(&probes.token_limit).is_some(),
         };
         self.survey.without_system += u64::from(call.system.is_none());

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::decision::Decision;
+use super::grader::Shape;
 use super::naming::slug;
 use super::survey::{Call, KEPT_LETTERS, Probes, Survey};
 use crate::config::spelling::literal;
@@ -19,6 +20,7 @@ pub struct ProposedTask<'a> {
     /// Joined by `and`, they make its `where`.
     pub conditions: Vec<String>,
     pub calls: Vec<&'a Call>,
+    pub shape: Shape,
     pub decision: Decision,
 }
 
@@ -43,9 +45,11 @@ pub fn find<'a>(survey: &'a Survey, probes: &Probes) -> Vec<ProposedTask<'a>> {
     let mut tasks: Vec<ProposedTask> = Vec::new();
     for (conditions, calls) in groups.into_iter().take(MAX_TASKS) {
         let is_taken = |name: &str| tasks.iter().any(|task| task.name == name);
+        let shape = Shape::of(&calls);
         tasks.push(ProposedTask {
             name: unused_name(&name_for(&calls), is_taken),
-            decision: Decision::propose(&calls),
+            decision: Decision::propose(&calls, &shape),
+            shape,
             conditions,
             calls,
         });

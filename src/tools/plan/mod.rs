@@ -16,7 +16,6 @@ use crate::records::{Case, Format, Request};
 use crate::replay::{self, Replay};
 use crate::sample;
 use crate::scoring::TaskScores;
-use crate::util::console;
 use crate::util::error::Result;
 use crate::verdict::{self, Evidence};
 
@@ -24,11 +23,7 @@ use crate::verdict::{self, Evidence};
 /// stay in memory, so an earlier run's files are left as they are.
 pub fn plan(project: &Project<'_>, draw: &sample::Options) -> Result<Plan> {
     let config = &project.config;
-    let sample = match project.workspace.sample {
-        Some(_) => project.stored_sample()?,
-        None => project.linted(sample::draw(config, draw)?)?,
-    };
-    sample.manifest.warnings.iter().for_each(console::warn);
+    let sample = project.sample_in_memory(draw)?;
     let requests = &prompts::build(config, &sample.cases)?;
     let options = replay::Options {
         cache: project.workspace.cache(),
@@ -38,7 +33,8 @@ pub fn plan(project: &Project<'_>, draw: &sample::Options) -> Result<Plan> {
     };
     let mut replay = Replay::new(config, &options, Vec::new())?;
     replay.run(&sample.cases, requests)?;
-    let tasks = project.scores(&sample.cases, replay.answers())?;
+    let grades = replay.grade_check(&sample.cases, requests)?.clone();
+    let tasks = project.checked_scores(&sample.cases, requests, replay.answers(), &grades)?;
 
     let mut gates = Vec::from_iter(
         tasks
@@ -75,7 +71,7 @@ fn obstacles(config: &Config, tasks: &[TaskScores<'_>]) -> Vec<Obstacle> {
             let mut missing = it.comparison.failures();
             missing.extend(
                 it.comparison
-                    .count_by(|score| score.grader_error.as_slice()),
+                    .count_by(|score| score.unknown_cause.as_slice()),
             );
             if !it.withheld.is_empty() || !missing.is_empty() {
                 obstacles.push(Obstacle {

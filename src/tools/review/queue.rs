@@ -45,13 +45,11 @@ impl ReviewQueue {
     pub fn open(project: &Project<'_>, file: &LabelFile) -> Result<(Self, Labels)> {
         let Project { config, store, .. } = project;
         let cases = project.stored_sample()?.cases;
-        let (requests, stored) = (
-            store.read_requests(config, &cases)?,
-            store.read_answers(config, &cases)?,
-        );
+        let requests = store.read_requests(config, &cases)?;
+        let stored = store.read_answers(config, &cases, &requests)?;
         let texts = Texts::new(&requests, &stored);
         let mut items: IndexMap<String, Item> = IndexMap::new();
-        for scores in &project.scores(&cases, &stored)? {
+        for scores in &project.scores(&cases, &requests, &stored)? {
             for (arm, own) in &scores.candidates {
                 for (index, answers) in scores.disagreements(arm) {
                     let case = scores.cases[index];

@@ -12,7 +12,7 @@ use crate::expr::{Expr, Scope};
 use crate::records::tuning::{Calibration, Pipeline, Setting};
 use crate::records::{Hop, LOGGED, Reply, Trace};
 use crate::replay::arms::logged_hop;
-use crate::scoring::{Missing, Outcome, ParsedAnswer, Score, parse_for_case};
+use crate::scoring::{Missing, Outcome, ParsedAnswer, Score};
 use crate::stats::Observation;
 use crate::util::error::{Error, Result};
 
@@ -82,7 +82,10 @@ impl<'a> CascadeSweep<'a> {
                 .score(self.first, index, Reply::of_cascade(first.clone(), then))
         };
         Ok(Fork {
-            first: parse_for_case(task, self.first, first.reply.clone(), case)?,
+            first: self
+                .stored
+                .reader
+                .parse_stage(self.first, first.reply.clone(), case)?,
             kept: score(None)?,
             passed_on: match then {
                 Some(Ok(then)) => Some(Ok(score(Some(then))?)),

@@ -28,13 +28,14 @@ pub fn tune(project: &Project<'_>) -> Result<Tuning> {
         workspace,
     } = project;
     let cases = project.stored_sample()?.cases;
-    let answers = store.read_answers(config, &cases)?;
+    let requests = store.read_requests(config, &cases)?;
+    let answers = store.read_answers(config, &cases, &requests)?;
     let parsed: Vec<_> = project
-        .linted_answers(&cases, &answers)
+        .linted_answers(&cases, &requests, &answers)
         .collect::<Result<_>>()?;
     let tasks: Vec<_> = parsed
         .iter()
-        .map(|task| task.score(config))
+        .map(|task| task.score_with_check(config))
         .collect::<Result<_>>()?;
     let early_stop = store.early_stop()?;
     let judgement = verdict::judge(Evidence {
@@ -60,6 +61,7 @@ pub fn tune(project: &Project<'_>) -> Result<Tuning> {
                 comparison: Comparison::new(config, task.scores, &arm.name),
                 quality: own.comparison.quality_measure(),
                 texts: &texts,
+                reader: &parsed.reader,
                 scorer: Scorer::new(config, parsed, task.scores.symbols.clone()).into(),
             };
             searches.push(search(&stored, arm, arms.len(), &own.withheld)?);

@@ -6,7 +6,7 @@ use crate::analysis::Comparison;
 use crate::records::report::Quality;
 use crate::records::tuning::{Calibration, Pipeline, Setting};
 use crate::records::{Attempt, Reply};
-use crate::scoring::{Missing, Outcome, Score, Scorer, Texts};
+use crate::scoring::{Missing, Outcome, ReplyReader, Score, Scorer, Texts};
 use crate::stats::Observation;
 use crate::util::error::Result;
 
@@ -38,6 +38,7 @@ pub struct StoredRun<'a> {
     pub comparison: Comparison<'a>,
     pub quality: Quality,
     pub texts: &'a Texts<'a>,
+    pub reader: &'a ReplyReader<'a>,
     pub scorer: RefCell<Scorer<'a, 'a>>,
 }
 

@@ -60,32 +60,8 @@ pub fn against_answers(config: &Config, all: &TaskAnswers<'_>) -> Result<()> {
             }
         }
     }
-    check_candidates_fields(all)?;
     spelling::check_field_values(config, all)?;
     check_literals(config, all, true)
-}
-
-/// That production's answers have a field is no help to a gate on a candidate whose answers lack it.
-fn check_candidates_fields(all: &TaskAnswers<'_>) -> Result<()> {
-    let task = all.task;
-    for (arm, (_, answers)) in &all.candidates {
-        let valid = answers.iter().flatten().filter(|answer| answer.is_valid());
-        let parsed = valid.filter_map(|answer| answer.answer.as_ref());
-        if task.settings_for(arm).answer_rules.schema.is_some() || parsed.clone().next().is_none() {
-            continue;
-        }
-        for expr in task.gate_expressions() {
-            for read in expr
-                .reads()
-                .iter()
-                .filter(|read| !read.guarded && read.path[0] == "answer")
-            {
-                check_present(&read.path, parsed.clone(), &format!("no answer of `{arm}`"))
-                    .map_err(|cause| expr.error(cause))?;
-            }
-        }
-    }
-    Ok(())
 }
 
 fn check_row_fields(expr: &Expr, manifest: &Manifest, cases: &[Case]) -> Result<()> {

@@ -157,6 +157,15 @@ fn check_labels(task: &Task) -> Result<(), String> {
 }
 
 fn check_field(rules: &AnswerRules, path: &[String]) -> Result<(), String> {
+    if let [root, name, ..] = path
+        && root == "fields"
+    {
+        return one_of(
+            name,
+            &Vec::from_iter(rules.fields.keys().cloned()),
+            "the task's `fields`",
+        );
+    }
     let (Some(schema), [root, steps @ ..]) = (&rules.schema, path) else {
         return Ok(());
     };

@@ -6,7 +6,7 @@ use super::settings::declared_decisions;
 use super::{Use, uses};
 use crate::config::{AnswerRules, Config, Task};
 use crate::expr::walk;
-use crate::scoring::{ParsedAnswer, TaskAnswers, parse_answer};
+use crate::scoring::{Contract, Habits, ParsedAnswer, TaskAnswers, accepted_by, parse_answer};
 use crate::util::error::{Error, Result};
 
 /// The known value that `text` is another spelling of, unless it is itself known.
@@ -56,7 +56,12 @@ pub(super) fn check_labels(all: &TaskAnswers<'_>) -> Result<()> {
         let Some(answer) = answer.as_ref().ok().filter(|answer| !answer.is_valid()) else {
             continue;
         };
-        let said = parse_answer(answer.reply.clone(), &any_label, case.row())?;
+        let said = parse_answer(
+            answer.reply.clone(),
+            &any_label,
+            &Contract::default().with_habits(Habits::PRODUCTION),
+            case.row(),
+        )?;
         if let Some(label) = respelt(&said.decision, &unused).filter(|_| said.is_valid()) {
             return Err(Error::input(format!(
                 "{}: no logged answer has the label `{label}`, but some say `{}`; mend `labels`, \
@@ -71,11 +76,16 @@ pub(super) fn check_labels(all: &TaskAnswers<'_>) -> Result<()> {
 /// A truth that no decision can equal makes both sides wrong, and so hides any loss of accuracy.
 pub(super) fn check_truths(all: &TaskAnswers<'_>) -> Result<()> {
     let task = all.task;
-    let Some(expr) = task.truth.as_ref().filter(|_| task.grader.is_none()) else {
+    let Some(expr) = task.truth.as_ref().filter(|_| task.graders.is_none()) else {
         return Ok(());
     };
     let declared = declared_decisions(&task.base.answer_rules);
-    let truths: IndexSet<&str> = all.truths.iter().flatten().map(String::as_str).collect();
+    let accepted = Vec::from_iter(all.truths.iter().flatten().flat_map(|it| accepted_by(it)));
+    let truths: IndexSet<&str> = accepted
+        .iter()
+        .chain(all.truths.iter().flatten())
+        .map(String::as_str)
+        .collect();
     let mut decisions: IndexSet<&str> = match &declared {
         Some(declared) => declared.iter().map(String::as_str).collect(),
         None => all

@@ -1,0 +1,157 @@
+//! The graders by which a task's whole answers are compared.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::survey::Call;
+use super::toml::Toml;
+use super::values::{Values, is_explaining_name};
+use crate::config::spelling::quoted_list;
+use crate::ingest::loose_name;
+use crate::util::text::joined;
+
+const JUDGE: &str = "Where prose differs from production's, the verdict stays open. To settle it, add an arm for a\n\
+    large model, and this to `grader`: { judge = \"ARM\", question = EXPRESSION }";
+
+/// What the answers of a task are made of.
+#[derive(Default)]
+pub struct Shape {
+    pub has_calls: bool,
+    pub has_json: bool,
+    /// The texts that are no JSON, beside calls or alone.
+    pub texts: Values,
+    /// Whether production's JSON never comes in a code fence, and is all but always there.
+    pub is_bare_json: bool,
+    pub ignore: Vec<String>,
+    pub prose: Vec<String>,
+}
+
+impl Shape {
+    pub fn of(calls: &[&Call]) -> Self {
+        let mut shape = Self::default();
+        let mut paths: IndexMap<&str, Values> = IndexMap::new();
+        for answer in calls.iter().map(|call| &call.answer) {
+            shape.has_calls |= !answer.tools.is_empty();
+            shape.has_json |= answer.text.is_none();
+            answer
+                .text
+                .iter()
+                .filter(|it| !it.is_empty())
+                .for_each(|it| shape.texts.add(it));
+            for (path, value) in &answer.leaves {
+                paths
+                    .entry(path.trim_end_matches("[]"))
+                    .or_default()
+                    .add_json(value);
+            }
+        }
+        let fenced = calls.iter().filter(|call| call.answer.is_fenced).count();
+        shape.is_bare_json = shape.has_json && fenced == 0;
+        // A `reason` with a few fixed values is a decision, as in a reason for a refund.
+        let explains = |path: &str, values: &Values| {
+            let is_a_choice =
+                values.look_like_labels() && values.counts.len() > 1 && values.total() >= 10;
+            let key = key_of(path);
+            is_explaining_name(key)
+                && (!is_a_choice
+                    || loose_name(key).contains("confidence")
+                    || loose_name(key).contains("certainty"))
+        };
+        let has_more =
+            shape.has_calls || paths.iter().any(|(path, values)| !explains(path, values));
+        shape.ignore = entries(&paths, &|path, values| has_more && explains(path, values));
+        shape.prose = entries(&paths, &|path, values| {
+            !(has_more && explains(path, values)) && values.look_like_prose()
+        });
+        shape
+    }
+
+    /// Whether the answers are labels, which the decision covers.
+    pub fn is_labels(&self) -> bool {
+        !self.has_calls && !self.has_json && self.texts.look_like_labels()
+    }
+
+    pub fn in_words(&self) -> String {
+        let text = match self.texts.total() {
+            0 => None,
+            _ if self.texts.are_short() => Some("short text"),
+            _ => Some("prose, which needs a judge where it differs"),
+        };
+        let parts = [
+            self.has_calls.then_some("tool calls"),
+            self.has_json.then_some("JSON"),
+            text,
+        ];
+        let mut words = joined(parts.into_iter().flatten(), " and ", str::to_owned);
+        if !self.ignore.is_empty() {
+            words += &format!(", without {}", self.ignore.join(", "));
+        }
+        words
+    }
+
+    pub fn write(&self, toml: &mut Toml) {
+        if self.is_labels() {
+            return;
+        }
+        let lists = [("ignore", &self.ignore), ("prose", &self.prose)];
+        let lists = lists.into_iter().filter(|(_, entries)| !entries.is_empty());
+        let options = joined(lists, "", |(key, entries)| {
+            format!(", {key} = {}", quoted_list(entries))
+        });
+        let when = if self.has_calls {
+            ", when = \"not reference.tools\""
+        } else {
+            ""
+        };
+        let is_short = self.texts.total() > 0 && self.texts.are_short() && !self.has_json;
+        let graders = [
+            self.has_calls
+                .then(|| format!("{{ match = \"tool_calls\"{options} }}")),
+            self.has_json
+                .then(|| format!("{{ match = \"json\"{options}{when} }}")),
+            is_short.then(|| format!("{{ match = \"text\"{when} }}")),
+        ];
+        match &Vec::from_iter(graders.into_iter().flatten())[..] {
+            [one] => toml.guess_value("grader", one, "compares the whole answer"),
+            all => toml.guess_value(
+                "grader",
+                format!("[{}]", all.join(", ")),
+                "compares the whole answer",
+            ),
+        }
+        if self.has_calls || self.has_json {
+            toml.comment("It also takes `tolerance` for numbers, and `unordered` for lists whose order is free.");
+        }
+        if !self.prose.is_empty() || self.texts.total() > 0 && !is_short {
+            toml.comment(JUDGE);
+        }
+    }
+}
+
+fn key_of(path: &str) -> &str {
+    path.rsplit('.').next().unwrap_or(path)
+}
+
+/// Names the chosen paths by their keys, unless a key also ends a path that is not chosen.
+fn entries(
+    paths: &IndexMap<&str, Values>,
+    is_chosen: &dyn Fn(&str, &Values) -> bool,
+) -> Vec<String> {
+    let (chosen, others): (Vec<_>, Vec<_>) = paths
+        .iter()
+        .partition(|(path, values)| is_chosen(path, values));
+    let taken: IndexSet<&str> = others
+        .iter()
+        .flat_map(|(path, _)| path.split(['.', '[']))
+        .collect();
+    let entry = |path: &str| match key_of(path) {
+        key if !key.is_empty() && !taken.contains(key) => key.to_owned(),
+        _ if path.contains('.') => path.to_owned(),
+        _ => format!(".{path}"),
+    };
+    Vec::from_iter(
+        chosen
+            .iter()
+            .map(|(path, _)| entry(path))
+            .collect::<IndexSet<_>>(),
+    )
+}
