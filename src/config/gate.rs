@@ -44,6 +44,13 @@ pub struct Gate {
 }
 
 impl Gate {
+    /// Whether any wrong answer is meant to count against it, and not just one such as a false alarm.
+    pub fn is_general(&self) -> bool {
+        let is_a_value = |name: &&str| !MARKS.contains(name) && *name != "valid";
+        let values = Vec::from_iter(CANDIDATE_NAMES.iter().copied().filter(is_a_value));
+        self.compares() && (equates_decisions(&self.condition) || !self.condition.mentions(&values))
+    }
+
     /// Whether it measures how answers compare with the reference's or with the truth.
     pub fn compares(&self) -> bool {
         let wants_change = self

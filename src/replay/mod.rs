@@ -114,7 +114,7 @@ impl<'a> Replay<'a> {
 
     /// Whether any arm's earlier answers have been replaced or withdrawn.
     pub fn has_news(&self) -> bool {
-        !self.renewed.is_empty() || self.grading.has_ruled
+        !self.renewed.is_empty() || self.grading.has_ruled()
     }
 
     /// Whether this arm's answers in this role are from this replay.

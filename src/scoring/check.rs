@@ -3,6 +3,7 @@
 //! Each damage is tried on some of the cases that can take it, with the strata taking turns. The
 //! other cases borrow those results, so that time and a judge's calls stay bounded.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -20,7 +21,7 @@ use crate::stats::Observation;
 use crate::util::error::Result;
 
 /// The most cases that are tried for the damage that can withhold GO, and for each other one.
-const MOST_DECIDING: usize = 2000;
+const MOST_DECIDING: usize = 256;
 const MOST_DESCRIBING: usize = 48;
 /// The commonest paths are damaged, up to this many.
 const MOST_PATHS: usize = 100;
@@ -192,7 +193,7 @@ impl<'t> Damager<'t> {
         } else {
             MOST_DESCRIBING
         };
-        let room = (self.graded.len() + MOST_GRADED_EACH).min(MOST_GRADED);
+        let mut graded = 0;
         let compares = self
             .all
             .task
@@ -204,9 +205,8 @@ impl<'t> Damager<'t> {
                 continue;
             };
             let room = match damage {
-                _ if probe.is_nonsense || damage == Damage::Everything => room,
-                // The rest of the room is kept for the fields that only a judge can compare.
-                Damage::OtherAnswer => room.min(MOST_GRADED_EACH + MOST_GRADED_EACH / 2),
+                _ if probe.is_nonsense || damage == Damage::Everything => MOST_GRADED_EACH,
+                Damage::OtherAnswer => MOST_GRADED_EACH / 2,
                 _ => 0,
             };
             if !compares {
@@ -214,7 +214,8 @@ impl<'t> Damager<'t> {
             }
             let keys = probe.submissions.iter().map(|it| it.made_from.clone());
             let new = Vec::from_iter(keys.filter(|key| !self.graded.contains(key)));
-            if new.is_empty() || self.graded.len() + new.len() <= room {
+            if new.is_empty() || graded < room && self.graded.len() + new.len() <= MOST_GRADED {
+                graded += usize::from(!probe.submissions.is_empty());
                 self.graded.extend(new);
                 probes.push(probe);
             }
@@ -312,7 +313,7 @@ impl<'t> Sights<'t> {
             undamaged: Vec::new(),
             distinct: HashSet::new(),
         };
-        sights.undamaged = sights.of_references(|_| {});
+        sights.undamaged = sights.of_references(false);
         Ok(sights)
     }
 
@@ -326,14 +327,16 @@ impl<'t> Sights<'t> {
         })
     }
 
-    fn of_references(&self, adjust: impl Fn(&mut ParsedAnswer)) -> Vec<Vec<Observation>> {
+    fn of_references(&self, all_correct: bool) -> Vec<Vec<Observation>> {
         let unanswered = |gate: &Vec<Option<Observation>>| {
             Vec::from_iter(gate.iter().map(|it| it.unwrap_or(Observation::Missing)))
         };
         let mut seen = Vec::from_iter(self.settled.iter().map(unanswered));
         for (case, answer) in self.all.baseline_answers() {
-            let mut answer = answer.clone();
-            adjust(&mut answer);
+            let mut answer = Cow::Borrowed(answer);
+            if all_correct && self.all.standard(self.all.baseline, case).can_be_correct {
+                answer.to_mut().marks.correct = Some(true);
+            }
             for (gate, seen) in seen.iter_mut().enumerate() {
                 seen[case] = self.of_answer(gate, case, &answer);
             }
@@ -342,7 +345,7 @@ impl<'t> Sights<'t> {
     }
 
     fn perfect(&self) -> Vec<Observations> {
-        let seen = self.of_references(|answer| answer.marks.correct = Some(true));
+        let seen = self.of_references(true);
         seen.into_iter().map(Rc::from).collect()
     }
 

@@ -60,24 +60,7 @@ impl<'a> GateCheck<'a> {
         let tested = Vec::from_iter(
             comparing.filter_map(|(index, gate)| Some((index, gate, wrong.gates[index].as_ref()?))),
         );
-        // A gate on one wrong value, such as a false alarm, is not meant to catch the others.
-        let is_general = |gate: &Gate| {
-            let mut named = gate.condition.comparisons().into_iter();
-            named.all(|it| {
-                [
-                    "row",
-                    "logged",
-                    "reference",
-                    "stratum",
-                    "truth",
-                    "agrees",
-                    "correct",
-                    "valid",
-                ]
-                .contains(&&*it.path[0])
-            })
-        };
-        let general = tested.iter().find(|it| is_general(it.1))?;
+        let general = tested.iter().find(|it| it.1.is_general())?;
         if !tested
             .iter()
             .all(|(index, _, seen)| self.passes(*index, seen))

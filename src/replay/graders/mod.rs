@@ -4,6 +4,8 @@ mod command;
 mod judge;
 pub mod submissions;
 
+use std::collections::HashSet;
+
 use futures_util::{StreamExt, stream};
 use indexmap::IndexMap;
 use indicatif::{ProgressBar, ProgressFinish};
@@ -25,8 +27,8 @@ use submissions::Entry;
 #[derive(Default)]
 pub struct Grading {
     pub results: Grades,
-    /// Whether it has graded any arm's answers.
-    pub has_ruled: bool,
+    /// The results for the arms' own answers, of which the user has been told.
+    told: HashSet<String>,
 }
 
 /// The part of a replay's grading to do now.
@@ -94,26 +96,33 @@ impl Grading {
         entries: &[Entry<'_>],
     ) -> Result<()> {
         let mut open: IndexMap<&str, &Entry<'_>> = IndexMap::new();
-        for entry in entries
+        let own = entries
             .iter()
-            .filter(|it| it.submission.grader.fingerprint == grader.fingerprint)
-        {
+            .filter(|it| it.submission.grader.fingerprint == grader.fingerprint);
+        for entry in own.clone() {
             if self.results.get(&entry.submission.made_from).is_none() {
                 open.insert(&entry.submission.made_from, entry);
             }
         }
         let open: Vec<&Entry<'_>> = open.into_values().collect();
-        if open.is_empty() {
-            return Ok(());
+        if !open.is_empty() {
+            let results = grade_all(round.config, round.context, task, grader, &open).await?;
+            let keys = open.iter().map(|entry| entry.submission.made_from.clone());
+            self.results.0.extend(keys.zip(results));
         }
-        let results = grade_all(round.config, round.context, task, grader, &open).await?;
-        if !round.context.offline && !round.is_check {
-            summarize(task, &results);
+        let keys = own
+            .filter(|_| !round.is_check)
+            .map(|it| &it.submission.made_from);
+        let news = keys.filter(|key| self.told.insert((*key).clone()));
+        let news = Vec::from_iter(news.filter_map(|key| self.results.get(key)));
+        if !news.is_empty() && !round.context.offline {
+            summarize(task, &news);
         }
-        self.has_ruled |= !round.is_check;
-        let keys = open.iter().map(|entry| entry.submission.made_from.clone());
-        self.results.0.extend(keys.zip(results));
         Ok(())
+    }
+
+    pub fn has_ruled(&self) -> bool {
+        !self.told.is_empty()
     }
 }
 
@@ -198,8 +207,8 @@ async fn each(
     Ok(results.into_iter().map(|(_, result)| result).collect())
 }
 
-fn summarize(task: &Task, results: &[GradeResult]) {
-    let broken: Vec<&GradeResult> = results
+fn summarize(task: &Task, results: &[&GradeResult]) {
+    let broken: Vec<&&GradeResult> = results
         .iter()
         .filter(|result| result.passed.is_none())
         .collect();

@@ -47,7 +47,7 @@ static SIGN: LazyLock<Regex> = LazyLock::new(|| {
     regex(&format!("(?:(?<sure>{sure})|{doubtful}){PADDING}$"))
 });
 static OPENING: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"\( *{PADDING}$")));
-static CLOSING: LazyLock<Regex> = LazyLock::new(|| regex(r"^ ?(?:[\p{Sc}%]|[A-Z]{3})? *\)"));
+static CLOSING: LazyLock<Regex> = LazyLock::new(|| regex(r"^ ?(?:[\p{Sc}%]|[A-Za-z]+)? *\)"));
 /// After these, a number is an operand, the end of a range, the lesser unit of two, or part of a name.
 static PIECE_BEFORE: LazyLock<Regex> = LazyLock::new(|| {
     regex(
