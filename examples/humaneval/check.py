@@ -46,14 +46,20 @@ leave(0)
 """
 
 
-def code_in(text: str) -> str:
-    """The first fenced block of a chat model's reply, or else all of the text."""
-    fenced = re.search(r"^ *```[^\n]*\n(.*?)(?:^ *```|\Z)", text, re.MULTILINE | re.DOTALL)
-    return fenced.group(1) if fenced else text
+def code_in(text: str, function: str) -> str:
+    """The code of a chat model's reply. A model that mends its draft means the later version."""
+    blocks: list[str] = re.findall(r"^ *```[^\n]*\n(.*?)(?:^ *```|\Z)", text, re.MULTILINE | re.DOTALL)
+    defines = re.compile(rf"^def {re.escape(function)}\b", re.MULTILINE)
+    versions = [block for block in blocks if defines.search(block)]
+    return versions[-1] if versions else blocks[0] if blocks else text
 
 
 def program_for(row: dict[str, str], text: str) -> str:
-    return f"{row['prompt']}{code_in(text)}\n{row['test']}\ncheck({row['entry_point']})\n"
+    code = code_in(text, row["entry_point"])
+    # Python takes these only at the very top, which is where the prompt goes.
+    future = re.compile(r"^from __future__ import .*\n", re.MULTILINE)
+    top = "".join(future.findall(code))
+    return f"{top}{row['prompt']}{future.sub('', code)}\n{row['test']}\ncheck({row['entry_point']})\n"
 
 
 def fault_in(program: str, cpu_seconds: int, megabytes: int) -> str | None:
