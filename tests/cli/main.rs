@@ -23,3 +23,4 @@ mod stages;
 mod statistics;
 mod support;
 mod tune;
+mod whole_answer;

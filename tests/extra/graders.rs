@@ -1,4 +1,4 @@
-//! The HumanEval example on the real benchmark, and one real model at four precisions.
+//! The HumanEval example on the real benchmark, real tool calls, and one real model at four precisions.
 
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
@@ -13,7 +13,11 @@ fn data(name: &str) -> String {
 }
 
 fn problems() -> Vec<Value> {
-    let file = std::fs::File::open(data("HumanEval.jsonl.gz")).unwrap();
+    rows_of("HumanEval.jsonl.gz")
+}
+
+fn rows_of(name: &str) -> Vec<Value> {
+    let file = std::fs::File::open(data(name)).unwrap();
     let lines = BufReader::new(flate2::read::GzDecoder::new(file)).lines();
     lines
         .map(|line| serde_json::from_str(&line.unwrap()).unwrap())
@@ -63,7 +67,9 @@ fn humaneval_passes_all_164_reference_solutions() {
 }
 
 /// Answers to the problem `strlen`, and why each is wrong.
-const ANSWERS: [(&str, Option<&str>); 12] = [
+const ANSWERS: [(&str, Option<&str>); 14] = [
+    ("```python\ndef strlen(s):\n    return 0\n```\nNo:\n```python\ndef strlen(s):\n    return len(s)\n```\n```\n>>> strlen('')\n```", None),
+    ("```python\nfrom __future__ import annotations\ndef strlen(s: Text) -> int:\n    return len(s)\n```", None),
     ("<think>return 0</think>\n\n    return len(string)", None),
     (
         "Sure:\n```python\ndef strlen(string):\n    return len(string)\n```\nDone.",
@@ -196,5 +202,40 @@ fn four_precisions_of_one_model_are_ranked_in_one_report() {
         let net = lead["gained"].as_i64().unwrap() - lead["lost"].as_i64().unwrap();
         assert_eq!(lead["over"], pair[1]["arm"]);
         assert!(net >= 0 && net == agreeing(&pair[0]["arm"]) - agreeing(&pair[1]["arm"]));
+    }
+}
+
+#[test]
+fn agreement_on_real_tool_calls_equals_an_independent_scripts() {
+    const FILE: &str = "bfcl-2024-08-11.jsonl.gz";
+    let config = "log = { paths = ['log.jsonl'], id = 'row.id' }\n\
+        arms.new.recorded = 'row.new'\ncompare.candidates = ['new']\n\
+        tasks.bfcl = { logged = 'row.old', take = 'all', grader = { match = 'tool_calls' }, gates = [] }";
+    let message = |result: &Value| {
+        let calls = result.as_array().into_iter().flatten().flat_map(|it| it.as_object().unwrap());
+        let calls = calls.map(|(name, it)| json!({"function": {"name": name, "arguments": it}}));
+        json!({"role": "assistant", "content": result.as_str(), "tool_calls": Vec::from_iter(calls)})
+    };
+    let rows = rows_of(FILE);
+    for models in [
+        ["gpt-4o-2024-08-06-FC", "gpt-4o-mini-2024-07-18-FC"],
+        ["gpt-4-turbo-2024-04-09-FC", "gpt-3.5-turbo-0125-FC"],
+        ["claude-3-5-sonnet-20240620-FC", "claude-3-haiku-20240307-FC"],
+        ["gpt-4o-2024-05-13-FC", "mistral-large-2407-FC-Auto"],
+    ] {
+        let row = |row: &Value| {
+            let [old, new] = models.map(|model| message(&row["answers"][model]["result"]));
+            json!({"id": row["id"], "old": old, "new": new})
+        };
+        let project = Project::new(config, rows.iter().map(row));
+        project.run(&["run"]).exits(0);
+        let mut script = std::process::Command::new("python3");
+        script.args(["-c", include_str!("bfcl_agreement.py"), &data(FILE)]);
+        let expected: Value = serde_json::from_str(&Ran::of(script.args(models)).exits(0).stdout).unwrap();
+        let found = project.report()["tasks"]["bfcl"]["candidates"]["new"]["agreement"].take();
+        let count = |name: &str| found[name].as_u64().unwrap();
+        let differ = count("cases") - count("hits");
+        let found = json!({"alike": count("hits"), "differ": differ, "unknown": count("missing")});
+        assert_eq!(found, expected, "{models:?}");
     }
 }

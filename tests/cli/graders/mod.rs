@@ -9,7 +9,9 @@ use serde_json::Value;
 use crate::support::Project;
 
 /// One task, `qa`, with `row.old` as production's answer and `row.new` as the candidate's.
-fn project(task: &str, rows: impl IntoIterator<Item = Value>) -> Project {
+/// It is for figures, unless it has gates.
+pub fn project(task: &str, rows: impl IntoIterator<Item = Value>) -> Project {
+    let no_gates = if task.contains("gates") { "" } else { "gates = []" };
     let config = format!(
         r#"
 [log]
@@ -26,6 +28,7 @@ candidates = ["new"]
 logged = "row.old"
 take = "all"
 {task}
+{no_gates}
 "#
     );
     let numbered = rows.into_iter().enumerate().map(|(id, mut row)| {

@@ -5,6 +5,7 @@ mod project;
 mod response;
 pub mod review;
 mod server;
+pub mod traffic;
 mod wait;
 
 pub use demo::demo;
