@@ -68,8 +68,14 @@ fn humaneval_passes_all_164_reference_solutions() {
 
 /// Answers to the problem `strlen`, and why each is wrong.
 const ANSWERS: [(&str, Option<&str>); 14] = [
-    ("```python\ndef strlen(s):\n    return 0\n```\nNo:\n```python\ndef strlen(s):\n    return len(s)\n```\n```\n>>> strlen('')\n```", None),
-    ("```python\nfrom __future__ import annotations\ndef strlen(s: Text) -> int:\n    return len(s)\n```", None),
+    (
+        "```python\ndef strlen(s):\n    return 0\n```\nNo:\n```python\ndef strlen(s):\n    return len(s)\n```\n```\n>>> strlen('')\n```",
+        None,
+    ),
+    (
+        "```python\nfrom __future__ import annotations\ndef strlen(s: Text) -> int:\n    return len(s)\n```",
+        None,
+    ),
     ("<think>return 0</think>\n\n    return len(string)", None),
     (
         "Sure:\n```python\ndef strlen(string):\n    return len(string)\n```\nDone.",
@@ -212,7 +218,11 @@ fn agreement_on_real_tool_calls_equals_an_independent_scripts() {
         arms.new.recorded = 'row.new'\ncompare.candidates = ['new']\n\
         tasks.bfcl = { logged = 'row.old', take = 'all', grader = { match = 'tool_calls' }, gates = [] }";
     let message = |result: &Value| {
-        let calls = result.as_array().into_iter().flatten().flat_map(|it| it.as_object().unwrap());
+        let calls = result
+            .as_array()
+            .into_iter()
+            .flatten()
+            .flat_map(|it| it.as_object().unwrap());
         let calls = calls.map(|(name, it)| json!({"function": {"name": name, "arguments": it}}));
         json!({"role": "assistant", "content": result.as_str(), "tool_calls": Vec::from_iter(calls)})
     };
@@ -220,7 +230,10 @@ fn agreement_on_real_tool_calls_equals_an_independent_scripts() {
     for models in [
         ["gpt-4o-2024-08-06-FC", "gpt-4o-mini-2024-07-18-FC"],
         ["gpt-4-turbo-2024-04-09-FC", "gpt-3.5-turbo-0125-FC"],
-        ["claude-3-5-sonnet-20240620-FC", "claude-3-haiku-20240307-FC"],
+        [
+            "claude-3-5-sonnet-20240620-FC",
+            "claude-3-haiku-20240307-FC",
+        ],
         ["gpt-4o-2024-05-13-FC", "mistral-large-2407-FC-Auto"],
     ] {
         let row = |row: &Value| {
@@ -231,7 +244,8 @@ fn agreement_on_real_tool_calls_equals_an_independent_scripts() {
         project.run(&["run"]).exits(0);
         let mut script = std::process::Command::new("python3");
         script.args(["-c", include_str!("bfcl_agreement.py"), &data(FILE)]);
-        let expected: Value = serde_json::from_str(&Ran::of(script.args(models)).exits(0).stdout).unwrap();
+        let expected: Value =
+            serde_json::from_str(&Ran::of(script.args(models)).exits(0).stdout).unwrap();
         let found = project.report()["tasks"]["bfcl"]["candidates"]["new"]["agreement"].take();
         let count = |name: &str| found[name].as_u64().unwrap();
         let differ = count("cases") - count("hits");

@@ -11,7 +11,11 @@ use crate::support::Project;
 /// One task, `qa`, with `row.old` as production's answer and `row.new` as the candidate's.
 /// It is for figures, unless it has gates.
 pub fn project(task: &str, rows: impl IntoIterator<Item = Value>) -> Project {
-    let no_gates = if task.contains("gates") { "" } else { "gates = []" };
+    let no_gates = if task.contains("gates") {
+        ""
+    } else {
+        "gates = []"
+    };
     let config = format!(
         r#"
 [log]

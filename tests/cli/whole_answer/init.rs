@@ -27,7 +27,10 @@ fn an_extractor_whose_totals_are_zero_fails_with_the_field_named() {
     let (project, ran) = init_and_run(&Value::Null, old, reworded);
     ran.exits(0).says("Not compared: the field reason");
     let unchecked = &project.report()["tasks"]["main"]["unchecked"];
-    assert_eq!(*unchecked, json!([{"what": "the field reason", "share": 1.0}]));
+    assert_eq!(
+        *unchecked,
+        json!([{"what": "the field reason", "share": 1.0}])
+    );
 }
 
 #[test]
@@ -42,7 +45,11 @@ fn every_call_counts_and_their_order_does_not() {
     };
     let old = move |ticket| calls(&both(ticket));
     let picked = |places: &'static [usize]| {
-        move |ticket| calls(&Vec::from_iter(places.iter().map(|it| both(ticket)[*it].clone())))
+        move |ticket| {
+            calls(&Vec::from_iter(
+                places.iter().map(|it| both(ticket)[*it].clone()),
+            ))
+        }
     };
     for (places, code) in [(&[1, 0][..], 0), (&[0], 1), (&[0, 1, 1], 1)] {
         init_and_run(&offered, old, picked(places)).1.exits(code);
@@ -55,9 +62,17 @@ fn every_call_counts_and_their_order_does_not() {
 fn prose_that_differs_is_never_taken_as_alike() {
     let old = |ticket: usize| match ticket % 10 {
         0 => says("spam"),
-        _ => says(format!("We have looked into ticket {ticket}, and your parcel is on its way.")),
+        _ => says(format!(
+            "We have looked into ticket {ticket}, and your parcel is on its way."
+        )),
     };
-    let new = move |ticket: usize| if ticket.is_multiple_of(10) { old(ticket) } else { says("asdf") };
+    let new = move |ticket: usize| {
+        if ticket.is_multiple_of(10) {
+            old(ticket)
+        } else {
+            says("asdf")
+        }
+    };
     let (_, ran) = init_and_run(&Value::Null, old, new);
     ran.exits(3).says("add a `judge`");
     init_and_run(&Value::Null, old, old).1.exits(0);
@@ -74,13 +89,23 @@ fn a_lost_decision_rules_out_go_until_a_gate_covers_it() {
     let project = from_init(rows, &candidate);
     let config = project.read("understudy.toml");
     // Without any gate that `init` has on the rare decision.
-    let general = config.split("[[tasks.main.gates]]").filter(|it| !it.contains("among = \"logged.decision"));
-    let general = Vec::from_iter(general).join("[[tasks.main.gates]]").replace("0.95", "0.9");
+    let general = config
+        .split("[[tasks.main.gates]]")
+        .filter(|it| !it.contains("among = \"logged.decision"));
+    let general = Vec::from_iter(general)
+        .join("[[tasks.main.gates]]")
+        .replace("0.95", "0.9");
     project.write("understudy.toml", &general);
     let among = "among = \"reference.decision == 'fraud'\"";
-    project.run(&["run"]).exits(3).says("keeps the decision 'fraud' in only 0 of 40").says(among);
+    project
+        .run(&["run"])
+        .exits(3)
+        .says("keeps the decision 'fraud' in only 0 of 40")
+        .says(among);
 
-    let accepted = format!("\n[[tasks.main.gates]]\nname = 'lost'\n{among}\nrate = 'decision == \"kind0\"'\nat_least = 0.5\n");
+    let accepted = format!(
+        "\n[[tasks.main.gates]]\nname = 'lost'\n{among}\nrate = 'decision == \"kind0\"'\nat_least = 0.5\n"
+    );
     project.write("understudy.toml", general + &accepted);
     project.run(&["run"]).exits(0);
 }

@@ -50,6 +50,7 @@ fn tools(names: &[&str]) -> Value {
         "required": ["ticket"],
         "additionalProperties": false,
     });
-    let tool = |name| json!({"type": "function", "function": {"name": name, "parameters": parameters}});
+    let tool =
+        |name| json!({"type": "function", "function": {"name": name, "parameters": parameters}});
     json!({"tools": Vec::from_iter(names.iter().map(tool))})
 }

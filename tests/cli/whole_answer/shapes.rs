@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 use crate::support::traffic::{calls, from_init, logged_call, model, says};
 
 const ROWS: usize = 240;
-const KEYS: [&str; 10] = ["kind", "total", "id", "name", "body", "items", "when", "status", "note", "score"];
+const KEYS: [&str; 10] = [
+    "kind", "total", "id", "name", "body", "items", "when", "status", "note", "score",
+];
 const TOOLS: [&str; 3] = ["book", "cancel", "notify"];
 
 #[derive(Debug)]
@@ -40,8 +42,13 @@ impl Shape {
     fn object(random: &mut ChaCha8Rng, depth: u32) -> Self {
         let size = random.random_range(1..5);
         let keys = Vec::from_iter(KEYS.sample(random, size).copied());
-        let mut fields = Vec::from_iter(keys.into_iter().map(|key| (key, Self::any(random, depth))));
-        fields.extend(random.random_bool(0.4).then_some(("reason", Self::Sentence)));
+        let mut fields =
+            Vec::from_iter(keys.into_iter().map(|key| (key, Self::any(random, depth))));
+        fields.extend(
+            random
+                .random_bool(0.4)
+                .then_some(("reason", Self::Sentence)),
+        );
         Self::Object(fields)
     }
 
@@ -52,18 +59,27 @@ impl Shape {
             Self::Number => json!(number as f64 / 100.0),
             Self::Flag => json!(number.is_multiple_of(2)),
             Self::Code => json!(format!("AB-{number}")),
-            Self::Sentence => json!(format!("The parcel with the number {number} is on its way to you.")),
+            Self::Sentence => json!(format!(
+                "The parcel with the number {number} is on its way to you."
+            )),
             Self::List(item) => (0..=number % 3).map(|_| item.value(random)).collect(),
-            Self::Object(fields) => fields.iter().map(|(key, it)| (*key, it.value(random))).collect(),
+            Self::Object(fields) => fields
+                .iter()
+                .map(|(key, it)| (*key, it.value(random)))
+                .collect(),
         }
     }
 }
 
 /// An answer is `{"text": VALUE}` or `{"calls": [{NAME: ARGUMENTS}]}`, so that one walk finds every part.
 fn production(seed: u64, random: &mut ChaCha8Rng) -> Vec<Value> {
-    let (json, arguments) = (Shape::object(random, 2), TOOLS.map(|_| Shape::object(random, 1)));
+    let (json, arguments) = (
+        Shape::object(random, 2),
+        TOOLS.map(|_| Shape::object(random, 1)),
+    );
     let list = Shape::List(Box::new(Shape::any(random, 1)));
-    let call = |tool: usize, random: &mut ChaCha8Rng| json!({TOOLS[tool]: arguments[tool].value(random)});
+    let call =
+        |tool: usize, random: &mut ChaCha8Rng| json!({TOOLS[tool]: arguments[tool].value(random)});
     let answer = |row: usize| match (seed % 8, row % 3) {
         (0, _) => json!({"text": Shape::Label.value(random)}),
         (1, _) | (6, 0 | 1) => json!({"text": json.value(random)}),
@@ -82,7 +98,9 @@ fn message(answer: &Value) -> Value {
         (json, None) => says(json),
         (_, Some(all)) => {
             let each = all.iter().flat_map(|call| call.as_object().unwrap());
-            calls(&Vec::from_iter(each.map(|(name, it)| (name.as_str(), it.clone()))))
+            calls(&Vec::from_iter(
+                each.map(|(name, it)| (name.as_str(), it.clone())),
+            ))
         }
     }
 }
@@ -91,9 +109,13 @@ fn message(answer: &Value) -> Value {
 fn walk(path: &str, value: &mut Value, visit: &mut dyn FnMut(&str, &mut Value)) {
     match value {
         Value::Object(fields) => {
-            return fields.iter_mut().for_each(|(key, it)| walk(&format!("{path}.{key}"), it, visit));
+            return fields
+                .iter_mut()
+                .for_each(|(key, it)| walk(&format!("{path}.{key}"), it, visit));
         }
-        Value::Array(items) => items.iter_mut().for_each(|it| walk(&format!("{path}[]"), it, visit)),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|it| walk(&format!("{path}[]"), it, visit)),
         _ => {}
     }
     visit(path, value);
@@ -117,11 +139,18 @@ fn damage_to_a_fifth_of_the_answers_passes_only_where_the_part_explains() {
         let given = Arc::new(Mutex::new(old.clone()));
         let shared = given.clone();
         let candidate = model(move |ticket| message(&shared.lock().unwrap()[ticket]));
-        let rows = old.iter().enumerate().map(|(ticket, it)| logged_call(ticket, &Value::Null, message(it)));
+        let rows = old
+            .iter()
+            .enumerate()
+            .map(|(ticket, it)| logged_call(ticket, &Value::Null, message(it)));
         let project = from_init(rows, &candidate);
         let config = project.read("understudy.toml");
         let ran = project.run(&["run"]);
-        assert_eq!(ran.code, 0, "seed {seed}: {}{}{config}", ran.stdout, ran.stderr);
+        assert_eq!(
+            ran.code, 0,
+            "seed {seed}: {}{}{config}",
+            ran.stdout, ran.stderr
+        );
 
         let mut parts = Vec::new();
         for answer in &mut old {
@@ -140,7 +169,16 @@ fn damage_to_a_fifth_of_the_answers_passes_only_where_the_part_explains() {
         }
         assert_eq!(left, 0);
         let ran = project.run(&["run", "--fresh"]);
-        let expected: &[i32] = if part.ends_with(".reason") { &[0] } else { &[1, 3] };
-        assert!(expected.contains(&ran.code), "seed {seed}, {part}: {}{}{config}", ran.stdout, ran.stderr);
+        let expected: &[i32] = if part.ends_with(".reason") {
+            &[0]
+        } else {
+            &[1, 3]
+        };
+        assert!(
+            expected.contains(&ran.code),
+            "seed {seed}, {part}: {}{}{config}",
+            ran.stdout,
+            ran.stderr
+        );
     }
 }

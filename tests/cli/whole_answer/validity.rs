@@ -19,7 +19,8 @@ fn a_call_must_name_an_offered_tool_and_fit_its_schema() {
         ("keep", json!({"query": {}}), "against the tool's schema"),
         ("shred", json!({"ticket": 4}), "unknown tool"),
     ] {
-        let (project, ran) = init_and_run(&offered, old, move |_| calls(&[(name, arguments.clone())]));
+        let (project, ran) =
+            init_and_run(&offered, old, move |_| calls(&[(name, arguments.clone())]));
         ran.exits(1);
         assert_eq!(figures(&project)["invalid_reasons"], json!({reason: 200}));
     }
@@ -38,7 +39,10 @@ fn a_logged_schema_is_enforced() {
     init_and_run(&request, old, old).1.exits(0);
     let (project, ran) = init_and_run(&request, old, |it| says(json!({"verdict": verdict(it)})));
     ran.exits(1);
-    assert_eq!(figures(&project)["invalid_reasons"], json!({"against the schema": 200}));
+    assert_eq!(
+        figures(&project)["invalid_reasons"],
+        json!({"against the schema": 200})
+    );
 }
 
 fn explained(ticket: usize, opening: &str) -> String {
@@ -51,24 +55,40 @@ fn a_fence_is_read_where_the_application_reads_it() {
     let fenced = |ticket, opening| says(format!("```json\n{}\n```", explained(ticket, opening)));
     let bare = |ticket| says(explained(ticket, "I see"));
     let always = move |ticket| fenced(ticket, "I see");
-    let sometimes = move |it: usize| if it.is_multiple_of(3) { always(it) } else { bare(it) };
+    let sometimes = move |it: usize| {
+        if it.is_multiple_of(3) {
+            always(it)
+        } else {
+            bare(it)
+        }
+    };
     let reworded = move |ticket| fenced(ticket, "It seems");
     init_and_run(&Value::Null, always, reworded).1.exits(0);
     init_and_run(&Value::Null, sometimes, reworded).1.exits(0);
-    init_and_run(&Value::Null, always, move |it| reworded(it + 1)).1.exits(1);
-    init_and_run(&Value::Null, bare, reworded).1.exits(1).says("JSON in a code fence");
+    init_and_run(&Value::Null, always, move |it| reworded(it + 1))
+        .1
+        .exits(1);
+    init_and_run(&Value::Null, bare, reworded)
+        .1
+        .exits(1)
+        .says("JSON in a code fence");
 }
 
 #[test]
 fn a_prefill_is_read_with_the_answer_whether_or_not_the_server_repeats_it() {
     let row = |ticket| {
         let mut row = logged_call(ticket, &Value::Null, says(&explained(ticket, "I see")[1..]));
-        row["request"]["messages"].as_array_mut().unwrap().push(says("{"));
+        row["request"]["messages"]
+            .as_array_mut()
+            .unwrap()
+            .push(says("{"));
         row
     };
     for (start, shift, code) in [(1, 0, 0), (0, 0, 0), (1, 1, 1)] {
         let candidate = model(move |it| says(&explained(it + shift, "It seems")[start..]));
-        from_init((0..200).map(row), &candidate).run(&["run"]).exits(code);
+        from_init((0..200).map(row), &candidate)
+            .run(&["run"])
+            .exits(code);
     }
 }
 
@@ -100,6 +120,9 @@ fn a_schema_rejects_no_more_than_applications_do() {
         "kind": {"type": ["string", "null"], "enum": ["a", "b"]},
         "at": {"type": "string", "format": "date-time"},
     });
-    project.write("schema.json", json!({"type": "object", "properties": properties}).to_string());
+    project.write(
+        "schema.json",
+        json!({"type": "object", "properties": properties}).to_string(),
+    );
     project.run(&["run"]).exits(0);
 }
