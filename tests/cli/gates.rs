@@ -49,7 +49,15 @@ fn a_count_needs_enough_cases_that_could_have_fired_it() {
     let body = "count = \"logged.decision == 'b' and not agrees\"\nat_most = 0";
     let open = judged(body, &[(100, "a", json!("a")), (29, "b", json!("b"))], 3);
     assert_eq!(open["rate"]["cases"], 29);
-    let passed = judged(body, &[(100, "a", json!("b")), (30, "b", json!("b"))], 0);
+    let passed = judged(
+        body,
+        &[
+            (80, "a", json!("a")),
+            (20, "a", json!("b")),
+            (30, "b", json!("b")),
+        ],
+        0,
+    );
     assert_near(
         &passed["rate"]["high"],
         1.0 - 0.05f64.powf(1.0 / 30.0),
@@ -178,6 +186,12 @@ fn skipping_every_gate_is_not_go() {
         .run(&["run", "--task", "ungated"])
         .exits(3)
         .says("no gate was run");
+    project.run(&["run"]).exits(3).says("`gates = []`");
+    project.edit(
+        "understudy.toml",
+        "[tasks.ungated]",
+        "[tasks.ungated]\ngates = []",
+    );
     project.run(&["run"]).exits(0).says("not judged: ungated");
 }
 

@@ -158,7 +158,7 @@ fn init_and_run_judge_a_home_made_table() {
 }
 
 #[test]
-fn init_tells_tasks_apart_and_does_not_gate_free_text() {
+fn init_tells_tasks_apart_and_says_that_prose_needs_a_judge() {
     let opening = "You are the helpful assistant of a parcel service, it's ${NAME}.\n";
     let call = |n: usize| {
         let (job, answer) = match n % 4 {
@@ -188,7 +188,7 @@ fn init_tells_tasks_apart_and_does_not_gate_free_text() {
     for line in [
         "preset = \"openai\"",
         "decision = \"answer.urgent\"",
-        "exact agreement means little",
+        "Where prose differs from production's, the verdict stays open",
     ] {
         assert!(config.contains(line), "{line} not in {config}");
     }
@@ -271,5 +271,5 @@ fn init_takes_nothing_constant_for_the_decision() {
 
     let prose = |id| json!({"lang": "en", "summary": format!("a long account of case {id}")});
     let (_, ran) = init_and_run((0..200).map(prose), || Response::text(r#"{"lang": "en"}"#));
-    ran.exits(0).says("No verdict");
+    ran.exits(1).says("`summary` differs");
 }

@@ -9,7 +9,7 @@ const POST: &str = "a {# b {{ 7*7 }} {% if ${HOME} é\u{2028}😀\n";
 fn project(server: &FakeServer, task: &str, rows: impl IntoIterator<Item = Value>) -> Project {
     let config = format!(
         "[log]\npaths = ['log.jsonl']\n[arms.new]\nurl = '{}'\nmodel = 'm'\n[compare]\ncandidates = ['new']\n\
-         [tasks.t]\nlogged = \"'{{}}'\"\n{task}",
+         [tasks.t]\nlogged = \"'{{}}'\"\ngates = []\n{task}",
         server.url()
     );
     Project::new(&config, rows)

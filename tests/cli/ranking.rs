@@ -84,7 +84,7 @@ fn a_go_that_may_be_the_luckiest_of_three_is_not_recommended() {
 
 #[test]
 fn without_gates_there_is_an_order_but_no_recommendation() {
-    let project = project(&[("a", 9), ("b", 0)], "");
+    let project = project(&[("a", 9), ("b", 0)], "gates = []");
     project
         .run(&["run"])
         .exits(0)
@@ -94,7 +94,10 @@ fn without_gates_there_is_an_order_but_no_recommendation() {
 
 #[test]
 fn a_known_truth_outranks_agreement() {
-    let project = project(&[("copy", 0), ("better", 20)], "truth = 'row.better'");
+    let project = project(
+        &[("copy", 0), ("better", 20)],
+        "truth = 'row.better'\ngates = []",
+    );
     project.run(&["run"]).exits(0);
     assert_eq!(order(&project.report()["ranking"]), ["better", "copy"]);
 }
@@ -113,7 +116,7 @@ fn of_equals_the_faster_comes_first_and_costs_are_shown() {
     };
     let config = format!(
         "log.paths = ['log.jsonl']\ncompare.candidates = ['slow', 'fast']\n{}{}\
-         [tasks.t]\nlogged = 'row.old'\nprompt.user_text = 'Well?'",
+         [tasks.t]\nlogged = 'row.old'\nprompt.user_text = 'Well?'\ngates = []",
         arm("slow"),
         arm("fast")
     );

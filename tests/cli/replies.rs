@@ -62,7 +62,7 @@ fn table() -> Vec<(Value, Value, Expected)> {
         (says(json!([text("yes"), {"type": "hologram", "text": "no"}])), json!("stop"), Unusable(PART, "`hologram`")),
         (says(json!([{"toolUse": {"name": "route"}}])), json!("stop"), Unusable(PART, "`toolUse`")),
         (json!({"content": null, "audio": {"transcript": "yes"}}), json!("stop"), Unusable(PART, "`audio`")),
-        (json!({"tool_calls": [{"type": "custom", "custom": {"name": "sql", "input": "1"}}]}), json!("tool_calls"), Unusable(CALL, "`custom`")),
+        (json!({"tool_calls": [{"type": "gesture", "gesture": {"name": "wave"}}]}), json!("tool_calls"), Unusable(CALL, "`gesture`")),
         (yes(), json!("pause_turn"), Unusable(STOP, "`pause_turn`")),
         (yes(), json!("error"), Unusable("failed call", "aborted")),
     ];
@@ -126,7 +126,9 @@ fn events(number: usize) -> String {
 
 fn rows() -> impl Iterator<Item = Value> {
     (0..table().len()).map(|number| {
-        let request = json!({"messages": [{"role": "user", "content": number.to_string()}]});
+        let tools = json!([{"type": "function", "function": {"name": "route"}}]);
+        let request =
+            json!({"messages": [{"role": "user", "content": number.to_string()}], "tools": tools});
         json!({"id": number, "request": request, "response": completion(number), "plain": "yes"})
     })
 }

@@ -310,19 +310,16 @@ fn a_truth_that_no_decision_can_equal_is_refused() {
 #[test]
 fn a_gate_cannot_pass_on_a_field_that_the_candidate_writes_otherwise() {
     let logged = r#"{"d": "a", "flag": true}"#;
-    for (answer, complaint) in [
-        (json!({"d": "a", "flags": false}), "no answer of `new`"),
-        (json!({"d": "a", "flag": "false"}), "not a boolean"),
-    ] {
-        let task = format!(
-            "decision = 'answer.d'\n{}",
-            gate("count = 'answer.flag and agrees'\nat_most = 0")
-        );
-        recorded(&task, &[(40, logged, answer)])
-            .run(&["run"])
-            .exits(2)
-            .complains(complaint);
-    }
+    let task = format!(
+        "decision = 'answer.d'\n{}",
+        gate("count = 'answer.flag and agrees'\nat_most = 0")
+    );
+    let run = |answer| recorded(&task, &[(40, logged, answer)]).run(&["run"]);
+    run(json!({"d": "a", "flag": false})).exits(0);
+    run(json!({"d": "a", "flags": false})).exits(1);
+    run(json!({"d": "a", "flag": "false"}))
+        .exits(2)
+        .complains("not a boolean");
 }
 
 #[test]
@@ -332,10 +329,7 @@ fn what_may_be_a_slip_is_said_with_the_verdict() {
         &(gate("count = 'reference.valid and not agrees'\nat_most = 0") + stratum),
         &[(40, "a", json!("a"))],
     );
-    project
-        .run(&["run", "--out", "frozen"])
-        .exits(0)
-        .says("one decision throughout");
+    project.run(&["run", "--out", "frozen"]).exits(0);
     project
         .edit("understudy.toml", "row.id < 10", "row.id < 15")
         .edit("understudy.toml", "'row.new'", "'row.old'");
@@ -497,18 +491,21 @@ fn a_frozen_sample_that_lost_a_stratum_is_refused() {
 }
 
 #[test]
-fn a_go_says_which_rare_decision_was_lost() {
-    let runs = [(1000, "a", json!("a")), (12, "b", json!("a"))];
-    let project = recorded(&gate("rate = 'agrees'\nat_least = 0.95"), &runs);
-    project
-        .run(&["run"])
-        .exits(0)
-        .says("keeps only \"b\" in 0 of 12 cases");
+fn a_rare_decision_that_is_lost_withholds_go_and_is_hidden_by_redact() {
+    let runs = [(1000, "a", json!("a")), (12, "secret plan", json!("a"))];
+    let task = "decision = 'text'\ngates = [{ name = 'g', rate = 'agrees', at_least = 0.95 }]";
+    let project = recorded(task, &runs);
+    let lost = "keeps the decision 'secret plan' in only 0 of 12 cases";
+    project.run(&["run"]).exits(3).says(lost);
+    let redacted = project.run(&["run", "--redact"]);
     assert!(
-        project
-            .output("summary.md")
-            .contains("A decision is mostly lost")
+        !redacted
+            .exits(3)
+            .says("in only 0 of 12")
+            .stdout
+            .contains("secret")
     );
+    assert!(!project.output("report.json").contains("secret"));
 }
 
 #[test]

@@ -6,11 +6,16 @@ use crate::support::{FakeServer, Project, Response, assert_near, demo, last_mess
 
 /// A task `t` whose rows hold production's answer in `old` and the candidate's in `new`.
 pub fn recorded(log: &str, task: &str, rows: impl IntoIterator<Item = Value>) -> Project {
+    let for_figures = if task.contains("gates") {
+        ""
+    } else {
+        "gates = []"
+    };
     let config = format!(
         "[log]\npaths = ['log.jsonl']\nid = 'row.id'\n{log}\n\
          [arms.new]\nrecorded = 'row.new'\n\
          [compare]\ncandidates = ['new']\n\
-         [tasks.t]\nlogged = 'row.old'\n{task}\n"
+         [tasks.t]\nlogged = 'row.old'\n{for_figures}\n{task}\n"
     );
     let numbered = rows.into_iter().enumerate().map(|(id, mut row)| {
         row["id"] = id.into();

@@ -1,7 +1,7 @@
-//! Which fields and arguments differ, and which answers could not be compared.
+//! Which fields and arguments differ, and which answers are invalid or could not be compared.
 
 use super::view::View;
-use crate::records::report::PathReport;
+use crate::records::report::{PathReport, VerdictKind};
 use crate::report::document::{Document, Line};
 use crate::report::numbers::{count, counted, first_few, hits, label, percent, rate};
 use crate::report::table::Table;
@@ -39,7 +39,12 @@ pub fn lines(view: View<'_>, whose: &str) -> Vec<Line> {
                 format!("{cause}."),
             )
         });
-    differ.into_iter().chain(unknown).collect()
+    let reasons = view.candidate.invalid_reasons.iter();
+    let reasons = reasons.map(|(why, answers)| format!("{} ({})", label(why), count(*answers)));
+    let reasons = first_few(reasons, MOST_NAMED, "and others");
+    let invalid = (!reasons.is_empty() && view.candidate.verdict != VerdictKind::Go)
+        .then(|| Line::led(format!("Invalid answers ({whose}):"), reasons + "."));
+    differ.into_iter().chain(invalid).chain(unknown).collect()
 }
 
 pub fn write(document: &mut Document, view: View<'_>) {

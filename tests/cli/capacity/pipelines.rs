@@ -50,6 +50,7 @@ candidates = ["race"]
 logged = "row.said"
 prompt = {{ user_text = "{{{{ row.id }}}}" }}
 take = 3
+gates = []
 [arms.thinker]
 url = "{}"
 model = "thinker"

@@ -75,6 +75,7 @@ control = {{ arm = "big", random = 10 }}
 logged = "row.said"
 prompt = {{ user_text = "{{{{ row.id }}}}" }}
 take = 60
+gates = []
 [arms.big]
 url = "{url}"
 model = "big"

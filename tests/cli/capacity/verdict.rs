@@ -23,6 +23,7 @@ labels = ["allow", "escalate"]
 prompt_tokens = "row.sent"
 completion_tokens = "row.got"
 take = "all"
+gates = []
 
 [capacity]
 slots = 1
@@ -181,7 +182,8 @@ fn whatever_is_unknown_keeps_a_gate_from_passing() {
         assert_open(project.edit("understudy.toml", old, new), &[], reason);
     }
     let unanswered = project("overflow", 0.05);
-    let rare = "[tasks.rare]\nwhere = \"row.id == 0\"\nlogged = \"row.said\"\n[capacity]\n";
+    let rare =
+        "[tasks.rare]\nwhere = \"row.id == 0\"\nlogged = \"row.said\"\ngates = []\n[capacity]\n";
     unanswered.edit("understudy.toml", "[capacity]\n", rare);
     unanswered.edit(
         "understudy.toml",

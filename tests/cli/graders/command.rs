@@ -20,6 +20,10 @@ case $(cat) in
 esac
 "#;
 
+/// Passes all but the damaged answers on which a grader is tested.
+const NO_NONSENSE: &str =
+    r#"if grep -q qwxz; then echo '{"correct": false}'; else echo '{"correct": true}'; fi"#;
+
 fn graded_by(script: &str, timeout: u32, answers: &[&str]) -> Project {
     let task = format!(
         "grader = {{ command = ['sh', 'check.sh'], timeout = {timeout} }}\n{NO_WRONG_ANSWER}"
@@ -90,12 +94,13 @@ fn a_broken_grader_does_not_erase_the_answer() {
 
 #[test]
 fn it_reads_the_row_and_the_answer_without_its_reasoning() {
-    let script = r#"cat >> seen.jsonl; echo '{"correct": true}'"#;
-    let project = graded_by(script, 60, &["<think>hm</think>\n\n    return 1\n"]);
+    let script = format!("tee -a seen.jsonl | {NO_NONSENSE}");
+    let project = graded_by(&script, 60, &["<think>hm</think>\n\n    return 1\n"]);
     project.edit("understudy.toml", "timeout = 60", "concurrency = 1");
     project.run(&["run"]).exits(0);
-    let seen: Value =
-        serde_json::from_str(project.read("seen.jsonl").lines().next().unwrap()).unwrap();
+    let seen = project.read("seen.jsonl");
+    let own = seen.lines().find(|line| line.contains("return"));
+    let seen: Value = serde_json::from_str(own.unwrap()).unwrap();
     assert_eq!(seen["text"], "    return 1\n");
     assert_eq!(seen["row"]["old"], "good");
 }
@@ -103,22 +108,23 @@ fn it_reads_the_row_and_the_answer_without_its_reasoning() {
 #[test]
 fn large_input_and_output_block_nothing() {
     let script =
-        r#"yes noise | head -c 3000000; yes | head -c 300000 >&2; echo; echo '{"correct": true}'"#;
-    let project = graded_by(script, 60, &[&"x".repeat(300_000)]);
+        format!("yes noise | head -c 3000000; yes | head -c 300000 >&2; echo; {NO_NONSENSE}");
+    let project = graded_by(&script, 60, &[&"x".repeat(300_000)]);
     project.run(&["run"]).exits(0);
 }
 
 #[test]
 fn report_runs_no_command_and_takes_no_grade_from_an_edited_one() {
     let project = graded_by(
-        r#"echo >> runs; echo '{"correct": true}'"#,
+        &format!("tee -a runs | {NO_NONSENSE}"),
         60,
         &["good", "fine"],
     );
     project.run(&["run"]).exits(0);
+    let runs = project.read("runs");
+    assert_eq!(runs.matches(r#""text":"fine""#).count(), 1);
     project.run(&["report"]).exits(0);
-    // The first case's two answers are the same.
-    assert_eq!(project.read("runs").len(), 3);
+    assert_eq!(project.read("runs"), runs);
 
     project.write("check.sh", r#"echo '{"correct": false}'"#);
     project

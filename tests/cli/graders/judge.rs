@@ -16,6 +16,21 @@ fn judge(verdict: impl Fn(&Value) -> &'static str + Send + Sync + 'static) -> Fa
     })
 }
 
+/// Calls a tie between any two answers that make sense.
+fn fair() -> FakeServer {
+    judge(
+        |material| match ["first", "second"].map(|it| is_damaged(&material[it])) {
+            [true, _] => "second",
+            [_, true] => "first",
+            _ => "tie",
+        },
+    )
+}
+
+fn is_damaged(text: &Value) -> bool {
+    text.to_string().contains("qwxz")
+}
+
 fn judged_by(server: &FakeServer, task: &str, rows: impl IntoIterator<Item = Value>) -> Project {
     let url = server.url();
     project(
@@ -37,7 +52,7 @@ fn against_the_truth_it_sets_correct_once_and_for_all() {
     });
     let rows = ["It is Paris", "Lyon", "?", "!", "Paris"]
         .map(|new| json!({"truth": "Paris", "old": "Lyon", "new": new}));
-    let task = "truth = 'row.truth'\ngrader = { judge = 'judge', criteria = 'Spelling counts.' }";
+    let task = "truth = 'row.truth'\ngrader = { judge = 'judge', criteria = 'Spelling counts.' }\ngates = []";
     let project = judged_by(&server, task, rows);
     project.run(&["run"]).exits(0);
     assert_eq!(column(&project, "correct"), "Yn??Y");
@@ -95,14 +110,21 @@ fn pairwise_an_answer_must_lose_in_neither_order() {
     );
     project.run(&["run"]);
     assert_eq!(column(&project, "agrees"), "YYnnnY");
-    assert_eq!(server.request_count(), 10);
+    assert_eq!(
+        server
+            .requests()
+            .iter()
+            .filter(|it| !is_damaged(it))
+            .count(),
+        10
+    );
     assert!(last_message(&server.requests()[0]).contains("Why?"));
 }
 
 #[test]
 fn a_judge_that_always_prefers_the_first_answer_gives_no_go_ahead() {
     let rows = || (0..40).map(|index| json!({"q": index, "old": "old", "new": "new"}));
-    let (biased, fair) = (judge(|_| "first"), judge(|_| "tie"));
+    let (biased, fair) = (judge(|_| "first"), fair());
     let project = judged_by(&biased, PAIRWISE, rows());
     project
         .run(&["run"])
@@ -114,7 +136,7 @@ fn a_judge_that_always_prefers_the_first_answer_gives_no_go_ahead() {
 
 #[test]
 fn a_judge_that_is_down_abandons_the_run_and_can_be_asked_alone() {
-    let server = judge(|_| "tie");
+    let server = fair();
     let project = judged_by(
         &server,
         PAIRWISE,
@@ -134,7 +156,7 @@ fn a_judge_that_is_down_abandons_the_run_and_can_be_asked_alone() {
 
 #[test]
 fn its_calls_count_against_the_runs_limit() {
-    let server = judge(|_| "tie");
+    let server = fair();
     let project = judged_by(
         &server,
         PAIRWISE,
@@ -143,5 +165,6 @@ fn its_calls_count_against_the_runs_limit() {
     project.run(&["run", "--max-requests", "10"]).exits(4);
     assert_eq!(server.request_count(), 10);
     project.run(&["run"]).exits(0);
-    assert_eq!(server.request_count(), 80);
+    // Each pair is asked in both orders, and 16 damaged answers test the judge.
+    assert_eq!(server.request_count(), 2 * (40 + 16));
 }

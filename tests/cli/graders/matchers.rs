@@ -136,7 +136,27 @@ fn tool_calls_match_in_any_order() {
 }
 
 #[test]
-fn choosing_no_tool_agrees_with_choosing_none() {
+fn text_is_compared_by_unicodes_case_folding_and_punctuation() {
+    let pairs = [
+        ("Gartenstraße", "GARTENSTRASSE"),
+        ("《红楼梦》", "红楼梦"),
+        ("Gartenstraße", "Gartenweg"),
+    ];
+    let pairs = pairs.map(|(truth, new)| (json!(truth), json!(new)));
+    assert_eq!(correct("{ match = 'text' }", &pairs), "YYn");
+}
+
+#[test]
+fn the_manuals_pattern_finds_the_letter_and_no_later_word() {
+    let grader = r"{ pattern = 'answer is \(?([A-D])\b' }";
+    assert!(include_str!("../../../docs/graders.md").contains(grader));
+    let answer = json!("The answer is B. This answer is based on the second clue.");
+    let pairs = ["B", "A"].map(|truth| (json!(truth), answer.clone()));
+    assert_eq!(correct(grader, &pairs), "Yn");
+}
+
+#[test]
+fn choosing_no_tool_agrees_with_choosing_none_only_if_the_text_is_ignored() {
     let search = calls(&[("search", "{}")]);
     let rows = [
         json!({"old": "Hello", "new": "Hi there"}),
@@ -144,6 +164,13 @@ fn choosing_no_tool_agrees_with_choosing_none() {
         json!({"old": search, "new": "Hi there"}),
     ];
     let project = project("grader = { match = 'tool_names' }", rows);
+    project.run(&["run"]).exits(0);
+    assert_eq!(column(&project, "agrees"), "?nn");
+    project.edit(
+        "understudy.toml",
+        "'tool_names'",
+        "'tool_names', ignore_text = true",
+    );
     project.run(&["run"]).exits(0);
     assert_eq!(column(&project, "agrees"), "Ynn");
 }

@@ -356,7 +356,7 @@ fn its_log_can_be_sampled_and_replayed() {
     let call = served.chat(saying("tool")).json()["choices"][0].take();
     assert_eq!(call["finish_reason"], "tool_calls");
     let tables = "[log]\npaths = ['logs/served.jsonl']\npreset = 'openai'\n\
-                  [compare]\ncandidates = ['m']\n[tasks.all]\n";
+                  [compare]\ncandidates = ['m']\n[tasks.all]\ngates = []\n";
     project.write("understudy.toml", arm("m", &server, "") + tables);
     project.run(&["run"]).exits(0);
     let agreement = &project.report()["tasks"]["all"]["candidates"]["m"]["agreement"];

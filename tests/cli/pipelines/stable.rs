@@ -57,7 +57,7 @@ pub fn judge(scores: &'static [f64]) -> FakeServer {
 /// The arm `pipe` is a race with these keys. The log has one post.
 pub fn race(thinker: &FakeServer, judge: &FakeServer, keys: &str) -> Project {
     let config = [
-        TASK.to_owned(),
+        format!("{TASK}gates = []\n"),
         arm("thinker", thinker, "concurrency = 8\nretries = 0"),
         arm("judge", judge, "api = \"systemone\"\nretries = 0"),
         format!("[arms.pipe.race]\nthinker = \"thinker\"\njudge = \"judge\"\n{keys}\n"),

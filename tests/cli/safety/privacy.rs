@@ -221,6 +221,8 @@ fn the_action_passes_only_on_go() {
     action(&project, &[("ARGUMENTS", "--no-such-flag")]).exits(2);
     assert_eq!(project.read("outputs"), "verdict=error\n");
     project.edit("understudy.toml", "gates =", "# gates =");
+    action(&project, &[]).exits(3);
+    project.edit("understudy.toml", "# gates =", "gates = [] #");
     run(&project, "run").exits(0);
     action(&project, &[]).exits(3).says("Add a gate");
     assert!(project.read("outputs").starts_with("verdict=none\n"));

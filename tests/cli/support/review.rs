@@ -23,6 +23,7 @@ candidates = ["shadow"]
 [tasks.triage]
 logged = "row.logged"
 decision = "text"
+gates = []
 "#;
 
 /// Text that some output could take for markup, a formula or a command.
@@ -44,7 +45,7 @@ pub fn hostile_project() -> Project {
     let row = |(text, other)| json!({ "id": text, "post": text, "logged": text, "shadow": other });
     let gate =
         "[[tasks.triage.gates]]\nname = '<b>same</b> | x'\ncount = 'not agrees'\nat_most = 0";
-    Project::new(&format!("{SHADOW}{gate}"), rows.map(row))
+    Project::new(&SHADOW.replace("gates = []", gate), rows.map(row))
 }
 
 pub struct Review {

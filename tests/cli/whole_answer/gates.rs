@@ -157,7 +157,10 @@ fn fields_and_lists_follow_the_graders_options() {
     };
     let project = recorded(task, |_| [order(3.0, [1, 2]), order(3.001, [2, 1])]);
     project.run(&["run"]).exits(0);
-    assert_eq!(figures(&project)["fields"]["total"]["hits"], 100);
+    assert_eq!(
+        figures(&project)["fields"]["total"]["agreement"]["hits"],
+        100
+    );
 
     let project = recorded(task, |id| {
         [order(3.0, [1, 2]), order(3.0, [2, 1 + u32::from(id < 31)])]

@@ -48,6 +48,8 @@ static SIGN: LazyLock<Regex> = LazyLock::new(|| {
 });
 static OPENING: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"\( *{PADDING}$")));
 static CLOSING: LazyLock<Regex> = LazyLock::new(|| regex(r"^ ?(?:[\p{Sc}%]|[A-Za-z]+)? *\)"));
+static SIGN_AFTER: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^(?: ?(?:\p{Sc}|\p{L}+))?-(?:$|\P{L})"));
 /// After these, a number is an operand, the end of a range, the lesser unit of two, or part of a name.
 static PIECE_BEFORE: LazyLock<Regex> = LazyLock::new(|| {
     regex(
@@ -127,10 +129,8 @@ fn in_context(before: &str, run: &str, after: &str) -> Option<Vec<Number>> {
         .map(|power| number.times_ten_to(power));
     let sizes: Vec<Number> = scaled.collect::<Option<_>>()?;
     // Accounts put a debit in parentheses, or its sign after it.
-    let may_be_a_debit = OPENING.is_match(before) && CLOSING.is_match(after)
-        || after
-            .strip_prefix('-')
-            .is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
+    let may_be_a_debit =
+        OPENING.is_match(before) && CLOSING.is_match(after) || SIGN_AFTER.is_match(after);
     let negated = Vec::from_iter(sizes.iter().map(Number::negated));
     Some(match sure {
         Some(_) => negated,
