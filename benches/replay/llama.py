@@ -48,6 +48,7 @@ where = "row.task == '{name}'"
 logged = "row.response"
 prompt = {{ system_text = "{policy}", user_text = "{{{{ row.question }}}}" }}
 max_tokens = 8
+gates = []
 """
 
 

@@ -48,7 +48,9 @@ leave(0)
 
 def code_in(text: str, function: str) -> str:
     """The code of a chat model's reply. A model that mends its draft means the later version."""
-    blocks: list[str] = re.findall(r"^ *```[^\n]*\n(.*?)(?:^ *```|\Z)", text, re.MULTILINE | re.DOTALL)
+    blocks: list[str] = re.findall(
+        r"^ *```[^\n]*\n(.*?)(?:^ *```|\Z)", text, re.MULTILINE | re.DOTALL
+    )
     defines = re.compile(rf"^def {re.escape(function)}\b", re.MULTILINE)
     versions = [block for block in blocks if defines.search(block)]
     return versions[-1] if versions else blocks[0] if blocks else text
@@ -59,7 +61,9 @@ def program_for(row: dict[str, str], text: str) -> str:
     # Python takes these only at the very top, which is where the prompt goes.
     future = re.compile(r"^from __future__ import .*\n", re.MULTILINE)
     top = "".join(future.findall(code))
-    return f"{top}{row['prompt']}{future.sub('', code)}\n{row['test']}\ncheck({row['entry_point']})\n"
+    return (
+        f"{top}{row['prompt']}{future.sub('', code)}\n{row['test']}\ncheck({row['entry_point']})\n"
+    )
 
 
 def fault_in(program: str, cpu_seconds: int, megabytes: int) -> str | None:

@@ -192,7 +192,7 @@ fn skipping_every_gate_is_not_go() {
         "[tasks.ungated]",
         "[tasks.ungated]\ngates = []",
     );
-    project.run(&["run"]).exits(0).says("not judged: ungated");
+    project.run(&["run"]).exits(0).says("Not judged: ungated");
 }
 
 #[test]

@@ -164,7 +164,7 @@ fn a_builder_that_goes_wrong_is_an_error_before_any_request() {
             .write("build.sh", script)
             .run(&["run"])
             .exits(2)
-            .complains("understudy.toml:10")
+            .complains("understudy.toml:11")
             .complains(complaint);
     }
     assert_eq!(server.request_count(), 0);

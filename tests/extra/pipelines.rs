@@ -134,6 +134,7 @@ prompt = { system_text = "Answer Yes or No.", user_text = "{{ row.question }}" }
 params = { grammar = 'root ::= "Yes" | "No"' }
 labels = ["Yes", "No"]
 max_tokens = 4
+gates = []
 "#;
     let questions = [
         ("Is water wet?", "Yes"),

@@ -17,6 +17,7 @@ id = "row.id"
 logged = "row.response"
 prompt = { system_text = "Be brief.", user_text = "{{ row.post }}" }
 max_tokens = 3
+gates = []
 
 [compare]
 "#;
