@@ -20,7 +20,9 @@ def frozen(value):
 
 def calls(result):
     if isinstance(result, str):
-        return Counter()
+        if not result.startswith('[{"name"'):
+            return Counter()
+        result = [{call["name"]: json.dumps(call["arguments"])} for call in json.loads(result)]
     return Counter(
         (name, frozen(json.loads(arguments, parse_int=Fraction, parse_float=Fraction)))
         for call in result

@@ -135,7 +135,6 @@ candidates = ["small"]
 logged = "row.llama_70b"
 truth = "row.truth"
 take = 150
-gates = []
 [[tasks.t.strata]]
 name = "exact sciences"
 when = "row.category in ['math', 'physics', 'chemistry']"

@@ -99,7 +99,9 @@ fn it_reads_the_row_and_the_answer_without_its_reasoning() {
     project.edit("understudy.toml", "timeout = 60", "concurrency = 1");
     project.run(&["run"]).exits(0);
     let seen = project.read("seen.jsonl");
-    let own = seen.lines().find(|line| line.contains("return") && !line.contains("qwxz"));
+    let own = seen
+        .lines()
+        .find(|line| line.contains("return") && !line.contains("qwxz"));
     let seen: Value = serde_json::from_str(own.unwrap()).unwrap();
     assert_eq!(seen["text"], "    return 1\n");
     assert_eq!(seen["row"]["old"], "good");
