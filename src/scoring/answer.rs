@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::Invalid;
 use super::contract::{Contract, Fit};
 use super::fence::{bare_json, fenced_json};
+use super::matchers::{Place, for_each_leaf};
 use super::probability::of_decision;
 use super::unknown::Unknown;
 use crate::config::{AnswerRules, TOKEN_PROBABILITY};
@@ -150,6 +151,27 @@ impl ParsedAnswer {
     /// The text, or the tool calls where it made any.
     pub fn shown(&self) -> String {
         ToolCall::after(&self.text, &self.reply.tool_calls)
+    }
+
+    /// Visits the leaves of its calls' arguments, or else of its JSON object or list.
+    pub fn for_each_leaf(&self, visit: &mut dyn FnMut(&Place, &Value)) {
+        let calls = &self.reply.tool_calls;
+        for call in calls {
+            let arguments = call.parsed_arguments().unwrap_or_default();
+            for_each_leaf(
+                &Place::of_tool(call.name.clone()),
+                &arguments,
+                &|_| false,
+                visit,
+            );
+        }
+        let content = self
+            .answer
+            .iter()
+            .filter(|it| it.is_object() || it.is_array());
+        for json in content.filter(|_| calls.is_empty()) {
+            for_each_leaf(&Place::ROOT, json, &|_| false, visit);
+        }
     }
 
     /// All that it says, as a judge is shown it. Equal values give equal text.

@@ -35,6 +35,8 @@ pub struct Score {
     /// Whether each leaf is like the reference's, and like the truth's.
     pub paths: Vec<(Symbol, Option<bool>)>,
     pub truth_paths: Vec<(Symbol, Option<bool>)>,
+    /// A reference's first leaves, by path: once without a value, and again with one that is short.
+    pub leaves: Vec<(Symbol, Option<Symbol>)>,
     /// What a candidate's answer contributes to each of the task's gates.
     pub gates: Vec<Observation>,
     /// Where a candidate's answer differs from the reference's, the key that a review labels.

@@ -1,6 +1,6 @@
 //! Reduces parsed answers to scores, by evaluating every expression that reads their text.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::contract::Contract;
 use super::observe::{Observer, Remark};
@@ -211,12 +211,34 @@ impl<'a, 'p> Scorer<'a, 'p> {
 
     fn outcome(&mut self, arm: &str, case: &Case, answer: &Parsed) -> Result<Outcome> {
         match answer {
-            Ok(answer) => self
-                .score(arm, case, answer)
-                .map(Ok)
-                .map_err(|error| at_case(error, case)),
+            Ok(answer) => {
+                let score = self
+                    .score(arm, case, answer)
+                    .map_err(|it| at_case(it, case))?;
+                Ok(Ok(Score {
+                    leaves: self.leaves(answer),
+                    ..score
+                }))
+            }
             Err(missing) => Ok(Err(missing.clone())),
         }
+    }
+
+    fn leaves(&mut self, answer: &ParsedAnswer) -> Vec<(Symbol, Option<Symbol>)> {
+        const MOST: usize = 128;
+        const LONGEST_VALUE: usize = 40;
+        let mut leaves = IndexSet::new();
+        if !answer.marks.paths.is_empty() {
+            answer.for_each_leaf(&mut |leaf, value| {
+                let label = label_of(value).filter(|it| !["", "[]", "{}"].contains(&it.as_str()));
+                if let Some(label) = label.filter(|_| leaves.len() < MOST) {
+                    let path = self.symbols.intern(&leaf.path);
+                    let short = (label.len() <= LONGEST_VALUE).then(|| self.symbols.intern(&label));
+                    leaves.extend([(path, None), (path, short)]);
+                }
+            });
+        }
+        Vec::from_iter(leaves)
     }
 
     fn score(&mut self, arm: &str, case: &Case, answer: &ParsedAnswer) -> Result<Score> {
@@ -265,6 +287,7 @@ impl<'a, 'p> Scorer<'a, 'p> {
             fields,
             paths,
             truth_paths,
+            leaves: Vec::new(),
             gates: Vec::new(),
             label_key: None,
             is_escalated: escalation.map_or(Ok(false), |it| it.holds(&scope))?,

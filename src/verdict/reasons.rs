@@ -72,6 +72,17 @@ pub enum Withheld {
         cases: u64,
     },
     #[error(
+        "the candidate keeps {what} in only {kept} of the {cases} cases that have it, and no gate covers \
+         that; add a gate with the limit that you accept, and with an `among` that picks those cases",
+        what = rare_value(.path.as_deref(), .value.as_deref())
+    )]
+    LostValue {
+        path: Option<String>,
+        value: Option<String>,
+        kept: i64,
+        cases: u64,
+    },
+    #[error(
         "the reference's own answer is invalid on {:.1}% of the traffic, where nothing can be \
          compared; check `logged`, the schema, `decision` and `rules`, or give the task a `truth`",
         100.0 * .0
@@ -82,10 +93,21 @@ pub enum Withheld {
 impl Withheld {
     /// The same reason, with each text that comes from production passed through `hide`.
     pub fn hiding(mut self, hide: &dyn Fn(&str) -> String) -> Self {
-        if let Self::LostDecision { decision, .. } = &mut self {
-            *decision = hide(decision);
-        }
+        let texts = match &mut self {
+            Self::LostDecision { decision, .. } => vec![decision],
+            Self::LostValue { path, value, .. } => path.iter_mut().chain(value).collect(),
+            _ => Vec::new(),
+        };
+        texts.into_iter().for_each(|text| *text = hide(text));
         self
+    }
+}
+
+fn rare_value(path: Option<&str>, value: Option<&str>) -> String {
+    match (path, value.map(literal)) {
+        (Some(path), Some(value)) => format!("the value {value} of `{path}`"),
+        (Some(path), None) => format!("the value of `{path}`"),
+        (None, label) => format!("the label {}", label.unwrap_or_default()),
     }
 }
 

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::Withheld;
 use super::check::GateCheck;
-use super::lost::lost_decision;
+use super::lost::lost;
 use crate::analysis::{Comparison, GateOutcome};
 use crate::config::Log;
 use crate::records::INVALID;
@@ -78,7 +78,7 @@ pub(super) fn of_candidate(
     let reasons = [
         (all_pass && was_cut_short).then_some(Withheld::StoppedEarly),
         none_valid.then_some(Withheld::NoValidCandidate),
-        all_pass.then(|| lost_decision(it, gates)).flatten(),
+        all_pass.then(|| lost(it, gates)).flatten(),
         same_model(it),
         is_idle_what_if(it, all_tasks).then_some(Withheld::IdleWhatIf),
     ];

@@ -48,13 +48,18 @@ pub fn write(toml: &mut Toml, task: &ProposedTask) {
 /// The decisions that a candidate could lose with little harm to its overall agreement.
 fn rare_decisions<'a>(task: &'a ProposedTask) -> impl Iterator<Item = &'a (String, usize)> {
     let decision = &task.decision;
-    decision.counts.iter().filter(|(label, calls)| {
+    let spelling = |label: &str| label.trim_matches(['.', '"', '*']).to_lowercase();
+    decision.counts.iter().filter(move |(label, calls)| {
         let is_known = decision
             .labels
             .as_ref()
             .is_none_or(|all| all.contains(label));
         let is_rare = (FEWEST_FOR_A_COUNT..=task.calls.len() / 10).contains(calls);
-        is_known && is_rare && decision.counts.len() <= MOST_DECISIONS
+        // `Ham.` beside `ham` is production's own slip.
+        let mut others = decision.counts.iter();
+        let is_a_slip =
+            others.any(|other| other.1 > *calls && spelling(&other.0) == spelling(label));
+        is_known && is_rare && !is_a_slip && decision.counts.len() <= MOST_DECISIONS
     })
 }
 

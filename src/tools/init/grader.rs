@@ -1,6 +1,7 @@
 //! The graders by which a task's whole answers are compared.
 
 use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
 
 use super::survey::Call;
 use super::toml::Toml;
@@ -46,18 +47,19 @@ impl Shape {
         }
         let fenced = calls.iter().filter(|call| call.answer.is_fenced).count();
         shape.is_bare_json = shape.has_json && fenced == 0;
-        // A `reason` with a few fixed values is a decision, as in a reason for a refund.
-        let explains = |path: &str, values: &Values| {
-            let is_a_choice =
-                values.look_like_labels() && values.counts.len() > 1 && values.total() >= 10;
-            let key = key_of(path);
-            is_explaining_name(key)
-                && (!is_a_choice
-                    || loose_name(key).contains("confidence")
-                    || loose_name(key).contains("certainty"))
+        let explaining = paths
+            .iter()
+            .filter(|(path, values)| explains(calls, path, values));
+        let explaining: IndexSet<&str> = explaining.map(|(path, _)| *path).collect();
+        let explains = |path: &str, _: &Values| explaining.contains(path);
+        // An explanation needs something to explain: an answer that varies, once there are enough to tell.
+        let is_an_answer = |values: &Values| {
+            values.counts.len() > 1 || values.total() < calls.len() || calls.len() < 10
         };
-        let has_more =
-            shape.has_calls || paths.iter().any(|(path, values)| !explains(path, values));
+        let has_more = shape.has_calls
+            || paths
+                .iter()
+                .any(|(path, it)| !explains(path, it) && is_an_answer(it));
         shape.ignore = entries(&paths, &|path, values| has_more && explains(path, values));
         shape.prose = entries(&paths, &|path, values| {
             !(has_more && explains(path, values)) && values.look_like_prose()
@@ -77,7 +79,7 @@ impl Shape {
             _ => Some("prose, which needs a judge where it differs"),
         };
         let parts = [
-            self.has_calls.then_some("tool calls"),
+            self.has_calls.then_some("tool calls in any order"),
             self.has_json.then_some("JSON"),
             text,
         ];
@@ -125,6 +127,56 @@ impl Shape {
             toml.comment(JUDGE);
         }
     }
+}
+
+/// Whether a field only says why an answer was given, or how sure it is.
+fn explains(calls: &[&Call], path: &str, values: &Values) -> bool {
+    let key = key_of(path);
+    if !is_explaining_name(key)
+        || ["confidence", "certainty"]
+            .iter()
+            .any(|it| loose_name(key).contains(it))
+    {
+        return is_explaining_name(key);
+    }
+    // A `reason` from a fixed set is a decision, as in a reason for a refund.
+    let is_listed = |call: &&Call| call.properties.iter().any(|it| it[key]["enum"].is_array());
+    let is_a_choice = values.look_like_labels() && values.counts.len() > 1 && values.total() >= 10;
+    !(is_a_choice
+        || values.look_like_codes()
+        || calls.iter().any(is_listed)
+        || tells_by_its_presence(calls, path))
+}
+
+/// Whether only some answers fill the field in, and no other field says which, as where a
+/// `rejection_reason` is all that shows a rejection.
+fn tells_by_its_presence(calls: &[&Call], path: &str) -> bool {
+    let has_it = |call: &Call| {
+        let mut leaves = call.answer.leaves.iter();
+        leaves
+            .find(|(own, _)| &**own == path)
+            .map(|(_, value)| !value.is_null() && **value != "")
+    };
+    let mut by_field: IndexMap<&str, IndexMap<&Value, [usize; 2]>> = IndexMap::new();
+    let mut counts = [0; 2];
+    for (call, has_it) in calls
+        .iter()
+        .filter_map(|call| Some((call, usize::from(has_it(call)?))))
+    {
+        counts[has_it] += 1;
+        for (other, value) in call.answer.leaves.iter().filter(|it| &*it.0 != path) {
+            by_field.entry(other).or_default().entry(value).or_default()[has_it] += 1;
+        }
+    }
+    let rarer = counts[0].min(counts[1]);
+    let says_which = |values: &IndexMap<&Value, [usize; 2]>| {
+        let unexplained: usize = values
+            .values()
+            .map(|[without, with]| without.min(with))
+            .sum();
+        values.len() <= 10 && 2 * unexplained < rarer
+    };
+    rarer >= 5 && !by_field.values().any(says_which)
 }
 
 fn key_of(path: &str) -> &str {

@@ -13,7 +13,6 @@ use crate::chat::TOKEN_LIMITS;
 use crate::expr::{Expr, Scope, embedded_json};
 use crate::ingest::{Input, LogReader, LogRow, ReadCounts, Selection, Visitor, prompt_damage};
 use crate::records::Reply;
-use crate::scoring::matchers::{Place, for_each_leaf};
 use crate::scoring::{Contract, ParsedAnswer};
 use crate::util::error::Result;
 use crate::util::text::joined;
@@ -197,20 +196,11 @@ impl Surveyor<'_> {
             .filter(|it| it.is_object() || it.is_array());
         let content = json.filter(|_| calls.is_empty());
         let mut leaves = IndexMap::new();
-        let mut add = |root: Place, json: &Value| {
-            for_each_leaf(&root, json, &|_| false, &mut |leaf, value| {
-                if leaves.len() < MOST_LEAVES && !leaves.contains_key(&leaf.path) {
-                    leaves.insert(leaf.path.clone(), shortened(value));
-                }
-            })
-        };
-        content.into_iter().for_each(|json| add(Place::ROOT, json));
-        for call in calls {
-            add(
-                Place::of_tool(call.name.clone()),
-                &call.parsed_arguments().unwrap_or_default(),
-            );
-        }
+        answer.for_each_leaf(&mut |leaf, value| {
+            if leaves.len() < MOST_LEAVES && !leaves.contains_key(&leaf.path) {
+                leaves.insert(leaf.path.clone(), shortened(value));
+            }
+        });
         let fields = json
             .and_then(Value::as_object)
             .into_iter()

@@ -51,6 +51,14 @@ impl Values {
         self.are_short() && distinct <= MAX_LABELS && repeats && self.fractions == 0
     }
 
+    /// Such as `R217`.
+    pub fn look_like_codes(&self) -> bool {
+        self.share(|text| {
+            text.chars()
+                .all(|it| it.is_ascii_graphic() && !it.is_ascii_lowercase())
+        }) > 0.5
+    }
+
     /// Sentences, which two good answers would word differently. Some scripts have no spaces.
     pub fn look_like_prose(&self) -> bool {
         self.share(|text| {

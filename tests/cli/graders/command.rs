@@ -101,7 +101,7 @@ fn it_reads_the_row_and_the_answer_without_its_reasoning() {
     let seen = project.read("seen.jsonl");
     let own = seen
         .lines()
-        .find(|line| line.contains("return") && !line.contains("qwxz"));
+        .find(|line| line.contains(r#""text":"    return 1\n""#));
     let seen: Value = serde_json::from_str(own.unwrap()).unwrap();
     assert_eq!(seen["text"], "    return 1\n");
     assert_eq!(seen["row"]["old"], "good");

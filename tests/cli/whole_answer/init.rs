@@ -109,3 +109,76 @@ fn a_lost_decision_rules_out_go_until_a_gate_covers_it() {
     project.write("understudy.toml", general + &accepted);
     project.run(&["run"]).exits(0);
 }
+
+/// `answer` gives the reply to a ticket, with its rare part or without.
+#[track_caller]
+fn losing_the_rare_part(answer: fn(usize, bool) -> Value, complaint: &str) {
+    let old = move |ticket: usize| answer(ticket, ticket.is_multiple_of(45));
+    let rows = || (0..600).map(|ticket| logged_call(ticket, &Value::Null, old(ticket)));
+    let (lossy, faithful) = (model(move |ticket| answer(ticket, false)), model(old));
+    from_init(rows(), &lossy)
+        .run(&["run"])
+        .exits(3)
+        .says(complaint);
+    from_init(rows(), &faithful).run(&["run"]).exits(0);
+}
+
+#[test]
+fn a_rare_value_that_is_lost_withholds_go() {
+    losing_the_rare_part(
+        |ticket, is_rare| {
+            says(json!({"ticket": ticket, "ibans": Vec::from_iter(is_rare.then_some(ticket))}))
+        },
+        "the value of `ibans[]` in only 0 of the 14 cases",
+    );
+    losing_the_rare_part(
+        |ticket, is_rare| says(json!({"category": (["a", "b"][ticket % 2]), "fraud": is_rare})),
+        "the value 'true' of `fraud`",
+    );
+    losing_the_rare_part(
+        |ticket, is_rare| {
+            says(format!(
+                "topic{}{}",
+                ticket % 7,
+                if is_rare { ", threat" } else { "" }
+            ))
+        },
+        "the label 'threat'",
+    );
+}
+
+#[test]
+fn a_field_that_carries_the_answer_is_compared_whatever_its_name() {
+    const REASONS: [&str; 2] = ["The parcel came too late", "The card may be stolen"];
+    let schema = json!({"type": "object", "properties": {"reason": {"enum": REASONS}}});
+    let listed = json!({"response_format": {"type": "json_schema", "json_schema": {"name": "r", "schema": schema}}});
+    let fails = |parameters: &Value, answer: fn(usize, usize) -> Value| {
+        let with = move |other: fn(usize) -> usize| move |it| says(answer(it, other(it)));
+        init_and_run(parameters, with(|it| it), with(|_| 0))
+            .1
+            .exits(1);
+    };
+    fails(
+        &listed,
+        |id, it| json!({"id": id, "reason": REASONS[it % 2]}),
+    );
+    fails(
+        &Value::Null,
+        |id, it| json!({"id": id, "reason": format!("R{it}")}),
+    );
+    fails(
+        &Value::Null,
+        |id, it| json!({"id": id, "rejection_reason": (it % 3 == 1).then_some(REASONS[1])}),
+    );
+    fails(
+        &Value::Null,
+        |_, it| json!({"label": "spam", "confidence": it as f64 / 200.0}),
+    );
+
+    let explained = |reason: &'static str| {
+        move |it: usize| says(json!({"ok": it % 3 != 1, "reason": (it % 3 == 1).then_some(reason)}))
+    };
+    init_and_run(&Value::Null, explained(REASONS[0]), explained(REASONS[1]))
+        .1
+        .exits(0);
+}
