@@ -5,7 +5,7 @@ use crate::config::Config;
 use crate::records::report::{Estimate, GateReport, Quality};
 use crate::records::{Case, EarlyStop};
 use crate::scoring::{Outcome, Score, TaskScores, observed};
-use crate::stats::{Levels, Look, Observation, StopFor, Support};
+use crate::stats::{Look, Observation, StopFor, Support};
 
 #[derive(Clone)]
 pub struct Comparison<'a> {
@@ -33,7 +33,7 @@ impl<'a> Comparison<'a> {
         Self {
             config,
             scores,
-            estimator: Estimator::new(scores, own.reference, config.compare.level),
+            estimator: Estimator::new(scores, own.reference, config.compare.level).excluding(scores.own_rows(config, arm)).after_looks(own.earlier_looks),
             arm,
             reference_name: own.reference,
             reference: scores.of_arm(own.reference),
@@ -46,12 +46,11 @@ impl<'a> Comparison<'a> {
         Self { candidate, ..self }
     }
 
-    pub fn at_level(mut self, level: f64) -> Self {
-        (self.estimator.level, self.estimator.gate_levels) = (level, Levels::single_look(level));
-        self
+    pub fn at_level(self, level: f64) -> Self {
+        Self { estimator: self.estimator.at_level(level), ..self }
     }
 
-    /// Over a random part of each stratum, as a sample of its own.
+/// Over a random part of each stratum, as a sample of its own.
     pub fn among(self, chosen: &[bool]) -> Self {
         Self {
             estimator: self.estimator.subset(chosen),
@@ -85,7 +84,8 @@ impl<'a> Comparison<'a> {
     /// The cases that both sides answered, with the reference's score and the candidate's.
     pub fn both_answered(&self) -> impl Iterator<Item = (usize, &'a Score, &'a Score)> {
         let pairs = self.reference.iter().zip(self.candidate).enumerate();
-        pairs.filter_map(|(case, (before, after))| {
+        let pairs = pairs.filter(|(case, _)| !self.estimator.is_excluded(*case));
+pairs.filter_map(|(case, (before, after))| {
             Some((case, before.as_ref().ok()?, after.as_ref().ok()?))
         })
     }

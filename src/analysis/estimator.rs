@@ -7,7 +7,7 @@ use crate::records::report::{AccuracyTest, Estimate, StratumSize};
 use crate::records::{Case, LOGGED, decision_of_stratum};
 use crate::scoring::{TaskScores, observed};
 use crate::stats::{
-    Design, Fit, Levels, Look, Observation, Scale, StopFor, StratumFacts, Support, Unit, mcnemar_p,
+    Design, Fit, Levels, Look, Observation, Scale, StopFor, StratumFacts, Support, Unit, error_share, mcnemar_p,
 };
 
 #[derive(Clone)]
@@ -19,10 +19,14 @@ pub struct Estimator<'a> {
     /// The level of its intervals.
     pub level: f64,
     pub gate_levels: Levels,
+    /// The part of the error that the gates may spend, after earlier looks at the same log.
+    error_share: f64,
     /// Under `--early-stop`: for what, and the last look that is complete.
     pub look: Option<(StopFor, Option<Look>)>,
     /// Whether the reference's answers are the logged ones, which the strata are built on.
     pub reference_is_logged: bool,
+/// The cases that are outside all its estimates, if there are any.
+excluded: Vec<bool>,
 }
 
 #[derive(Clone)]
@@ -135,6 +139,8 @@ impl<'a> Estimator<'a> {
             gate_levels: Levels::single_look(level),
             look: None,
             reference_is_logged: false,
+excluded: Vec::new(),
+error_share: 1.0,
         }
     }
 
@@ -146,9 +152,35 @@ impl<'a> Estimator<'a> {
         }
     }
 
+    /// Over the traffic that these cases do not stand for.
+    pub fn excluding(self, cases: Option<Vec<bool>>) -> Self {
+        Self { excluded: cases.unwrap_or_default(), ..self }
+    }
+
+    pub fn is_excluded(&self, case: usize) -> bool {
+        self.excluded.get(case) == Some(&true)
+    }
+
+    /// Each look after a miss gets half the error of the one before.
+    pub fn after_looks(self, looks: usize) -> Self {
+        let level = self.level;
+        Self { error_share: error_share(looks), ..self }.at_level(level)
+    }
+
+    pub fn at_level(mut self, level: f64) -> Self {
+        self.level = level;
+        self.gate_levels = Levels::single_look(self.gate_level());
+        self
+    }
+
+    /// The level of its gates, before an early stop divides their error further.
+    pub fn gate_level(&self) -> f64 {
+        self.level + (1.0 - self.level) * (1.0 - self.error_share)
+    }
+
     /// Over the cases of a look, at its levels. Before the first look there are none.
     pub fn at_look(&self, stop_for: StopFor, look: Option<Look>) -> Self {
-        let gate_levels = Levels::spent(self.level, look.unwrap_or(Look::Eighth), stop_for);
+        let gate_levels = Levels::spent(self.gate_level(), look.unwrap_or(Look::Eighth), stop_for);
         let chosen = match look {
             Some(look) => self.design.taken_at(look),
             None => vec![false; self.stratum_of.len()],
@@ -176,7 +208,8 @@ impl<'a> Estimator<'a> {
     }
 
     pub fn unit(&self, case: usize) -> Unit {
-        self.design.units()[case]
+        let unit = self.design.units()[case];
+        Unit { weight: if self.is_excluded(case) { 0.0 } else { unit.weight }, ..unit }
     }
 
     /// The cases that take part in its estimates.
@@ -214,13 +247,12 @@ impl<'a> Estimator<'a> {
         observe: &dyn Fn(usize) -> Observation,
         support: &dyn Fn(usize) -> Support,
     ) -> Measured {
-        let units = self.design.units().iter().enumerate();
-        let observe = |(case, unit): (usize, &Unit)| match unit.weight > 0.0 {
+        let observe = |case| match self.unit(case).weight > 0.0 {
             true => observe(case),
             false => Observation::Outside,
         };
-        let observations: Vec<Observation> = units.map(observe).collect();
-        let support: Vec<Support> = (0..self.strata.len()).map(support).collect();
+        let observations = Vec::from_iter((0..self.stratum_of.len()).map(observe));
+let support: Vec<Support> = (0..self.strata.len()).map(support).collect();
         Measured {
             fit: self.design.fit(scale, &observations, &support),
             counts: Counts::of(&observations),

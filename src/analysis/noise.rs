@@ -20,7 +20,10 @@ impl Comparison<'_> {
     }
 
     pub fn noise_floor(&self, gates: &[GateOutcome]) -> Option<NoiseFloor> {
-        let random = self.estimator.subset(&self.scores.control_cases.random);
+        let mut random = self.estimator.subset(&self.scores.control_cases.random);
+        if let foreign @ Some(_) = self.scores.foreign_to_control(self.config) {
+            random = random.excluding(foreign);
+        }
         let control_differs = |case| observed(self.scores.reproduced(case).map(|same| !same));
         let differs = |case| observed(self.answer(case).and_then(|it| it.agrees).map(|same| !same));
         let floor = random.rate(control_differs);

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::{Comparison, OTHER};
 use crate::records::report::{Drift, Estimate, SliceValue};
 use crate::scoring::Symbol;
-use crate::stats::{Bounded, Observation};
+use crate::stats::{Bounded, Observation, Scale};
 
 /// Values beyond the most frequent are pooled.
 const MOST_VALUES: usize = 30;
@@ -67,7 +67,15 @@ impl Comparison<'_> {
         members
     }
 
+    /// Agreement on either side of the cut at which it differs most.
     pub fn drift(&self) -> Option<Drift> {
+        let gap = |it: &Drift| (it.after.value.unwrap_or(0.0) - it.before.value.unwrap_or(0.0)).abs();
+        let cuts = self.over_time(Scale::Rate, &|case| self.agrees(case)).into_iter();
+        cuts.max_by(|a, b| a.drifts.cmp(&b.drifts).then(gap(a).total_cmp(&gap(b))))
+    }
+
+    /// A measure before and after each cut in the log.
+    pub fn over_time(&self, scale: Scale, observe: &dyn Fn(usize) -> Observation) -> Vec<Drift> {
         let time = |case: usize| self.scores.cases[case].time;
         let timed = self.estimator.cases();
         let mut timed: Vec<(f64, usize)> =
@@ -83,35 +91,36 @@ impl Comparison<'_> {
             })?;
             let side = |later: bool| {
                 let inside = |case| time(case).is_some_and(|time| (time >= at) == later);
-                self.agreement_where(inside, CUTS.len())
+                self.estimate_where(scale, observe, &inside, CUTS.len())
             };
             let (before, after) = (side(false), side(true));
-            let gap = (after.value? - before.value?).abs();
-            let drift = Drift {
+            before.value.and(after.value)?;
+            Some(Drift {
                 at: jiff::Timestamp::from_second(at as i64).ok()?,
                 drifts: is_clearly_below(&before, &after) || is_clearly_below(&after, &before),
                 before,
                 after,
-            };
-            Some((drift, gap))
+            })
         };
-        let cuts = CUTS.into_iter().filter_map(cut);
-        let clearest = cuts.max_by(|a, b| a.0.drifts.cmp(&b.0.drifts).then(a.1.total_cmp(&b.1)));
-        clearest.map(|(drift, _)| drift)
+        CUTS.into_iter().filter_map(cut).collect()
     }
 
-    fn weight_of(&self, cases: impl Iterator<Item = usize>) -> f64 {
+fn weight_of(&self, cases: impl Iterator<Item = usize>) -> f64 {
         cases.map(|case| self.estimator.unit(case).weight).sum()
     }
 
-    /// With an interval that holds together with those of the other `comparisons`.
     fn agreement_where(&self, inside: impl Fn(usize) -> bool, comparisons: usize) -> Estimate {
+        self.estimate_where(Scale::Rate, &|case| self.agrees(case), &inside, comparisons)
+    }
+
+    /// With an interval that holds together with those of the other `comparisons`.
+    fn estimate_where(&self, scale: Scale, observe: &dyn Fn(usize) -> Observation, inside: &dyn Fn(usize) -> bool, comparisons: usize) -> Estimate {
         let observe = |case| match inside(case) {
-            true => self.agrees(case),
+            true => observe(case),
             false => Observation::Outside,
         };
-        let measured = self.estimator.measure_rate(observe);
-        let level = 1.0 - (1.0 - self.estimator.level_per_end()) / comparisons as f64;
+        let measured = self.estimator.measure(scale, observe, |_| scale.anything());
+let level = 1.0 - (1.0 - self.estimator.level_per_end()) / comparisons as f64;
         measured.with_bounds(measured.fit.bounds(level))
     }
 }

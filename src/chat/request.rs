@@ -96,6 +96,11 @@ impl<'a> RawRequest<'a> {
         TOKEN_LIMITS.iter().rev().find_map(|name| self.number(name))
     }
 
+    /// Without a temperature, a server samples at its own default.
+    pub fn is_sampled(&self) -> bool {
+        self.field("temperature").and_then(|it| it.parse().ok()) != Some(0.0)
+    }
+
     /// The JSON of the fields that make the prompt, in the order in which chat templates put them.
     pub fn prompt(&self) -> [Option<&'a str>; 2] {
         [self.field("tools"), self.field("messages")]

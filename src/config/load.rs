@@ -68,7 +68,7 @@ impl Config {
             capacity: None,
             needed_fields: IndexMap::new(),
             has_gates: false,
-            skipped_tasks: Vec::new(),
+            skipped_tasks: IndexMap::new(),
             skipped_candidates: Vec::new(),
         };
         for (name, task) in raw.tasks {

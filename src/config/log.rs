@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::join::{Join, RawJoin};
 use super::source::{At, Source, optional};
 use super::vocabulary::ROW;
 use crate::expr::Expr;
@@ -43,8 +44,11 @@ pub(super) struct RawLog {
     cluster: Option<At<String>>,
     /// The share of unreadable rows past which the run stops.
     max_unreadable: Option<At<f64>>,
-    /// The share of a task's traffic that may be left out before GO is withheld.
+    /// The share of a task's traffic that may be lost, in any way, before GO is withheld.
     max_left_out: Option<At<f64>>,
+    /// Files of facts that came later, such as confirmations.
+    #[serde(default)]
+    join: Vec<At<RawJoin>>,
 }
 
 #[derive(Debug, Clone)]
@@ -63,10 +67,12 @@ pub struct Log {
     pub cluster: Option<Expr>,
     pub max_unreadable: f64,
     pub max_left_out: f64,
+ pub joins: Vec<Join>,
 }
 
 impl Log {
-    pub const DEFAULT_MAX_LEFT_OUT: f64 = 0.25;
+    /// The default of both limits on the rows that may be lost.
+    pub const DEFAULT_LOSS: f64 = 0.01;
 
     pub(super) fn check(raw: &At<RawLog>, source: &Source) -> Result<Self> {
         let rule = "give the log as `paths` or `command`, not both";
@@ -89,8 +95,9 @@ impl Log {
             filter: optional(&raw.filter, |it| source.condition(it, ROW))?,
             probability: source.of_row(&raw.probability)?,
             cluster: source.of_row(&raw.cluster)?,
-            max_unreadable: source.share(&raw.max_unreadable, 0.001)?,
-            max_left_out: source.share(&raw.max_left_out, Self::DEFAULT_MAX_LEFT_OUT)?,
+            max_unreadable: source.share(&raw.max_unreadable, Self::DEFAULT_LOSS)?,
+            max_left_out: source.share(&raw.max_left_out, Self::DEFAULT_LOSS)?,
+joins: Join::check_all(&raw.join, source)?,
         })
     }
 
@@ -102,6 +109,6 @@ impl Log {
             &self.probability,
             &self.cluster,
         ];
-        all.into_iter().flatten()
+        all.into_iter().flatten().chain(self.joins.iter().map(|join| &join.on))
     }
 }

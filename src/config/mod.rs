@@ -9,10 +9,12 @@ mod compare;
 mod content;
 mod gate;
 mod grader;
+mod join;
 mod load;
 mod log;
 mod matcher;
 mod parse;
+mod production;
 mod prompt;
 mod source;
 pub mod spelling;
@@ -37,6 +39,7 @@ pub use gate::Gate;
 pub use grader::{
     Against, ExternalGrader, ExternalGraderKind, Grader, GradingCommand, GradingJudge,
 };
+pub use join::Join;
 pub use log::Log;
 pub use matcher::{MatchKind, Matcher};
 pub use prompt::{Conversation, Prompt};
@@ -61,7 +64,7 @@ pub struct Config {
     /// Whether any gate has a limit, in a skipped task too.
     pub has_gates: bool,
     /// What `--task` and `--arm` took out, which the verdict discloses.
-    pub skipped_tasks: Vec<String>,
+    pub skipped_tasks: IndexMap<String, Task>,
     pub skipped_candidates: Vec<String>,
 }
 
@@ -76,10 +79,20 @@ impl Config {
         }
         let skips = |chosen: &[String], name: &String| !chosen.is_empty() && !chosen.contains(name);
         let skipped = self.tasks.extract_if(.., |name, _| skips(tasks, name));
-        self.skipped_tasks = skipped.map(|(name, _)| name).collect();
+        self.skipped_tasks = skipped.collect();
         let candidates = &mut self.compare.candidates;
         self.skipped_candidates = candidates.extract_if(.., |it| skips(arms, it)).collect();
         Ok(())
+    }
+
+    /// The tasks, skipped or not.
+    pub fn all_tasks(&self) -> impl Iterator<Item = &Task> + Clone {
+        self.tasks.values().chain(self.skipped_tasks.values())
+    }
+
+    /// The share of the traffic that may be lost before GO is withheld.
+    pub fn max_left_out(&self) -> f64 {
+        self.log.as_ref().map_or(Log::DEFAULT_LOSS, |log| log.max_left_out)
     }
 
     /// The arms that answer for a task: the reference, the candidates and the control, once each.
@@ -151,8 +164,8 @@ impl Config {
     }
 
     /// The fingerprint of a pipeline's inner arms: who they are, and how they are asked and read.
-    fn inner_fingerprint(&self, task: &Task, arm: &Arm) -> String {
-        let mut fingerprint = Fingerprint::new().with(self.seed.to_string());
+    fn inner_fingerprint(&self, task: &Task, arm: &Arm, seed: u64) -> String {
+        let mut fingerprint = Fingerprint::new().with(seed.to_string());
         for inner in graph::within(arm, &self.arms, true) {
             let settings = task.settings_for(&inner.name);
             let rules = &settings.answer_rules;
@@ -182,13 +195,19 @@ impl Config {
 
     /// The fingerprint of an arm's answer to a case: that of the request, and of who answers it.
     pub fn answer_made_from(&self, task: &Task, arm: &Arm, row: &serde_json::Value) -> String {
+        self.answer_fingerprint(task, arm, row, self.seed)
+    }
+
+    /// The same for any case under any seed, since another seed makes no other candidate.
+    pub fn candidate_fingerprint(&self, task: &Task, arm: &Arm) -> String {
+        self.answer_fingerprint(task, arm, &serde_json::Value::Null, 0)
+    }
+
+    fn answer_fingerprint(&self, task: &Task, arm: &Arm, row: &serde_json::Value, seed: u64) -> String {
         let mut request = self.request_made_from(task, arm, row);
         if arm.is_pipeline() {
-            request += &self.inner_fingerprint(task, arm);
+            request += &self.inner_fingerprint(task, arm, seed);
         }
-        Fingerprint::new()
-            .with(request)
-            .with(&arm.fingerprint)
-            .hex()
+        Fingerprint::new().with(request).with(&arm.fingerprint).hex()
     }
 }

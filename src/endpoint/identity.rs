@@ -20,8 +20,11 @@ const PAGE_PAUSE: Duration = Duration::from_millis(20);
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Identity {
-    /// What identifies the weights, in words. None where the server cannot prove them.
+    /// What the server says of its weights, in words.
     pub weights: Option<String>,
+    /// Whether other weights would change those words. vLLM's stay the same under any quantization.
+    #[serde(skip)]
+    pub is_proof: bool,
     /// A digest of all else that shapes an answer: context size, template, defaults, build. Its
     /// stored name is part of every cache key.
     #[serde(rename = "setup")]
@@ -170,6 +173,7 @@ fn llama_cpp(entry: &Value, props: &Value, adapters: &Value, is_local: bool) -> 
     ]);
     Identity {
         weights: Some(weights),
+is_proof: true,
         settings: Fingerprint::new().with_json(&settings).hex(),
         ignores_tools: props["chat_template_caps"]["supports_tools"] == false,
         slots: props["total_slots"].as_u64().map(|slots| slots as usize),
@@ -192,7 +196,8 @@ fn ollama(tags: &Value, model: &str) -> Identity {
         .and_then(|entry| entry["digest"].as_str());
     Identity {
         weights: digest.map(|digest| format!("Ollama digest {digest}")),
-        // Its default: further requests would only wait in its queue, and count as latency.
+        is_proof: digest.is_some(),
+// Its default: further requests would only wait in its queue, and count as latency.
         slots: digest.map(|_| 1),
         ..Identity::default()
     }

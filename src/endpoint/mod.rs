@@ -29,6 +29,7 @@ pub use probe::{Probe, Readiness};
 pub use rate_limiter::tokens_in;
 pub use send::cost_of;
 
+use self::fault::{FatalCause, FaultKind};
 use crate::config::Endpoint;
 use crate::records::Reply;
 use crate::util::error::Error;
@@ -141,21 +142,21 @@ impl Client {
         lock(&self.health).answered_from_cache();
     }
 
-    /// Asks every replica anew which model it serves, and says whether all of them replied.
+    /// Asks every replica anew which model it serves, and says whether that is now known. A replica
+    /// that is gone cannot be asked, and its fellows speak for it.
     pub async fn confirm_identity(&self) -> Result<bool, Failure> {
-        let mut all_replied = true;
+        let (mut any_replied, mut any_silent) = (false, false);
         for replica in &self.replicas {
             replica.mark_unchecked();
-            match replica
-                .check_identity(&self.endpoint.model, &self.identity)
-                .await
-            {
-                Err(fault) if fault.kind == fault::FaultKind::Fatal(fault::FatalCause::Swapped) => {
-                    return Err(self.stop(replica, &fault));
-                }
-                checked => all_replied &= checked.is_ok(),
+            match replica.check_identity(&self.endpoint.model, &self.identity).await {
+                Ok(()) => any_replied = true,
+                Err(fault) => match fault.kind {
+                    FaultKind::Fatal(FatalCause::Swapped) => return Err(self.stop(replica, &fault)),
+                    FaultKind::Unreachable | FaultKind::Loading => {}
+                    _ => any_silent = true,
+                },
             }
         }
-        Ok(all_replied)
+        Ok(any_replied && !any_silent)
     }
 }

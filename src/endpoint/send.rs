@@ -19,18 +19,24 @@ use crate::records::Reply;
 use crate::util::error::Error;
 use crate::util::system::lock;
 
+const GATEWAY_CACHES: &str = "the gateway answered from its own cache, although it was asked not to; \
+    turn that cache off for this key";
+
 impl Client {
-    /// Dropping the future cancels the request and frees its slot.
+    /// Dropping the future cancels the request and frees its slot. With `must_be_new`, an answer from a
+    /// gateway's own cache will not do.
     pub async fn send(
         &self,
         route: Route,
         body: &str,
+        must_be_new: bool,
         preview: Option<&Preview>,
     ) -> Result<Answered, Failure> {
         let body = &*self.endpoint.body_keys.put_back(body);
         let price = self.endpoint.price.as_ref();
         let guess = price.map(|price| price.cost(tokens_in(body.len()) as f64, 0.0));
-        let extras = Extras {
+        let mut extras = Extras {
+no_gateway_cache: false,
             stream: route == Route::Stream,
             no_prompt_cache: self.reproducible && !matches!(route, Route::Other(_)),
         };
@@ -48,7 +54,7 @@ impl Client {
                     let claim = self.budget.claim(guess)?;
                     let attempt = attempt(replica, route, &mut outgoing, preview).await;
                     match &attempt {
-                        Ok(reply) => claim.pay(cost_of(&self.endpoint, body, reply)),
+                        Ok((reply, _)) => claim.pay(cost_of(&self.endpoint, body, reply)),
                         Err(fault) if fault.kind == FaultKind::NotUnderstood => {
                             claim.pay_as_usual()
                         }
@@ -58,9 +64,15 @@ impl Client {
                 }
             };
             let fault = match attempt {
-                Ok(reply) => {
+                Ok((reply, is_gateways_copy)) => {
                     slot.answered();
                     lock(&self.health).answered();
+                    if must_be_new && is_gateways_copy {
+                        if std::mem::replace(&mut extras.no_gateway_cache, true) {
+                            return Err(Failure::case(GATEWAY_CACHES));
+                        }
+                        continue;
+                    }
                     return Ok(Answered { reply, _slot: slot });
                 }
                 Err(fault) => replica.printable(fault),
@@ -170,12 +182,13 @@ pub fn cost_of(endpoint: &Endpoint, body: &str, reply: &Reply) -> Option<f64> {
     Some(price.cost(input as f64, output as f64))
 }
 
+/// The reply, and whether a gateway took it from its own cache.
 async fn attempt(
     replica: &Replica,
     route: Route,
     outgoing: &mut Outgoing,
     preview: Option<&Preview>,
-) -> Result<Reply, Fault> {
+) -> Result<(Reply, bool), Fault> {
     let url = match route {
         Route::Chat | Route::Stream => replica.address.chat.clone(),
         Route::Other(path) => replica.address.under_root(path),
@@ -202,7 +215,8 @@ async fn attempt(
     reply.usage.calls = 1;
     reply.notes = std::mem::take(&mut outgoing.notes);
     replica.hide_secrets_in(&mut reply)?;
-    Ok(reply)
+    let cache_key = response.headers.get("x-litellm-cache-key");
+    Ok((reply, cache_key.is_some_and(|key| !key.is_empty() && key != "None")))
 }
 
 fn read(route: Route, response: &Response) -> Result<Reply, Fault> {

@@ -57,6 +57,11 @@ impl Expr {
         &self.source
     }
 
+    /// The source, apart from its spacing and its kind of quotes.
+    pub fn spelling(&self) -> String {
+        self.source().replace(char::is_whitespace, "").replace('"', "'")
+    }
+
     /// An error about this expression, with its file and line.
     pub fn error(&self, cause: impl std::fmt::Display) -> Error {
         Error::input(format!("{}: in `{}`: {cause}", self.place, self.source))

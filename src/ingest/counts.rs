@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::records::JoinCounts;
 use crate::util::error::{Error, Result};
 
 /// Unreadable rows that are located one by one.
@@ -32,6 +33,11 @@ pub struct ReadCounts {
     pub unreadable: u64,
     /// Records of a preset's layout that are no chat call, such as a trace's other spans.
     pub other_records: u64,
+    /// Last rows of files that break off. They are not among those `read`.
+    #[serde(default)]
+    pub unfinished: u64,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub joins: BTreeMap<String, JoinCounts>,
     /// The first unreadable rows, each with its cause.
     pub located: Vec<(Place, String)>,
     /// Things to warn of, with how often and where first.
@@ -48,6 +54,21 @@ impl ReadCounts {
     pub fn refuse(&mut self, place: &Place, cause: String) {
         self.unreadable += 1;
         self.locate(place.clone(), cause);
+    }
+
+    pub fn count_join(&mut self, name: &str, has_match: bool) {
+        let counts = match self.joins.get_mut(name) {
+            Some(counts) => counts,
+            None => self.joins.entry(name.to_owned()).or_default(),
+        };
+        counts.matched += u64::from(has_match);
+        counts.unmatched += u64::from(!has_match);
+    }
+
+    /// One unfinished row may be the one that is being written. Any more were cut.
+    pub fn share_unreadable(&self) -> f64 {
+        let cut = self.unfinished.saturating_sub(1);
+        (self.unreadable + cut) as f64 / (self.read + cut).max(1) as f64
     }
 
     fn locate(&mut self, place: Place, cause: String) {
@@ -76,6 +97,12 @@ impl ReadCounts {
         self.read += other.read;
         self.unreadable += other.unreadable;
         self.other_records += other.other_records;
+        self.unfinished += other.unfinished;
+        for (name, other) in other.joins {
+            let own = self.joins.entry(name).or_default();
+            own.matched += other.matched;
+            own.unmatched += other.unmatched;
+        }
         for (place, cause) in other.located {
             self.locate(place, cause);
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::counts::ReadCounts;
 use super::input::Input;
+use super::join::JoinTable;
 use super::presets::Preset;
 use super::row::LogRow;
 use super::selection::Selection;
@@ -27,7 +28,8 @@ pub struct LogReader {
     pub preset: Option<Preset>,
     /// The top-level fields that the config reads, by which a table's columns are found and spelt.
     pub field_names: Vec<String>,
-    pub threads: usize,
+    pub joins: Arc<[JoinTable]>,
+ pub threads: usize,
     pub block_bytes: usize,
     /// For a first look at a log: each thread stops after about this many records, of any kind.
     pub max_records: Option<u64>,
@@ -39,7 +41,8 @@ impl LogReader {
             inputs,
             preset: None,
             field_names: Vec::new(),
-            threads: cores(),
+            joins: Arc::default(),
+threads: cores(),
             block_bytes: BLOCK_BYTES,
             max_records: None,
         }

@@ -23,6 +23,8 @@ pub struct LogRow<'a> {
     pub numbers: (u64, usize),
     /// Why it cannot be replayed, where a preset knows.
     pub left_out: Option<&'static str>,
+    /// The model that answered, where a preset knows it to be another than `row.model`.
+    pub served_by: Option<&'a str>,
     pub(super) whole: Whole<'a>,
 }
 
@@ -44,14 +46,18 @@ pub enum StoredRow {
     Parquet(RowGroup, usize),
 }
 
+impl Whole<'_> {
+    pub(super) fn cells(self) -> Cells {
+        match self {
+            Self::Table(table, _) => table.cells,
+            _ => Cells::Typed,
+        }
+    }
+}
+
 impl LogRow<'_> {
     pub fn row(&self) -> Row<'_> {
-        let cells = match self.whole {
-            Whole::Table(table, _) => table.cells,
-            _ => Cells::Typed,
-        };
-        let fields = self.fields;
-        Row { fields, cells }
+        Row { fields: self.fields, cells: self.whole.cells() }
     }
 
     /// The id of a row that has none of its own.

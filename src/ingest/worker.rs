@@ -129,6 +129,7 @@ impl<'a> Worker<'a> {
                 Err(_) if record.open_ended => {
                     let what = "the last row is unfinished, and was skipped";
                     self.counts.note(&self.place, what);
+self.counts.unfinished += 1;
                 }
                 Err(cause) => self.counts.count_unreadable(&self.place, cause),
             }
@@ -179,7 +180,7 @@ impl<'a> Worker<'a> {
     fn deliver(&mut self, fields: &mut Value, whole: Whole) -> Result<()> {
         self.records += 1;
         let Some(preset) = self.log.preset else {
-            return self.visit(fields, None, whole);
+            return self.visit(fields, None, None, whole);
         };
         let pieces = presets::split(preset, fields.take()).unwrap_or_else(|cause| {
             self.counts.count_unreadable(&self.place, cause);
@@ -220,31 +221,36 @@ impl<'a> Worker<'a> {
         for note in row.notes {
             self.counts.note(&self.place, note);
         }
-        self.visit(&row.fields, row.left_out, Whole::InFields)
+        self.visit(&row.fields, row.left_out, row.served_by.as_deref(), Whole::InFields)
     }
 
     fn visit(
         &mut self,
         fields: &Value,
-
         left_out: Option<&'static str>,
+        served_by: Option<&str>,
         whole: Whole,
     ) -> Result<()> {
+        let mut changed = Cow::Borrowed(fields);
         // A first look may quote any field. A full scan cleans only the rows that it draws.
-        let cleaned = self.log.max_records.map(|_| {
-            let mut fields = fields.clone();
-            secrets::remove_from_row(&mut fields, &secrets::Needed::default());
-            fields
+        if self.log.max_records.is_some() {
+            secrets::remove_from_row(changed.to_mut(), &secrets::Needed::default());
+        }
+        let joined = self.log.joins.iter().try_for_each(|join| {
+            let has_match = join.add_to(changed.to_mut(), whole.cells())?;
+            self.counts.count_join(&join.name, has_match);
+            Ok(())
         });
         let row = LogRow {
-            fields: cleaned.as_ref().unwrap_or(fields),
+            fields: &changed,
             place: &self.place,
             numbers: self.numbers,
             left_out,
+            served_by,
             whole,
         };
-        self.counts.read += 1;
-        let visited = self.visitor.visit(&row, &mut self.counts);
+self.counts.read += 1;
+        let visited = joined.and_then(|()| self.visitor.visit(&row, &mut self.counts));
         visited.map_err(|error| {
             // The message may quote a value, so the console must know this row's keys.
             secrets::remove_from_row(&mut fields.clone(), &secrets::Needed::default())

@@ -39,8 +39,7 @@ pub(super) fn replay_until_settled(
         .map(String::as_str)
         .collect();
     let mut looks: IndexMap<_, _> = open.iter().map(|arm| (arm.to_string(), None)).collect();
-    let mut needs_control = false;
-
+    
     let mut asked = 0;
     while !open.is_empty() {
         let until = schedule.next_stop(asked);
@@ -55,28 +54,24 @@ pub(super) fn replay_until_settled(
             let worst = verdict::worst_gate_at(config, &tasks, arm, stop_for, look);
             let passes =
                 worst == Some(GateResult::Pass) && stop_for == StopFor::Both && look.is_some();
-            if passes || look == Some(Look::Whole) {
-                needs_control = true;
-            } else if worst != Some(GateResult::Fail) {
+            if !passes && look != Some(Look::Whole) && worst != Some(GateResult::Fail) {
                 still_open.push(arm);
             }
         }
         open = still_open;
     }
-    // No control can turn NO-GO into GO.
-    if needs_control {
-        let mut random = Vec::new();
-        for task in &unasked {
-            let own = task.cases.iter().zip(&task.control_cases.random);
-            random.extend(own.filter_map(|(case, is_random)| is_random.then_some(*case)));
-        }
-        replay.run_step(Step::of_control(&random), cases, requests)?;
+    // A NO-GO needs the control as much as a GO does, since the replay may be at fault.
+    let mut random = Vec::new();
+    for task in &unasked {
+        let own = task.cases.iter().zip(&task.control_cases.random);
+        random.extend(own.filter_map(|(case, is_random)| is_random.then_some(*case)));
     }
-    Ok(EarlyStop {
+    replay.run_step(Step::of_control(&random), cases, requests)?;
+Ok(EarlyStop {
         format: Format,
         stop_for,
         looks,
-        with_control: needs_control,
+        with_control: true,
     })
 }
 

@@ -7,7 +7,7 @@ use crate::sample::{self, Sample};
 use crate::scoring::{Grades, TaskAnswers, TaskScores};
 use crate::util::console;
 use crate::util::error::{Error, Result};
-use crate::verdict::lint;
+use crate::verdict::{count_earlier_looks, lint};
 
 pub struct Project<'a> {
     pub workspace: &'a Workspace,
@@ -82,7 +82,7 @@ impl<'a> Project<'a> {
     pub fn linted(&self, sample: Sample) -> Result<Sample> {
         for task in self.config.tasks.values() {
             let logged = TaskAnswers::read(&self.config, task, &sample.cases, &[], &[])?;
-            lint::warnings(&self.config, &logged)
+            lint::stage_without_a_cascade(&self.config, task)
                 .iter()
                 .for_each(console::warn);
             lint::against_sample(&self.config, &sample.manifest, &sample.cases, &logged)?;
@@ -111,7 +111,7 @@ impl<'a> Project<'a> {
         answers: &[Answer],
     ) -> Result<Vec<TaskScores<'c>>> {
         self.linted_answers(cases, requests, answers)
-            .map(|all| all?.score_with_check(&self.config))
+            .map(|all| self.after_earlier_looks(all?.score_with_check(&self.config)?))
             .collect()
     }
 
@@ -128,12 +128,18 @@ impl<'a> Project<'a> {
             if task.external_graders().next().is_some() {
                 all.add_grades(grades)?;
             }
-            all.score_with_check(&self.config)
+            self.after_earlier_looks(all.score_with_check(&self.config)?)
         };
         self.config.tasks.values().map(score).collect()
     }
 
-    /// The same without the check, where no verdict rests on them.
+    /// Every verdict pays for the misses that the output folder remembers.
+    pub fn after_earlier_looks<'c>(&self, mut scores: TaskScores<'c>) -> Result<TaskScores<'c>> {
+        count_earlier_looks(&self.config, &mut scores, &self.store.history()?);
+        Ok(scores)
+    }
+
+    /// The scores without the check, where no verdict rests on them.
     pub fn scores<'c>(
         &'c self,
         cases: &'c [Case],
@@ -144,7 +150,7 @@ impl<'a> Project<'a> {
         self.config
             .tasks
             .values()
-            .map(|task| read(task)?.score(&self.config))
+            .map(|task| self.after_earlier_looks(read(task)?.score(&self.config)?))
             .collect()
     }
 }

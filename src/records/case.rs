@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::Format;
+use super::{Format, Split};
 use crate::expr::{Cells, Row};
 use crate::util::secrets::{self, Needed};
 
 /// A drawn row and its weight. The file lists cases by task, then stratum, then key.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Case {
     #[serde(default)]
     pub format: Format<1>,
@@ -21,21 +21,31 @@ pub struct Case {
     /// Requests in production that this case stands for.
     pub weight: f64,
     /// The greatest weight that any row of the stratum would have had.
-    #[serde(default)]
     pub max_weight: f64,
     #[serde(default)]
     pub cluster: Option<String>,
     /// Seconds since 1970, where the config names a time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<f64>,
-    /// The share of the task's traffic that could not be replayed. It is on every line so that a
-    /// frozen sample is enough on its own.
-    #[serde(default)]
+    /// The share of the task's traffic that was lost, in any way. It is on every line, like the next
+    /// five, so that a frozen sample is enough on its own.
     pub left_out: f64,
-    /// How many cases the task drew, by which a frozen sample that lost some is known.
+    /// The way in which most of it was lost.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub task_cases: Option<u64>,
-    #[serde(default, skip_serializing_if = "Cells::is_typed")]
+    pub left_out_as: Option<String>,
+    /// How many cases the task drew, by which a frozen sample that lost some is known.
+    pub task_cases: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub split: Option<Split>,
+    /// Fingerprints of the task's `where` and of the stratum's `when`, as they were at the draw.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task_where: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stratum_when: Option<String>,
+    /// The model that answered in production, where a preset knows it to be another than `row.model`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served_by: Option<String>,
+#[serde(default, skip_serializing_if = "Cells::is_typed")]
     pub cells: Cells,
     /// The fields of the row that were credentials or transport options, as `request.api_key`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -14,7 +14,7 @@ pub struct EarlyStop {
     pub stop_for: StopFor,
     /// The last look that each candidate completed.
     pub looks: IndexMap<String, Option<Look>>,
-    /// The control is spared only when every candidate was stopped for NO-GO.
+    /// Whether the control was run. Stored answers may lack it after a NO-GO.
     pub with_control: bool,
 }
 
@@ -35,5 +35,15 @@ pub struct PastVerdict {
     pub candidate: String,
     pub sample: String,
     pub cases: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<LogExtent>,
     pub verdict: VerdictKind,
+}
+
+/// What a task's cases show of the log that they came from.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct LogExtent {
+    pub rows: f64,
+    pub period: Option<[f64; 2]>,
+    pub is_tune_half: bool,
 }

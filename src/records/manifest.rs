@@ -1,5 +1,7 @@
 //! `manifest.json`: where every log row went.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +13,7 @@ pub struct Manifest {
     /// Every row met, readable or not.
     pub read: u64,
     pub unreadable: u64,
-    /// Rows that `[log] where` or the time window dropped.
+    /// Rows that `[log] where`, the time window or `--task` dropped.
     pub filtered_out: u64,
     /// Rows that no task took.
     pub in_no_task: u64,
@@ -21,6 +23,9 @@ pub struct Manifest {
     /// Records that a preset passed over as no chat call. They are not among those `read`.
     #[serde(default)]
     pub other_records: u64,
+    /// For each join, the rows read that have a match, and those that have none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub joins: BTreeMap<String, JoinCounts>,
     /// `--log`, from the working folder. Empty where the config's log was read.
     #[serde(default)]
     pub paths: Vec<String>,
@@ -61,7 +66,24 @@ pub struct StratumCounts {
     pub population: f64,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct JoinCounts {
+    pub matched: u64,
+    pub unmatched: u64,
+}
+
+/// The ways of losing a row that are not the row's own damage, as they are stored.
+pub mod loss {
+    pub const UNREADABLE: &str = "unreadable";
+    pub const IN_NO_TASK: &str = "in no task";
+    pub const NO_TIME: &str = "no time";
+    pub const UNLIKE_COPY: &str = "unlike copy of an id";
+}
+
 impl TaskCounts {
+    /// In place of `made_from`: a frozen sample stands whatever the seed and the sizes now are.
+    pub const FROZEN: &str = "frozen";
+
     pub fn sampled(&self) -> u64 {
         self.strata.values().map(|stratum| stratum.sampled).sum()
     }

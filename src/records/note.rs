@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 #[serde(from = "String", into = "String")]
 pub enum Note {
     Refused(RefusedField),
-    UnprovenModel,
     /// The fields in the arm's `omit`.
     Omitted(Vec<String>),
     OtherName {
@@ -91,10 +90,6 @@ impl fmt::Display for Note {
                 field.name(),
                 field.consequence()
             ),
-            Self::UnprovenModel => {
-                "the server cannot prove which model it serves, so stored answers would outlive a \
-                 change of model; set the arm's `revision`, and change it when the model changes"
-            }
             Self::Omitted(names) => {
                 &format!("`omit` left out of each request: {}", names.join(", "))
             }

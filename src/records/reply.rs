@@ -29,6 +29,9 @@ pub struct Reply {
     /// The server's own account of its model. Equal values mean one model; none means unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served_by: Option<String>,
+    /// What the server called its model in this reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub named: Option<String>,
     /// What was changed or went wrong on the way, for the report to repeat.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Note>,

@@ -5,10 +5,11 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 
 use super::progress::{Display, Progress};
+use super::spot_check::SpotCheck;
 use super::{order, truncation};
 use crate::config::{Arm, Config};
 use crate::endpoint::{Failure, Route};
-use crate::records::{Answer, Attempt, Case, Reply};
+use crate::records::{Answer, Attempt, Case, Reply, Request};
 use crate::replay::arms::{Answerer, Bodies, Context, Question};
 use crate::util::error::Error;
 
@@ -21,6 +22,8 @@ pub struct ArmRun<'a, 'c> {
     pub arm: &'a Arm,
     pub attempt: Attempt,
     pub cases: Vec<&'c Case>,
+/// All that it is to answer, in this step or another.
+pub drawn: Vec<&'c Case>,
     /// Whether this replay has not asked this arm before.
     pub is_first: bool,
 }
@@ -28,7 +31,9 @@ pub struct ArmRun<'a, 'c> {
 pub struct Shared<'a> {
     pub config: &'a Config,
     pub context: &'a Context,
-    pub bodies: &'a Bodies<'a>,
+    pub cases: &'a [Case],
+pub requests: &'a [Request],
+pub bodies: &'a Bodies<'a>,
     pub display: Display,
 }
 
@@ -58,14 +63,18 @@ impl ArmRun<'_, '_> {
                 ));
             }
         }
+        let spot_check = SpotCheck::run(self, &answerer, shared, &progress).await?;
         let asked = self.ask_all(&answerer, shared, &mut progress).await;
         for endpoint in answerer.endpoints() {
             // Also after an error, since the answers that were stored will be used.
-            let confirmed = tokio::time::timeout(GRACE * 10, endpoint.confirm()).await;
-            confirmed.unwrap_or(Ok(()))?;
+            match endpoint.confirm().await {
+                Err(Failure::Stop(_)) if asked.is_err() => {}
+                confirmed => confirmed?,
+            }
         }
         let mut results = asked?;
-        truncation::mark_cut_prompts(
+spot_check.measure_noise(&results)?;
+truncation::mark_cut_prompts(
             shared.config,
             shared.bodies,
             self.arm,
@@ -91,6 +100,20 @@ impl ArmRun<'_, '_> {
         }
     }
 
+    pub fn question<'q>(&self, shared: &Shared<'q>, case: &'q Case) -> Question<'q> {
+        let config = shared.config;
+        let is_reference = config.compare.reference.as_ref() == Some(&self.arm.name);
+        Question {
+            config,
+            case,
+            bodies: shared.bodies,
+            attempt: self.attempt,
+            is_timed: !self.attempt.is_rerun() && config.tasks[&case.task].gates_latency(is_reference),
+            route: Route::Chat,
+            preview: None,
+        }
+    }
+
     fn label(&self) -> String {
         match self.attempt.is_rerun() {
             true => format!("{} (control)", self.arm.name),
@@ -112,17 +135,9 @@ impl ArmRun<'_, '_> {
         let body_of = |case| shared.bodies.get(case, endpoints.first()?.name());
         let bodies: Vec<Option<&str>> = self.cases.iter().map(|case| body_of(case)).collect();
         let ask = async |index: usize| {
-            let question = Question {
-                config: shared.config,
-                case: self.cases[index],
-                bodies: shared.bodies,
-                attempt: self.attempt,
-                route: Route::Chat,
-                preview: None,
-            };
-            (index, answerer.answer(question).await)
+            (index, answerer.answer(self.question(shared, self.cases[index])).await)
         };
-        let mut replies = stream::iter(order::by_prefix(&bodies))
+let mut replies = stream::iter(order::by_prefix(&bodies))
             .take_while(|_| std::future::ready(!budget.is_halted()))
             .map(ask)
             .buffer_unordered(window);

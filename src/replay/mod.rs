@@ -7,6 +7,7 @@ mod lanes;
 mod options;
 mod order;
 mod progress;
+mod spot_check;
 mod step;
 mod truncation;
 
@@ -63,6 +64,8 @@ impl<'a> Replay<'a> {
                 reproducible: options.reproducible,
                 live: false,
                 reached: Default::default(),
+renews: Default::default(),
+spot_checked: Default::default(),
             },
             answers: earlier,
             grading: Grading::default(),
@@ -75,9 +78,9 @@ impl<'a> Replay<'a> {
         let bodies = Bodies::new(requests);
 
         let outcome = until_interrupted(async {
-            self.work(self.first_runs(cases), &bodies).await?;
+            self.work(self.first_runs(cases), cases, requests, &bodies).await?;
             self.grade(cases, requests, false).await?;
-            self.work(self.control_runs(cases, requests)?, &bodies)
+            self.work(self.control_runs(cases, requests)?, cases, requests, &bodies)
                 .await?;
             self.grade(cases, requests, false).await
         });
@@ -132,7 +135,7 @@ impl<'a> Replay<'a> {
     /// Ends a replay that was not cut off. One that stops early has not `asked_all`.
     pub fn finish(self, asked_all: bool) -> Result<Vec<Answer>> {
         if let Some(cache) = &self.context.cache {
-            cache.finish_refreshing(asked_all)?;
+            cache.finish_replay(asked_all)?;
         }
         Ok(self.answers)
     }
@@ -191,6 +194,7 @@ impl<'a> Replay<'a> {
         attempt: Attempt,
         mut cases: Vec<&'c Case>,
     ) -> Option<ArmRun<'a, 'c>> {
+        let drawn = cases.clone();
         if let Some(step) = &self.step {
             cases.retain(|case| step.includes(self.config, &arm.name, attempt, case));
         }
@@ -207,15 +211,18 @@ impl<'a> Replay<'a> {
             arm,
             attempt,
             cases,
+drawn,
             is_first,
         };
         self.options.asks(&arm.name).then_some(arm_run)
     }
 
-    async fn work(&mut self, arm_runs: Vec<ArmRun<'a, '_>>, bodies: &Bodies<'_>) -> Result<()> {
+    async fn work(&mut self, arm_runs: Vec<ArmRun<'a, '_>>, cases: &[Case], requests: &[Request], bodies: &Bodies<'_>) -> Result<()> {
         let shared = Shared {
             config: self.config,
             context: &self.context,
+cases,
+requests,
             bodies,
             display: Display::new(self.options.quiet),
         };

@@ -132,6 +132,10 @@ impl Progress<'_> {
         }
     }
 
+    pub fn say(&self, news: &str) {
+        self.display.print(|| console::note(format_args!("{}: {news}", self.label)));
+    }
+
     pub fn warn(&self, warning: &str) {
         let line = format!("{}: {warning}", self.label);
         self.display.print(|| console::warn(line));

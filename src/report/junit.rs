@@ -36,6 +36,11 @@ pub fn write(out: &mut dyn std::io::Write, report: &Report) -> std::io::Result<(
     for gate in report.capacity.iter().flat_map(capacity::gate_rows) {
         suites.add_gate(&gate);
     }
+    for task in &report.skipped_tasks {
+        let mut status = TestCaseStatus::skipped();
+        status.set_message("--task left it out");
+        suites.push(task, TestCase::new("every gate", status));
+    }
     let result = match report.verdict.kind() {
         VerdictKind::NoGo => Some(GateResult::Fail),
         VerdictKind::Inconclusive => Some(GateResult::Inconclusive),
@@ -64,12 +69,16 @@ impl Suites {
         };
         status.set_message(legal(detail)).set_type(kind);
         let mut case = TestCase::new(legal(name), status);
-        case.set_classname(legal(suite))
-            .set_system_out(legal(detail));
+        case.set_system_out(legal(detail));
+        self.push(suite, case);
+        self.results.push(result);
+    }
+
+    fn push(&mut self, suite: &str, mut case: TestCase) {
+        case.set_classname(legal(suite));
         let tests = self.by_name.entry(suite.to_owned());
         let tests = tests.or_insert_with(|| TestSuite::new(legal(suite)));
         tests.add_test_case(case);
-        self.results.push(result);
     }
 }
 

@@ -34,7 +34,12 @@ pub struct Report {
     /// Present where there are several candidates.
     #[serde(default)]
     pub ranking: Option<Ranking>,
-    pub skipped_tasks: Vec<String>,
+    /// The rows that were excluded on purpose, and all that were read.
+#[serde(default)]
+pub filtered_out: u64,
+#[serde(default)]
+pub rows: u64,
+pub skipped_tasks: Vec<String>,
     pub skipped_candidates: Vec<String>,
     /// What the sample stage had to say about the log.
     pub warnings: Vec<String>,
@@ -59,7 +64,7 @@ pub struct TaskReport {
     pub cases: u64,
     /// Requests in production that the cases stand for.
     pub population: f64,
-    /// The share of the task's traffic that could not be replayed.
+    /// The share of the task's traffic that was lost, in any way.
     pub left_out: f64,
     pub strata: IndexMap<String, StratumSize>,
     pub reference_invalid: Estimate,
@@ -83,6 +88,9 @@ pub struct CandidateReport {
     /// The same before they are worded, since a redacted report words them anew.
     #[serde(skip)]
     pub(super) reasons: Vec<Withheld>,
+    /// Cases whose logged answer is the candidate's own. They are in no gate and no estimate.
+    #[serde(default)]
+    pub own_cases: u64,
     /// Cases without an answer, and how many for each cause.
     pub failed: u64,
     pub failures: IndexMap<String, u64>,

@@ -18,7 +18,7 @@ use crate::config::Config;
 use crate::expr::label_of;
 use crate::records::{INVALID, LOGGED, decision_of_stratum};
 use crate::report::Report;
-use crate::scoring::{Damage, Invalid, NOTES, Unknown};
+use crate::scoring::{Damage, Invalid, NOTES, OUR_FAULTS, Unknown};
 use crate::util::error::{Error, Result};
 use crate::util::files::read_text;
 
@@ -55,7 +55,7 @@ impl Redactor {
             .into_iter()
             .chain(reasons.iter().map(Invalid::as_str));
         let mut public: HashSet<String> = fixed.map(str::to_owned).collect();
-        public.extend(NOTES.map(str::to_owned));
+        public.extend(NOTES.iter().chain(&OUR_FAULTS).map(ToString::to_string));
         public.extend(Unknown::BUILT_IN.map(|it| it.to_string()));
         public.extend(Damage::WHOLE.map(|it| it.what()));
         let settings: Value = toml::from_str(&read_text(&config.path)?).map_err(failure)?;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::Log;
-use crate::expr::Scope;
+use crate::expr::{Expr, Scope};
 use crate::ingest::{LogRow, ReadCounts, from_epoch, parse_time};
 use crate::records::Split;
 use crate::util::error::{Error, Result};
@@ -70,19 +70,17 @@ impl<'a> Admission<'a> {
             return Ok(Admitted::FilteredOut);
         }
         Ok(match time {
-            Ok(None) if !self.window.is_open() => {
-                counts.note(
-                    row.place,
-                    "the row has no time, so it is outside the window",
-                );
-                Admitted::FilteredOut
-            }
             Ok(time) => Admitted::Yes { time },
             Err(cause) => {
                 counts.refuse(row.place, cause);
                 Admitted::Unreadable
             }
         })
+    }
+
+    /// Whether it is unknown if a row of this time lies in the window.
+    pub fn cannot_place(&self, time: Option<f64>) -> bool {
+        time.is_none() && !self.window.is_open()
     }
 
     /// The outer error is a fault in the config, and the inner one in the row.
@@ -100,21 +98,21 @@ impl<'a> Admission<'a> {
     }
 
     pub fn probability(&self, scope: &Scope) -> Result<f64> {
-        let Some(probability) = &self.log.probability else {
-            return Ok(1.0);
-        };
-        match probability.number(scope)? {
-            Some(chance) if chance > 0.0 && chance <= 1.0 && chance.recip().is_finite() => {
-                Ok(chance)
-            }
-            Some(other) => Err(probability.error(format!(
-                "{other} is not a chance of being logged; it must be above 0 and at most 1, as \
-                 0.1 for one request in ten"
-            ))),
-            None => Err(probability.error(
-                "the row has no chance of being logged; if such rows were always logged, add \
-                 `| default(1)`",
-            )),
-        }
+        self.log.probability.as_ref().map_or(Ok(1.0), |it| probability(it, scope))
+    }
+}
+
+/// A row's chance of being logged, by the log's expression or by a task's.
+pub fn probability(expr: &Expr, scope: &Scope) -> Result<f64> {
+    match expr.number(scope)? {
+        Some(chance) if chance > 0.0 && chance <= 1.0 && chance.recip().is_finite() => Ok(chance),
+        Some(other) => Err(expr.error(format!(
+            "{other} is not a chance of being logged; it must be above 0 and at most 1, as \
+             0.1 for one request in ten"
+        ))),
+        None => Err(expr.error(
+            "the row has no chance of being logged; if such rows were always logged, add \
+             `| default(1)`",
+        )),
     }
 }

@@ -53,7 +53,7 @@ pub struct Draw<T> {
     take: usize,
     pub kept: BTreeMap<Key, T>,
     /// Copies of drawn ids that another stratum kept.
-    ceded: u64,
+    pub ceded: u64,
 }
 
 impl<T: Drawn> Draw<T> {

@@ -22,6 +22,8 @@ pub struct DrawnRow {
     pub cluster: Option<String>,
     pub time: Option<f64>,
     pub cells: Cells,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served_by: Option<String>,
     /// What an earlier map step has taken out of the row.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub removed: Vec<String>,

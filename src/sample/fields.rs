@@ -17,8 +17,7 @@ const MAX_NEIGHBOURS: usize = 200;
 /// The expressions of `[log]` and of the tasks.
 pub fn row_expressions(config: &Config) -> impl Iterator<Item = &Expr> {
     let of_tasks = config.tasks.values().flat_map(|task| {
-        let strata = task.strata.iter().map(|stratum| &stratum.when);
-        (task.filter.iter().chain(strata)).chain(config.expressions_for(task))
+        (task.filter.iter().chain(task.draw_expressions())).chain(config.expressions_for(task))
     });
     config.log.iter().flat_map(Log::expressions).chain(of_tasks)
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use super::copies::share_of_unlike_copies;
 use super::draw::{Draw, Key};
 use super::drawn_row::DrawnRow;
 use super::fields::Required;
 use super::scanner::{Strata, too_many_strata};
 use super::totals::{Totals, Traffic};
-use super::{Partial, Sample, made_from};
+use super::{Partial, Sample, condition_fingerprint, made_from};
 use crate::config::{Config, Task};
-use crate::records::{Case, Format, INVALID, Manifest, StratumCounts, TaskCounts};
+use crate::records::{Case, INVALID, Manifest, StratumCounts, TaskCounts, loss};
 use crate::util::error::{Error, Result};
 use crate::util::secrets::Needed;
 use crate::util::system::{cores, map_in_parallel};
@@ -21,13 +22,6 @@ const SUSPECT_STRATA: usize = 30;
 
 /// The years 2015 to 2049, as a spreadsheet counts days.
 const SPREADSHEET_DAYS: std::ops::Range<f64> = 42_005.0..54_789.0;
-
-/// What each case says of its whole task.
-#[derive(Clone, Copy)]
-struct WholeTask {
-    left_out: f64,
-    cases: u64,
-}
 
 impl Partial {
     pub fn finish(self, config: &Config) -> Result<Sample> {
@@ -62,13 +56,19 @@ impl Partial {
                 left_out: traffic.left_out.clone().into_iter().collect(),
                 ..TaskCounts::default()
             };
-            let whole = WholeTask {
-                left_out: share_left_out(task, traffic, totals),
-                cases: strata.values().map(|draw| draw.weights().sampled).sum(),
+            let (left_out, left_out_as) = left_out(traffic, totals, &strata);
+            let shared = Case {
+                task: task.name.clone(),
+                left_out,
+                left_out_as,
+                task_cases: strata.values().map(|draw| draw.weights().sampled).sum(),
+                split: self.window.split,
+                task_where: task.filter.as_ref().map(condition_fingerprint),
+                ..Case::default()
             };
-            let needed = &config.needed_fields[&task.name];
+let needed = &config.needed_fields[&task.name];
             for (name, draw) in in_table_order(task, strata) {
-                let stratum = add_cases(task, &name, draw, whole, needed, &mut sample.cases)?;
+                let stratum = add_cases(task, &name, draw, &shared, needed, &mut sample.cases)?;
                 counts.strata.insert(name, stratum);
             }
             sample.manifest.tasks.insert(task.name.clone(), counts);
@@ -102,6 +102,7 @@ impl Partial {
             in_no_task: totals.in_no_task,
             left_out: totals.kept.left_out.clone().into_iter().collect(),
             other_records: totals.counts.other_records,
+joins: totals.counts.joins.clone(),
             window: [self.window.since, self.window.until],
             split: self.window.split,
             fields_seen: totals.fields.seen.iter().cloned().collect(),
@@ -142,16 +143,22 @@ fn no_case(task: &Task, traffic: &Traffic, totals: &Totals) -> String {
     format!("the task `{}` has no case: {cause}", task.name)
 }
 
-/// A task that is told by its prompt or answer cannot claim the rows that lost theirs, so it takes
-/// its part of those as well.
-fn share_left_out(task: &Task, traffic: &Traffic, totals: &Totals) -> f64 {
-    let mut reads = task.filter.iter().flat_map(|filter| filter.reads());
-    let is_content = |field: &String| ["request", "response", "raw"].contains(&field.as_str());
-    let own = traffic.share_left_out();
-    match reads.any(|read| read.path.get(1).is_none_or(is_content)) {
-        true => own + (1.0 - own) * totals.kept.share_left_out(),
-        false => own,
-    }
+/// The share of a task's traffic that no case stands for, and the way in which most of it was lost.
+///
+/// A row whose task cannot be told might be any task's, so each task bears those losses too.
+fn left_out(traffic: &Traffic, totals: &Totals, strata: &Strata) -> (f64, Option<String>) {
+    let (homeless, why) = totals.kept.loss();
+    let in_no_task = totals.share_in_no_task();
+    // Each step loses a share of what the one before has kept.
+    let steps = [
+        (totals.counts.share_unreadable(), loss::UNREADABLE),
+        (homeless + in_no_task, if homeless > in_no_task { why } else { loss::IN_NO_TASK }),
+        traffic.loss(),
+        (share_of_unlike_copies(strata.values(), &traffic.ids), loss::UNLIKE_COPY),
+    ];
+    let share = steps.iter().fold(0.0, |lost, (step, _)| lost + (1.0 - lost) * step);
+    let greatest = steps.into_iter().max_by(|one, other| one.0.total_cmp(&other.0));
+    (share, greatest.filter(|_| share > 0.0).map(|(_, why)| why.to_owned()))
 }
 
 /// Copies of an id with different answers can be drawn in two strata, and a case is one id.
@@ -230,11 +237,12 @@ fn in_table_order(task: &Task, strata: Strata) -> Vec<(String, Draw<DrawnRow>)> 
     strata
 }
 
+/// `shared` holds what each case says of its whole task.
 fn add_cases(
     task: &Task,
     stratum: &str,
     draw: Draw<DrawnRow>,
-    whole: WholeTask,
+    shared: &Case,
     needed: &Needed,
     cases: &mut Vec<Case>,
 ) -> Result<StratumCounts> {
@@ -252,10 +260,9 @@ fn add_cases(
             task.place
         )));
     }
-    let case_of = |drawn: DrawnRow| -> Result<Case> {
+    let named = task.strata.iter().find(|it| it.name == stratum);
+let case_of = |drawn: DrawnRow| -> Result<Case> {
         let mut case = Case {
-            format: Format,
-            task: task.name.clone(),
             row: drawn.value()?,
             id: drawn.id,
             stratum: stratum.to_owned(),
@@ -264,11 +271,11 @@ fn add_cases(
             max_weight: weights.max_weight,
             cluster: drawn.cluster,
             time: drawn.time,
-            left_out: whole.left_out,
-            task_cases: Some(whole.cases),
+            stratum_when: named.map(|it| condition_fingerprint(&it.when)),
+served_by: drawn.served_by,
             cells: drawn.cells,
             removed: drawn.removed,
-            logged_row: None,
+            ..shared.clone()
         };
         case.remove_credentials(needed);
         Ok(case)

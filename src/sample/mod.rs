@@ -4,6 +4,7 @@
 //! the last one becomes the [`Sample`].
 
 mod admission;
+mod copies;
 mod draw;
 mod drawn_row;
 mod fields;
@@ -18,8 +19,9 @@ mod totals;
 pub use admission::{Admission, Admitted, Window};
 pub use fields::{Required, SeenFields};
 pub use partial::Partial;
-pub use settings::made_from;
+pub use settings::{condition_fingerprint, made_from};
 pub use source::{log_of, reader};
+pub use stratifier::{Memo, Placement, Stratifier, why_unanswered};
 
 use crate::config::Config;
 use crate::records::{Case, Manifest};

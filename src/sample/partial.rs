@@ -63,7 +63,17 @@ impl Partial {
         let draws = strata.iter_mut().flat_map(BTreeMap::values_mut);
         let mut drawn = Vec::from_iter(draws.flat_map(|draw| draw.kept.values_mut()));
         StoredRow::load(drawn.iter_mut().flat_map(|row| row.rows_mut()))?;
-        drawn.into_iter().for_each(DrawnRow::choose);
+        for row in drawn {
+            row.choose();
+            // A row is kept as it stood in its file.
+            if !reader.joins.is_empty() {
+                let mut fields = row.value()?;
+                for join in reader.joins.iter() {
+                    join.add_to(&mut fields, row.cells)?;
+                }
+                row.row = StoredRow::Json(fields.to_string());
+            }
+        }
         Ok(Self {
             window,
             totals,

@@ -6,16 +6,17 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
+use super::admission::probability;
 use super::draw::{Draw, Key, Tally};
 use super::drawn_row::DrawnRow;
 use super::fields::Required;
-use super::stratifier::{Memo, Placement, Stratifier, take_of};
+use super::stratifier::{FAILURE_FIELDS, Memo, Placement, Stratifier, take_of};
 use super::totals::Totals;
 use super::{Admission, Admitted, Window};
 use crate::config::{Config, Log, Task};
 use crate::expr::{Expr, Scope, label_of};
 use crate::ingest::{LogRow, ReadCounts, Selection, Visitor};
-use crate::records::{Split, draw_key};
+use crate::records::{Split, draw_key, loss};
 use crate::util::error::{Error, Result};
 use crate::util::files::Fingerprint;
 use crate::util::secrets;
@@ -33,6 +34,7 @@ pub struct SharedScan<'a> {
     admission: Admission<'a>,
     split: Option<Split>,
     stratifiers: Vec<Stratifier<'a>>,
+    skipped: Vec<&'a Task>,
     required: Vec<Required<'a>>,
     /// The fields that are evaluated on every row.
     evaluated: Selection,
@@ -99,7 +101,9 @@ impl<'a> SharedScan<'a> {
         let mut evaluated = Selection::default();
         let expressions = log
             .expressions()
-            .chain(stratifiers.iter().flat_map(Stratifier::expressions));
+            .chain(stratifiers.iter().flat_map(Stratifier::expressions))
+            .chain(config.skipped_tasks.values().flat_map(|task| &task.filter));
+        FAILURE_FIELDS.iter().for_each(|name| evaluated.add(&[name]));
         for read in expressions.flat_map(Expr::reads) {
             if read.path[0] == "row" {
                 evaluated.add(&read.path[1..]);
@@ -112,7 +116,8 @@ impl<'a> SharedScan<'a> {
             admission: Admission::new(log, window)?,
             strata: stratifiers.iter().map(|_| Mutex::default()).collect(),
             stratifiers,
-            required: Required::all(config),
+            skipped: config.skipped_tasks.values().collect(),
+required: Required::all(config),
             evaluated,
             id_form: NameForm::of(log.id.as_ref()),
             cluster_form: NameForm::of(log.cluster.as_ref()),
@@ -131,6 +136,12 @@ impl<'a> SharedScan<'a> {
         };
         let group = self.cluster(row)?.or(self.own_id(row)?);
         Ok(Split::of(&group.unwrap_or_else(|| row.default_id())) != split)
+    }
+
+    /// A row that a skipped task takes is left out on purpose.
+    fn is_skipped(&self, scope: &Scope) -> bool {
+        let takes = |task: &&Task| task.filter.iter().all(|it| it.holds(scope).unwrap_or(false));
+        self.skipped.iter().any(takes)
     }
 
     fn cluster(&self, row: &LogRow) -> Result<Option<String>> {
@@ -186,12 +197,11 @@ impl<'a> Scanner<'a> {
             self.totals.see_time(time);
         }
         let scope = Scope::of_row(row.row());
-        // A row that is not drawn from needs no probability, and counts once without one.
-        let probability = scan.admission.probability(&scope);
         // A row of one half stands for one of the other too.
         let share = if scan.split.is_some() { 0.5 } else { 1.0 };
-        let probability = probability.map(|logged| logged * share);
-        let chance = *probability.as_ref().unwrap_or(&share);
+        let of_log = scan.admission.probability(&scope);
+        // A row that is not drawn from needs no probability, and counts once without one.
+        let mut chance = share * of_log.as_ref().unwrap_or(&1.0);
         let mut in_a_task = false;
         for (task, stratifier) in scan.stratifiers.iter().enumerate() {
             // A row that lost its prompt may not have what `where` reads.
@@ -205,16 +215,27 @@ impl<'a> Scanner<'a> {
                 None => stratifier.place(row.row(), &mut self.memos[task])?,
             };
             match placement {
-                Placement::LeftOut(why) => self.totals.tasks[task].count(chance, Some(why)),
-                Placement::Stratum(name) => {
-                    self.totals.tasks[task].count(chance, None);
-                    self.offer(task, &name, row, probability.clone()?, time)?;
+                Placement::LeftOut(why) => {
+                    // Without an answer, the task's own probability may or may not be known.
+                    let own = stratifier.task.probability.as_ref().and_then(|it| probability(it, &scope).ok());
+                    self.totals.tasks[task].count(own.map_or(chance, |it| share * it), Some(why))
+                }
+                Placement::Stratum(name, own) => {
+                    chance = share * own.map_or_else(|| of_log.clone(), Ok)?;
+                    let why = scan.admission.cannot_place(time).then_some(loss::NO_TIME);
+                    self.totals.tasks[task].count(chance, why);
+                    if why.is_none() {
+                        self.offer(task, &name, row, chance, time)?;
+                    }
                 }
             }
         }
-        let homeless = row.left_out.filter(|_| !in_a_task);
-        self.totals.kept.count(chance, homeless);
-        self.totals.in_no_task += u64::from(!in_a_task && homeless.is_none());
+        match (in_a_task, row.left_out) {
+            (true, _) => self.totals.kept.count(chance, None),
+            _ if scan.is_skipped(&scope) => self.totals.filtered_out += 1,
+            (_, Some(why)) => self.totals.kept.count(chance, Some(why)),
+            (_, None) => self.totals.count_in_no_task(chance),
+        }
         Ok(())
     }
 
@@ -239,6 +260,9 @@ impl<'a> Scanner<'a> {
         });
         let id = scan.id_form.apply(id);
         let key = draw_key(scan.seed, &id);
+        if scan.log.id.is_some() {
+            self.totals.tasks[task].ids.count(&key);
+        }
         // On every row, so that a failure does not depend on which rows were ever in the draw.
         let cluster = scan.cluster(row)?;
         if local.bar.is_some_and(|bar| key > bar) {
@@ -252,6 +276,7 @@ impl<'a> Scanner<'a> {
             cluster: cluster.map(|name| scan.cluster_form.apply(name)),
             time,
             cells: row.row().cells,
+served_by: row.served_by.map(str::to_owned),
             removed: Vec::new(),
             row: row.store(),
             rivals: Vec::new(),

@@ -14,7 +14,8 @@ pub fn made_from(config: &Config, task: &Task) -> String {
         .log
         .as_ref()
         .map(|log| (&log.paths, log.command.as_ref().map(Program::words)));
-    Fingerprint::new()
+    let joins = config.log.iter().flat_map(|log| &log.joins);
+    joins.fold(Fingerprint::new(), |all, join| all.with_json(&join.paths))
         .with_json(&source)
         .with(draw_rules(config, task))
         .hex()
@@ -46,11 +47,20 @@ pub(super) fn draw_rules(config: &Config, task: &Task) -> String {
         .graders()
         .filter(|_| strata_read_correct(task))
         .map(Grader::fingerprint);
+    let joins = config.log.iter().flat_map(|log| &log.joins);
+    let joins = joins.flat_map(|join| [&join.name, join.on.source(), join.key.source()]);
+    let optional = joins.chain(task.probability.as_ref().map(Expr::source));
     graders
+        .chain(optional.map(str::to_owned))
         .fold(Fingerprint::new(), Fingerprint::with)
         .with_json(&(config.seed, log))
         .with_json(&(&task.name, text(&task.filter), text(&task.logged)))
         .with_json(&(cases(task.take), strata, answer_rules))
         .with_json(&facts.map(Expr::source).collect::<Vec<_>>())
         .hex()
+}
+
+/// Changes when a condition is reworded, and not when it is only spaced or quoted otherwise.
+pub fn condition_fingerprint(condition: &Expr) -> String {
+    Fingerprint::new().with(condition.spelling()).hex()
 }

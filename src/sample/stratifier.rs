@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use super::admission::probability;
 use crate::chat::Unusable;
 use crate::config::{AnswerRules, Config, Prompt, Take, Task};
-use crate::expr::{Cells, Expr, Row, Scope};
+use crate::expr::{Cells, Expr, Row, Scope, label_of};
 use crate::ingest::prompt_damage;
 use crate::records::{REST, Reply};
 use crate::scoring::{
@@ -18,7 +19,8 @@ use crate::util::error::Result;
 const ALL: &str = "all";
 
 pub enum Placement<'a> {
-    Stratum(Cow<'a, str>),
+    /// With the row's chance of being logged, where the task has a `probability` of its own.
+    Stratum(Cow<'a, str>, Option<f64>),
     LeftOut(&'static str),
 }
 
@@ -82,7 +84,7 @@ impl<'a> Stratifier<'a> {
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let task = self.task;
         (task.filter.iter().chain(&task.logged))
-            .chain(task.strata.iter().map(|stratum| &stratum.when))
+            .chain(task.draw_expressions())
             .chain(self.answer_rules.iter().flat_map(AnswerRules::expressions))
             .chain(self.facts.iter().copied())
             .chain(task.finish_reason.iter().chain(self.logged_prompt))
@@ -127,7 +129,7 @@ impl<'a> Stratifier<'a> {
         }
         let reply = match self.reply(row)? {
             Ok(reply) => reply,
-            Err(unusable) => return Ok(Placement::LeftOut(unusable.reason())),
+            Err(unusable) => return Ok(Placement::LeftOut(why_unanswered(&unusable, row))),
         };
         let Some(answer_rules) = &self.answer_rules else {
             return self.stratum(row, None);
@@ -142,9 +144,11 @@ impl<'a> Stratifier<'a> {
 
     fn stratum(&self, row: Row, answer: Option<&ParsedAnswer>) -> Result<Placement<'a>> {
         let names = Logged(answer);
+        let own = self.task.probability.as_ref();
+        let chance = own.map(|it| probability(it, &Scope::new(row, &names))).transpose()?;
         for stratum in &self.task.strata {
             if stratum.when.holds(&Scope::new(row, &names))? {
-                return Ok(Placement::Stratum(Cow::Borrowed(&stratum.name)));
+                return Ok(Placement::Stratum(Cow::Borrowed(&stratum.name), chance));
             }
         }
         let name = match answer {
@@ -154,10 +158,11 @@ impl<'a> Stratifier<'a> {
             _ => Cow::Borrowed(ALL),
         };
         let is_taken = self.task.strata.iter().any(|named| named.name == name);
-        Ok(Placement::Stratum(match is_taken {
+        let name = match is_taken {
             true => Cow::Owned(format!("{name}{REST}")),
             false => name,
-        }))
+        };
+        Ok(Placement::Stratum(name, chance))
     }
 
     fn reply(&self, row: Row) -> Result<Result<Reply, Unusable>> {
@@ -190,15 +195,32 @@ impl<'a> Stratifier<'a> {
     }
 }
 
+/// The fields in which a home-made log says that a call failed.
+pub const FAILURE_FIELDS: [&str; 3] = ["error", "status", "status_code"];
+
+/// A call without an answer failed only if its row says so. Otherwise the logger lost the answer.
+pub fn why_unanswered(unusable: &Unusable, row: Row<'_>) -> &'static str {
+    const FAILURES: [&str; 7] = ["error", "failed", "failure", "timeout", "cancelled", "canceled", "rejected"];
+    let [error, status, code] = FAILURE_FIELDS.map(|name| label_of(&row.fields[name]).unwrap_or_default());
+    let is_failure = |status: &String| {
+        FAILURES.contains(&status.to_lowercase().as_str()) || status.parse().is_ok_and(|it: u16| it >= 400)
+    };
+    let has_failed = !["", "false", "0"].contains(&error.as_str()) || [status, code].iter().any(is_failure);
+    match unusable {
+        Unusable::Missing if has_failed => Unusable::FAILED,
+        other => other.reason(),
+    }
+}
+
 pub fn strata_read_correct(task: &Task) -> bool {
-    let mut reads = task.strata.iter().flat_map(|stratum| stratum.when.reads());
+    let mut reads = task.draw_expressions().flat_map(Expr::reads);
     reads.any(|read| read.path == ["logged", "correct"])
 }
 
 /// The logged messages or request, which a gateway may have cut. A preset checks its own rows.
 pub fn logged_prompt<'a>(config: &Config, task: &'a Task) -> Option<&'a Expr> {
     let has_preset = config.log.as_ref().is_some_and(|log| log.preset.is_some());
-    task.base.prompt.as_ref()?.logged().filter(|_| !has_preset)
+    task.logged_prompt().filter(|_| !has_preset)
 }
 
 pub fn cases(take: Take) -> usize {
@@ -214,10 +236,9 @@ pub fn take_of(task: &Task, stratum: &str) -> usize {
     cases(named.map_or(task.take, |named| named.take))
 }
 
-/// Whether a row's stratum depends on what the logged answer says.
+/// Whether a row's stratum or weight depends on what the logged answer says.
 pub fn needs_assessment(task: &Task) -> bool {
-    let mut strata = task.strata.iter();
-    task.stratifies_by_decision() || strata.any(|stratum| stratum.when.mentions(&["logged"]))
+    task.stratifies_by_decision() || task.draw_expressions().any(|it| it.mentions(&["logged"]))
 }
 
 /// The expressions behind `logged.latency` and its like, if a stratum reads any of those.
@@ -225,7 +246,7 @@ pub fn facts_in_strata(task: &Task) -> Vec<&Expr> {
     const OF_THE_REPLY: [&str; 7] = [
         "text", "answer", "tool", "tools", "calls", "decision", "valid",
     ];
-    let mut reads = task.strata.iter().flat_map(|stratum| stratum.when.reads());
+    let mut reads = task.draw_expressions().flat_map(Expr::reads);
     let is_fact = |name: &String| !OF_THE_REPLY.contains(&name.as_str());
     if !reads.any(|read| read.path[0] == "logged" && read.path.get(1).is_none_or(is_fact)) {
         return Vec::new();

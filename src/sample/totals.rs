@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::copies::IdCounts;
 use super::fields::SeenFields;
+use crate::chat::Unusable;
 use crate::ingest::ReadCounts;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -12,6 +14,9 @@ pub struct Totals {
     pub counts: ReadCounts,
     pub filtered_out: u64,
     pub in_no_task: u64,
+/// In the unit of [`Traffic`].
+#[serde(default)]
+requests_in_no_task: u128,
     /// Every row that `[log]` kept; those left out here are the ones whose task cannot be told.
     pub kept: Traffic,
     /// Rows of a stream that go by their number in it, which another part's stream has too.
@@ -31,21 +36,36 @@ pub struct Traffic {
     /// In millionths of a request: a sum of floats would depend on the order of the rows.
     requests: u128,
     requests_left_out: u128,
+#[serde(default)]
+pub ids: IdCounts,
+}
+
+fn requests_for(probability: f64) -> u128 {
+ u128::from((1e6 / probability) as u64)
 }
 
 impl Traffic {
     pub fn count(&mut self, probability: f64, left_out: Option<&str>) {
-        let requests = u128::from((1e6 / probability) as u64);
         self.rows += 1;
-        self.requests += requests;
         if let Some(reason) = left_out {
-            self.requests_left_out += requests;
             *self.left_out.entry(reason.to_owned()).or_default() += 1;
+        }
+        // A call that failed in production has no answer that a candidate must match.
+        if left_out != Some(Unusable::FAILED) {
+            self.requests += requests_for(probability);
+            self.requests_left_out += left_out.map_or(0, |_| requests_for(probability));
         }
     }
 
-    pub fn share_left_out(&self) -> f64 {
-        self.requests_left_out as f64 / self.requests.max(1) as f64
+    /// The share that is left out, and the commonest reason.
+    pub fn loss(&self) -> (f64, &str) {
+        let reasons = self.left_out.iter().filter(|(why, _)| *why != Unusable::FAILED);
+        let commonest = reasons.max_by_key(|(_, rows)| **rows);
+        commonest.map_or((0.0, ""), |(why, _)| (self.share(self.requests_left_out), why))
+    }
+
+    fn share(&self, requests: u128) -> f64 {
+        requests as f64 / self.requests.max(1) as f64
     }
 
     /// Such as `failed call: 3, redacted: 1`.
@@ -59,6 +79,7 @@ impl Traffic {
 
     fn merge(&mut self, other: Self) {
         self.rows += other.rows;
+self.ids.merge(&other.ids);
         self.requests += other.requests;
         self.requests_left_out += other.requests_left_out;
         for (reason, rows) in other.left_out {
@@ -81,6 +102,18 @@ impl Totals {
         self.kept.rows > 0 && self.in_no_task == 0 && self.tasks.iter().all(is_lost)
     }
 
+    pub fn count_in_no_task(&mut self, probability: f64) {
+        self.kept.count(probability, None);
+        self.in_no_task += 1;
+        self.requests_in_no_task += requests_for(probability);
+    }
+
+    pub fn share_in_no_task(&self) -> f64 {
+        // A stored part may have only the count, and each row stands for one request at least.
+        let at_least = u128::from(self.in_no_task) * requests_for(1.0);
+        self.kept.share(self.requests_in_no_task.max(at_least))
+    }
+
     pub fn see_time(&mut self, time: f64) {
         let [first, last] = self.period.get_or_insert([time, time]);
         (*first, *last) = (first.min(time), last.max(time));
@@ -90,6 +123,7 @@ impl Totals {
         self.counts.merge(other.counts);
         self.filtered_out += other.filtered_out;
         self.in_no_task += other.in_no_task;
+self.requests_in_no_task += other.requests_in_no_task;
         self.numbered_in_stream += other.numbered_in_stream;
         self.kept.merge(other.kept);
         for time in other.period.into_iter().flatten() {

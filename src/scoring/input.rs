@@ -12,7 +12,7 @@ const UNKNOWN: &str = "(Not shown. Give the task a `prompt` that says which fiel
 pub fn messages(task: &Task, case: &Case, request: Option<&Request>) -> Vec<Message> {
     let sent = request.map(|request| messages_in(request.body.get()));
     let logged = || {
-        let expr = task.base.prompt.as_ref()?.logged()?;
+        let expr = task.logged_prompt()?;
         Message::find_all(&*expr.value(&Scope::of_row(case.row())).ok()?)
     };
     sent.filter(|sent| !sent.is_empty())

@@ -1,9 +1,11 @@
-//! Production's own reply, from a log row.
+//! Production's own reply, and how it was asked for, from a log row.
+
+use serde_json::Value;
 
 use crate::chat::Unusable;
 use crate::config::Task;
-use crate::expr::{Expr, Row, Scope};
-use crate::records::{Reply, Usage};
+use crate::expr::{Expr, Row, Scope, walk};
+use crate::records::{Case, Reply, Usage};
 use crate::util::error::Result;
 
 /// Production's answer with its logged usage, or why the row has none that can be used. The outer
@@ -32,4 +34,28 @@ pub fn logged_answer(task: &Task, row: Row<'_>) -> Result<Result<Reply, Unusable
         &answer?.unwrap_or_default(),
         &stop_reason?.unwrap_or_default(),
     ))
+}
+
+/// A setting of production's call, such as its `model`: from the logged request, or from the row.
+pub(super) fn logged_setting(prompt: Option<&Expr>, row: Row<'_>, name: &str) -> Option<Value> {
+    let prompt = prompt.and_then(|it| it.value(&Scope::of_row(row)).ok());
+    let beside = ["request", "params", "parameters"].map(|key| &row.fields[key]);
+    let mut places = prompt.as_deref().into_iter().chain(beside).chain([row.fields]);
+    let path = [name.to_owned()];
+    places.find_map(|place| Some(walk(place, &path)?.into_owned()).filter(|it| !it.is_null() && it != ""))
+}
+
+pub fn logged_temperature(prompt: Option<&Expr>, row: Row<'_>) -> Option<f64> {
+    match logged_setting(prompt, row, "temperature")? {
+        Value::String(text) => row.cells.number(&text)?.as_f64(),
+        number => number.as_f64(),
+    }
+}
+
+/// The names that the log gives the model behind a row. The one that it answered under comes first.
+pub fn logged_models(task: &Task, case: &Case, logged: Option<&Reply>) -> Vec<String> {
+    let answered = case.served_by.iter().chain(logged.and_then(|it| it.served_by.as_ref()));
+    let fields = ["model", "model_name"].map(|name| case.row.get(name).cloned());
+    let asked = fields.into_iter().chain([logged_setting(task.logged_prompt(), case.row(), "model")]);
+    answered.cloned().chain(asked.filter_map(|it| Some(it?.as_str()?.to_owned()))).filter(|it| !it.is_empty()).collect()
 }

@@ -3,13 +3,23 @@
 use std::collections::HashMap;
 
 use super::contract::{Contract, Habits};
-use super::{ParsedAnswer, parse_answer};
+use super::logged::logged_setting;
+use super::{Invalid, ParsedAnswer, parse_answer};
+use crate::chat::{RawRequest, TOKEN_LIMITS};
 use crate::config::{Conversation, Task};
 use crate::records::{Case, LOGGED, Reply, Request};
 use crate::util::error::{Error, Result};
 
 /// Production fences this share of its JSON only if the application strips the fence.
 const USUAL_FENCES: f64 = 0.05;
+
+/// The causes of a failed case that lie in the config. They hold no production text.
+pub const OUR_FAULTS: [&str; 2] = [
+    "the answer was cut off at `default_max_tokens`, a limit that production did not set; raise it",
+    "production called a tool, and the log lacks the tools' definitions; give the task `params = { tools = [...] }`",
+];
+const CUT_BY_US: &str = OUR_FAULTS[0];
+const NO_TOOLS: &str = OUR_FAULTS[1];
 
 pub struct ReplyReader<'a> {
     task: &'a Task,
@@ -76,6 +86,28 @@ impl<'a> ReplyReader<'a> {
             },
         };
         self.parse_with(habits, arm, reply, case)
+    }
+
+    /// Why an answer says nothing about its model, if the replay did not give it a fair chance.
+    pub(super) fn our_fault(&self, arm: &str, answer: &ParsedAnswer, case: &Case) -> Option<&'static str> {
+        let (author, task) = (answer.reply.author(arm), self.task);
+        let settings = task.settings_for(author);
+        let sent = || {
+            let mut built = self.requests.get(&*case.id)?.iter();
+            RawRequest::read(built.find(|it| it.0 == author)?.1)
+        };
+        if matches!(answer.invalid, Some(Invalid::CutOff | Invalid::CutOffReasoning)) {
+            let limit = settings.default_max_tokens?.get();
+            let has_its_own = TOKEN_LIMITS.iter().any(|name| {
+                [&settings.task_params, &settings.own_params].iter().any(|it| it.contains_key(*name))
+                    || logged_setting(task.logged_prompt(), case.row(), name).is_some_and(|it| it == limit)
+            });
+            return (!has_its_own && sent()?.token_limit() == Some(limit)).then_some(CUT_BY_US);
+        }
+        // Only a preset's row shows that the request is whole but for the tools.
+        let called_tools = task.finish_reason.is_some() && case.row["response"]["tool_calls"].is_array();
+        let lacks_tools = || Some(sent()?.field("tools").or(sent()?.field("functions")).is_none());
+        (called_tools && answer.reply.tool_calls.is_empty() && lacks_tools()?).then_some(NO_TOOLS)
     }
 
     /// As a cascade reads its first stage, which it must be able to do without a log.

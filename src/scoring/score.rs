@@ -49,7 +49,9 @@ pub struct Score {
     pub notes: Vec<Symbol>,
     /// Each endpoint behind it, with its server's account of its model.
     pub served_by: Vec<(Symbol, Symbol)>,
-    pub route: PipelineRoute,
+    /// What the server called its model in this reply.
+pub named: Option<Symbol>,
+pub route: PipelineRoute,
 }
 
 /// How a cascade or a race came by an answer.

@@ -3,6 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::contract::Contract;
+use super::logged::logged_models;
 use super::observe::{Observer, Remark};
 use super::score::PipelineRoute;
 use super::standard::Standard;
@@ -58,7 +59,7 @@ impl<'a> TaskAnswers<'a> {
         for (&arm, (reference, column)) in &self.candidates {
             candidates.insert(arm, scorer.candidate(arm, reference, column)?);
         }
-        let mut control = Vec::new();
+        let mut control: Vec<Option<Outcome>> = Vec::new();
         for (rerun, case) in self.control.iter().zip(&self.cases) {
             let rerun = rerun.as_ref().zip(self.task.control.as_ref());
             control.push(
@@ -72,15 +73,23 @@ impl<'a> TaskAnswers<'a> {
             .truths
             .iter()
             .map(|truth| Some(symbols.intern(truth.as_ref()?)));
+        let truths = truths.collect();
+        let models = |(index, case): (usize, &&Case)| {
+            let logged = self.logged().get(index).and_then(|it| it.as_ref().ok());
+            let names = logged_models(self.task, case, logged.map(|it| &it.reply));
+            Vec::from_iter(names.iter().map(|name| symbols.intern(name)))
+        };
+        let control_cases = self.control_cases().as_rerun(&self.cases, |case| control[case].is_some());
         Ok(TaskScores {
             task: self.task,
             cases: self.cases.clone(),
-            truths: truths.collect(),
+            truths,
+            logged_models: self.cases.iter().enumerate().map(models).collect(),
             baseline: self.baseline,
             references,
             candidates,
             control,
-            control_cases: self.control_cases(),
+            control_cases,
             check: None,
             symbols,
         })
@@ -138,6 +147,7 @@ impl<'a, 'p> Scorer<'a, 'p> {
             outcomes: Vec::with_capacity(column.len()),
             without_answer: vec![Vec::new(); task.gates.len()],
             slices: vec![Vec::new(); task.slices.len()],
+earlier_looks: 0,
         };
         for (index, answer) in column.iter().enumerate() {
             let standard = self.answers.standard(reference, index);
@@ -297,7 +307,8 @@ impl<'a, 'p> Scorer<'a, 'p> {
             served_by: servers
                 .map(|(leaf, model)| (intern(leaf), intern(model)))
                 .collect(),
-            route: route(arm, reply),
+            named: reply.named.as_deref().map(intern),
+route: route(arm, reply),
         })
     }
 }

@@ -10,7 +10,7 @@ use super::standard::Standard;
 use super::{Grades, Missing, ParsedAnswer, logged_reply};
 use crate::config::{Config, Task};
 use crate::expr::Scope;
-use crate::records::{Answer, Attempt, Case, LOGGED, Request};
+use crate::records::{Answer, Attempt, Case, LOGGED, Reply, Request};
 use crate::util::error::Result;
 
 pub type Parsed = Result<ParsedAnswer, Missing>;
@@ -84,7 +84,11 @@ impl<'a> TaskAnswers<'a> {
                 None => Err(Missing::NotAsked),
             };
             match reply {
-                Ok(reply) => reader.parse(arm, reply, case).map(Ok),
+                Ok(reply) => {
+                    let answer = reader.parse(arm, reply, case)?;
+                    let fault = reader.our_fault(arm, &answer, case);
+                    Ok(fault.map_or(Ok(answer), |cause| Err(Missing::Failed(cause.to_owned()))))
+                }
                 Err(missing) => Ok(Err(missing)),
             }
         };
@@ -226,6 +230,25 @@ impl<'a> TaskAnswers<'a> {
         let candidates = self.candidates.values().map(|(_, column)| column);
         let first = self.references.values().chain(candidates).flatten();
         first.chain(self.control.iter().flatten()).flatten()
+    }
+
+    /// Whether two replies of one arm to one case agree, and are the same to every gate.
+    pub fn are_alike(&self, arm: &str, case: &Case, replies: &[Reply; 2]) -> Result<bool> {
+        let place = self.cases.iter().position(|it| it.id == case.id);
+        let standard = self.standard(self.baseline, place.unwrap_or_default());
+        let [one, other] = replies.clone().map(|reply| -> Result<ParsedAnswer> {
+            let mut answer = self.reader.parse(arm, reply, case)?;
+            answer.marks = standard.marks(&answer, &self.grades)?;
+            Ok(answer)
+        });
+        let (one, other) = (one?, other?);
+        if !one.is_valid() || !other.is_valid() || one.whole() == other.whole() {
+            return Ok(one.invalid == other.invalid);
+        }
+        let against_one = Standard { reference: Some(&one), ..standard };
+        let agrees = against_one.for_control().marks(&other, &self.grades)?.agrees;
+        let seen = |answer| Vec::from_iter(self.observers().iter().map(|it| Some(it.with_answer(standard, answer).ok()?.0)));
+        Ok(agrees == Some(true) && seen(&one) == seen(&other))
     }
 
     pub fn control_cases(&self) -> ControlCases {

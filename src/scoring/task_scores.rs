@@ -14,6 +14,8 @@ pub struct TaskScores<'a> {
     pub task: &'a Task,
     pub cases: Vec<&'a Case>,
     pub truths: Vec<Option<Symbol>>,
+    /// The names that the log gives each row's model, the one that answered first.
+    pub logged_models: Vec<Vec<Symbol>>,
     /// The reference of the logged answers and of the control's reruns.
     pub baseline: &'a str,
     /// The outcomes of every reference, and production's under [`LOGGED`] where the task has them.
@@ -34,6 +36,8 @@ pub struct CandidateScores<'a> {
     pub without_answer: Vec<Vec<Observation>>,
     /// For each of the task's `slices`, each case's value. A slice may read the reference's answer.
     pub slices: Vec<Vec<Symbol>>,
+/// On how many other samples of this log the same candidate has missed GO.
+pub earlier_looks: usize,
 }
 
 impl<'a> TaskScores<'a> {
@@ -55,15 +59,13 @@ impl<'a> TaskScores<'a> {
         self.cases.iter().map(|case| case.weight).sum()
     }
 
-    /// The share of the task's traffic that could not be replayed.
-    pub fn left_out(&self) -> f64 {
-        self.cases
-            .iter()
-            .map(|case| case.left_out)
-            .fold(0.0, f64::max)
+    /// The share of the task's traffic that was lost, and the way in which most of it was.
+    pub fn left_out(&self) -> (f64, Option<&'a str>) {
+        let most = self.cases.iter().max_by(|one, other| one.left_out.total_cmp(&other.left_out));
+        most.map_or((0.0, None), |case| (case.left_out, case.left_out_as.as_deref()))
     }
 
-    /// Whether an answer to this case can be told right or wrong.
+/// Whether an answer to this case can be told right or wrong.
     pub fn can_be_correct(&self, case: usize) -> bool {
         self.truths[case].is_some() || self.task.is_graded_without_truth()
     }

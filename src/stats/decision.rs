@@ -57,6 +57,14 @@ impl Levels {
     }
 }
 
+/// The part of the error that is left for a look after so many misses. All looks together spend
+/// under twice the error of one.
+pub fn error_share(earlier_looks: usize) -> f64 {
+    // Beyond this, a level could not be told from 1.
+    const MOST_HALVINGS: usize = 30;
+    0.5f64.powi(earlier_looks.min(MOST_HALVINGS) as i32)
+}
+
 impl Fit {
     pub fn decide(&self, threshold: Threshold, levels: Levels) -> LimitTest {
         let may_pass = levels.pass.is_some() && self.value().is_some();

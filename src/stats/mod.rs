@@ -23,7 +23,7 @@ mod tests;
 
 pub use auroc::{ConfidenceCase, auroc};
 pub use bounded::Bounded;
-pub use decision::{Levels, StopFor, Threshold};
+pub use decision::{Levels, StopFor, Threshold, error_share};
 pub use design::{Design, StratumFacts, Unit};
 pub use exact::{clopper_pearson, holm, mcnemar_p};
 pub use fit::Fit;

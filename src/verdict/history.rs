@@ -1,38 +1,52 @@
-//! Notices a second look: the same question asked again after a verdict that was not GO.
+//! Second looks: the same question asked again after a verdict that was not GO.
 
 use super::Judgement;
-use crate::analysis::Comparison;
+use super::traffic::is_tune_half;
+use crate::config::Config;
 use crate::records::report::{Measure, SecondLook, VerdictKind};
-use crate::records::{History, PastVerdict};
+use crate::records::{History, LogExtent, PastVerdict};
+use crate::scoring::TaskScores;
 use crate::util::files::Fingerprint;
 
 /// Older verdicts are forgotten, so that a folder which a job reuses for years stays small.
 const MOST_VERDICTS: usize = 1000;
 
+/// Tells each candidate's scores how many misses its gates must pay for.
+pub fn count_earlier_looks(config: &Config, scores: &mut TaskScores<'_>, history: &History) {
+    for arm in Vec::from_iter(scores.candidates.keys().copied()) {
+        let latest = past_verdict(config, scores, arm, VerdictKind::None);
+        scores.candidates[arm].earlier_looks = misses_before(&latest, &history.verdicts).len();
+    }
+}
+
 /// Adds these verdicts to the history, and says which of them are second looks.
 pub fn second_looks(judgement: &Judgement<'_>, history: &mut History) -> Vec<SecondLook> {
     let mut found = Vec::new();
     for task in &judgement.tasks {
+        let mut gates = task.scores.task.deciding_gates();
+        let rests_on_bounds = gates.any(|(_, gate)| gate.measure != Measure::Count);
         for (arm, candidate) in &task.candidates {
+            let comparison = &candidate.comparison;
             // A run that got no answer has shown nothing.
-            if candidate.verdict == VerdictKind::None || candidate.comparison.agreement().cases == 0
-            {
+            if candidate.verdict == VerdictKind::None || comparison.agreement().cases == 0 {
                 continue;
             }
-            let latest = past_verdict(&candidate.comparison, judgement.candidates[arm].kind());
-            let mut look = compare(&latest, &history.verdicts);
-            let rests_on_bounds = (task.scores.task.gates.iter())
-                .any(|gate| gate.limit.is_some() && gate.measure != Measure::Count);
-            if !rests_on_bounds {
-                look.earlier_samples.clear();
-            }
+            let latest = past_verdict(comparison.config, task.scores, arm, judgement.candidates[arm].kind());
+            let misses = misses_before(&latest, &history.verdicts).into_iter();
+            let look = SecondLook {
+                task: latest.task.clone(),
+                arm: latest.arm.clone(),
+                earlier_samples: misses.filter(|_| rests_on_bounds).map(|it| it.cases).collect(),
+                earlier_settings: earlier_settings(&latest, &history.verdicts),
+            };
             if !look.earlier_samples.is_empty() || look.earlier_settings > 0 {
                 found.push(look);
             }
-            history
-                .verdicts
-                .retain(|earlier| !is_repeat(earlier, &latest));
-            history.verdicts.push(latest);
+            // A repeat keeps its place, and with that its level.
+            match history.verdicts.iter_mut().find(|it| is_repeat(it, &latest)) {
+                Some(earlier) => *earlier = latest,
+                None => history.verdicts.push(latest),
+            }
         }
     }
     let surplus = history.verdicts.len().saturating_sub(MOST_VERDICTS);
@@ -40,41 +54,52 @@ pub fn second_looks(judgement: &Judgement<'_>, history: &mut History) -> Vec<Sec
     found
 }
 
-fn past_verdict(comparison: &Comparison<'_>, verdict: VerdictKind) -> PastVerdict {
-    let &Comparison {
-        config,
-        scores,
-        arm,
-        ..
-    } = comparison;
-    let task = scores.task;
-    let ids = scores.cases.iter().map(|case| &case.id);
+fn past_verdict(config: &Config, scores: &TaskScores<'_>, arm: &str, verdict: VerdictKind) -> PastVerdict {
+    let (task, ids) = (scores.task, scores.cases.iter().map(|case| &case.id));
+    let times = scores.cases.iter().filter_map(|case| case.time);
+    let strata = scores.cases.chunk_by(|one, other| one.stratum == other.stratum);
     PastVerdict {
         task: task.name.clone(),
         arm: arm.to_owned(),
-        candidate: config.answer_made_from(task, &config.arms[arm], &serde_json::Value::Null),
+        candidate: config.candidate_fingerprint(task, &config.arms[arm]),
         sample: ids.fold(Fingerprint::new(), Fingerprint::with).hex(),
         cases: scores.cases.len() as u64,
+        log: Some(LogExtent {
+            rows: strata.map(|cases| cases[0].stratum_rows).sum(),
+            period: times.map(|it| [it; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]),
+            is_tune_half: is_tune_half(scores),
+        }),
         verdict,
     }
 }
 
 fn is_repeat(a: &PastVerdict, b: &PastVerdict) -> bool {
-    (&a.task, &a.arm, &a.candidate, &a.sample) == (&b.task, &b.arm, &b.candidate, &b.sample)
+    (&a.task, &a.candidate, &a.sample) == (&b.task, &b.candidate, &b.sample)
 }
 
-/// An earlier GO closed the question, so only the verdicts since then count.
-fn compare(latest: &PastVerdict, earlier: &[PastVerdict]) -> SecondLook {
-    let own = (earlier.iter().rev())
-        .filter(|other| other.task == latest.task && other.arm == latest.arm)
-        .filter(|other| !is_repeat(other, latest));
-    let mut open: Vec<&PastVerdict> = own.take_while(|it| it.verdict != VerdictKind::Go).collect();
-    open.reverse();
-    let same_candidate = open.iter().filter(|it| it.candidate == latest.candidate);
-    SecondLook {
-        task: latest.task.clone(),
-        arm: latest.arm.clone(),
-        earlier_samples: same_candidate.map(|other| other.cases).collect(),
-        earlier_settings: open.iter().filter(|it| it.sample == latest.sample).count() as u64,
-    }
+/// The same candidate's misses on other samples of the same log, oldest first. An earlier GO closed
+/// the question, so only the verdicts since then count.
+fn misses_before<'h>(latest: &PastVerdict, all: &'h [PastVerdict]) -> Vec<&'h PastVerdict> {
+    let earlier = all.iter().take_while(|it| !is_repeat(it, latest));
+    let mut own = Vec::from_iter(earlier.filter(|it| {
+        (&it.task, &it.candidate) == (&latest.task, &latest.candidate)
+            && it.log.zip(latest.log).is_none_or(|(then, now)| is_same_log(then, now))
+    }));
+    let last_go = own.iter().rposition(|it| it.verdict == VerdictKind::Go);
+    own.split_off(last_go.map_or(0, |place| place + 1))
+}
+
+/// A log that grows is the same one until half of it is new. The tune half spends no error.
+fn is_same_log(then: LogExtent, now: LogExtent) -> bool {
+    !then.is_tune_half
+        && match then.period.zip(now.period) {
+            Some((then, now)) => 2.0 * (then[1].min(now[1]) - then[0].max(now[0])) >= now[1] - now[0],
+            None => 2.0 * then.rows.min(now.rows) > then.rows.max(now.rows),
+        }
+}
+
+fn earlier_settings(latest: &PastVerdict, all: &[PastVerdict]) -> u64 {
+    let own = all.iter().rev().filter(|it| (&it.task, &it.arm) == (&latest.task, &latest.arm) && !is_repeat(it, latest));
+    let open = own.take_while(|it| it.verdict != VerdictKind::Go);
+    open.filter(|it| it.sample == latest.sample).count() as u64
 }

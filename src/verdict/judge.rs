@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::capacity::worst_capacity_gate;
 use super::check::GateCheck;
 use super::control::check_control;
-use super::reasons::OutOfReach;
+use super::reasons::{OutOfReach, Undecided};
 use super::{GateEvaluator, Verdict, Withheld, ranking, review, withhold};
 use crate::analysis::{Comparison, GateOutcome};
 use crate::config::Config;
@@ -107,8 +107,15 @@ fn judge_task<'a>(evidence: Evidence<'a>, scores: &'a TaskScores<'a>) -> TaskJud
     let mut candidates = IndexMap::new();
     for &arm in scores.candidates.keys() {
         let comparison = Comparison::new(config, scores, arm).at_last_look(early_stop);
-        let gates = GateEvaluator(&comparison).decide_all();
+        let mut gates = GateEvaluator(&comparison).decide_all();
         let mut withheld = unfaithful.clone().unwrap_or_default();
+        // The fault may be the replay's, and a NO-GO must be the candidate's.
+        for gate in gates.iter_mut().map(|it| &mut it.report) {
+            if gate.result == Some(GateResult::Fail) && !withheld.is_empty() {
+                gate.result = Some(GateResult::Inconclusive);
+                gate.reason = Some(Undecided::Unfaithful.to_string());
+            }
+        }
         withheld.extend(withhold::of_any_candidate(&comparison));
         withheld.extend(withhold::of_candidate(
             &comparison,

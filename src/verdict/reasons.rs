@@ -10,13 +10,13 @@ use crate::records::report::GateReport;
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Withheld {
     #[error(
-        "the control reproduced {reproduced} of {cases} random cases ({:.1}% weighted), below \
-         `min_reproduced` ({least})", 100.0 * .weighted
+        "the control reproduced {reproduced} of {cases} random cases, and so at most {:.1}% of the \
+         traffic, below `min_reproduced` ({least})", 100.0 * .at_most
     )]
     NotReproduced {
         reproduced: i64,
         cases: u64,
-        weighted: f64,
+        at_most: f64,
         least: f64,
     },
     #[error(
@@ -30,9 +30,32 @@ pub enum Withheld {
     },
     #[error("the run stopped early for a gate that failed")]
     StoppedEarly,
-    #[error("{:.1}% of the traffic could not be replayed, above `max_left_out` ({most})", 100.0 * .share)]
-    LeftOut { share: f64, most: f64 },
-    #[error("the candidate gave no valid answer")]
+    #[error("{:.1}% of the traffic is left out, above `max_left_out` ({most}); {cause}", 100.0 * .share)]
+    LeftOut { share: f64, most: f64, cause: Loss },
+    #[error("the cases are from the tune half; confirm the result once, with --split holdout")]
+    TuneHalf,
+    #[error(
+        "the logged requests have `temperature` {0}, and the replay ran at 0; write in the task the one \
+         that the candidate will run at: `temperature = {0}` or `temperature = 0`"
+    )]
+    OtherTemperature(f64),
+    #[error(
+        "\"{gate}\" passes only on older traffic: it measures {:.1}% before {day} and {:.1}% since; judge \
+         the newer traffic, with --since {at}", 100.0 * .before, 100.0 * .after, day = .at.strftime("%Y-%m-%d")
+    )]
+    Drift { gate: String, at: jiff::Timestamp, before: f64, after: f64 },
+    #[error(
+        "the candidate is set up exactly as `{0}` is, so production was compared with itself; check the \
+         arm's settings, and any variable in them"
+    )]
+    Twin(String),
+    #[error(
+        "asked for `{requested}`, the server answered as `{answered}`, which is the log's model, so \
+         production was compared with itself; check the arm's `url`, or if the new model does go by \
+         that name, make it the arm's `model`"
+    )]
+    ProductionAnswered { requested: String, answered: String },
+#[error("the candidate gave no valid answer")]
     NoValidCandidate,
     #[error("the reference gave no valid answer, so there is nothing to compare with")]
     NoValidReference,
@@ -91,11 +114,17 @@ pub enum Withheld {
 }
 
 impl Withheld {
+    /// Whether it says that the replay is at fault, which rules out NO-GO as well.
+    pub fn is_unfaithful(&self) -> bool {
+        matches!(self, Self::NotReproduced { .. } | Self::OtherPrompts { .. })
+    }
+
     /// The same reason, with each text that comes from production passed through `hide`.
     pub fn hiding(mut self, hide: &dyn Fn(&str) -> String) -> Self {
         let texts = match &mut self {
             Self::LostDecision { decision, .. } => vec![decision],
             Self::LostValue { path, value, .. } => path.iter_mut().chain(value).collect(),
+            Self::ProductionAnswered { answered, .. } => vec![answered],
             _ => Vec::new(),
         };
         texts.into_iter().for_each(|text| *text = hide(text));
@@ -109,6 +138,35 @@ fn rare_value(path: Option<&str>, value: Option<&str>) -> String {
         (Some(path), None) => format!("the value of `{path}`"),
         (None, label) => format!("the label {}", label.unwrap_or_default()),
     }
+}
+
+/// How most of the lost traffic was lost, and what to do.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Loss {
+    /// With the condition that keeps only the tasks' rows.
+    #[error(
+        "most of it is in no task; add a task for those rows, or exclude them on purpose, under [log]: \
+         where = {}", quoted(.0)
+    )]
+    InNoTask(String),
+    #[error("most of it is in rows that cannot be read; mend the lines that the manifest names")]
+    Unreadable,
+    /// With the condition that keeps only the rows that have one.
+    #[error(
+        "most of it has no time, and so may lie in the window; mend `[log] time`, or exclude those rows \
+         on purpose, under [log]: where = {}", quoted(.0)
+    )]
+    NoTime(String),
+    #[error(
+        "most of it shares an id with an unlike row; set `[log] id` to a request's own id, or take it \
+         out, and name a customer or a thread in `cluster`"
+    )]
+    UnlikeCopies,
+    #[error(
+        "most of it cannot be replayed ({0}); have the logger keep whole calls, or exclude those rows on \
+         purpose with `[log] where`, or accept the loss, under [log]: max_left_out = {1}"
+    )]
+    Damaged(String, f64),
 }
 
 /// Why gates cannot tell a wrong answer from the reference's.
@@ -134,6 +192,8 @@ pub enum Blindness {
 pub(super) enum Undecided {
     #[error("the run stopped early")]
     StoppedEarly,
+    #[error("it is missed, but the replay is not faithful")]
+    Unfaithful,
     #[error("no drawn case falls under it")]
     NoCase,
     #[error("the limit lies between its bounds")]

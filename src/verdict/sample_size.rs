@@ -9,7 +9,7 @@ use crate::config::{Config, Gate};
 use crate::records::plan::{GatePlan, Prospect};
 use crate::records::report::{GateResult, Limit, Measure};
 use crate::scoring::TaskScores;
-use crate::stats::{Observation, SampleSize, Support};
+use crate::stats::{Observation, SampleSize, Support, error_share};
 
 /// Plans for every gate with a limit, of every candidate.
 pub fn prospects(config: &Config, scores: &TaskScores<'_>) -> Vec<GatePlan> {
@@ -17,7 +17,8 @@ pub fn prospects(config: &Config, scores: &TaskScores<'_>) -> Vec<GatePlan> {
     for arm in scores.candidates.keys() {
         let comparison = Comparison::new(config, scores, arm);
         let evaluator = GateEvaluator(&comparison);
-        let is_unasked = comparison.both_answered().next().is_none();
+        let level = comparison.estimator.gate_level();
+let is_unasked = comparison.both_answered().next().is_none();
         for (index, gate) in scores.task.gates.iter().enumerate() {
             let Some(limit) = gate.limit else { continue };
             let outcome = evaluator.decide(index);
@@ -25,8 +26,9 @@ pub fn prospects(config: &Config, scores: &TaskScores<'_>) -> Vec<GatePlan> {
                 Some(GateResult::Pass) => Prospect::Passed,
                 Some(GateResult::Fail) => Prospect::Failed,
                 _ if gate.measure == Measure::Count => evaluator.enough_to_count(gate, &outcome),
-                _ if is_unasked => evaluator.bounded(&flawless(outcome, limit), limit),
-                _ => evaluator.bounded(&outcome, limit),
+                _ if is_unasked => evaluator.bounded(&flawless(outcome, limit), limit, level),
+                // A larger sample will be a further look.
+_ => evaluator.bounded(&outcome, limit, 1.0 - error_share(1) * (1.0 - level)),
             };
             plans.push(GatePlan {
                 task: scores.task.name.clone(),
@@ -55,11 +57,10 @@ fn flawless(mut outcome: GateOutcome, limit: Limit) -> GateOutcome {
 }
 
 impl GateEvaluator<'_> {
-    fn bounded(&self, outcome: &GateOutcome, limit: Limit) -> Prospect {
+    fn bounded(&self, outcome: &GateOutcome, limit: Limit, level: f64) -> Prospect {
         let (Limit::AtMost(value) | Limit::AtLeast(value)) = limit;
         let (design, scale) = (&self.0.estimator.design, scale_of(outcome.report.measure));
-        let level = self.0.estimator.level;
-        match design.sample_size(scale, &outcome.observations, &outcome.support, value, level) {
+                match design.sample_size(scale, &outcome.observations, &outcome.support, value, level) {
             SampleSize::Draw {
                 cases,
                 power,

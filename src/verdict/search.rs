@@ -2,7 +2,7 @@
 
 use super::{Verdict, Withheld};
 use crate::config::{Config, Task};
-use crate::records::report::{GateReport, GateResult, VerdictKind};
+use crate::records::report::{GateReport, GateResult};
 use crate::records::tuning::{SettingResult, Tried};
 
 /// `has_ended` says that a stricter setting of the same sequence did not pass.
@@ -16,7 +16,7 @@ pub fn setting_result(gates: &[GateReport], has_ended: bool) -> SettingResult {
     }
 }
 
-/// The verdict on one arm's search on one task, and for a GO the first setting that passes.
+/// The verdict on one arm's search on one task, and the first setting that passes if it may be chosen.
 pub fn of_search(
     task: &Task,
     settings: &[Tried],
@@ -30,7 +30,7 @@ pub fn of_search(
         None if task.deciding_gates().next().is_none() && !withheld.contains(&Withheld::NoGate) => {
             None
         }
-        None if !withheld.contains(&Withheld::NoGate)
+        None if !withheld.iter().any(|it| *it == Withheld::NoGate || it.is_unfaithful())
             && settings.iter().all(|it| it.result == SettingResult::Fail) =>
         {
             Some(GateResult::Fail)
@@ -38,7 +38,8 @@ pub fn of_search(
         None => Some(GateResult::Inconclusive),
     };
     let verdict = Verdict::of(best, !withheld.is_empty());
-    (verdict, passing.filter(|_| verdict == VerdictKind::Go))
+    // The tune half is there to choose a setting on.
+(verdict, passing.filter(|_| withheld.iter().all(|it| *it == Withheld::TuneHalf)))
 }
 
 /// Takes the verdicts of each task's searches. One arm that passes is enough for a task.

@@ -1,30 +1,23 @@
 //! Finds the reasons to withhold GO from a candidate, apart from the control's.
 
-use indexmap::IndexSet;
-
-use super::Withheld;
 use super::check::GateCheck;
 use super::lost::lost;
+use super::{Withheld, production, traffic};
 use crate::analysis::{Comparison, GateOutcome};
-use crate::config::Log;
 use crate::records::INVALID;
 use crate::records::report::GateResult;
-use crate::scoring::{Outcome, Score, Symbol, TaskScores};
+use crate::scoring::{Score, TaskScores};
 
 /// Past this share of invalid answers, the config is not reading the reference as the application did.
 const MOST_INVALID_REFERENCES: f64 = 0.25;
 
 /// The reasons that hold whatever a candidate answers, and so are known before it is asked.
 pub(super) fn of_any_candidate(it: &Comparison<'_>) -> Vec<Withheld> {
-    let share = it.scores.left_out();
-    let most = it
-        .config
-        .log
-        .as_ref()
-        .map_or(Log::DEFAULT_MAX_LEFT_OUT, |log| log.max_left_out);
     let reasons = [
         lacks_a_gate(it).then_some(Withheld::NoGate),
-        (share > most).then_some(Withheld::LeftOut { share, most }),
+        traffic::left_out(it),
+production::other_temperature(it),
+it.config.twin_of(it.arm).map(|twin| Withheld::Twin(twin.to_owned())),
         unusable_reference(it),
         GateCheck::of(it).and_then(|check| check.withheld()),
     ];
@@ -79,7 +72,9 @@ pub(super) fn of_candidate(
         (all_pass && was_cut_short).then_some(Withheld::StoppedEarly),
         none_valid.then_some(Withheld::NoValidCandidate),
         all_pass.then(|| lost(it, gates)).flatten(),
-        same_model(it),
+        traffic::drift(it, gates),
+        traffic::is_tune_half(it.scores).then_some(Withheld::TuneHalf),
+        production::same_model(it).or_else(|| production::answered(it, all_tasks)),
         is_idle_what_if(it, all_tasks).then_some(Withheld::IdleWhatIf),
     ];
     reasons.into_iter().flatten().collect()
@@ -94,31 +89,3 @@ fn is_idle_what_if(it: &Comparison<'_>, all_tasks: &[TaskScores<'_>]) -> bool {
     it.config.is_what_if(&it.config.arms[it.arm]) && answers.all(|answer| answer.route.from_log)
 }
 
-/// Finds an endpoint of the candidate whose server has the model of one of production's.
-fn same_model(it: &Comparison<'_>) -> Option<Withheld> {
-    let name = |arm: Symbol| it.scores.text(arm);
-    let model = |arm| Some(&it.config.arms.get(name(arm))?.endpoint()?.model);
-    let production = servers(
-        it.reference
-            .iter()
-            .chain(it.scores.control.iter().flatten()),
-    );
-    servers(it.candidate.iter())
-        .into_iter()
-        .find_map(|(own, identity)| {
-            let (theirs, _) = production.iter().find(|&&(arm, theirs)| {
-                theirs == identity && model(own).zip(model(arm)).is_some_and(|(a, b)| a != b)
-            })?;
-            Some(Withheld::SameModel {
-                own: name(own).to_owned(),
-                production: name(*theirs).to_owned(),
-            })
-        })
-}
-
-fn servers<'a>(answers: impl Iterator<Item = &'a Outcome>) -> IndexSet<(Symbol, Symbol)> {
-    answers
-        .flatten()
-        .flat_map(|answer| answer.served_by.iter().copied())
-        .collect()
-}

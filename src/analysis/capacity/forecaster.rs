@@ -144,7 +144,7 @@ impl Forecaster<'_> {
         summary: &ArmForecast,
     ) -> Option<Unreliable> {
         let log = self.capacity.log.as_ref().or(self.config.log.as_ref());
-        let most = log.map_or(Log::DEFAULT_MAX_LEFT_OUT, |log| log.max_left_out);
+        let most = log.map_or(Log::DEFAULT_LOSS, |log| log.max_left_out);
         // With a deadline, the worst case has the unknown requests run until they are cancelled.
         let unbounded = self.scenario.server.deadline.is_infinite();
         let mut replays = self.replays.iter().flatten();

@@ -9,7 +9,7 @@ use super::request::{Columns, LoggedRequest, population, read_outcome};
 use crate::config::{Capacity, Config, Log, Task};
 use crate::expr::{Expr, Scope};
 use crate::ingest::{LogRow, Place, ReadCounts, Selection, Visitor};
-use crate::sample::{self, Admission, Admitted, Required, SeenFields, Window};
+use crate::sample::{self, Memo, Placement, Stratifier, Admission, Admitted, Required, SeenFields, Window};
 use crate::util::error::{Error, Result};
 
 /// The most requests that are simulated, since each takes about 100 bytes of memory.
@@ -40,6 +40,8 @@ struct Scan<'a> {
     capacity: &'a Capacity,
     admission: Admission<'a>,
     tasks: Vec<&'a Task>,
+    /// For each task whose own `probability` applies to this log.
+    stratifiers: &'a [Option<Stratifier<'a>>],
     wanted: Arc<Selection>,
 }
 
@@ -48,6 +50,7 @@ struct Collector<'a> {
     unseen: Vec<Required<'a>>,
     fields: SeenFields,
     rows: u64,
+ memos: Vec<Memo>,
     collected: Collected,
 }
 
@@ -82,8 +85,13 @@ pub fn read(
         .values()
         .map(|it| Columns::new(capacity, Some(it)));
     let of_tasks = of_tasks.flat_map(Columns::expressions);
+    let has_own_chance = |task: &Task| task.probability.is_some() && capacity.log.is_none();
+    let stratifiers = config.tasks.values().map(|it| has_own_chance(it).then(|| Stratifier::new(config, it)));
+    let stratifiers = Vec::from_iter(stratifiers);
+    let of_chances = stratifiers.iter().flatten().flat_map(Stratifier::expressions);
     let mut wanted = Selection::default();
-    for read in needed.iter().copied().chain(of_tasks).flat_map(Expr::reads) {
+    let reads = needed.iter().copied().chain(of_tasks).chain(of_chances).flat_map(Expr::reads);
+    for read in reads.filter(|read| read.path[0] == "row") {
         wanted.add(&read.path[1..]);
     }
     let scan = Scan {
@@ -91,7 +99,8 @@ pub fn read(
         capacity,
         admission: Admission::new(log, window)?,
         tasks: config.tasks.values().collect(),
-        wanted: Arc::new(wanted),
+        stratifiers: &stratifiers,
+wanted: Arc::new(wanted),
     };
     let required = Required::read_by(needed.iter().copied());
     let paths = if capacity.log.is_some() { &[] } else { paths };
@@ -100,6 +109,7 @@ pub fn read(
         unseen: required.clone(),
         fields: SeenFields::default(),
         rows: 0,
+memos: scan.tasks.iter().map(|_| Memo::default()).collect(),
         collected: Collected::default(),
     })?;
     scanned.counts.check_unreadable(log.max_unreadable)?;
@@ -134,7 +144,8 @@ impl Visitor for Collector<'_> {
                 return Ok(());
             }
         };
-        let weight = scan.admission.probability(&scope)?.recip();
+        let task = scan.task_of(&scope)?;
+let weight = scan.probability(task, row, &mut self.memos)?.recip();
         let Some(time) = time else {
             let what = "the row has no time, so it is taken to arrive when the others do";
             counts.note(row.place, what);
@@ -144,8 +155,7 @@ impl Visitor for Collector<'_> {
         if let Some(expr) = &scan.log.time {
             self.collected.see_zone(&*expr.value(&scope)?, row.place);
         }
-        let task = scan.task_of(&scope)?;
-        let outcome = scan.capacity.outcome.as_ref();
+let outcome = scan.capacity.outcome.as_ref();
         let columns = Columns::new(scan.capacity, task.map(|task| scan.tasks[task]));
         if self.collected.requests.len() as f64 >= MOST_REQUESTS {
             return Err(too_many());
@@ -172,6 +182,14 @@ impl Scan<'_> {
             }
         }
         Ok(None)
+    }
+
+    fn probability(&self, task: Option<usize>, row: &LogRow, memos: &mut [Memo]) -> Result<f64> {
+        let own = task.and_then(|task| Some(self.stratifiers[task].as_ref()?.place(row.row(), &mut memos[task])));
+        match own.transpose()? {
+            Some(Placement::Stratum(_, Some(chance))) => Ok(chance),
+            _ => self.admission.probability(&Scope::of_row(row.row())),
+        }
     }
 
     fn tag(&self, row: &LogRow, scope: &Scope<'_>) -> Result<u64> {

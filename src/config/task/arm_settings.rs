@@ -15,7 +15,9 @@ use crate::util::files::Fingerprint;
 #[derive(Debug, Clone)]
 pub struct ArmSettings {
     pub prompt: Option<Prompt>,
-    pub default_max_tokens: Option<NonZeroU64>,
+    /// Whether the task's entry for this arm names a prompt.
+pub has_own_prompt: bool,
+pub default_max_tokens: Option<NonZeroU64>,
     /// The task's parameters, which the arm's override.
     pub task_params: Map<String, Value>,
     /// The parameters of the task's entry for this arm, which override all others.
@@ -33,7 +35,8 @@ impl ArmSettings {
         let shared = raw.arm_settings();
         let settings = Self {
             prompt: optional(&raw.prompt, |prompt| Prompt::check(prompt, source))?,
-            default_max_tokens: raw.default_max_tokens,
+            has_own_prompt: false,
+default_max_tokens: raw.default_max_tokens,
             task_params: parameters(&shared),
             own_params: Map::new(),
             answer_rules: AnswerRules::default().with(&shared, &raw.labels, source)?,
@@ -60,7 +63,8 @@ impl ArmSettings {
             let whole = task.prompt.as_ref().map(|base| own.with(own.over(base)));
             self.prompt = Some(Prompt::check(whole.as_ref().unwrap_or(own), source)?);
         }
-        self.own_params = parameters(raw);
+        self.has_own_prompt = raw.prompt.is_some();
+self.own_params = parameters(raw);
         self.answer_rules = self.answer_rules.with(raw, &None, source)?;
         Ok(self.finished())
     }

@@ -17,6 +17,7 @@ use super::prompt::Prompt;
 use super::source::{At, Source, optional};
 use super::vocabulary::{AMONG, ROW, STRATUM};
 use crate::expr::Expr;
+use crate::records::report::Measure;
 use crate::util::error::Result;
 pub use answer_rules::AnswerRules;
 pub use arm_settings::ArmSettings;
@@ -31,6 +32,7 @@ pub struct Task {
     pub place: String,
     pub filter: Option<Expr>,
     pub logged: Option<Expr>,
+    pub probability: Option<Expr>,
     /// Why the logged answer ended, which only a preset's rows tell apart from the answer.
     pub finish_reason: Option<Expr>,
     pub prompt_tokens: Option<Expr>,
@@ -118,7 +120,8 @@ impl Task {
             place: source.place(&raw),
             filter: optional(&raw.filter, |it| source.condition(it, ROW))?,
             logged: source.of_row(&raw.logged)?,
-            finish_reason: source.of_row(&finish_reason)?,
+            probability: optional(&raw.probability, |it| source.expr(it, STRATUM))?,
+finish_reason: source.of_row(&finish_reason)?,
             prompt_tokens: source.of_row(&raw.prompt_tokens)?,
             completion_tokens: source.of_row(&raw.completion_tokens)?,
             latency: source.of_row(&raw.latency)?,
@@ -171,6 +174,11 @@ impl Task {
         gates.filter(|(_, gate)| gate.limit.is_some())
     }
 
+    /// The expression for the logged request or messages, if the task replays those.
+    pub fn logged_prompt(&self) -> Option<&Expr> {
+        self.base.prompt.as_ref()?.logged()
+    }
+
     pub fn settings_for(&self, arm: &str) -> &ArmSettings {
         self.overrides.get(arm).unwrap_or(&self.base)
     }
@@ -183,6 +191,22 @@ impl Task {
     pub fn stratifies_by_decision(&self) -> bool {
         let rules = &self.base.answer_rules;
         self.logged.is_some() && (rules.decision.is_some() || rules.labels.is_some())
+    }
+
+    /// The expressions that give a row its stratum and its weight.
+    pub fn draw_expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.strata.iter().map(|stratum| &stratum.when).chain(&self.probability)
+    }
+
+    /// Whether a gate with a limit reads the latency of the reference, or else of a candidate.
+    pub fn gates_latency(&self, of_reference: bool) -> bool {
+        self.deciding_gates().any(|(_, gate)| {
+            let mut reads = gate.among.iter().chain([&gate.condition]).flat_map(Expr::reads);
+            reads.any(|read| match of_reference {
+                true if gate.measure != Measure::Change => read.path == ["reference", "latency"],
+                _ => read.path == ["latency"],
+            })
+        })
     }
 
     /// The conditions of its gates, `among` included.
@@ -216,12 +240,9 @@ impl Task {
 
     /// A name that nothing sets is always none, and a condition on it would never fire.
     pub(super) fn check_names_are_set(&self) -> Result<()> {
-        let strata = self.strata.iter().map(|stratum| &stratum.when);
-        strata
-            .clone()
-            .try_for_each(|when| self.check_known_in_the_scan(when))?;
+        self.draw_expressions().try_for_each(|it| self.check_known_in_the_scan(it))?;
         let whens = self.graders().flat_map(|grader| &grader.when);
-        let others = self.slices.values().chain(strata).chain(whens);
+        let others = self.slices.values().chain(self.draw_expressions()).chain(whens);
         for expr in self.gate_expressions().chain(others) {
             for read in expr.reads() {
                 let steps: Vec<&str> = read.path.iter().map(String::as_str).collect();

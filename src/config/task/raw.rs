@@ -22,6 +22,8 @@ pub(in crate::config) struct RawTask {
     pub(super) filter: Option<At<String>>,
     /// An expression for production's answer: text, or JSON already parsed.
     pub(super) logged: Option<At<String>>,
+    /// An expression on `row` and `logged` for the chance of being logged, in place of the log's.
+    pub(super) probability: Option<At<String>>,
     /// An expression for the logged prompt token count, which the control's is checked against.
     pub(super) prompt_tokens: Option<At<String>>,
     /// An expression for the logged completion token count.

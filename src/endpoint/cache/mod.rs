@@ -2,6 +2,7 @@
 
 mod database;
 mod model;
+mod runs;
 mod upkeep;
 mod writer;
 
@@ -28,6 +29,9 @@ pub struct Cache {
     writer: writer::Writer,
     /// The models that this run opened with `fresh`.
     refreshing: Mutex<Vec<i64>>,
+    /// Those that it replays on, and those whose earlier answers it has checked.
+    running: Mutex<Vec<i64>>,
+    spot_checked: Mutex<Vec<i64>>,
     fresh_progress: Mutex<HashMap<i64, FreshProgress>>,
     opened_at: i64,
     _lock: File,
@@ -78,6 +82,8 @@ impl Cache {
             connection: Mutex::new(database::open(path)?),
             writer: writer::Writer::start(path)?,
             refreshing: Mutex::default(),
+running: Mutex::default(),
+spot_checked: Mutex::default(),
             fresh_progress: Mutex::default(),
             opened_at: database::now(),
             _lock: lock,
@@ -90,8 +96,9 @@ impl Cache {
         self.select(query, &[&endpoint])
     }
 
-    /// Marks a fresh run as finished, so that the next one starts over.
-    pub fn finish_refreshing(&self, asked_all: bool) -> Result<()> {
+    /// Marks a replay as finished, so that the next one does not resume it.
+    pub fn finish_replay(&self, asked_all: bool) -> Result<()> {
+        self.close_runs()?;
         let models = std::mem::take(&mut *lock(&self.refreshing));
         (models.into_iter()).try_for_each(|id| self.end_fresh_run(id, asked_all))
     }

@@ -26,17 +26,21 @@ pub struct Source {
 }
 
 pub struct ModelCache {
-    cache: Arc<Cache>,
-    id: i64,
+    pub(super) cache: Arc<Cache>,
+    pub(super) id: i64,
     prefix: Fingerprint,
     /// Answers stored before this time are passed over.
-    fresh_since: i64,
+    pub(super) fresh_since: i64,
+/// Answers stored before this time are from earlier replays.
+pub(super) run_since: i64,
 }
 
 pub struct Stored {
     pub reply: Reply,
     /// What the server called its model in this reply.
     pub named: Option<String>,
+/// Whether a replay before this one stored it.
+pub is_earlier: bool,
 }
 
 impl ModelCache {
@@ -57,14 +61,16 @@ impl ModelCache {
             id: i64::from_le_bytes([a, b, c, d, e, f, g, h]),
             prefix,
             fresh_since: 0,
+run_since: cache.opened_at,
         }
     }
 
     /// With `fresh`, only answers from now on count, or from the start of a fresh run that did not
-    /// finish, so that such a run resumes like any other. Without it, that run is ended here.
+    /// finish, so that such a run resumes like any other. Without it, or a day later, that run ends here.
     pub fn open(cache: &Arc<Cache>, source: &Source, fresh: bool) -> Result<Self> {
         let mut own = Self::of(cache, source);
-        if !fresh {
+        let began = cache.select("SELECT fresh_since FROM shelves WHERE id = ?", &[&own.id])?;
+        if !fresh || began.flatten().map_or(Ok(false), |it| cache.is_abandoned(own.id, it))? {
             cache.end_fresh_run(own.id, false)?;
         }
         let upsert = "INSERT INTO shelves VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL, ?8, ?9)
@@ -123,16 +129,16 @@ impl ModelCache {
     }
 
     pub fn get(&self, key: &Key) -> Result<Option<Stored>> {
-        let query = "SELECT named, reply FROM answers WHERE key = ? AND stored_at >= ?";
+        let query = "SELECT named, reply, stored_at FROM answers WHERE key = ? AND stored_at >= ?";
         let found = self.cache.with(|database| {
             let mut query = database.prepare_cached(query)?;
             let row = query.query_row((key, self.fresh_since), |row| row.try_into());
             row.optional()
         })?;
         // A row that cannot be read is asked again, and so replaced.
-        Ok(found.and_then(|(named, reply): (_, String)| {
+        Ok(found.and_then(|(named, reply, stored_at): (_, String, i64)| {
             let reply = serde_json::from_str(&reply).ok()?;
-            Some(Stored { reply, named })
+            Some(Stored { reply, named, is_earlier: stored_at < self.run_since })
         }))
     }
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::Cache;
 use super::database::now;
+use super::{Cache, runs};
 use crate::util::error::Result;
 
 /// One model's line in `understudy cache`.
@@ -63,7 +63,9 @@ impl Cache {
                 "DELETE FROM answers WHERE shelf NOT IN (SELECT id FROM shelves)",
                 [],
             )?;
-            transaction.commit()?;
+            transaction.execute(runs::TABLE, [])?;
+transaction.execute("DELETE FROM runs WHERE shelf NOT IN (SELECT id FROM shelves)", [])?;
+transaction.commit()?;
             database.execute_batch("VACUUM")
         })
     }

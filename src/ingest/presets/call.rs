@@ -9,7 +9,7 @@ use super::values::{count, decoded, first, is_set, label, time};
 use crate::chat::{Message, Request, StopReason, completions};
 
 const TOOLS_DROPPED: &str = "the call used tools, and the logger did not keep their definitions; \
-    unless the task supplies them, as `params = { tools = [...] }`, it is replayed without";
+    unless the task supplies them, as `params = { tools = [...] }`, a case whose answer needs them fails";
 
 #[derive(Debug, Default)]
 pub struct Call {
@@ -57,6 +57,8 @@ impl From<Call> for Piece {
 pub struct StandardRow {
     pub fields: Value,
     pub left_out: Option<&'static str>,
+/// The model that answered, unless that is the row's `model`.
+pub served_by: Option<String>,
     pub notes: Vec<&'static str>,
 }
 
@@ -182,7 +184,8 @@ impl Call {
         if used_tools && !has_tools {
             self.notes.push(TOOLS_DROPPED);
         }
-        let model = self.requested_model.or(self.answering_model);
+        let model = self.requested_model.or(self.answering_model.clone());
+let served_by = self.answering_model.filter(|it| Some(it) != model.as_ref());
         let mut request = Request {
             messages,
             parameters: self.parameters,
@@ -210,7 +213,8 @@ impl Call {
         StandardRow {
             fields: fields.into_iter().collect(),
             notes: self.notes,
-            left_out,
+left_out,
+served_by,
         }
     }
 }

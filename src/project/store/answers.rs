@@ -50,7 +50,7 @@ impl Store {
         let mut answers = self.stored_answers(config, cases)?;
         answers.retain(|answer| {
             let Some(task) = config.tasks.get(&answer.task) else {
-                return config.skipped_tasks.contains(&answer.task);
+                return config.skipped_tasks.contains_key(&answer.task);
             };
             let compared = compare.reference.iter().chain(&compare.candidates);
             let is_in_play = match answer.attempt.is_rerun() {

@@ -4,18 +4,17 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::Store;
-use crate::config::Config;
+use crate::config::{Config, Task};
+use crate::expr::{Expr, Scope};
 use crate::output::{Folder, OutputFile, Readers};
-use crate::records::{Case, Manifest};
-use crate::sample::{Sample, made_from};
+use crate::records::{Case, Manifest, TaskCounts, loss};
+use crate::sample::{Sample, condition_fingerprint, made_from};
 use crate::util::error::{Error, Result};
 use crate::util::files::{read_json, read_json_lines};
 use crate::util::text::suggest;
 
 const CASES: OutputFile = OutputFile::Sample;
 const MANIFEST: OutputFile = OutputFile::Manifest;
-/// In place of a fingerprint: a frozen sample stands whatever the config now says about drawing.
-const FROZEN: &str = "frozen";
 
 impl Folder {
     pub fn write_sample(&self, sample: &Sample) -> Result<()> {
@@ -27,10 +26,23 @@ impl Folder {
 }
 
 impl Sample {
-    /// Keeps the cases of the tasks that were chosen.
+    /// Keeps the cases of the tasks that were chosen. Traffic that no task takes any more is lost.
     pub fn narrowed(mut self, config: &Config) -> Self {
-        self.cases
-            .retain(|case| config.tasks.contains_key(&case.task));
+        let is_in_no_task = |case: &&Case| {
+            let scope = Scope::of_row(case.row());
+            let holds = |filter: &Option<Expr>| filter.iter().all(|it| it.holds(&scope).unwrap_or(false));
+            config.all_tasks().all(|task| task.name != case.task && !holds(&task.filter))
+                && config.log.iter().all(|log| holds(&log.filter))
+        };
+        let lost: f64 = self.cases.iter().filter(is_in_no_task).map(|it| it.weight).sum();
+        let share = lost / self.cases.iter().map(|it| it.weight).sum::<f64>();
+        self.cases.retain(|case| config.tasks.contains_key(&case.task));
+        for case in self.cases.iter_mut().filter(|_| share > 0.0) {
+            if share > case.left_out {
+                case.left_out_as = Some(loss::IN_NO_TASK.to_owned());
+            }
+            case.left_out += (1.0 - case.left_out) * share;
+        }
         self
     }
 }
@@ -49,7 +61,7 @@ impl Store {
                     "sample",
                 ));
             };
-            if counts.made_from != FROZEN && counts.made_from != made_from(config, task) {
+            if counts.made_from != TaskCounts::FROZEN && counts.made_from != made_from(config, task) {
                 return Err(self.outdated(
                     CASES,
                     format!("the task `{name}` was drawn with other settings"),
@@ -86,7 +98,9 @@ impl Store {
         let chosen = cases
             .iter()
             .filter(|case| config.tasks.contains_key(&case.task));
-        check_whole(chosen, &manifest).map_err(|cause| Error::input(cause).at(frozen.display()))?;
+        check_whole(chosen.clone(), &manifest)
+            .and_then(|()| chosen.into_iter().try_for_each(|case| check_fits(case, &config.tasks[&case.task])))
+            .map_err(|cause| Error::input(cause).at(frozen.display()))?;
         Ok(Sample { cases, manifest })
     }
 }
@@ -97,13 +111,13 @@ pub(super) fn read_cases(path: &Path, config: Option<&Config>) -> Result<Vec<Cas
     let mut seen = HashSet::new();
     read_json_lines(path, |line| {
         let mut case: Case = serde_json::from_str(line).map_err(|error| {
-            format!("this is not a case as `understudy sample` writes them: {error}")
+            format!("this is not a case as `understudy sample` writes them: {error}; restore the file, or draw again")
         })?;
-        if ![case.weight, case.stratum_rows]
+        if ![case.weight, case.stratum_rows, case.max_weight]
             .iter()
             .all(|number| *number > 0.0 && number.is_finite())
         {
-            return Err("`weight` and `stratum_rows` must be above 0".to_owned());
+            return Err("`weight`, `max_weight` and `stratum_rows` must be above 0".to_owned());
         }
         if !seen.insert((case.task.clone(), case.id.clone())) {
             return Err(format!(
@@ -129,40 +143,55 @@ fn check_whole<'a>(
     let held: HashMap<&String, u64> = held.collect();
     for case in cases {
         let (task, held) = (&case.task, held[&case.task]);
-        if let Some(drawn) = case.task_cases.filter(|drawn| *drawn != held) {
+        let drawn = case.task_cases;
+if drawn != held {
             return Err(format!(
                 "it holds {held} cases of the task `{task}`, but {drawn} were drawn, so its \
                  weights are wrong; restore the file, or draw again with a `where` that drops \
                  unwanted rows"
             ));
         }
+        // A whole stratum's weights add up to at least its rows.
+        let stratum = &manifest.tasks[task].strata[&case.stratum];
+        if stratum.population < stratum.rows as f64 - 0.51 {
+            return Err(format!(
+                "cases are missing from the stratum \"{}\" of the task `{task}`, so it weighs too \
+                 little; restore the file, or draw again",
+                case.stratum
+            ));
+        }
     }
     Ok(())
+}
+
+/// A wider condition would claim rows that had no chance of being drawn under it.
+fn check_fits(case: &Case, task: &Task) -> Result<(), String> {
+    let named = task.strata.iter().find(|it| it.name == case.stratum);
+    let has_changed = |now: Option<&Expr>, then: &Option<String>| {
+        now.zip(then.as_ref()).is_some_and(|(now, then)| condition_fingerprint(now) != *then)
+    };
+    let what = match named.map(|it| &it.when) {
+        _ if has_changed(task.filter.as_ref(), &case.task_where) => "`where`".to_owned(),
+        when if has_changed(when, &case.stratum_when) => format!("`when` for the stratum `{}`", case.stratum),
+        _ => return Ok(()),
+    };
+    Err(format!(
+        "the task `{}` was drawn with another {what}; draw the sample again, or restore the condition",
+        task.name
+    ))
 }
 
 /// What the cases alone tell of their draw.
 fn manifest_of(cases: &[Case]) -> Manifest {
     let mut manifest = Manifest::default();
     for case in cases {
-        let task = manifest.tasks.entry(case.task.clone()).or_default();
-        FROZEN.clone_into(&mut task.made_from);
+        manifest.split = manifest.split.or(case.split);
+let task = manifest.tasks.entry(case.task.clone()).or_default();
+        TaskCounts::FROZEN.clone_into(&mut task.made_from);
         let stratum = task.strata.entry(case.stratum.clone()).or_default();
         stratum.rows = case.stratum_rows.round() as u64;
         stratum.sampled += 1;
         stratum.population += case.weight;
-    }
-    for (task, counts) in &manifest.tasks {
-        // A whole stratum's weights add up to at least its rows.
-        let short = counts
-            .strata
-            .iter()
-            .filter(|(_, stratum)| stratum.population < stratum.rows as f64 - 0.51);
-        for (name, _) in short {
-            manifest.warnings.push(format!(
-                "cases are missing from the frozen sample's stratum \"{name}\" of {task}, so it \
-                 weighs too little"
-            ));
-        }
     }
     manifest
 }

@@ -86,8 +86,12 @@ impl Answerer {
             match self {
                 Self::Endpoint(endpoint) => {
                     let body = question.body(endpoint.name())?;
-                    let mut call = Call::new(body, question.route, question.attempt);
-                    call.preview = question.preview;
+                    let call = Call {
+                        copy: question.bodies.copy(question.case, endpoint.name()),
+                        is_timed: question.is_timed,
+                        preview: question.preview,
+                        ..Call::new(body, question.route, question.attempt)
+                    };
                     endpoint.ask(call).await
                 }
                 Self::Recorded(expr) => recorded::in_row(expr, question.case),

@@ -10,5 +10,5 @@ mod recorded;
 
 pub use answerer::Answerer;
 pub use cascade::logged_hop;
-pub use endpoint::{Call, EndpointArm};
+pub use endpoint::{Call, EndpointArm, Mode};
 pub use question::{Bodies, Context, Question};

@@ -1,6 +1,7 @@
 //! What an arm is given: the settings of the run, and one case with its requests.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use crate::config::Config;
@@ -22,6 +23,10 @@ pub struct Context {
     pub live: bool,
     /// The endpoints, by their arms' names, whose servers have answered so far.
     pub reached: Mutex<HashSet<String>>,
+/// Whether a spot check has failed, so that a gateway's cache may be as old as ours was.
+pub renews: Arc<AtomicBool>,
+/// The arms that have had their spot check. A replay in steps opens an arm many times.
+pub spot_checked: Mutex<HashSet<(String, Attempt)>>,
 }
 
 impl Context {
@@ -35,27 +40,37 @@ impl Context {
             reproducible: false,
             live: true,
             reached: Mutex::default(),
+renews: Arc::default(),
+spot_checked: Mutex::default(),
         }
     }
 }
 
-/// Each endpoint's request for each case.
-pub struct Bodies<'a>(HashMap<(&'a str, &'a str, &'a str), &'a str>);
+/// Each endpoint's request for each case, with the number of earlier cases that have the same one.
+pub struct Bodies<'a>(HashMap<(&'a str, &'a str, &'a str), (&'a str, usize)>);
 
 impl<'a> Bodies<'a> {
     pub fn new(requests: &'a [Request]) -> Self {
-        let entry = |r: &'a Request| ((&*r.task, &*r.id, &*r.arm), r.body.get());
+        let mut seen = HashMap::new();
+        let entry = |r: &'a Request| {
+            let copy = seen.entry((&r.arm, r.body.get())).and_modify(|it| *it += 1).or_insert(0);
+            ((&*r.task, &*r.id, &*r.arm), (r.body.get(), *copy))
+        };
         Self(requests.iter().map(entry).collect())
     }
 
     /// From each arm's name and its request for one case.
     pub fn of_case(case: &'a Case, bodies: &'a [(&'a str, String)]) -> Self {
-        let entry = |(arm, body): &'a (&str, String)| ((&*case.task, &*case.id, *arm), &**body);
+        let entry = |(arm, body): &'a (&str, String)| ((&*case.task, &*case.id, *arm), (&**body, 0));
         Self(bodies.iter().map(entry).collect())
     }
 
     pub fn get(&self, case: &Case, arm: &str) -> Option<&'a str> {
-        self.0.get(&(&case.task, &case.id, arm)).copied()
+        self.0.get(&(&case.task, &case.id, arm)).map(|it| it.0)
+    }
+
+    pub(super) fn copy(&self, case: &Case, arm: &str) -> usize {
+        self.0.get(&(&case.task, &case.id, arm)).map_or(0, |it| it.1)
     }
 }
 
@@ -66,6 +81,8 @@ pub struct Question<'a> {
     pub case: &'a Case,
     pub bodies: &'a Bodies<'a>,
     pub attempt: Attempt,
+    /// Whether a gate reads the answer's latency.
+    pub is_timed: bool,
     /// How plain endpoints are asked. A race always streams its paths.
     pub route: Route,
     /// Is shown the text as it comes, where that is certain to be the answer.

@@ -6,13 +6,14 @@ use crate::records::report::{SecondLook, VerdictKind};
 use crate::report::Report;
 use crate::report::document::{Document, Line};
 use crate::report::numbers::{count, counted, label, percent, rate, value};
-use crate::stats::Look;
+use crate::stats::{Look, error_share};
 use crate::util::text::joined;
 
 const MOST_NAMED: usize = 4;
 
 pub fn write(document: &mut Document, report: &Report) {
-    let mut lines = Vec::from_iter(report.split.map(half));
+    let holdout = report.split.filter(|half| *half == Split::Holdout);
+    let mut lines = Vec::from_iter(holdout.map(|_| Line::led("The holdout half only.", "It shares no row with --split tune.")));
     for arm in report.candidates.keys() {
         lines.extend(early_stop(report, arm));
     }
@@ -24,14 +25,6 @@ pub fn write(document: &mut Document, report: &Report) {
         lines.extend(worse_slices(view));
     }
     document.bullets(lines);
-}
-
-fn half(split: Split) -> Line {
-    let (half, text) = match split {
-        Split::Tune => ("tune", "Confirm the result once, with --split holdout."),
-        Split::Holdout => ("holdout", "It shares no row with --split tune."),
-    };
-    Line::led(format!("The {half} half only."), text)
 }
 
 fn early_stop(report: &Report, arm: &str) -> Option<Line> {
@@ -68,14 +61,13 @@ fn second_look(report: &Report, look: &SecondLook) -> Vec<Line> {
     let whose = format!("{} on {}", look.arm, look.task);
     if !look.earlier_samples.is_empty() {
         let sizes = joined(&look.earlier_samples, " and ", |cases| count(*cases));
-        let looks = (look.earlier_samples.len() + 1) as f64;
+        let error = (1.0 - report.level) * error_share(look.earlier_samples.len());
         let text = format!(
-            "{whose} was judged before, on {sizes} cases, without GO. Over all looks the chance of a \
-             wrong GO may reach {} rather than {}.",
-            percent((looks * (1.0 - report.level)).min(1.0)),
-            percent(1.0 - report.level)
+            "{whose} was judged before, on {sizes} cases, without GO. So its gates allow for {} of error, \
+             half that of the look before.",
+            percent(error)
         );
-        lines.push(Line::led("This is a second look.", text));
+lines.push(Line::led("This is a second look.", text));
     }
     if look.earlier_settings > 0
         && report

@@ -3,7 +3,7 @@
 use super::pipelines;
 use super::view::{tasks_where, views};
 use crate::records::report::VerdictKind;
-use crate::report::numbers::{counted, first_few, label, percent, value};
+use crate::report::numbers::{count, counted, first_few, label, percent, value};
 use crate::report::{CandidateReport, Report, TaskReport};
 use crate::util::text::joined;
 
@@ -27,10 +27,10 @@ pub fn sentences(report: &Report) -> String {
     list("Tasks skipped", &report.skipped_tasks);
     list("Candidates skipped", &report.skipped_candidates);
     let (left_out, invalid) = (shares(report, left_out), shares(report, invalid));
-    list(
-        "Traffic left out, since it could not be replayed",
-        &left_out,
-    );
+    let excluded = format!("{} of {}", count(report.filtered_out), counted(report.rows, "row"));
+    list("Excluded on purpose", (report.filtered_out > 0).then_some(excluded).as_slice());
+    list("Traffic left out", &left_out);
+    list("Cases set aside, since the candidate wrote their logged answers", &counts(report, |it| it.own_cases));
     list("The reference's own answer is invalid on", &invalid);
     list("Answers missing", &counts(report, |it| it.failed));
     list(

@@ -7,7 +7,9 @@ use crate::records::report::{GateResult, VerdictKind};
 use crate::report::Report;
 use crate::report::chart::GateRow;
 use crate::report::document::{Block, Document, Line};
+use crate::report::numbers::counted;
 use crate::report::results::verdict_word;
+use crate::scoring::OUR_FAULTS;
 use crate::util::text::joined;
 
 const MOST_REASONS: usize = 8;
@@ -21,7 +23,7 @@ pub fn write(document: &mut Document, report: &Report) {
     for (name, task) in &report.tasks {
         for reason in task.control.iter().flat_map(|control| &control.unfaithful) {
             let text = format!(
-                "On {name}, {reason}. Its figures may reflect the replay and not the candidate."
+                "On {name}, {reason}. Its figures may reflect the replay and not the candidate, so they give neither GO nor NO-GO."
             );
             document.led("The replay is not faithful.", text);
         }
@@ -63,6 +65,10 @@ pub fn headline(report: &Report) -> String {
         joined(arms.keys(), ", ", String::clone),
         reference_name(report),
     );
+    let reference = match report.skipped_tasks.is_empty() {
+        true => reference.to_owned(),
+        false => format!("{reference} on {}", joined(report.tasks.keys(), ", ", String::clone)),
+    };
     let any_gate_ran = report.tasks.values().any(coverage::is_gated)
         || report.capacity.iter().any(|it| !it.gates.is_empty());
     match report.verdict.kind() {
@@ -100,5 +106,9 @@ fn reasons_on_task(view: View<'_>) -> Vec<Line> {
         .filter(|it| !said.contains(it));
     lines.extend(others.map(|reason| ruled_out(&whose, reason)));
     lines.extend(paths::lines(view, &whose));
+    let failures = view.candidate.failures.iter();
+    for (cause, cases) in failures.filter(|it| OUR_FAULTS.contains(&it.0.as_str())) {
+        lines.push(Line::led(format!("No answer in {} ({whose}):", counted(*cases, "case")), format!("{cause}.")));
+    }
     lines
 }

@@ -8,9 +8,8 @@ use serde_json::Value;
 
 use crate::config::{Arm, Config, Task};
 use crate::endpoint::{Client, Failure, Preview, Route};
-use crate::expr::Cells;
 use crate::prompts;
-use crate::records::{Attempt, Case, Format, Note, Reply};
+use crate::records::{Attempt, Case, Note, Reply};
 use crate::replay::arms::{Answerer, Bodies, Context, Question};
 use crate::util::error::{Error, Result};
 use crate::util::text::suggest;
@@ -77,21 +76,10 @@ impl Choice {
         let mut row = problem.fields.clone();
         row.insert("request".to_owned(), problem.request.clone().write().into());
         Case {
-            format: Format,
             task: self.task.clone().unwrap_or_default(),
             id: problem.id.clone(),
-            stratum: String::new(),
-            stratum_rows: 1.0,
-            weight: 1.0,
-            max_weight: 1.0,
-            cluster: None,
-            time: None,
-            left_out: 0.0,
-            task_cases: None,
-            cells: Cells::Typed,
-            removed: Vec::new(),
             row: row.into(),
-            logged_row: None,
+            ..Case::default()
         }
     }
 
@@ -132,7 +120,8 @@ impl LiveArm {
             case: &case,
             bodies: &Bodies::of_case(&case, &bodies),
             attempt: Attempt::FIRST,
-            route: Route::Stream,
+            is_timed: false,
+route: Route::Stream,
             preview,
         };
         self.answerer.answer(question).await

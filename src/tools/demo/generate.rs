@@ -20,6 +20,8 @@ const PERIOD: i64 = 7 * 24 * 3600;
 
 pub struct Generated {
     pub log: Vec<Value>,
+/// What the second model made of each escalation.
+pub reviews: Vec<Value>,
     pub answers: Vec<CannedAnswers>,
 }
 
@@ -29,7 +31,7 @@ pub fn generate(config: &Config) -> Result<Generated> {
     let mut numbers: Vec<usize> = (0..total).collect();
     numbers.shuffle(&mut random);
     let mut numbers = numbers.into_iter();
-    let mut made = Vec::new();
+    let (mut made, mut reviews) = (Vec::new(), Vec::new());
     for stratum in STRATA {
         // The sampler will draw the smallest keys, so those get the study's counts exactly. The
         // other rows repeat the pattern, for whoever raises `take`.
@@ -43,7 +45,9 @@ pub fn generate(config: &Config) -> Result<Generated> {
         cells.shuffle(&mut random);
         for (number, cell) in own.into_iter().zip(cells.into_iter().cycle()) {
             let time = START + PERIOD * number as i64 / total as i64;
-            made.push((
+            let review = |outcome| json!({"request_id": id(number), "synthetic": true, "outcome": outcome});
+reviews.extend(stratum.review.map(review));
+made.push((
                 number,
                 request(config, stratum, cell, id(number), time, &mut random)?,
             ));
@@ -51,7 +55,7 @@ pub fn generate(config: &Config) -> Result<Generated> {
     }
     made.sort_by_key(|(number, _)| *number);
     let (log, answers) = made.into_iter().map(|(_, request)| request).unzip();
-    Ok(Generated { log, answers })
+    Ok(Generated { log, reviews, answers })
 }
 
 fn id(number: usize) -> String {
@@ -81,12 +85,10 @@ fn request(
         "ts": jiff::Timestamp::from_second(time).unwrap_or_default().to_string(),
         "task": stratum.task,
         "prompt_version": "v12",
-        "log_rate": stratum.log_rate,
-        "history": posts::history(random),
+                "history": posts::history(random),
         "post": posts::post(cell.logged, random),
         "response": response,
-        "review": stratum.review,
-        "seconds": f64::from(random.random_range(160..=700u32)) / 100.0,
+                "seconds": f64::from(random.random_range(160..=700u32)) / 100.0,
     });
     let prompt_tokens = prompt_tokens(config, stratum.task, &row)?;
     row["usage"] =

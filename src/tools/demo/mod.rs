@@ -54,7 +54,8 @@ pub fn write_project(folder: &Path) -> Result<PathBuf> {
         &[
             (ANSWERS, lines(&generated.answers)),
             ("log.jsonl", lines(&generated.log)),
-            ("gateway.jsonl", lines(gateway::generate())),
+            ("reviews.jsonl", lines(&generated.reviews)),
+("gateway.jsonl", lines(gateway::generate())),
             (CONFIG_NAME, config.into()),
         ],
     )?;

@@ -1,16 +1,22 @@
 //! The rules and gates that a first config starts with.
 
-use super::tasks::ProposedTask;
+use super::tasks::{FEWEST_TO_SETTLE, ProposedTask};
 use super::toml::Toml;
 use crate::config::spelling::literal;
+use crate::stats::clopper_pearson;
 
-/// With fewer calls, even a perfect candidate's bound could not clear the limit on the rate.
-const FEWEST_FOR_A_RATE: usize = 30;
+/// With fewer cases, a few chance differences would keep a rate's bound from clearing its limit.
+const FEWEST_FOR_A_RATE: usize = 100;
+/// A sound candidate may differ from the log this often, by its own noise and by production's.
+const NOISE: f64 = 0.02;
+/// A count's limit bears that noise at this level.
+const NOISE_LEVEL: f64 = 0.999;
 /// A decision with fewer calls may be production's own mistake.
 const FEWEST_FOR_A_COUNT: usize = 5;
 /// Among more decisions, each is rare and none stands out.
 const MOST_DECISIONS: usize = 8;
 const FENCED: &str = "'```' in text and answer is not defined and not tools";
+const NEW_INVALID: &str = "reference.valid and not valid";
 const LIMIT_IS: &str = "your tolerance";
 
 pub fn write(toml: &mut Toml, task: &ProposedTask) {
@@ -24,25 +30,45 @@ pub fn write(toml: &mut Toml, task: &ProposedTask) {
         toml.set("name", "does not call the tool");
         toml.set("reject", &format!("tool != {}", literal(tool)));
     }
+    // A few calls beside large tasks must not keep the verdict open for good.
+    let counted = Some(task.calls.len()).filter(|calls| task.is_the_rest && *calls < FEWEST_TO_SETTLE);
     begin(toml, task, "agrees with production");
     toml.set("among", "reference.valid");
-    toml.set("rate", "agrees");
-    toml.guess_value("at_least", 0.95, LIMIT_IS);
+    match counted {
+        Some(calls) => count(toml, "not agrees", calls, calls / 20),
+        None => {
+            toml.set("rate", "agrees");
+            toml.guess_value("at_least", 0.95, LIMIT_IS);
+        }
+    }
     begin(toml, task, "few new invalid answers");
-    toml.set("rate", "reference.valid and not valid");
-    toml.guess_value("at_most", 0.02, LIMIT_IS);
+    match counted {
+        Some(calls) => count(toml, NEW_INVALID, calls, 0),
+        None => {
+            toml.set("rate", NEW_INVALID);
+            toml.guess_value("at_most", 0.02, LIMIT_IS);
+        }
+    }
     for (label, calls) in rare_decisions(task) {
         begin(toml, task, &format!("keeps the rare decision {label}"));
         toml.set("among", &format!("logged.decision == {}", literal(label)));
-        if *calls >= FEWEST_FOR_A_RATE {
-            toml.set("rate", "agrees");
-            toml.guess_value("at_least", 0.9, LIMIT_IS);
-        } else {
-            toml.set("count", "not agrees");
-            toml.guess_value("at_most", calls / 10, LIMIT_IS);
-            toml.line(format!("min_cases = {}", calls.div_ceil(2)));
+        match task.take().min(*calls) {
+            cases if cases < FEWEST_FOR_A_RATE => count(toml, "not agrees", cases, cases / 10),
+            _ => {
+                toml.set("rate", "agrees");
+                toml.guess_value("at_least", 0.9, LIMIT_IS);
+            }
         }
     }
+}
+
+/// The limit is what is `tolerated`, or what noise may give, but always under half of the cases.
+fn count(toml: &mut Toml, condition: &str, cases: usize, tolerated: usize) {
+    let is_noise = |hits: &usize| clopper_pearson(*hits as f64, cases as f64, NOISE_LEVEL).0 <= NOISE;
+    let of_noise = (1..cases.div_ceil(2)).take_while(is_noise).count();
+    toml.set("count", condition);
+    toml.guess_value("at_most", tolerated.max(of_noise), LIMIT_IS);
+    toml.line(format!("min_cases = {}", cases.div_ceil(2)));
 }
 
 /// The decisions that a candidate could lose with little harm to its overall agreement.

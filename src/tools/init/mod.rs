@@ -21,12 +21,12 @@ use std::path::Path;
 use self::layout::Layout;
 pub use self::render::Candidate;
 use self::survey::{Probes, Survey};
-use crate::config::Config;
+use crate::config::{Config, Log};
 use crate::ingest::{Input, STDIN};
 use crate::util::error::{Error, Result};
 use crate::util::secrets;
 
-/// Past this share of unreadable rows, a log needs fixing and not a higher limit.
+/// Past this share of unreadable rows, the rest is too little to guess from.
 const MAX_UNREADABLE: f64 = 0.05;
 
 const KEY_VARIABLE: &str = "UNDERSTUDY_URL_KEY";
@@ -71,6 +71,9 @@ pub fn propose(logs: &[String], candidate: &Candidate, config_path: &Path) -> Re
         _ => format!("{KEY_VARIABLE}_{number}"),
     };
     let mut warnings = survey.counts.warnings();
+    if survey.counts.check_unreadable(Log::DEFAULT_LOSS).is_err() {
+        warnings.push("`run` stops at so many unreadable rows; mend them first".to_owned());
+    }
     warnings.extend((1..=keys_in(&candidate.url).len()).map(|number| {
         format!(
             "the config has `${{{0}}}` in place of a key in --url; export that key as {0} before a run",

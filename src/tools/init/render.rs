@@ -12,12 +12,9 @@ use crate::config::spelling::{literal, quoted, quoted_list, toml_string};
 use crate::ingest::DateOrder;
 use crate::util::text::joined;
 
-const CASES_PER_TASK: usize = 600;
 /// No stratum gets less than its share of this many.
 const CASES_BY_TRAFFIC: usize = 400;
 const LISTED: usize = 8;
-/// Fewer threads than this are too few to estimate from.
-const MIN_THREADS: usize = 20;
 const NO_SYSTEM_PROMPT: &str = "\
     The log has no system prompt. If the application adds instructions, the replay\n\
     needs them too: add `system = \"FILE\"` below, or name its builder with `command`.";
@@ -39,7 +36,7 @@ pub fn config(
     toml.comment(
         "Written by `understudy init`. It runs as it stands; check each line marked \"guess\".",
     );
-    toml.comment(overview(layout, survey, tasks));
+    toml.comment(overview(layout, survey));
     log_section(&mut toml, paths, layout, survey);
     arms_section(&mut toml, candidate);
     for task in tasks {
@@ -50,7 +47,7 @@ pub fn config(
 }
 
 pub fn summary(layout: &Layout, survey: &Survey, tasks: &[ProposedTask]) -> String {
-    let mut text = overview(layout, survey, tasks) + "\n";
+    let mut text = overview(layout, survey) + "\n";
     for task in tasks {
         let mut outcome = format!("compares {}", task.shape.in_words());
         if let Some(expression) = &task.decision.expression {
@@ -69,7 +66,7 @@ fn calls(count: usize) -> String {
     format!("{count} call{}", if count == 1 { "" } else { "s" })
 }
 
-fn overview(layout: &Layout, survey: &Survey, tasks: &[ProposedTask]) -> String {
+fn overview(layout: &Layout, survey: &Survey) -> String {
     let kind = match layout.preset {
         Some(preset) => format!("The log is in the layout `{preset}`."),
         None => "The log is in no known layout, so its fields are guessed.".to_owned(),
@@ -79,11 +76,6 @@ fn overview(layout: &Layout, survey: &Survey, tasks: &[ProposedTask]) -> String 
     let mut text = format!("{kind} Of its{first} {read} rows, {usable} can be replayed.");
     if !survey.left_out.is_empty() {
         text += &format!("\nLeft out: {}.", survey.reasons());
-    }
-    let covered: usize = tasks.iter().map(|task| task.calls.len()).sum();
-    if covered < usable {
-        let rare = calls(usable - covered);
-        text += &format!("\nIn none of the tasks, as their kinds are rare: {rare}.");
     }
     text
 }
@@ -130,21 +122,12 @@ fn log_section(toml: &mut Toml, paths: &[String], layout: &Layout, survey: &Surv
     }
     let threads = survey.threads.len();
     if let Some(thread) = &layout.thread
-        && (MIN_THREADS..survey.calls.len()).contains(&threads)
+        && (2..survey.calls.len()).contains(&threads)
     {
         let why = format!("{threads} threads, whose rows are not independent");
         toml.guess("cluster", thread, &why);
     }
-    let counts = &survey.counts;
-    if counts.check_unreadable(0.001).is_err() {
-        let (rows, percent) = (
-            counts.unreadable,
-            (100 * counts.unreadable).div_ceil(counts.read),
-        );
-        let why = format!("{rows} rows cannot be read, and are left out");
-        toml.guess_value("max_unreadable", percent as f64 / 100.0, &why);
     }
-}
 
 fn arms_section(toml: &mut Toml, candidate: &Candidate) {
     let name = slug(&candidate.model, "candidate").replace("logged", "candidate");
@@ -177,7 +160,8 @@ fn task_section(toml: &mut Toml, task: &ProposedTask, layout: &Layout, survey: &
     }
     if !task.conditions.is_empty() {
         let condition = task.conditions.join(" and ");
-        toml.guess("where", &condition, "what sets these calls apart");
+        let why = if task.is_the_rest { "the kinds of call that are too few to judge alone" } else { "what sets these calls apart" };
+        toml.guess("where", &condition, why);
     }
     if layout.preset.is_none() {
         toml.guess("logged", &layout.logged, "production's answer");
@@ -187,6 +171,7 @@ fn task_section(toml: &mut Toml, task: &ProposedTask, layout: &Layout, survey: &
         prompt_lines(toml, &layout.prompt, survey);
     }
     token_limit_line(toml, task);
+temperature_lines(toml, task);
     task.shape.write(toml);
     decision_lines(toml, task);
 }
@@ -202,6 +187,17 @@ fn token_limit_line(toml: &mut Toml, task: &ProposedTask) {
     let limit = longest.unwrap_or(0).max(LEAST_LIMIT).next_power_of_two();
     let why = "for calls with no limit; raise it for a model that reasons";
     toml.guess_value("default_max_tokens", limit, why);
+}
+
+fn temperature_lines(toml: &mut Toml, task: &ProposedTask) {
+    let logged = task.calls.iter().filter_map(|call| call.temperature);
+    if let Some(highest) = logged.filter(|it| *it > 0.0).reduce(f64::max) {
+        toml.comment(format!(
+            "Production samples its answers. GO is withheld until one of these two lines says how the\n\
+             candidate will run. A control measures how often production differs from itself.\n\
+             temperature = {highest}\ntemperature = 0"
+        ));
+    }
 }
 
 fn prompt_lines(toml: &mut Toml, prompt: &PromptForm, survey: &Survey) {
@@ -253,7 +249,7 @@ fn decision_lines(toml: &mut Toml, task: &ProposedTask) {
         toml.guess("confidence", confidence, "by its name");
     }
     let Some(expression) = &decision.expression else {
-        return toml.line(format!("take = {CASES_PER_TASK}  # cases"));
+        return toml.line(format!("take = {}  # cases", task.take()));
     };
     toml.guess("decision", expression, decision.why);
     if let Some(labels) = &decision.labels {
@@ -268,7 +264,7 @@ fn decision_lines(toml: &mut Toml, task: &ProposedTask) {
     }
     let counts = listed(&decision.counts);
     toml.comment(format!("One stratum for each logged decision: {counts}."));
-    let take = (CASES_PER_TASK / decision.counts.len().max(1)).clamp(10, 200);
+    let take = task.take();
     toml.line(format!("take = {take}  # cases from each"));
     // With only its equal share, a common decision's bounds would keep every gate open.
     for (label, calls) in &decision.counts {

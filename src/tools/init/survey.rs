@@ -13,7 +13,8 @@ use crate::chat::TOKEN_LIMITS;
 use crate::expr::{Expr, Scope, embedded_json};
 use crate::ingest::{Input, LogReader, LogRow, ReadCounts, Selection, Visitor, prompt_damage};
 use crate::records::Reply;
-use crate::scoring::{Contract, ParsedAnswer};
+use crate::sample::why_unanswered;
+use crate::scoring::{Contract, ParsedAnswer, logged_temperature};
 use crate::util::error::Result;
 use crate::util::text::joined;
 
@@ -35,6 +36,7 @@ pub struct Call {
     pub answer: AnswerSummary,
     pub answer_bytes: usize,
     pub has_token_limit: bool,
+pub temperature: Option<f64>,
 }
 
 pub struct AnswerSummary {
@@ -245,7 +247,7 @@ impl Visitor for Surveyor<'_> {
         }
         let prompt = || prompt_damage(&*probes.logged_prompt.as_ref()?.value(&scope).ok()?);
         let logged = get(&probes.logged).unwrap_or_default();
-        let reply = Reply::from_logged(&logged, &Value::Null).map_err(|unusable| unusable.reason());
+        let reply = Reply::from_logged(&logged, &Value::Null).map_err(|it| why_unanswered(&it, row.row()));
         let reply = match row.left_out.or_else(prompt).map_or(reply, Err) {
             Ok(reply) => reply,
             Err(reason) => {
@@ -274,6 +276,7 @@ impl Visitor for Surveyor<'_> {
             answer: self.answer(&answer),
             answer_bytes: answer.shown().len(),
             has_token_limit: get(&probes.token_limit).is_some(),
+            temperature: logged_temperature(probes.logged_prompt.as_ref(), row.row()),
         };
         self.survey.without_system += u64::from(call.system.is_none());
         self.survey

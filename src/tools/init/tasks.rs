@@ -12,6 +12,9 @@ use crate::expr::{Expr, label_of};
 use crate::util::text::{joined, unused_name};
 
 const MAX_TASKS: usize = 12;
+const CASES_PER_TASK: usize = 600;
+/// With fewer calls, not even a perfect candidate's bound clears the limit on invalid answers.
+pub const FEWEST_TO_SETTLE: usize = 150;
 /// A way of dividing the calls is no use if its largest groups leave out more than this share.
 const MAX_UNCOVERED: f64 = 0.1;
 
@@ -19,9 +22,21 @@ pub struct ProposedTask<'a> {
     pub name: String,
     /// Joined by `and`, they make its `where`.
     pub conditions: Vec<String>,
+    /// Whether it holds the calls that the other tasks leave.
+    pub is_the_rest: bool,
     pub calls: Vec<&'a Call>,
     pub shape: Shape,
     pub decision: Decision,
+}
+
+impl ProposedTask<'_> {
+    /// The cases to draw from each stratum.
+    pub fn take(&self) -> usize {
+        match self.decision.counts.len() {
+            0 => CASES_PER_TASK,
+            strata => (CASES_PER_TASK / strata).clamp(10, 200),
+        }
+    }
 }
 
 /// Gives the condition that holds for one call and for all that are like it.
@@ -31,8 +46,8 @@ type Groups<'a> = IndexMap<Vec<String>, Vec<&'a Call>>;
 /// Divides the calls into tasks, the largest first.
 pub fn find<'a>(survey: &'a Survey, probes: &Probes) -> Vec<ProposedTask<'a>> {
     let user_text = probes.user_text.iter().filter(|_| survey.without_text > 0);
-    let has_text = user_text.map(|user| format!("{} is defined", user.source()));
-    let mut groups = Groups::from([(has_text.collect(), survey.calls.iter().collect())]);
+    let has_text = Vec::from_iter(user_text.map(|user| format!("{} is defined", user.source())));
+    let mut groups = Groups::from([(has_text.clone(), survey.calls.iter().collect())]);
     groups.retain(|_, calls| !calls.is_empty());
     for alternatives in dividers(probes) {
         let divided = alternatives.iter().map(|divider| divide(&groups, divider));
@@ -42,15 +57,28 @@ pub fn find<'a>(survey: &'a Survey, probes: &Probes) -> Vec<ProposedTask<'a>> {
             groups = best;
         }
     }
+    let large = groups.values().take_while(|calls| calls.len() >= FEWEST_TO_SETTLE);
+    let large = large.count().min(MAX_TASKS);
+    let small = groups.split_off(large);
+    if let Some((own, _)) = small.first() {
+        let others = groups.keys().map(|it| format!("not ({})", it[has_text.len()..].join(" and ")));
+        let conditions = match small.len() {
+            1 => own.clone(),
+            _ => has_text.iter().cloned().chain(others).collect(),
+        };
+        groups.insert(conditions, small.into_values().flatten().collect());
+    }
     let mut tasks: Vec<ProposedTask> = Vec::new();
-    for (conditions, calls) in groups.into_iter().take(MAX_TASKS) {
+    for (conditions, calls) in groups {
+        let is_the_rest = large > 0 && tasks.len() == large;
         let is_taken = |name: &str| tasks.iter().any(|task| task.name == name);
         let shape = Shape::of(&calls);
         tasks.push(ProposedTask {
-            name: unused_name(&name_for(&calls), is_taken),
+            name: unused_name(&name_for(&calls, if is_the_rest { "rest" } else { "main" }), is_taken),
             decision: Decision::propose(&calls, &shape),
             shape,
             conditions,
+            is_the_rest,
             calls,
         });
     }
@@ -130,7 +158,7 @@ fn is_manageable(groups: &Groups, calls: usize) -> bool {
 }
 
 /// Names a task after the first thing that all of its calls have in common.
-fn name_for(calls: &[&Call]) -> String {
+fn name_for(calls: &[&Call], otherwise: &str) -> String {
     let is_telling = |name: &&str| !["response", "output"].contains(name);
     let role = |system: &str| {
         let openings = ["You are an ", "You are a ", "You "];
@@ -147,5 +175,5 @@ fn name_for(calls: &[&Call]) -> String {
         .or_else(|| shared(&|it| Some(it.schema_name.as_deref().filter(is_telling)?.into())))
         .or_else(|| shared(&|call| call.first_tool.as_deref().map(str::to_owned)))
         .or_else(|| shared(&|call| role(call.system.as_deref()?)));
-    slug(&name.unwrap_or_default(), "main")
+    slug(&name.unwrap_or_default(), otherwise)
 }

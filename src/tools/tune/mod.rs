@@ -35,7 +35,7 @@ pub fn tune(project: &Project<'_>) -> Result<Tuning> {
         .collect::<Result<_>>()?;
     let tasks: Vec<_> = parsed
         .iter()
-        .map(|task| task.score_with_check(config))
+        .map(|task| project.after_earlier_looks(task.score_with_check(config)?))
         .collect::<Result<_>>()?;
     let early_stop = store.early_stop()?;
     let judgement = verdict::judge(Evidence {

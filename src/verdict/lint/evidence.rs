@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::settings::{declared_decisions, one_of};
-use super::{removed, spelling, uses};
+use super::{frozen, removed, spelling, uses};
 use crate::config::Config;
 use crate::expr::{Expr, Found, Names, walk};
 use crate::records::{Case, INVALID, Manifest};
@@ -21,6 +21,7 @@ pub fn against_sample(
 ) -> Result<()> {
     let task = all.task;
     removed::check(config, task, &all.cases)?;
+frozen::check(manifest, all)?;
     for expr in config.expressions_for(task) {
         check_row_fields(expr, manifest, cases)?;
     }

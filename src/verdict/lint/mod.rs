@@ -4,6 +4,7 @@
 //! its logged answers, and last on the arms' answers.
 
 mod evidence;
+mod frozen;
 mod removed;
 mod schema;
 mod settings;
@@ -12,7 +13,7 @@ mod warnings;
 
 pub use evidence::{against_answers, against_sample};
 pub use settings::against_config;
-pub use warnings::warnings;
+pub use warnings::stage_without_a_cascade;
 
 use crate::config::{AnswerRules, Config, Task};
 use crate::expr::Expr;
@@ -26,15 +27,8 @@ struct Use<'a> {
 fn uses<'a>(config: &'a Config, task: &'a Task) -> Vec<Use<'a>> {
     let of_arm = |arm: &str| &task.settings_for(arm).answer_rules;
     let base = &task.base.answer_rules;
-    let mut uses: Vec<Use<'a>> = task
-        .strata
-        .iter()
-        .map(|stratum| Use {
-            expr: &stratum.when,
-            subject: base,
-        })
-        .collect();
-    let logged = task.logged.as_ref().map(|_| base);
+    let mut uses = Vec::from_iter(task.draw_expressions().map(|expr| Use { expr, subject: base }));
+let logged = task.logged.as_ref().map(|_| base);
     for subject in logged.into_iter().chain(
         config
             .answering_for(task)

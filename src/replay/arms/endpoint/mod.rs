@@ -1,5 +1,7 @@
 //! An endpoint with the cache in front of it.
 
+mod call;
+mod in_flight;
 mod names;
 mod notes;
 mod process;
@@ -7,66 +9,35 @@ mod source;
 mod swap_check;
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::OnceCell;
 
 use super::Context;
+use crate::chat::RawRequest;
 use crate::config::Endpoint;
 use crate::endpoint::cache::{Key, ModelCache};
-use crate::endpoint::{Client, Failure, Identity, Preview, Route, cost_of};
-use crate::records::{Attempt, GREEDY, Reply};
+use crate::endpoint::{Client, Failure, Identity, cost_of};
+use crate::records::{Note, RefusedField, Reply};
 use crate::util::error::{Error, Result};
 use crate::util::system::{Child, lock};
+pub use call::Call;
+use in_flight::{InFlight, SharedReply};
 use names::{ModelNames, NameCheck};
 use notes::EndpointNotes;
 use swap_check::SwapCheck;
 
-/// One request to an endpoint.
-#[derive(Clone, Copy)]
-pub struct Call<'a> {
-    pub body: &'a str,
-    pub route: Route,
-    pub attempt: Attempt,
-    /// A race's sampled paths are stored apart, also where the server takes no seed.
-    pub path: usize,
-    /// Is shown a streamed reply as it comes, where the endpoint has no cache.
-    pub preview: Option<&'a Preview>,
+/// Where an endpoint's answers come from. A spot check uses the last two in turn.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Usual,
+    /// Only from the cache, and there only from earlier replays.
+    Earlier,
+    /// Only from the model, and not stored.
+    Anew,
 }
-
-impl<'a> Call<'a> {
-    pub fn new(body: &'a str, route: Route, attempt: Attempt) -> Self {
-        Self {
-            body,
-            route,
-            attempt,
-            path: GREEDY,
-            preview: None,
-        }
-    }
-
-    /// What keeps apart calls that have one body and must not share an answer. These words are in
-    /// the cache's keys, so they cannot change.
-    fn purpose(&self, reproducible: bool) -> String {
-        let path = format!("path {}", self.path);
-        let attempt = format!("attempt {}", self.attempt.0);
-        let parts = [
-            (self.path != GREEDY).then_some(path.as_str()),
-            (self.attempt == Attempt::RERUN).then_some("control"),
-            (self.attempt > Attempt::RERUN).then_some(attempt.as_str()),
-            reproducible.then_some("reproducible"),
-            match self.route {
-                Route::Chat | Route::Stream => None,
-                Route::Other(path) => Some(path),
-            },
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
-    }
-}
-
-type SharedReply = Arc<OnceCell<Result<Reply, Failure>>>;
 
 pub struct EndpointArm {
     name: String,
@@ -78,9 +49,11 @@ pub struct EndpointArm {
     names: Mutex<ModelNames>,
     notes: EndpointNotes,
     swap_check: SwapCheck,
-    /// Identical requests wait for the one that is in flight.
+    mode: Mutex<Mode>,
+    renews: Arc<AtomicBool>,
     in_flight: Mutex<HashMap<Key, SharedReply>>,
-    reproducible: bool,
+    fresh: bool,
+reproducible: bool,
     /// The server that `start` began. It stops when the arm is dropped.
     _server: Option<Child>,
 }
@@ -107,7 +80,10 @@ impl EndpointArm {
             notes: EndpointNotes::new(endpoint, &identity),
             swap_check: SwapCheck::new(),
             in_flight: Mutex::default(),
-            reproducible: context.reproducible,
+mode: Mutex::new(Mode::Usual),
+renews: context.renews.clone(),
+            fresh: context.fresh,
+reproducible: context.reproducible,
             _server: server,
             identity,
             client,
@@ -127,25 +103,54 @@ impl EndpointArm {
         self.client.as_ref()
     }
 
+    /// Its stored answers, if neither the server nor a `revision` shows whose they are.
+    pub fn unproven_cache(&self) -> Option<&ModelCache> {
+        let is_proven = self.identity.is_proof || self.endpoint.revision.is_some();
+        self.cache.as_ref().filter(|_| !is_proven && self.client.is_some())
+    }
+
+    pub fn set_mode(&self, mode: Mode) {
+        *lock(&self.mode) = mode;
+    }
+
+    fn mode(&self) -> Mode {
+        *lock(&self.mode)
+    }
+
     /// The stored answer, or else the server's, which is stored before this returns.
     pub async fn ask(&self, call: Call<'_>) -> Result<Reply, Failure> {
-        let mut reply = match &self.cache {
-            Some(cache) => {
-                let key = self.key(cache, &call.purpose(self.reproducible), call.body);
-                let reply = self.ask_once(key, call).await;
-                if matches!(reply, Err(Failure::Case(_))) && self.client.is_some() {
-                    cache.remove_outdated(&key)?;
-                }
-                reply?
-            }
-            None => self.ask_server(None, call).await?,
-        };
+        let is_own = call.copy == 0 || RawRequest::read(call.body).is_some_and(|it| it.is_sampled());
+        let copy = if is_own { call.copy } else { 0 };
+        let mut reply = self.find_or_ask(Call { copy, ..call }).await?;
+        // A server that refuses the temperature samples, whatever the request says.
+        if !is_own && reply.notes.contains(&Note::Refused(RefusedField::Temperature)) {
+            reply = self.find_or_ask(call).await?;
+        }
         reply.usage.cost = cost_of(&self.endpoint, call.body, &reply);
+        reply.usage.latency.take_if(|_| call.is_timed && self.client.is_none());
         self.notes.add_to(&mut reply, call.body);
         Ok(reply)
     }
 
-    /// Takes back a stored reply that turned out to be no answer.
+    async fn find_or_ask(&self, call: Call<'_>) -> Result<Reply, Failure> {
+        let Some(cache) = &self.cache else {
+            return self.ask_server(None, call).await;
+        };
+        let key = self.key(cache, &call.purpose(self.reproducible), call.body);
+        match self.mode() {
+            Mode::Earlier => self.stored(&key, call)?.ok_or_else(|| Failure::case("not stored")),
+            Mode::Anew if self.unproven_cache().is_some() => self.ask_server(None, call).await,
+            _ => {
+                let reply = self.ask_once(key, call).await;
+                if matches!(reply, Err(Failure::Case(_))) && self.client.is_some() {
+                    cache.remove_outdated(&key)?;
+                }
+                reply
+            }
+        }
+    }
+
+/// Takes back a stored reply that turned out to be no answer.
     pub fn forget(&self, call: Call<'_>) -> Result<()> {
         match &self.cache {
             Some(cache) => {
@@ -157,7 +162,7 @@ impl EndpointArm {
 
     /// Stores a fact about this model's answers to a request, to last as long as they do.
     pub async fn remember(&self, purpose: &str, body: &str, fact: &impl Serialize) -> Result<()> {
-        let Some(cache) = &self.cache else {
+        let Some(cache) = self.cache.as_ref().filter(|_| self.mode() == Mode::Usual) else {
             return Ok(());
         };
         let entry = Reply {
@@ -179,19 +184,28 @@ impl EndpointArm {
 
     /// Checks that the answers so far all came from the model that was there at first.
     pub async fn confirm(&self) -> Result<(), Failure> {
-        match &self.client {
-            Some(client) => self.revoking(self.swap_check.confirm(client).await),
-            None => Ok(()),
+        match self.try_to_confirm().await? {
+            true => Ok(()),
+            false => Err(Error::abandoned(
+                "the server did not say again which model it serves, so the last answers may be another's",
+            ).into()),
         }
     }
 
-    /// The cache goes by the bytes that are sent.
+    async fn try_to_confirm(&self) -> Result<bool, Failure> {
+        match &self.client {
+            Some(client) => self.revoking(self.swap_check.confirm(client).await),
+            None => Ok(true),
+        }
+    }
+
+/// The cache goes by the bytes that are sent.
     fn key(&self, cache: &ModelCache, purpose: &str, body: &str) -> Key {
         cache.key(purpose, &self.endpoint.body_keys.put_back(body))
     }
 
     async fn ask_once(&self, key: Key, call: Call<'_>) -> Result<Reply, Failure> {
-        if let Some(reply) = self.stored(&key)? {
+        if let Some(reply) = self.stored(&key, call)? {
             return Ok(reply);
         }
         let entry = InFlight::join(&self.in_flight, key);
@@ -205,7 +219,7 @@ impl EndpointArm {
         Ok(reply)
     }
 
-    fn stored(&self, key: &Key) -> Result<Option<Reply>> {
+    fn stored(&self, key: &Key, call: Call<'_>) -> Result<Option<Reply>> {
         let Some(mut stored) = self
             .cache
             .as_ref()
@@ -213,11 +227,16 @@ impl EndpointArm {
         else {
             return Ok(None);
         };
-        if self.identity.weights.is_none()
-            && !lock(&self.names).admit_stored(stored.named.as_deref())
-        {
+        let is_usable = match self.mode() {
+            _ if call.is_timed && stored.is_earlier && self.client.is_some() => false,
+            // A look at an answer is no use of it, so the server may still take a new name.
+            Mode::Earlier => stored.is_earlier || self.unproven_cache().is_none(),
+            _ => self.identity.weights.is_some() || lock(&self.names).admit_stored(stored.named.as_deref()),
+        };
+        if !is_usable {
             return Ok(None);
         }
+        stored.reply.named = stored.named;
         if let Some(client) = &self.client {
             client.count_cached_answer();
         }
@@ -231,9 +250,11 @@ impl EndpointArm {
                 "not in the cache, and --offline asks no server",
             ));
         };
+        let is_repeated = call.attempt.is_rerun() || call.copy > 0 || self.mode() == Mode::Anew;
         let sent = client.send(
             call.route,
             call.body,
+            is_repeated || call.is_timed || self.fresh || self.renews.load(Ordering::Relaxed),
             call.preview.filter(|_| key.is_none()),
         );
         let mut answered = self.revoking(sent.await)?;
@@ -247,8 +268,9 @@ impl EndpointArm {
             cache.put(key, named.as_deref(), &reply).await?;
         }
         drop(answered);
+reply.named = named;
         if self.identity.weights.is_some() && self.swap_check.is_due_after(key) {
-            self.confirm().await?;
+            self.try_to_confirm().await?;
         }
         Ok(reply)
     }
@@ -290,40 +312,3 @@ impl EndpointArm {
     }
 }
 
-/// A place among those who wait for one request. The entry goes with the last of them.
-struct InFlight<'a> {
-    all: &'a Mutex<HashMap<Key, SharedReply>>,
-    key: Key,
-    shared: SharedReply,
-}
-
-impl<'a> InFlight<'a> {
-    fn join(all: &'a Mutex<HashMap<Key, SharedReply>>, key: Key) -> Self {
-        let shared = lock(all).entry(key).or_default().clone();
-        Self { all, key, shared }
-    }
-}
-
-impl Drop for InFlight<'_> {
-    fn drop(&mut self) {
-        let mut all = lock(self.all);
-        // One count is the map's, and one is this entry's.
-        if Arc::strong_count(&self.shared) <= 2 {
-            all.remove(&self.key);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_attempt_has_its_own_key_and_the_first_two_keep_the_released_ones() {
-        let purpose = |attempt| Call::new("{}", Route::Chat, Attempt(attempt)).purpose(false);
-        assert_eq!(
-            [1, 2, 3, 4].map(purpose),
-            ["", "control", "attempt 3", "attempt 4"]
-        );
-    }
-}

@@ -1,5 +1,7 @@
 //! Follows the model's name from reply to reply, for a server that offers no better proof.
 
+use crate::chat::is_version_of;
+
 /// So many replies in a row under another name are no passing fallback.
 const MOST_OTHER_NAMES: u32 = 5;
 
@@ -84,11 +86,6 @@ impl ModelNames {
     }
 }
 
-/// Gateways add and drop the provider's prefix.
-fn bare(name: &str) -> &str {
-    name.rsplit('/').next().unwrap_or(name)
-}
-
 fn is_same(name: &str, other: &str) -> bool {
     let (short, long) = if name.len() <= other.len() {
         (name, other)
@@ -99,34 +96,9 @@ fn is_same(name: &str, other: &str) -> bool {
         .is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('/'))
 }
 
-/// Whether it is the requested name, at most with a date or a tag: `gpt-4o-2024-08-06`.
-pub fn is_version_of(name: &str, requested: &str) -> bool {
-    let stem = |name: &str| {
-        let name = bare(name).to_lowercase();
-        let name = name.trim_end_matches("-latest").trim_end_matches(":latest");
-        name.trim_end_matches(":free").to_owned()
-    };
-    let (name, requested) = (stem(name), stem(requested));
-    let is_date = |rest: &str| {
-        rest.starts_with('-')
-            && rest.len() > 3
-            && rest.chars().all(|c| c == '-' || c.is_ascii_digit())
-    };
-    name.strip_prefix(&requested)
-        .is_some_and(|rest| rest.is_empty() || is_date(rest))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_snapshot_is_a_version_and_a_sibling_is_not() {
-        assert!(is_version_of("gpt-4o-2024-08-06", "openai/gpt-4o"));
-        assert!(is_version_of("llama3:latest", "llama3"));
-        assert!(!is_version_of("gpt-4o-mini", "gpt-4o"));
-        assert!(!is_version_of("gpt-4.1", "gpt-4"));
-    }
 
     #[test]
     fn a_new_snapshot_is_adopted_only_before_any_old_answer_is_used() {

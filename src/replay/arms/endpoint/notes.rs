@@ -1,7 +1,6 @@
 //! What the report must say about how an endpoint was asked.
 
-use super::names::is_version_of;
-use crate::chat::RawRequest;
+use crate::chat::{RawRequest, is_version_of};
 use crate::config::Endpoint;
 use crate::endpoint::{Address, Identity};
 use crate::records::{Note, Reply};
@@ -17,9 +16,6 @@ pub struct EndpointNotes {
 impl EndpointNotes {
     pub fn new(endpoint: &Endpoint, identity: &Identity) -> Self {
         let mut always = Vec::new();
-        if identity.weights.is_none() && endpoint.revision.is_none() {
-            always.push(Note::UnprovenModel);
-        }
         if !endpoint.omit.is_empty() {
             always.push(Note::Omitted(endpoint.omit.clone()));
         }

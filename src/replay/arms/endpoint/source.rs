@@ -45,7 +45,8 @@ pub fn find_cache(
         Some(_) if context.fresh && context.live => {
             ModelCache::open(cache, &source, false)?.without_earlier_answers()
         }
-        Some(_) => ModelCache::open(cache, &source, context.fresh)?,
+        Some(_) if context.live => ModelCache::open(cache, &source, false)?,
+Some(_) => ModelCache::open(cache, &source, context.fresh)?.for_a_replay()?,
         None => ModelCache::peek(cache, &source)?,
     };
     Ok((identity, Some(own)))

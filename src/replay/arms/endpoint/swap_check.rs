@@ -11,6 +11,7 @@ use crate::endpoint::{Client, Failure};
 use crate::util::system::lock;
 
 const INTERVAL: Duration = Duration::from_secs(2);
+const LONGEST_CHECK: Duration = Duration::from_secs(30);
 /// Of those that could not be confirmed because a replica was away, only the latest are kept.
 const MOST_UNCONFIRMED: usize = 100_000;
 
@@ -33,7 +34,7 @@ impl SwapCheck {
         }
     }
 
-    /// EndpointNotes a stored answer, and says whether the caller should now confirm.
+    /// Notes a stored answer, and says whether the caller should now confirm.
     pub fn is_due_after(&self, stored: Option<Key>) -> bool {
         let mut state = lock(&self.state);
         state.unconfirmed.extend(stored);
@@ -44,14 +45,16 @@ impl SwapCheck {
         is_due
     }
 
-    pub async fn confirm(&self, client: &Client) -> Result<(), Failure> {
+    /// Whether every answer so far is confirmed.
+    pub async fn confirm(&self, client: &Client) -> Result<bool, Failure> {
         let covered = self.take_unconfirmed();
-        let outcome = client.confirm_identity().await;
+        let outcome = tokio::time::timeout(LONGEST_CHECK, client.confirm_identity());
+        let outcome = outcome.await.unwrap_or(Ok(false));
         if !matches!(outcome, Ok(true)) {
             let kept = covered.len().saturating_sub(MOST_UNCONFIRMED);
             lock(&self.state).unconfirmed.extend(&covered[kept..]);
         }
-        outcome.map(drop)
+        outcome.map(|is_confirmed| is_confirmed || covered.is_empty())
     }
 
     pub fn take_unconfirmed(&self) -> Vec<Key> {

@@ -9,7 +9,7 @@ use crate::config::Api;
 use crate::endpoint::{Failure, Route};
 use crate::prompts::for_endpoint;
 use crate::records::{Judged, Note, Reply};
-use crate::replay::arms::{Call, EndpointArm};
+use crate::replay::arms::{EndpointArm};
 
 /// A change to either wording changes the scores, and so what a tuned `stop` means.
 const INSTRUCTIONS: &str = "Is the final answer in `path` a correct and complete response to \
@@ -34,7 +34,7 @@ pub async fn score(
         Api::Openai => (chat(problem, &path), Route::Chat),
     };
     let body = Value::Object(for_endpoint(fields, settings)).to_string();
-    let call = Call::new(&body, route, request.attempt);
+    let call = request.call(&body, route);
     let reply = judge.ask(call).await?;
     let score = match settings.api {
         Api::Systemone => score::of_systemone(&reply),

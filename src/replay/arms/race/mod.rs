@@ -146,8 +146,7 @@ impl RaceArm {
         };
         let blame = |arm: &EndpointArm, failure: Failure| failure.at(&format!("`{}`", arm.name()));
         let body = request.for_path(number, self.settings.temperature);
-        let mut call = Call::new(&body, Route::Stream, request.attempt);
-        call.path = number;
+        let call = Call { path: number, ..request.call(&body, Route::Stream) };
         let reply = match self.thinker.ask(call).await {
             Ok(reply) => reply,
             Err(failure) => {

@@ -5,9 +5,9 @@ use serde_json::value::to_raw_value;
 
 use crate::chat::{Message, RawRequest, messages_in};
 use crate::config::Endpoint;
-
+use crate::endpoint::Route;
 use crate::records::{Attempt, GREEDY, Reply, StopReason};
-use crate::replay::arms::Question;
+use crate::replay::arms::{Call, Question};
 use crate::scoring::ParsedAnswer;
 use crate::util::error::{Error, Result};
 
@@ -19,6 +19,7 @@ const SEED_LIMIT: u64 = 1 << 31;
 pub struct RaceRequest<'a> {
     pub body: &'a str,
     pub attempt: Attempt,
+is_timed: bool,
     /// The conversation, as the judge is shown it.
     pub problem: String,
     /// Only the temperature and the seed change; the other fields keep their bytes.
@@ -34,6 +35,7 @@ impl<'a> RaceRequest<'a> {
         Ok(Self {
             body,
             attempt: question.attempt,
+is_timed: question.is_timed,
             problem: problem(&messages_in(body)),
             omit: &thinker.omit,
             seed: fields.number("seed").unwrap_or(question.config.seed),
@@ -41,6 +43,10 @@ impl<'a> RaceRequest<'a> {
             fields,
         })
     }
+
+    pub fn call<'b>(&self, body: &'b str, route: Route) -> Call<'b> {
+Call { is_timed: self.is_timed, ..Call::new(body, route, self.attempt) }
+}
 
     /// The greedy path's request is the thinker's own, so the two arms share its stored answer.
     pub fn for_path(&self, path: usize, temperature: f64) -> String {

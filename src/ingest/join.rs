@@ -1,0 +1,75 @@
+//! The rows of a second file, held by key, and added to the log's rows as those are read.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{LogRow, ReadCounts, Selection, Visitor};
+use crate::expr::{Cells, Expr, Row, Scope};
+use crate::util::error::{Error, Result};
+
+#[derive(Debug, Clone)]
+pub struct JoinTable {
+    pub name: String,
+    pub on: Expr,
+    pub key: Expr,
+    /// As JSON text, which takes a fraction of a parsed row's memory.
+    pub rows: HashMap<Box<str>, Box<str>>,
+}
+
+impl JoinTable {
+    /// Gives a row of the log its match or none, and says whether it has one.
+    pub fn add_to(&self, fields: &mut Value, cells: Cells) -> Result<bool> {
+        let key = key_of(&self.on, Row { fields, cells })?;
+        let found = key.and_then(|key| self.rows.get(key.as_str()));
+        let row = found.and_then(|json| serde_json::from_str(json).ok());
+        if let Some(fields) = fields.as_object_mut() {
+            fields.insert(self.name.clone(), row.unwrap_or_default());
+        }
+        Ok(found.is_some())
+    }
+}
+
+fn key_of(expr: &Expr, row: Row<'_>) -> Result<Option<String>> {
+    let key = expr.label(&Scope::of_row(row))?;
+    Ok(key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()))
+}
+
+/// Fills the table from the second file.
+impl Visitor for JoinTable {
+    fn wanted(&self) -> Arc<Selection> {
+        Arc::new(Selection::WHOLE)
+    }
+
+    fn visit(&mut self, row: &LogRow, _: &mut ReadCounts) -> Result<()> {
+        let source = self.key.source();
+        let Some(key) = key_of(&self.key, row.row())? else {
+            return Err(Error::input(format!("the row has no `{source}`; mend it, or the join's `key`")));
+        };
+        let own = typed(row.row());
+        let earlier = self.rows.insert(key.into(), own.to_string().into());
+        match earlier.is_none_or(|json| serde_json::from_str(&json).is_ok_and(|it: Value| it == own)) {
+            true => Ok(()),
+            false => Err(Error::input(format!(
+                "an earlier row has the same `{source}` and other content; keep the one that holds"
+            ))),
+        }
+    }
+}
+
+/// A table's numbers and booleans are text, which the row that they join may not read as such.
+fn typed(row: Row<'_>) -> Value {
+    let mut fields = row.fields.clone();
+    let cells = fields.as_object_mut().filter(|_| !row.cells.is_typed());
+    for cell in cells.into_iter().flat_map(|it| it.values_mut()) {
+        let Some(text) = cell.as_str() else { continue };
+        // A code such as `007` is no number.
+        let is_code = text.starts_with('+') || text.starts_with('0') && text[1..].starts_with(|it: char| it.is_ascii_digit());
+        let number = row.cells.number(text).filter(|_| !is_code && !text.contains(['e', 'E']));
+        if let Some(value) = number.map(Value::Number).or(Cells::boolean(text).map(Value::Bool)) {
+            *cell = value;
+        }
+    }
+    fields
+}

@@ -1,0 +1,150 @@
+//! Asks a few stored answers again, since another model may now stand behind the same name.
+
+use std::sync::atomic::Ordering;
+
+use futures_util::future::join_all;
+use indexmap::IndexMap;
+
+use super::arm_run::{ArmRun, CaseResult, Shared};
+use super::arms::{Answerer, Mode};
+use super::progress::Progress;
+use crate::endpoint::Failure;
+use crate::endpoint::cache::ModelCache;
+use crate::records::{Case, Reply};
+use crate::scoring::TaskAnswers;
+use crate::stats::clopper_pearson;
+use crate::util::error::{Error, Result};
+use crate::util::system::lock;
+
+const CASES: usize = 20;
+/// Behind more noise than this, so few cases could not tell one model from another.
+const MOST_NOISE: f64 = 0.25;
+/// Noise explains a count unless that is too high at this level.
+const LEVEL: f64 = 0.95;
+
+type Replies<'c> = Vec<(&'c Case, Reply)>;
+
+pub struct SpotCheck<'r, 'c> {
+    run: &'r ArmRun<'r, 'c>,
+    answerer: &'r Answerer,
+    shared: &'r Shared<'r>,
+    caches: Vec<&'r ModelCache>,
+    /// The new answers of a check that failed.
+    replies: Replies<'c>,
+}
+
+impl<'r, 'c> SpotCheck<'r, 'c> {
+    /// Afterwards the cache holds no answer of this arm that is known to be outdated.
+    pub async fn run(
+        run: &'r ArmRun<'r, 'c>,
+        answerer: &'r Answerer,
+        shared: &'r Shared<'r>,
+        progress: &Progress<'_>,
+    ) -> Result<Self, Failure> {
+        let is_due = lock(&shared.context.spot_checked).insert((run.arm.name.clone(), run.attempt));
+let mut caches = Vec::new();
+        for cache in answerer.endpoints().into_iter().filter_map(|it| it.unproven_cache()) {
+            caches.extend((is_due && cache.needs_a_spot_check()?).then_some(cache));
+        }
+        let mut check = Self { run, answerer, shared, caches, replies: Vec::new() };
+        if let Some(first) = check.caches.first() {
+            let outcome = check.compare(first, progress).await;
+            check.set_mode(Mode::Usual);
+            check.replies = outcome?;
+        }
+        Ok(check)
+    }
+
+    /// After a failed check its cases are asked once more, which shows how noisy the present model is.
+    pub fn measure_noise(&self, results: &[CaseResult]) -> Result<()> {
+        let again = |(case, first): &(&'c Case, Reply)| {
+            let place = self.run.cases.iter().position(|it| std::ptr::eq(*it, *case))?;
+            Some((*case, [first.clone(), results[place].clone().ok()?]))
+        };
+        let pairs = Vec::from_iter(self.replies.iter().filter_map(again));
+        if pairs.len() < CASES / 2 {
+            return Ok(());
+        }
+        let noise = self.count_unlike(&pairs)? as f64 / pairs.len() as f64;
+        self.caches.iter().try_for_each(|it| it.set_noise(Some(noise)))
+    }
+
+    async fn compare(&self, cache: &ModelCache, progress: &Progress<'_>) -> Result<Replies<'c>, Failure> {
+        let (stored, is_all) = self.choose(cache.next_spot_check()?).await?;
+        if stored.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.set_mode(Mode::Anew);
+        let asked = join_all(stored.iter().map(|(case, _)| self.ask(case))).await;
+        let (mut pairs, mut causes) = (Vec::new(), Vec::new());
+        for ((case, old), new) in stored.into_iter().zip(asked) {
+            match new? {
+                Ok(new) => pairs.push((case, [old, new])),
+                Err(cause) => causes.push(cause),
+            }
+        }
+        if causes.len() > pairs.len() {
+            let message = format!("the spot check of the stored answers failed: {}", causes[0]);
+            return Err(Error::abandoned(message).into());
+        }
+        let (unlike, asked) = (self.count_unlike(&pairs)?, pairs.len());
+        let least_noise = clopper_pearson(unlike as f64, asked as f64, LEVEL).0;
+        let is_noise = cache.noise()?.is_some_and(|noise| noise <= MOST_NOISE && least_noise <= noise);
+        // Where these are all the stored answers, one unlike answer is too great a share to pass over.
+        if unlike <= usize::from(!is_all) || is_noise {
+            if !is_all {
+                self.caches.iter().for_each(|it| it.pass_spot_check());
+            }
+            progress.say(&format!("{} of {asked} stored answers came again, so the rest stand", asked - unlike));
+            return Ok(Vec::new());
+        }
+        progress.say(&format!(
+            "{unlike} of {asked} stored answers did not come again, so all are asked anew; if the \
+             model is the same and only varies, set the arm's `revision`"
+        ));
+        self.shared.context.renews.store(true, Ordering::Relaxed);
+        self.caches.iter().try_for_each(|it| it.remove_earlier_answers())?;
+        Ok(Vec::from_iter(pairs.into_iter().map(|(case, [_, new])| (case, new))))
+    }
+
+    /// Stored answers from all over the sample, and other ones each time. Also says if no more are stored.
+    async fn choose(&self, number: usize) -> Result<(Replies<'c>, bool), Failure> {
+        self.set_mode(Mode::Earlier);
+        let step = (self.run.drawn.len() / CASES).max(1);
+        let mut stored = Vec::new();
+        for start in (0..step).map(|turn| (number + turn) % step) {
+            for case in self.run.drawn.iter().skip(start).step_by(step) {
+                match self.ask(case).await? {
+                    Ok(_) if stored.len() == CASES => return Ok((stored, false)),
+                    reply => stored.extend(reply.ok().map(|reply| (*case, reply))),
+                }
+            }
+        }
+        Ok((stored, true))
+    }
+
+    async fn ask(&self, case: &Case) -> Result<CaseResult, Failure> {
+        match self.answerer.answer(self.run.question(self.shared, case)).await {
+            Err(Failure::Case(failure)) => Ok(Err(failure.message)),
+            outcome => outcome.map(Ok),
+        }
+    }
+
+    fn set_mode(&self, mode: Mode) {
+        self.answerer.endpoints().iter().for_each(|it| it.set_mode(mode));
+    }
+
+    fn count_unlike(&self, pairs: &[(&Case, [Reply; 2])]) -> Result<usize> {
+        let mut by_task: IndexMap<&str, Vec<_>> = IndexMap::new();
+        pairs.iter().for_each(|it| by_task.entry(&it.0.task).or_default().push(it));
+        let Shared { config, cases, requests, .. } = self.shared;
+        let mut unlike = 0;
+        for (task, pairs) in by_task {
+            let all = TaskAnswers::read(config, &config.tasks[task], cases, requests, &[])?;
+            for (case, replies) in pairs {
+                unlike += usize::from(!all.are_alike(&self.run.arm.name, case, replies)?);
+            }
+        }
+        Ok(unlike)
+    }
+}
