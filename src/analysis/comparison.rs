@@ -33,7 +33,9 @@ impl<'a> Comparison<'a> {
         Self {
             config,
             scores,
-            estimator: Estimator::new(scores, own.reference, config.compare.level).excluding(scores.own_rows(config, arm)).after_looks(own.earlier_looks),
+            estimator: Estimator::new(scores, own.reference, config.compare.level)
+                .excluding(scores.own_rows(config, arm))
+                .after_looks(own.earlier_looks),
             arm,
             reference_name: own.reference,
             reference: scores.of_arm(own.reference),
@@ -47,10 +49,13 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn at_level(self, level: f64) -> Self {
-        Self { estimator: self.estimator.at_level(level), ..self }
+        Self {
+            estimator: self.estimator.at_level(level),
+            ..self
+        }
     }
 
-/// Over a random part of each stratum, as a sample of its own.
+    /// Over a random part of each stratum, as a sample of its own.
     pub fn among(self, chosen: &[bool]) -> Self {
         Self {
             estimator: self.estimator.subset(chosen),
@@ -85,7 +90,7 @@ impl<'a> Comparison<'a> {
     pub fn both_answered(&self) -> impl Iterator<Item = (usize, &'a Score, &'a Score)> {
         let pairs = self.reference.iter().zip(self.candidate).enumerate();
         let pairs = pairs.filter(|(case, _)| !self.estimator.is_excluded(*case));
-pairs.filter_map(|(case, (before, after))| {
+        pairs.filter_map(|(case, (before, after))| {
             Some((case, before.as_ref().ok()?, after.as_ref().ok()?))
         })
     }

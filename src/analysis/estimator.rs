@@ -7,7 +7,8 @@ use crate::records::report::{AccuracyTest, Estimate, StratumSize};
 use crate::records::{Case, LOGGED, decision_of_stratum};
 use crate::scoring::{TaskScores, observed};
 use crate::stats::{
-    Design, Fit, Levels, Look, Observation, Scale, StopFor, StratumFacts, Support, Unit, error_share, mcnemar_p,
+    Design, Fit, Levels, Look, Observation, Scale, StopFor, StratumFacts, Support, Unit,
+    error_share, mcnemar_p,
 };
 
 #[derive(Clone)]
@@ -25,8 +26,8 @@ pub struct Estimator<'a> {
     pub look: Option<(StopFor, Option<Look>)>,
     /// Whether the reference's answers are the logged ones, which the strata are built on.
     pub reference_is_logged: bool,
-/// The cases that are outside all its estimates, if there are any.
-excluded: Vec<bool>,
+    /// The cases that are outside all its estimates, if there are any.
+    excluded: Vec<bool>,
 }
 
 #[derive(Clone)]
@@ -139,8 +140,8 @@ impl<'a> Estimator<'a> {
             gate_levels: Levels::single_look(level),
             look: None,
             reference_is_logged: false,
-excluded: Vec::new(),
-error_share: 1.0,
+            excluded: Vec::new(),
+            error_share: 1.0,
         }
     }
 
@@ -154,7 +155,10 @@ error_share: 1.0,
 
     /// Over the traffic that these cases do not stand for.
     pub fn excluding(self, cases: Option<Vec<bool>>) -> Self {
-        Self { excluded: cases.unwrap_or_default(), ..self }
+        Self {
+            excluded: cases.unwrap_or_default(),
+            ..self
+        }
     }
 
     pub fn is_excluded(&self, case: usize) -> bool {
@@ -164,7 +168,11 @@ error_share: 1.0,
     /// Each look after a miss gets half the error of the one before.
     pub fn after_looks(self, looks: usize) -> Self {
         let level = self.level;
-        Self { error_share: error_share(looks), ..self }.at_level(level)
+        Self {
+            error_share: error_share(looks),
+            ..self
+        }
+        .at_level(level)
     }
 
     pub fn at_level(mut self, level: f64) -> Self {
@@ -209,7 +217,14 @@ error_share: 1.0,
 
     pub fn unit(&self, case: usize) -> Unit {
         let unit = self.design.units()[case];
-        Unit { weight: if self.is_excluded(case) { 0.0 } else { unit.weight }, ..unit }
+        Unit {
+            weight: if self.is_excluded(case) {
+                0.0
+            } else {
+                unit.weight
+            },
+            ..unit
+        }
     }
 
     /// The cases that take part in its estimates.
@@ -252,7 +267,7 @@ error_share: 1.0,
             false => Observation::Outside,
         };
         let observations = Vec::from_iter((0..self.stratum_of.len()).map(observe));
-let support: Vec<Support> = (0..self.strata.len()).map(support).collect();
+        let support: Vec<Support> = (0..self.strata.len()).map(support).collect();
         Measured {
             fit: self.design.fit(scale, &observations, &support),
             counts: Counts::of(&observations),

@@ -69,8 +69,11 @@ impl Comparison<'_> {
 
     /// Agreement on either side of the cut at which it differs most.
     pub fn drift(&self) -> Option<Drift> {
-        let gap = |it: &Drift| (it.after.value.unwrap_or(0.0) - it.before.value.unwrap_or(0.0)).abs();
-        let cuts = self.over_time(Scale::Rate, &|case| self.agrees(case)).into_iter();
+        let gap =
+            |it: &Drift| (it.after.value.unwrap_or(0.0) - it.before.value.unwrap_or(0.0)).abs();
+        let cuts = self
+            .over_time(Scale::Rate, &|case| self.agrees(case))
+            .into_iter();
         cuts.max_by(|a, b| a.drifts.cmp(&b.drifts).then(gap(a).total_cmp(&gap(b))))
     }
 
@@ -105,7 +108,7 @@ impl Comparison<'_> {
         CUTS.into_iter().filter_map(cut).collect()
     }
 
-fn weight_of(&self, cases: impl Iterator<Item = usize>) -> f64 {
+    fn weight_of(&self, cases: impl Iterator<Item = usize>) -> f64 {
         cases.map(|case| self.estimator.unit(case).weight).sum()
     }
 
@@ -114,13 +117,19 @@ fn weight_of(&self, cases: impl Iterator<Item = usize>) -> f64 {
     }
 
     /// With an interval that holds together with those of the other `comparisons`.
-    fn estimate_where(&self, scale: Scale, observe: &dyn Fn(usize) -> Observation, inside: &dyn Fn(usize) -> bool, comparisons: usize) -> Estimate {
+    fn estimate_where(
+        &self,
+        scale: Scale,
+        observe: &dyn Fn(usize) -> Observation,
+        inside: &dyn Fn(usize) -> bool,
+        comparisons: usize,
+    ) -> Estimate {
         let observe = |case| match inside(case) {
             true => observe(case),
             false => Observation::Outside,
         };
         let measured = self.estimator.measure(scale, observe, |_| scale.anything());
-let level = 1.0 - (1.0 - self.estimator.level_per_end()) / comparisons as f64;
+        let level = 1.0 - (1.0 - self.estimator.level_per_end()) / comparisons as f64;
         measured.with_bounds(measured.fit.bounds(level))
     }
 }

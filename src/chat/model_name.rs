@@ -33,5 +33,4 @@ mod tests {
         assert!(!is_version_of("gpt-4o-mini", "gpt-4o"));
         assert!(!is_version_of("gpt-4.1", "gpt-4"));
     }
-
 }

@@ -37,8 +37,15 @@ impl Join {
             let on = source.expr(&raw.on, ROW)?;
             let is_new = !raw.name.is_empty()
                 && all[..index].iter().all(|other| other.name != raw.name)
-                && on.reads().iter().all(|read| read.path.get(1) != Some(&raw.name));
-            source.require(is_new, raw, "a join needs a `name` of its own, which `on` does not read")?;
+                && on
+                    .reads()
+                    .iter()
+                    .all(|read| read.path.get(1) != Some(&raw.name));
+            source.require(
+                is_new,
+                raw,
+                "a join needs a `name` of its own, which `on` does not read",
+            )?;
             source.require(!raw.paths.is_empty(), raw, "a join needs `paths`")?;
             Ok(Self {
                 place: source.place(raw),

@@ -67,7 +67,7 @@ pub struct Log {
     pub cluster: Option<Expr>,
     pub max_unreadable: f64,
     pub max_left_out: f64,
- pub joins: Vec<Join>,
+    pub joins: Vec<Join>,
 }
 
 impl Log {
@@ -97,7 +97,7 @@ impl Log {
             cluster: source.of_row(&raw.cluster)?,
             max_unreadable: source.share(&raw.max_unreadable, Self::DEFAULT_LOSS)?,
             max_left_out: source.share(&raw.max_left_out, Self::DEFAULT_LOSS)?,
-joins: Join::check_all(&raw.join, source)?,
+            joins: Join::check_all(&raw.join, source)?,
         })
     }
 
@@ -109,6 +109,8 @@ joins: Join::check_all(&raw.join, source)?,
             &self.probability,
             &self.cluster,
         ];
-        all.into_iter().flatten().chain(self.joins.iter().map(|join| &join.on))
+        all.into_iter()
+            .flatten()
+            .chain(self.joins.iter().map(|join| &join.on))
     }
 }

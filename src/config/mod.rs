@@ -92,7 +92,9 @@ impl Config {
 
     /// The share of the traffic that may be lost before GO is withheld.
     pub fn max_left_out(&self) -> f64 {
-        self.log.as_ref().map_or(Log::DEFAULT_LOSS, |log| log.max_left_out)
+        self.log
+            .as_ref()
+            .map_or(Log::DEFAULT_LOSS, |log| log.max_left_out)
     }
 
     /// The arms that answer for a task: the reference, the candidates and the control, once each.
@@ -203,11 +205,20 @@ impl Config {
         self.answer_fingerprint(task, arm, &serde_json::Value::Null, 0)
     }
 
-    fn answer_fingerprint(&self, task: &Task, arm: &Arm, row: &serde_json::Value, seed: u64) -> String {
+    fn answer_fingerprint(
+        &self,
+        task: &Task,
+        arm: &Arm,
+        row: &serde_json::Value,
+        seed: u64,
+    ) -> String {
         let mut request = self.request_made_from(task, arm, row);
         if arm.is_pipeline() {
             request += &self.inner_fingerprint(task, arm, seed);
         }
-        Fingerprint::new().with(request).with(&arm.fingerprint).hex()
+        Fingerprint::new()
+            .with(request)
+            .with(&arm.fingerprint)
+            .hex()
     }
 }

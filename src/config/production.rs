@@ -8,36 +8,56 @@ impl Config {
     /// The arm that a candidate is a copy of in every task: the reference, the control or the log.
     pub fn twin_of(&self, candidate: &str) -> Option<&str> {
         let arm = self.arms.get(candidate)?;
-        let twins: Option<Vec<&str>> = self.all_tasks().map(|task| self.twin_on(task, arm)).collect();
+        let twins: Option<Vec<&str>> = self
+            .all_tasks()
+            .map(|task| self.twin_on(task, arm))
+            .collect();
         twins?.first().copied()
     }
 
     /// Whether any task gives an endpoint another prompt or setting than production has.
     pub fn is_asked_otherwise(&self, candidate: &str) -> bool {
-        let Some((arm, own)) = self.arms.get(candidate).and_then(|it| Some((it, it.endpoint()?))) else {
+        let Some((arm, own)) = self
+            .arms
+            .get(candidate)
+            .and_then(|it| Some((it, it.endpoint()?)))
+        else {
             return true;
         };
-        self.all_tasks().any(|task| match self.production_arms(task).find(|it| it.name != arm.name) {
-            Some(other) => {
-                !are_asked_alike(task, arm, other)
-                    || other.endpoint().is_some_and(|it| (&it.params, &it.omit) != (&own.params, &own.omit))
-            }
-            None => {
-                let (settings, prompt) = (task.settings_for(candidate), task.base.prompt.as_ref());
-                settings.fingerprint != task.base.fingerprint
-                    || !(own.params.is_empty() && own.omit.is_empty())
-                    || prompt.is_some_and(|it| it.logged().is_some() && it.system.is_some())
+        self.all_tasks().any(|task| {
+            match self.production_arms(task).find(|it| it.name != arm.name) {
+                Some(other) => {
+                    !are_asked_alike(task, arm, other)
+                        || other
+                            .endpoint()
+                            .is_some_and(|it| (&it.params, &it.omit) != (&own.params, &own.omit))
+                }
+                None => {
+                    let (settings, prompt) =
+                        (task.settings_for(candidate), task.base.prompt.as_ref());
+                    settings.fingerprint != task.base.fingerprint
+                        || !(own.params.is_empty() && own.omit.is_empty())
+                        || prompt.is_some_and(|it| it.logged().is_some() && it.system.is_some())
+                }
             }
         })
     }
 
     fn production_arms<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Arm> {
-        let names = self.compare.reference.iter().chain(task.control.as_ref().map(|it| &it.arm));
+        let names = self
+            .compare
+            .reference
+            .iter()
+            .chain(task.control.as_ref().map(|it| &it.arm));
         names.filter_map(|name| self.arms.get(name))
     }
 
     fn twin_on<'a>(&'a self, task: &'a Task, arm: &Arm) -> Option<&'a str> {
-        let is_logged = |expr: &Expr| task.logged.as_ref().is_some_and(|it| it.spelling() == expr.spelling());
+        let is_logged = |expr: &Expr| {
+            task.logged
+                .as_ref()
+                .is_some_and(|it| it.spelling() == expr.spelling())
+        };
         if let ArmKind::Recorded(expr) = &arm.kind
             && self.compare.reference.is_none()
             && is_logged(expr)
@@ -49,9 +69,13 @@ impl Config {
                 Some((own, theirs)) => own.is_same_as(theirs),
                 None => arm.fingerprint == other.fingerprint,
             };
-            is_same_model && are_asked_alike(task, arm, other) && are_read_alike(task, &arm.name, &other.name)
+            is_same_model
+                && are_asked_alike(task, arm, other)
+                && are_read_alike(task, &arm.name, &other.name)
         };
-        self.production_arms(task).find(is_twin).map(|it| it.name.as_str())
+        self.production_arms(task)
+            .find(is_twin)
+            .map(|it| it.name.as_str())
     }
 }
 
@@ -69,8 +93,13 @@ fn are_read_alike(task: &Task, one: &str, other: &str) -> bool {
 impl Endpoint {
     /// A `revision` is only a label, and so makes no other model.
     fn is_same_as(&self, other: &Self) -> bool {
-        let plain = |url: &String| url.trim_end_matches('/').replace("//localhost", "//127.0.0.1");
-        self.urls.iter().any(|url| other.urls.iter().any(|it| plain(it) == plain(url)))
+        let plain = |url: &String| {
+            url.trim_end_matches('/')
+                .replace("//localhost", "//127.0.0.1")
+        };
+        self.urls
+            .iter()
+            .any(|url| other.urls.iter().any(|it| plain(it) == plain(url)))
             && self.shaping == other.shaping
             && self.routing_headers() == other.routing_headers()
             && self.start_words() == other.start_words()

@@ -25,8 +25,8 @@ pub struct Outgoing {
 pub struct Extras {
     pub stream: bool,
     pub no_prompt_cache: bool,
-/// For a gateway that has just answered from a cache of its own.
-pub no_gateway_cache: bool,
+    /// For a gateway that has just answered from a cache of its own.
+    pub no_gateway_cache: bool,
 }
 
 impl Adapter {
@@ -42,7 +42,10 @@ impl Adapter {
     pub fn prepare(&self, body: &str, extras: Extras) -> Outgoing {
         let applied = lock(&self.refused).clone();
         let mut notes = Vec::new();
-        let is_plain = applied.is_empty() && !extras.stream && !extras.no_prompt_cache && !extras.no_gateway_cache;
+        let is_plain = applied.is_empty()
+            && !extras.stream
+            && !extras.no_prompt_cache
+            && !extras.no_gateway_cache;
         let changed = (!is_plain).then(|| change(body, extras, &applied, &mut notes));
         Outgoing {
             body: changed.flatten().unwrap_or_else(|| body.to_owned()),
@@ -70,7 +73,10 @@ fn change(
         fields.insert("cache_prompt".into(), RawValue::FALSE);
     }
     if extras.no_gateway_cache {
-        fields.insert("cache".into(), serde_json::from_str(r#"{"no-cache":true}"#).ok()?);
+        fields.insert(
+            "cache".into(),
+            serde_json::from_str(r#"{"no-cache":true}"#).ok()?,
+        );
     }
     for &field in refused {
         let Some(value) = fields.shift_remove(field.name()) else {

@@ -173,7 +173,7 @@ fn llama_cpp(entry: &Value, props: &Value, adapters: &Value, is_local: bool) -> 
     ]);
     Identity {
         weights: Some(weights),
-is_proof: true,
+        is_proof: true,
         settings: Fingerprint::new().with_json(&settings).hex(),
         ignores_tools: props["chat_template_caps"]["supports_tools"] == false,
         slots: props["total_slots"].as_u64().map(|slots| slots as usize),
@@ -197,7 +197,7 @@ fn ollama(tags: &Value, model: &str) -> Identity {
     Identity {
         weights: digest.map(|digest| format!("Ollama digest {digest}")),
         is_proof: digest.is_some(),
-// Its default: further requests would only wait in its queue, and count as latency.
+        // Its default: further requests would only wait in its queue, and count as latency.
         slots: digest.map(|_| 1),
         ..Identity::default()
     }

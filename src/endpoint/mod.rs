@@ -148,7 +148,10 @@ impl Client {
         let (mut any_replied, mut any_silent) = (false, false);
         for replica in &self.replicas {
             replica.mark_unchecked();
-            match replica.check_identity(&self.endpoint.model, &self.identity).await {
+            match replica
+                .check_identity(&self.endpoint.model, &self.identity)
+                .await
+            {
                 Ok(()) => any_replied = true,
                 Err(fault) => match fault.kind {
                     FaultKind::Fatal(FatalCause::Swapped) => return Err(self.stop(replica, &fault)),

@@ -36,7 +36,7 @@ impl Client {
         let price = self.endpoint.price.as_ref();
         let guess = price.map(|price| price.cost(tokens_in(body.len()) as f64, 0.0));
         let mut extras = Extras {
-no_gateway_cache: false,
+            no_gateway_cache: false,
             stream: route == Route::Stream,
             no_prompt_cache: self.reproducible && !matches!(route, Route::Other(_)),
         };
@@ -216,7 +216,10 @@ async fn attempt(
     reply.notes = std::mem::take(&mut outgoing.notes);
     replica.hide_secrets_in(&mut reply)?;
     let cache_key = response.headers.get("x-litellm-cache-key");
-    Ok((reply, cache_key.is_some_and(|key| !key.is_empty() && key != "None")))
+    Ok((
+        reply,
+        cache_key.is_some_and(|key| !key.is_empty() && key != "None"),
+    ))
 }
 
 fn read(route: Route, response: &Response) -> Result<Reply, Fault> {

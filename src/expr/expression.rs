@@ -59,7 +59,9 @@ impl Expr {
 
     /// The source, apart from its spacing and its kind of quotes.
     pub fn spelling(&self) -> String {
-        self.source().replace(char::is_whitespace, "").replace('"', "'")
+        self.source()
+            .replace(char::is_whitespace, "")
+            .replace('"', "'")
     }
 
     /// An error about this expression, with its file and line.

@@ -33,7 +33,9 @@ impl JoinTable {
 
 fn key_of(expr: &Expr, row: Row<'_>) -> Result<Option<String>> {
     let key = expr.label(&Scope::of_row(row))?;
-    Ok(key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()))
+    Ok(key
+        .map(|key| key.trim().to_owned())
+        .filter(|key| !key.is_empty()))
 }
 
 /// Fills the table from the second file.
@@ -45,11 +47,15 @@ impl Visitor for JoinTable {
     fn visit(&mut self, row: &LogRow, _: &mut ReadCounts) -> Result<()> {
         let source = self.key.source();
         let Some(key) = key_of(&self.key, row.row())? else {
-            return Err(Error::input(format!("the row has no `{source}`; mend it, or the join's `key`")));
+            return Err(Error::input(format!(
+                "the row has no `{source}`; mend it, or the join's `key`"
+            )));
         };
         let own = typed(row.row());
         let earlier = self.rows.insert(key.into(), own.to_string().into());
-        match earlier.is_none_or(|json| serde_json::from_str(&json).is_ok_and(|it: Value| it == own)) {
+        match earlier
+            .is_none_or(|json| serde_json::from_str(&json).is_ok_and(|it: Value| it == own))
+        {
             true => Ok(()),
             false => Err(Error::input(format!(
                 "an earlier row has the same `{source}` and other content; keep the one that holds"
@@ -65,9 +71,16 @@ fn typed(row: Row<'_>) -> Value {
     for cell in cells.into_iter().flat_map(|it| it.values_mut()) {
         let Some(text) = cell.as_str() else { continue };
         // A code such as `007` is no number.
-        let is_code = text.starts_with('+') || text.starts_with('0') && text[1..].starts_with(|it: char| it.is_ascii_digit());
-        let number = row.cells.number(text).filter(|_| !is_code && !text.contains(['e', 'E']));
-        if let Some(value) = number.map(Value::Number).or(Cells::boolean(text).map(Value::Bool)) {
+        let is_code = text.starts_with('+')
+            || text.starts_with('0') && text[1..].starts_with(|it: char| it.is_ascii_digit());
+        let number = row
+            .cells
+            .number(text)
+            .filter(|_| !is_code && !text.contains(['e', 'E']));
+        if let Some(value) = number
+            .map(Value::Number)
+            .or(Cells::boolean(text).map(Value::Bool))
+        {
             *cell = value;
         }
     }

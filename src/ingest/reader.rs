@@ -29,7 +29,7 @@ pub struct LogReader {
     /// The top-level fields that the config reads, by which a table's columns are found and spelt.
     pub field_names: Vec<String>,
     pub joins: Arc<[JoinTable]>,
- pub threads: usize,
+    pub threads: usize,
     pub block_bytes: usize,
     /// For a first look at a log: each thread stops after about this many records, of any kind.
     pub max_records: Option<u64>,
@@ -42,7 +42,7 @@ impl LogReader {
             preset: None,
             field_names: Vec::new(),
             joins: Arc::default(),
-threads: cores(),
+            threads: cores(),
             block_bytes: BLOCK_BYTES,
             max_records: None,
         }

@@ -57,7 +57,10 @@ impl Whole<'_> {
 
 impl LogRow<'_> {
     pub fn row(&self) -> Row<'_> {
-        Row { fields: self.fields, cells: self.whole.cells() }
+        Row {
+            fields: self.fields,
+            cells: self.whole.cells(),
+        }
     }
 
     /// The id of a row that has none of its own.

@@ -129,7 +129,7 @@ impl<'a> Worker<'a> {
                 Err(_) if record.open_ended => {
                     let what = "the last row is unfinished, and was skipped";
                     self.counts.note(&self.place, what);
-self.counts.unfinished += 1;
+                    self.counts.unfinished += 1;
                 }
                 Err(cause) => self.counts.count_unreadable(&self.place, cause),
             }
@@ -221,7 +221,12 @@ self.counts.unfinished += 1;
         for note in row.notes {
             self.counts.note(&self.place, note);
         }
-        self.visit(&row.fields, row.left_out, row.served_by.as_deref(), Whole::InFields)
+        self.visit(
+            &row.fields,
+            row.left_out,
+            row.served_by.as_deref(),
+            Whole::InFields,
+        )
     }
 
     fn visit(
@@ -249,7 +254,7 @@ self.counts.unfinished += 1;
             served_by,
             whole,
         };
-self.counts.read += 1;
+        self.counts.read += 1;
         let visited = joined.and_then(|()| self.visitor.visit(&row, &mut self.counts));
         visited.map_err(|error| {
             // The message may quote a value, so the console must know this row's keys.

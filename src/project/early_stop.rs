@@ -39,7 +39,7 @@ pub(super) fn replay_until_settled(
         .map(String::as_str)
         .collect();
     let mut looks: IndexMap<_, _> = open.iter().map(|arm| (arm.to_string(), None)).collect();
-    
+
     let mut asked = 0;
     while !open.is_empty() {
         let until = schedule.next_stop(asked);
@@ -67,7 +67,7 @@ pub(super) fn replay_until_settled(
         random.extend(own.filter_map(|(case, is_random)| is_random.then_some(*case)));
     }
     replay.run_step(Step::of_control(&random), cases, requests)?;
-Ok(EarlyStop {
+    Ok(EarlyStop {
         format: Format,
         stop_for,
         looks,

@@ -45,7 +45,7 @@ pub struct Case {
     /// The model that answered in production, where a preset knows it to be another than `row.model`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub served_by: Option<String>,
-#[serde(default, skip_serializing_if = "Cells::is_typed")]
+    #[serde(default, skip_serializing_if = "Cells::is_typed")]
     pub cells: Cells,
     /// The fields of the row that were credentials or transport options, as `request.api_key`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -22,8 +22,8 @@ pub struct ArmRun<'a, 'c> {
     pub arm: &'a Arm,
     pub attempt: Attempt,
     pub cases: Vec<&'c Case>,
-/// All that it is to answer, in this step or another.
-pub drawn: Vec<&'c Case>,
+    /// All that it is to answer, in this step or another.
+    pub drawn: Vec<&'c Case>,
     /// Whether this replay has not asked this arm before.
     pub is_first: bool,
 }
@@ -32,8 +32,8 @@ pub struct Shared<'a> {
     pub config: &'a Config,
     pub context: &'a Context,
     pub cases: &'a [Case],
-pub requests: &'a [Request],
-pub bodies: &'a Bodies<'a>,
+    pub requests: &'a [Request],
+    pub bodies: &'a Bodies<'a>,
     pub display: Display,
 }
 
@@ -73,8 +73,8 @@ impl ArmRun<'_, '_> {
             }
         }
         let mut results = asked?;
-spot_check.measure_noise(&results)?;
-truncation::mark_cut_prompts(
+        spot_check.measure_noise(&results)?;
+        truncation::mark_cut_prompts(
             shared.config,
             shared.bodies,
             self.arm,
@@ -108,7 +108,8 @@ truncation::mark_cut_prompts(
             case,
             bodies: shared.bodies,
             attempt: self.attempt,
-            is_timed: !self.attempt.is_rerun() && config.tasks[&case.task].gates_latency(is_reference),
+            is_timed: !self.attempt.is_rerun()
+                && config.tasks[&case.task].gates_latency(is_reference),
             route: Route::Chat,
             preview: None,
         }
@@ -135,9 +136,14 @@ truncation::mark_cut_prompts(
         let body_of = |case| shared.bodies.get(case, endpoints.first()?.name());
         let bodies: Vec<Option<&str>> = self.cases.iter().map(|case| body_of(case)).collect();
         let ask = async |index: usize| {
-            (index, answerer.answer(self.question(shared, self.cases[index])).await)
+            (
+                index,
+                answerer
+                    .answer(self.question(shared, self.cases[index]))
+                    .await,
+            )
         };
-let mut replies = stream::iter(order::by_prefix(&bodies))
+        let mut replies = stream::iter(order::by_prefix(&bodies))
             .take_while(|_| std::future::ready(!budget.is_halted()))
             .map(ask)
             .buffer_unordered(window);

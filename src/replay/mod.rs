@@ -64,8 +64,8 @@ impl<'a> Replay<'a> {
                 reproducible: options.reproducible,
                 live: false,
                 reached: Default::default(),
-renews: Default::default(),
-spot_checked: Default::default(),
+                renews: Default::default(),
+                spot_checked: Default::default(),
             },
             answers: earlier,
             grading: Grading::default(),
@@ -78,10 +78,16 @@ spot_checked: Default::default(),
         let bodies = Bodies::new(requests);
 
         let outcome = until_interrupted(async {
-            self.work(self.first_runs(cases), cases, requests, &bodies).await?;
-            self.grade(cases, requests, false).await?;
-            self.work(self.control_runs(cases, requests)?, cases, requests, &bodies)
+            self.work(self.first_runs(cases), cases, requests, &bodies)
                 .await?;
+            self.grade(cases, requests, false).await?;
+            self.work(
+                self.control_runs(cases, requests)?,
+                cases,
+                requests,
+                &bodies,
+            )
+            .await?;
             self.grade(cases, requests, false).await
         });
 
@@ -211,18 +217,24 @@ spot_checked: Default::default(),
             arm,
             attempt,
             cases,
-drawn,
+            drawn,
             is_first,
         };
         self.options.asks(&arm.name).then_some(arm_run)
     }
 
-    async fn work(&mut self, arm_runs: Vec<ArmRun<'a, '_>>, cases: &[Case], requests: &[Request], bodies: &Bodies<'_>) -> Result<()> {
+    async fn work(
+        &mut self,
+        arm_runs: Vec<ArmRun<'a, '_>>,
+        cases: &[Case],
+        requests: &[Request],
+        bodies: &Bodies<'_>,
+    ) -> Result<()> {
         let shared = Shared {
             config: self.config,
             context: &self.context,
-cases,
-requests,
+            cases,
+            requests,
             bodies,
             display: Display::new(self.options.quiet),
         };

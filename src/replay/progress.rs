@@ -133,7 +133,8 @@ impl Progress<'_> {
     }
 
     pub fn say(&self, news: &str) {
-        self.display.print(|| console::note(format_args!("{}: {news}", self.label)));
+        self.display
+            .print(|| console::note(format_args!("{}: {news}", self.label)));
     }
 
     pub fn warn(&self, warning: &str) {

@@ -42,11 +42,21 @@ impl<'r, 'c> SpotCheck<'r, 'c> {
         progress: &Progress<'_>,
     ) -> Result<Self, Failure> {
         let is_due = lock(&shared.context.spot_checked).insert((run.arm.name.clone(), run.attempt));
-let mut caches = Vec::new();
-        for cache in answerer.endpoints().into_iter().filter_map(|it| it.unproven_cache()) {
+        let mut caches = Vec::new();
+        for cache in answerer
+            .endpoints()
+            .into_iter()
+            .filter_map(|it| it.unproven_cache())
+        {
             caches.extend((is_due && cache.needs_a_spot_check()?).then_some(cache));
         }
-        let mut check = Self { run, answerer, shared, caches, replies: Vec::new() };
+        let mut check = Self {
+            run,
+            answerer,
+            shared,
+            caches,
+            replies: Vec::new(),
+        };
         if let Some(first) = check.caches.first() {
             let outcome = check.compare(first, progress).await;
             check.set_mode(Mode::Usual);
@@ -58,7 +68,11 @@ let mut caches = Vec::new();
     /// After a failed check its cases are asked once more, which shows how noisy the present model is.
     pub fn measure_noise(&self, results: &[CaseResult]) -> Result<()> {
         let again = |(case, first): &(&'c Case, Reply)| {
-            let place = self.run.cases.iter().position(|it| std::ptr::eq(*it, *case))?;
+            let place = self
+                .run
+                .cases
+                .iter()
+                .position(|it| std::ptr::eq(*it, *case))?;
             Some((*case, [first.clone(), results[place].clone().ok()?]))
         };
         let pairs = Vec::from_iter(self.replies.iter().filter_map(again));
@@ -66,10 +80,16 @@ let mut caches = Vec::new();
             return Ok(());
         }
         let noise = self.count_unlike(&pairs)? as f64 / pairs.len() as f64;
-        self.caches.iter().try_for_each(|it| it.set_noise(Some(noise)))
+        self.caches
+            .iter()
+            .try_for_each(|it| it.set_noise(Some(noise)))
     }
 
-    async fn compare(&self, cache: &ModelCache, progress: &Progress<'_>) -> Result<Replies<'c>, Failure> {
+    async fn compare(
+        &self,
+        cache: &ModelCache,
+        progress: &Progress<'_>,
+    ) -> Result<Replies<'c>, Failure> {
         let (stored, is_all) = self.choose(cache.next_spot_check()?).await?;
         if stored.is_empty() {
             return Ok(Vec::new());
@@ -89,13 +109,18 @@ let mut caches = Vec::new();
         }
         let (unlike, asked) = (self.count_unlike(&pairs)?, pairs.len());
         let least_noise = clopper_pearson(unlike as f64, asked as f64, LEVEL).0;
-        let is_noise = cache.noise()?.is_some_and(|noise| noise <= MOST_NOISE && least_noise <= noise);
+        let is_noise = cache
+            .noise()?
+            .is_some_and(|noise| noise <= MOST_NOISE && least_noise <= noise);
         // Where these are all the stored answers, one unlike answer is too great a share to pass over.
         if unlike <= usize::from(!is_all) || is_noise {
             if !is_all {
                 self.caches.iter().for_each(|it| it.pass_spot_check());
             }
-            progress.say(&format!("{} of {asked} stored answers came again, so the rest stand", asked - unlike));
+            progress.say(&format!(
+                "{} of {asked} stored answers came again, so the rest stand",
+                asked - unlike
+            ));
             return Ok(Vec::new());
         }
         progress.say(&format!(
@@ -103,8 +128,12 @@ let mut caches = Vec::new();
              model is the same and only varies, set the arm's `revision`"
         ));
         self.shared.context.renews.store(true, Ordering::Relaxed);
-        self.caches.iter().try_for_each(|it| it.remove_earlier_answers())?;
-        Ok(Vec::from_iter(pairs.into_iter().map(|(case, [_, new])| (case, new))))
+        self.caches
+            .iter()
+            .try_for_each(|it| it.remove_earlier_answers())?;
+        Ok(Vec::from_iter(
+            pairs.into_iter().map(|(case, [_, new])| (case, new)),
+        ))
     }
 
     /// Stored answers from all over the sample, and other ones each time. Also says if no more are stored.
@@ -124,20 +153,34 @@ let mut caches = Vec::new();
     }
 
     async fn ask(&self, case: &Case) -> Result<CaseResult, Failure> {
-        match self.answerer.answer(self.run.question(self.shared, case)).await {
+        match self
+            .answerer
+            .answer(self.run.question(self.shared, case))
+            .await
+        {
             Err(Failure::Case(failure)) => Ok(Err(failure.message)),
             outcome => outcome.map(Ok),
         }
     }
 
     fn set_mode(&self, mode: Mode) {
-        self.answerer.endpoints().iter().for_each(|it| it.set_mode(mode));
+        self.answerer
+            .endpoints()
+            .iter()
+            .for_each(|it| it.set_mode(mode));
     }
 
     fn count_unlike(&self, pairs: &[(&Case, [Reply; 2])]) -> Result<usize> {
         let mut by_task: IndexMap<&str, Vec<_>> = IndexMap::new();
-        pairs.iter().for_each(|it| by_task.entry(&it.0.task).or_default().push(it));
-        let Shared { config, cases, requests, .. } = self.shared;
+        pairs
+            .iter()
+            .for_each(|it| by_task.entry(&it.0.task).or_default().push(it));
+        let Shared {
+            config,
+            cases,
+            requests,
+            ..
+        } = self.shared;
         let mut unlike = 0;
         for (task, pairs) in by_task {
             let all = TaskAnswers::read(config, &config.tasks[task], cases, requests, &[])?;

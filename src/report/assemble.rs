@@ -35,8 +35,8 @@ pub fn assemble(
             .collect(),
         split: manifest.split,
         ranking: judgement.ranking,
-filtered_out: manifest.filtered_out,
-rows: manifest.read,
+        filtered_out: manifest.filtered_out,
+        rows: manifest.read,
         skipped_tasks: config.skipped_tasks.keys().cloned().collect(),
         skipped_candidates: config.skipped_candidates.clone(),
         warnings: manifest.warnings.clone(),
@@ -89,8 +89,10 @@ fn candidate_report(
     CandidateReport {
         verdict: judged.verdict,
         withheld: judged.withheld.iter().map(ToString::to_string).collect(),
-        own_cases: (0..it.candidate.len()).filter(|case| it.estimator.is_excluded(*case)).count() as u64,
-failed: failures.values().sum(),
+        own_cases: (0..it.candidate.len())
+            .filter(|case| it.estimator.is_excluded(*case))
+            .count() as u64,
+        failed: failures.values().sum(),
         failures,
         ungraded: it.count_by(|score| score.unknown_cause.as_slice()),
         notes: it.count_by(|score| &score.notes),

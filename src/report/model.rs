@@ -35,11 +35,11 @@ pub struct Report {
     #[serde(default)]
     pub ranking: Option<Ranking>,
     /// The rows that were excluded on purpose, and all that were read.
-#[serde(default)]
-pub filtered_out: u64,
-#[serde(default)]
-pub rows: u64,
-pub skipped_tasks: Vec<String>,
+    #[serde(default)]
+    pub filtered_out: u64,
+    #[serde(default)]
+    pub rows: u64,
+    pub skipped_tasks: Vec<String>,
     pub skipped_candidates: Vec<String>,
     /// What the sample stage had to say about the log.
     pub warnings: Vec<String>,

@@ -98,7 +98,10 @@ impl<'a> Admission<'a> {
     }
 
     pub fn probability(&self, scope: &Scope) -> Result<f64> {
-        self.log.probability.as_ref().map_or(Ok(1.0), |it| probability(it, scope))
+        self.log
+            .probability
+            .as_ref()
+            .map_or(Ok(1.0), |it| probability(it, scope))
     }
 }
 

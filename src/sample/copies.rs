@@ -24,7 +24,10 @@ impl IdCounts {
 
     pub fn merge(&mut self, other: &Self) {
         self.0.resize(self.0.len().max(other.0.len()), 0);
-        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own += other);
+        self.0
+            .iter_mut()
+            .zip(&other.0)
+            .for_each(|(own, other)| *own += other);
     }
 
     /// The rows of ids that were not drawn, and have far more copies than chance could give a bucket.
@@ -43,12 +46,19 @@ impl IdCounts {
         let usual = median(&mut buckets);
         // A log that was shipped twice fills every bucket in steps of two.
         let most = 2 * usual + 10 * median(&mut copies) + 10;
-        buckets.iter().filter(|rows| **rows > most).map(|rows| rows - usual).sum()
+        buckets
+            .iter()
+            .filter(|rows| **rows > most)
+            .map(|rows| rows - usual)
+            .sum()
     }
 }
 
 /// The share of a task's rows that no case stands for, since another row has their id.
-pub fn share_of_unlike_copies<'a>(draws: impl Iterator<Item = &'a Draw<DrawnRow>> + Clone, ids: &IdCounts) -> f64 {
+pub fn share_of_unlike_copies<'a>(
+    draws: impl Iterator<Item = &'a Draw<DrawnRow>> + Clone,
+    ids: &IdCounts,
+) -> f64 {
     let rows: u64 = draws.clone().map(|draw| draw.tally.rows).sum();
     let among_drawn = |draw: &Draw<DrawnRow>| {
         let unlike = draw.kept.values().filter(|row| row.copies_differ);

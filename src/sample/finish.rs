@@ -66,7 +66,7 @@ impl Partial {
                 task_where: task.filter.as_ref().map(condition_fingerprint),
                 ..Case::default()
             };
-let needed = &config.needed_fields[&task.name];
+            let needed = &config.needed_fields[&task.name];
             for (name, draw) in in_table_order(task, strata) {
                 let stratum = add_cases(task, &name, draw, &shared, needed, &mut sample.cases)?;
                 counts.strata.insert(name, stratum);
@@ -102,7 +102,7 @@ let needed = &config.needed_fields[&task.name];
             in_no_task: totals.in_no_task,
             left_out: totals.kept.left_out.clone().into_iter().collect(),
             other_records: totals.counts.other_records,
-joins: totals.counts.joins.clone(),
+            joins: totals.counts.joins.clone(),
             window: [self.window.since, self.window.until],
             split: self.window.split,
             fields_seen: totals.fields.seen.iter().cloned().collect(),
@@ -152,13 +152,32 @@ fn left_out(traffic: &Traffic, totals: &Totals, strata: &Strata) -> (f64, Option
     // Each step loses a share of what the one before has kept.
     let steps = [
         (totals.counts.share_unreadable(), loss::UNREADABLE),
-        (homeless + in_no_task, if homeless > in_no_task { why } else { loss::IN_NO_TASK }),
+        (
+            homeless + in_no_task,
+            if homeless > in_no_task {
+                why
+            } else {
+                loss::IN_NO_TASK
+            },
+        ),
         traffic.loss(),
-        (share_of_unlike_copies(strata.values(), &traffic.ids), loss::UNLIKE_COPY),
+        (
+            share_of_unlike_copies(strata.values(), &traffic.ids),
+            loss::UNLIKE_COPY,
+        ),
     ];
-    let share = steps.iter().fold(0.0, |lost, (step, _)| lost + (1.0 - lost) * step);
-    let greatest = steps.into_iter().max_by(|one, other| one.0.total_cmp(&other.0));
-    (share, greatest.filter(|_| share > 0.0).map(|(_, why)| why.to_owned()))
+    let share = steps
+        .iter()
+        .fold(0.0, |lost, (step, _)| lost + (1.0 - lost) * step);
+    let greatest = steps
+        .into_iter()
+        .max_by(|one, other| one.0.total_cmp(&other.0));
+    (
+        share,
+        greatest
+            .filter(|_| share > 0.0)
+            .map(|(_, why)| why.to_owned()),
+    )
 }
 
 /// Copies of an id with different answers can be drawn in two strata, and a case is one id.
@@ -261,7 +280,7 @@ fn add_cases(
         )));
     }
     let named = task.strata.iter().find(|it| it.name == stratum);
-let case_of = |drawn: DrawnRow| -> Result<Case> {
+    let case_of = |drawn: DrawnRow| -> Result<Case> {
         let mut case = Case {
             row: drawn.value()?,
             id: drawn.id,
@@ -272,7 +291,7 @@ let case_of = |drawn: DrawnRow| -> Result<Case> {
             cluster: drawn.cluster,
             time: drawn.time,
             stratum_when: named.map(|it| condition_fingerprint(&it.when)),
-served_by: drawn.served_by,
+            served_by: drawn.served_by,
             cells: drawn.cells,
             removed: drawn.removed,
             ..shared.clone()

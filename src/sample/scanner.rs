@@ -103,7 +103,9 @@ impl<'a> SharedScan<'a> {
             .expressions()
             .chain(stratifiers.iter().flat_map(Stratifier::expressions))
             .chain(config.skipped_tasks.values().flat_map(|task| &task.filter));
-        FAILURE_FIELDS.iter().for_each(|name| evaluated.add(&[name]));
+        FAILURE_FIELDS
+            .iter()
+            .for_each(|name| evaluated.add(&[name]));
         for read in expressions.flat_map(Expr::reads) {
             if read.path[0] == "row" {
                 evaluated.add(&read.path[1..]);
@@ -117,7 +119,7 @@ impl<'a> SharedScan<'a> {
             strata: stratifiers.iter().map(|_| Mutex::default()).collect(),
             stratifiers,
             skipped: config.skipped_tasks.values().collect(),
-required: Required::all(config),
+            required: Required::all(config),
             evaluated,
             id_form: NameForm::of(log.id.as_ref()),
             cluster_form: NameForm::of(log.cluster.as_ref()),
@@ -140,7 +142,11 @@ required: Required::all(config),
 
     /// A row that a skipped task takes is left out on purpose.
     fn is_skipped(&self, scope: &Scope) -> bool {
-        let takes = |task: &&Task| task.filter.iter().all(|it| it.holds(scope).unwrap_or(false));
+        let takes = |task: &&Task| {
+            task.filter
+                .iter()
+                .all(|it| it.holds(scope).unwrap_or(false))
+        };
         self.skipped.iter().any(takes)
     }
 
@@ -217,7 +223,11 @@ impl<'a> Scanner<'a> {
             match placement {
                 Placement::LeftOut(why) => {
                     // Without an answer, the task's own probability may or may not be known.
-                    let own = stratifier.task.probability.as_ref().and_then(|it| probability(it, &scope).ok());
+                    let own = stratifier
+                        .task
+                        .probability
+                        .as_ref()
+                        .and_then(|it| probability(it, &scope).ok());
                     self.totals.tasks[task].count(own.map_or(chance, |it| share * it), Some(why))
                 }
                 Placement::Stratum(name, own) => {
@@ -276,7 +286,7 @@ impl<'a> Scanner<'a> {
             cluster: cluster.map(|name| scan.cluster_form.apply(name)),
             time,
             cells: row.row().cells,
-served_by: row.served_by.map(str::to_owned),
+            served_by: row.served_by.map(str::to_owned),
             removed: Vec::new(),
             row: row.store(),
             rivals: Vec::new(),

@@ -15,7 +15,8 @@ pub fn made_from(config: &Config, task: &Task) -> String {
         .as_ref()
         .map(|log| (&log.paths, log.command.as_ref().map(Program::words)));
     let joins = config.log.iter().flat_map(|log| &log.joins);
-    joins.fold(Fingerprint::new(), |all, join| all.with_json(&join.paths))
+    joins
+        .fold(Fingerprint::new(), |all, join| all.with_json(&join.paths))
         .with_json(&source)
         .with(draw_rules(config, task))
         .hex()

@@ -35,7 +35,14 @@ pub fn reader(config: &Config, paths: &[String]) -> Result<LogReader> {
     };
     Ok(LogReader {
         preset: log.preset,
-joins: log.joins.iter().map(|join| read_join(config, join).map_err(|it| it.during(format_args!("the join `{}`", join.name)))).collect::<Result<_>>()?,
+        joins: log
+            .joins
+            .iter()
+            .map(|join| {
+                read_join(config, join)
+                    .map_err(|it| it.during(format_args!("the join `{}`", join.name)))
+            })
+            .collect::<Result<_>>()?,
         field_names: match log.preset {
             Some(_) => Vec::new(),
             None => top_level_fields(config),
@@ -47,9 +54,14 @@ joins: log.joins.iter().map(|join| read_join(config, join).map_err(|it| it.durin
 /// One lost row could be the confirmation that a gate rests on, so all of them must be readable.
 fn read_join(config: &Config, join: &Join) -> Result<JoinTable> {
     let inputs = Input::find(&join.paths, &config.folder).map_err(|error| error.at(&join.place))?;
-    let of_key = join.key.reads().into_iter().filter_map(|read| read.path.get(1).cloned());
+    let of_key = join
+        .key
+        .reads()
+        .into_iter()
+        .filter_map(|read| read.path.get(1).cloned());
     let reads = row_expressions(config).flat_map(Expr::reads);
-    let of_tasks = reads.filter(|read| read.path[0] == "row" && read.path.get(1) == Some(&join.name));
+    let of_tasks =
+        reads.filter(|read| read.path[0] == "row" && read.path.get(1) == Some(&join.name));
     let names = of_key.chain(of_tasks.filter_map(|read| read.path.get(2).cloned()));
     let reader = LogReader {
         threads: 1,
@@ -83,6 +95,12 @@ fn top_level_fields(config: &Config) -> Vec<String> {
         .values()
         .flat_map(|it| it.shown.clone());
     let names = read.chain(shown).filter_map(|path| path.into_iter().next());
-    let is_joined = |name: &String| config.log.iter().flat_map(|log| &log.joins).any(|it| it.name == *name);
+    let is_joined = |name: &String| {
+        config
+            .log
+            .iter()
+            .flat_map(|log| &log.joins)
+            .any(|it| it.name == *name)
+    };
     Vec::from_iter(BTreeSet::from_iter(names.filter(|name| !is_joined(name))))
 }

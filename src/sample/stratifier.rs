@@ -145,7 +145,9 @@ impl<'a> Stratifier<'a> {
     fn stratum(&self, row: Row, answer: Option<&ParsedAnswer>) -> Result<Placement<'a>> {
         let names = Logged(answer);
         let own = self.task.probability.as_ref();
-        let chance = own.map(|it| probability(it, &Scope::new(row, &names))).transpose()?;
+        let chance = own
+            .map(|it| probability(it, &Scope::new(row, &names)))
+            .transpose()?;
         for stratum in &self.task.strata {
             if stratum.when.holds(&Scope::new(row, &names))? {
                 return Ok(Placement::Stratum(Cow::Borrowed(&stratum.name), chance));
@@ -200,12 +202,23 @@ pub const FAILURE_FIELDS: [&str; 3] = ["error", "status", "status_code"];
 
 /// A call without an answer failed only if its row says so. Otherwise the logger lost the answer.
 pub fn why_unanswered(unusable: &Unusable, row: Row<'_>) -> &'static str {
-    const FAILURES: [&str; 7] = ["error", "failed", "failure", "timeout", "cancelled", "canceled", "rejected"];
-    let [error, status, code] = FAILURE_FIELDS.map(|name| label_of(&row.fields[name]).unwrap_or_default());
+    const FAILURES: [&str; 7] = [
+        "error",
+        "failed",
+        "failure",
+        "timeout",
+        "cancelled",
+        "canceled",
+        "rejected",
+    ];
+    let [error, status, code] =
+        FAILURE_FIELDS.map(|name| label_of(&row.fields[name]).unwrap_or_default());
     let is_failure = |status: &String| {
-        FAILURES.contains(&status.to_lowercase().as_str()) || status.parse().is_ok_and(|it: u16| it >= 400)
+        FAILURES.contains(&status.to_lowercase().as_str())
+            || status.parse().is_ok_and(|it: u16| it >= 400)
     };
-    let has_failed = !["", "false", "0"].contains(&error.as_str()) || [status, code].iter().any(is_failure);
+    let has_failed =
+        !["", "false", "0"].contains(&error.as_str()) || [status, code].iter().any(is_failure);
     match unusable {
         Unusable::Missing if has_failed => Unusable::FAILED,
         other => other.reason(),

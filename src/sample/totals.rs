@@ -14,9 +14,9 @@ pub struct Totals {
     pub counts: ReadCounts,
     pub filtered_out: u64,
     pub in_no_task: u64,
-/// In the unit of [`Traffic`].
-#[serde(default)]
-requests_in_no_task: u128,
+    /// In the unit of [`Traffic`].
+    #[serde(default)]
+    requests_in_no_task: u128,
     /// Every row that `[log]` kept; those left out here are the ones whose task cannot be told.
     pub kept: Traffic,
     /// Rows of a stream that go by their number in it, which another part's stream has too.
@@ -36,12 +36,12 @@ pub struct Traffic {
     /// In millionths of a request: a sum of floats would depend on the order of the rows.
     requests: u128,
     requests_left_out: u128,
-#[serde(default)]
-pub ids: IdCounts,
+    #[serde(default)]
+    pub ids: IdCounts,
 }
 
 fn requests_for(probability: f64) -> u128 {
- u128::from((1e6 / probability) as u64)
+    u128::from((1e6 / probability) as u64)
 }
 
 impl Traffic {
@@ -59,9 +59,14 @@ impl Traffic {
 
     /// The share that is left out, and the commonest reason.
     pub fn loss(&self) -> (f64, &str) {
-        let reasons = self.left_out.iter().filter(|(why, _)| *why != Unusable::FAILED);
+        let reasons = self
+            .left_out
+            .iter()
+            .filter(|(why, _)| *why != Unusable::FAILED);
         let commonest = reasons.max_by_key(|(_, rows)| **rows);
-        commonest.map_or((0.0, ""), |(why, _)| (self.share(self.requests_left_out), why))
+        commonest.map_or((0.0, ""), |(why, _)| {
+            (self.share(self.requests_left_out), why)
+        })
     }
 
     fn share(&self, requests: u128) -> f64 {
@@ -79,7 +84,7 @@ impl Traffic {
 
     fn merge(&mut self, other: Self) {
         self.rows += other.rows;
-self.ids.merge(&other.ids);
+        self.ids.merge(&other.ids);
         self.requests += other.requests;
         self.requests_left_out += other.requests_left_out;
         for (reason, rows) in other.left_out {
@@ -123,7 +128,7 @@ impl Totals {
         self.counts.merge(other.counts);
         self.filtered_out += other.filtered_out;
         self.in_no_task += other.in_no_task;
-self.requests_in_no_task += other.requests_in_no_task;
+        self.requests_in_no_task += other.requests_in_no_task;
         self.numbered_in_stream += other.numbered_in_stream;
         self.kept.merge(other.kept);
         for time in other.period.into_iter().flatten() {

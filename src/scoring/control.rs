@@ -19,7 +19,9 @@ impl ControlCases {
     /// in key order, so its first ones are a random subset.
     pub(super) fn choose(task: &Task, cases: &[&Case], differs: impl Fn(usize) -> bool) -> Self {
         let mut traffic: HashMap<&str, f64> = HashMap::new();
-        cases.iter().for_each(|it| *traffic.entry(&it.stratum).or_default() += it.weight);
+        cases
+            .iter()
+            .for_each(|it| *traffic.entry(&it.stratum).or_default() += it.weight);
         let size = match task.control.as_ref().map_or(0, |control| control.random) {
             0 => 0,
             random => random.max(traffic.len()),
@@ -30,7 +32,8 @@ impl ControlCases {
         let mut order = Vec::from_iter(0..cases.len());
         order.sort_by(|one, other| claim(*other).total_cmp(&claim(*one)));
         let takes_disagreements = task.control.as_ref().is_some_and(|it| it.disagreements);
-        let disagreements = Vec::from_iter((0..cases.len()).map(|it| takes_disagreements && differs(it)));
+        let disagreements =
+            Vec::from_iter((0..cases.len()).map(|it| takes_disagreements && differs(it)));
         Self::of(&order[..size.min(cases.len())], disagreements)
     }
 
@@ -63,6 +66,11 @@ pub(super) fn in_turns(cases: &[&Case]) -> Vec<usize> {
 /// How many cases of its stratum come before each case.
 fn ranks(cases: &[&Case]) -> Vec<usize> {
     let mut seen: HashMap<&str, usize> = HashMap::new();
-    let ranks = cases.iter().map(|case| *seen.entry(&case.stratum).and_modify(|it| *it += 1).or_default());
+    let ranks = cases.iter().map(|case| {
+        *seen
+            .entry(&case.stratum)
+            .and_modify(|it| *it += 1)
+            .or_default()
+    });
     ranks.collect()
 }

@@ -40,9 +40,15 @@ pub fn logged_answer(task: &Task, row: Row<'_>) -> Result<Result<Reply, Unusable
 pub(super) fn logged_setting(prompt: Option<&Expr>, row: Row<'_>, name: &str) -> Option<Value> {
     let prompt = prompt.and_then(|it| it.value(&Scope::of_row(row)).ok());
     let beside = ["request", "params", "parameters"].map(|key| &row.fields[key]);
-    let mut places = prompt.as_deref().into_iter().chain(beside).chain([row.fields]);
+    let mut places = prompt
+        .as_deref()
+        .into_iter()
+        .chain(beside)
+        .chain([row.fields]);
     let path = [name.to_owned()];
-    places.find_map(|place| Some(walk(place, &path)?.into_owned()).filter(|it| !it.is_null() && it != ""))
+    places.find_map(|place| {
+        Some(walk(place, &path)?.into_owned()).filter(|it| !it.is_null() && it != "")
+    })
 }
 
 pub fn logged_temperature(prompt: Option<&Expr>, row: Row<'_>) -> Option<f64> {
@@ -54,8 +60,18 @@ pub fn logged_temperature(prompt: Option<&Expr>, row: Row<'_>) -> Option<f64> {
 
 /// The names that the log gives the model behind a row. The one that it answered under comes first.
 pub fn logged_models(task: &Task, case: &Case, logged: Option<&Reply>) -> Vec<String> {
-    let answered = case.served_by.iter().chain(logged.and_then(|it| it.served_by.as_ref()));
+    let answered = case
+        .served_by
+        .iter()
+        .chain(logged.and_then(|it| it.served_by.as_ref()));
     let fields = ["model", "model_name"].map(|name| case.row.get(name).cloned());
-    let asked = fields.into_iter().chain([logged_setting(task.logged_prompt(), case.row(), "model")]);
-    answered.cloned().chain(asked.filter_map(|it| Some(it?.as_str()?.to_owned()))).filter(|it| !it.is_empty()).collect()
+    let asked =
+        fields
+            .into_iter()
+            .chain([logged_setting(task.logged_prompt(), case.row(), "model")]);
+    answered
+        .cloned()
+        .chain(asked.filter_map(|it| Some(it?.as_str()?.to_owned())))
+        .filter(|it| !it.is_empty())
+        .collect()
 }

@@ -89,24 +89,43 @@ impl<'a> ReplyReader<'a> {
     }
 
     /// Why an answer says nothing about its model, if the replay did not give it a fair chance.
-    pub(super) fn our_fault(&self, arm: &str, answer: &ParsedAnswer, case: &Case) -> Option<&'static str> {
+    pub(super) fn our_fault(
+        &self,
+        arm: &str,
+        answer: &ParsedAnswer,
+        case: &Case,
+    ) -> Option<&'static str> {
         let (author, task) = (answer.reply.author(arm), self.task);
         let settings = task.settings_for(author);
         let sent = || {
             let mut built = self.requests.get(&*case.id)?.iter();
             RawRequest::read(built.find(|it| it.0 == author)?.1)
         };
-        if matches!(answer.invalid, Some(Invalid::CutOff | Invalid::CutOffReasoning)) {
+        if matches!(
+            answer.invalid,
+            Some(Invalid::CutOff | Invalid::CutOffReasoning)
+        ) {
             let limit = settings.default_max_tokens?.get();
             let has_its_own = TOKEN_LIMITS.iter().any(|name| {
-                [&settings.task_params, &settings.own_params].iter().any(|it| it.contains_key(*name))
-                    || logged_setting(task.logged_prompt(), case.row(), name).is_some_and(|it| it == limit)
+                [&settings.task_params, &settings.own_params]
+                    .iter()
+                    .any(|it| it.contains_key(*name))
+                    || logged_setting(task.logged_prompt(), case.row(), name)
+                        .is_some_and(|it| it == limit)
             });
             return (!has_its_own && sent()?.token_limit() == Some(limit)).then_some(CUT_BY_US);
         }
         // Only a preset's row shows that the request is whole but for the tools.
-        let called_tools = task.finish_reason.is_some() && case.row["response"]["tool_calls"].is_array();
-        let lacks_tools = || Some(sent()?.field("tools").or(sent()?.field("functions")).is_none());
+        let called_tools =
+            task.finish_reason.is_some() && case.row["response"]["tool_calls"].is_array();
+        let lacks_tools = || {
+            Some(
+                sent()?
+                    .field("tools")
+                    .or(sent()?.field("functions"))
+                    .is_none(),
+            )
+        };
         (called_tools && answer.reply.tool_calls.is_empty() && lacks_tools()?).then_some(NO_TOOLS)
     }
 

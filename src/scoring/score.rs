@@ -50,8 +50,8 @@ pub struct Score {
     /// Each endpoint behind it, with its server's account of its model.
     pub served_by: Vec<(Symbol, Symbol)>,
     /// What the server called its model in this reply.
-pub named: Option<Symbol>,
-pub route: PipelineRoute,
+    pub named: Option<Symbol>,
+    pub route: PipelineRoute,
 }
 
 /// How a cascade or a race came by an answer.

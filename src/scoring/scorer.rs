@@ -79,7 +79,9 @@ impl<'a> TaskAnswers<'a> {
             let names = logged_models(self.task, case, logged.map(|it| &it.reply));
             Vec::from_iter(names.iter().map(|name| symbols.intern(name)))
         };
-        let control_cases = self.control_cases().as_rerun(&self.cases, |case| control[case].is_some());
+        let control_cases = self
+            .control_cases()
+            .as_rerun(&self.cases, |case| control[case].is_some());
         Ok(TaskScores {
             task: self.task,
             cases: self.cases.clone(),
@@ -147,7 +149,7 @@ impl<'a, 'p> Scorer<'a, 'p> {
             outcomes: Vec::with_capacity(column.len()),
             without_answer: vec![Vec::new(); task.gates.len()],
             slices: vec![Vec::new(); task.slices.len()],
-earlier_looks: 0,
+            earlier_looks: 0,
         };
         for (index, answer) in column.iter().enumerate() {
             let standard = self.answers.standard(reference, index);
@@ -308,7 +310,7 @@ earlier_looks: 0,
                 .map(|(leaf, model)| (intern(leaf), intern(model)))
                 .collect(),
             named: reply.named.as_deref().map(intern),
-route: route(arm, reply),
+            route: route(arm, reply),
         })
     }
 }

@@ -73,7 +73,7 @@ impl CaseNames<'_> {
         view.is_none_or(|view| match name.map(String::as_str) {
             Some("agrees") => view.answer.marks.agrees.is_none(),
             Some("correct") => view.answer.marks.correct.is_none(),
-Some("latency") if path.len() == 1 => view.answer.reply.usage.latency.is_none(),
+            Some("latency") if path.len() == 1 => view.answer.reply.usage.latency.is_none(),
             _ => false,
         })
     }

@@ -245,9 +245,21 @@ impl<'a> TaskAnswers<'a> {
         if !one.is_valid() || !other.is_valid() || one.whole() == other.whole() {
             return Ok(one.invalid == other.invalid);
         }
-        let against_one = Standard { reference: Some(&one), ..standard };
-        let agrees = against_one.for_control().marks(&other, &self.grades)?.agrees;
-        let seen = |answer| Vec::from_iter(self.observers().iter().map(|it| Some(it.with_answer(standard, answer).ok()?.0)));
+        let against_one = Standard {
+            reference: Some(&one),
+            ..standard
+        };
+        let agrees = against_one
+            .for_control()
+            .marks(&other, &self.grades)?
+            .agrees;
+        let seen = |answer| {
+            Vec::from_iter(
+                self.observers()
+                    .iter()
+                    .map(|it| Some(it.with_answer(standard, answer).ok()?.0)),
+            )
+        };
         Ok(agrees == Some(true) && seen(&one) == seen(&other))
     }
 

@@ -36,8 +36,8 @@ pub struct CandidateScores<'a> {
     pub without_answer: Vec<Vec<Observation>>,
     /// For each of the task's `slices`, each case's value. A slice may read the reference's answer.
     pub slices: Vec<Vec<Symbol>>,
-/// On how many other samples of this log the same candidate has missed GO.
-pub earlier_looks: usize,
+    /// On how many other samples of this log the same candidate has missed GO.
+    pub earlier_looks: usize,
 }
 
 impl<'a> TaskScores<'a> {
@@ -61,11 +61,16 @@ impl<'a> TaskScores<'a> {
 
     /// The share of the task's traffic that was lost, and the way in which most of it was.
     pub fn left_out(&self) -> (f64, Option<&'a str>) {
-        let most = self.cases.iter().max_by(|one, other| one.left_out.total_cmp(&other.left_out));
-        most.map_or((0.0, None), |case| (case.left_out, case.left_out_as.as_deref()))
+        let most = self
+            .cases
+            .iter()
+            .max_by(|one, other| one.left_out.total_cmp(&other.left_out));
+        most.map_or((0.0, None), |case| {
+            (case.left_out, case.left_out_as.as_deref())
+        })
     }
 
-/// Whether an answer to this case can be told right or wrong.
+    /// Whether an answer to this case can be told right or wrong.
     pub fn can_be_correct(&self, case: usize) -> bool {
         self.truths[case].is_some() || self.task.is_graded_without_truth()
     }

@@ -8,16 +8,28 @@ use crate::scoring::{Outcome, TaskScores, observed};
 use crate::stats::{Observation, clopper_pearson};
 
 /// The control's figures, and the reasons that they give to withhold a verdict. None without a control.
-pub(super) fn check_control(config: &Config, scores: &TaskScores<'_>) -> Option<(ControlReport, Vec<Withheld>)> {
+pub(super) fn check_control(
+    config: &Config,
+    scores: &TaskScores<'_>,
+) -> Option<(ControlReport, Vec<Withheld>)> {
     let (control, level) = (scores.task.control.as_ref()?, config.compare.level);
     let whole = Estimator::new(scores, scores.baseline, level);
     let foreign = scores.foreign_to_control(config);
     // An arm that is the reference has answered every row itself.
-    let of_log = whole.subset(&scores.control_cases.random).excluding(foreign.clone());
-    let random = of_log.clone().excluding(foreign.filter(|_| config.compare.reference.is_none()));
+    let of_log = whole
+        .subset(&scores.control_cases.random)
+        .excluding(foreign.clone());
+    let random = of_log
+        .clone()
+        .excluding(foreign.filter(|_| config.compare.reference.is_none()));
     let wanted = (0..scores.cases.len()).filter(|case| scores.control_cases.wanted[*case]);
     let rerun = Vec::from_iter(wanted.filter(|case| !random.is_excluded(*case)));
-    let count = |result| rerun.iter().filter(|case| scores.reproduced(**case) == result).count() as u64;
+    let count = |result| {
+        rerun
+            .iter()
+            .filter(|case| scores.reproduced(**case) == result)
+            .count() as u64
+    };
     let on_own_rows = rerun.iter().filter(|case| !of_log.is_excluded(**case));
     let tokens = Vec::from_iter(on_own_rows.filter_map(|case| has_logged_tokens(scores, *case)));
     let prompt_tokens = PromptTokenCheck {
@@ -43,14 +55,24 @@ pub(super) fn check_control(config: &Config, scores: &TaskScores<'_>) -> Option<
         });
     }
     // Disagreements gather where a prompt is odd, so they speak only where there is no random part.
-    let same = bounded(&of_log, &|case| has_logged_tokens(scores, case).map_or(Observation::Outside, |it| observed(Some(it))));
+    let same = bounded(&of_log, &|case| {
+        has_logged_tokens(scores, case).map_or(Observation::Outside, |it| observed(Some(it)))
+    });
     let PromptTokenCheck { checked, matched } = prompt_tokens;
     let (matched, checked, at_most) = match control.random {
-        0 => (matched, checked, clopper_pearson(matched as f64, checked as f64, level).1),
+        0 => (
+            matched,
+            checked,
+            clopper_pearson(matched as f64, checked as f64, level).1,
+        ),
         _ => (same.hits as u64, same.cases, same.high),
     };
     if checked > 0 && at_most < control.min_prompt_match {
-        reasons.push(Withheld::OtherPrompts { matched, checked, least: control.min_prompt_match });
+        reasons.push(Withheld::OtherPrompts {
+            matched,
+            checked,
+            least: control.min_prompt_match,
+        });
     }
     let report = ControlReport {
         arm: control.arm.clone(),

@@ -51,8 +51,14 @@ impl GateEvaluator<'_> {
     }
 
     /// The same for answers other than the candidate's own.
-    pub(super) fn decide_on(&self, index: usize, mut observations: Vec<Observation>) -> GateOutcome {
-        let Comparison { scores, estimator, .. } = self.0;
+    pub(super) fn decide_on(
+        &self,
+        index: usize,
+        mut observations: Vec<Observation>,
+    ) -> GateOutcome {
+        let Comparison {
+            scores, estimator, ..
+        } = self.0;
         for case in (0..observations.len()).filter(|case| estimator.is_excluded(*case)) {
             observations[case] = Observation::Outside;
         }

@@ -31,19 +31,31 @@ pub fn second_looks(judgement: &Judgement<'_>, history: &mut History) -> Vec<Sec
             if candidate.verdict == VerdictKind::None || comparison.agreement().cases == 0 {
                 continue;
             }
-            let latest = past_verdict(comparison.config, task.scores, arm, judgement.candidates[arm].kind());
+            let latest = past_verdict(
+                comparison.config,
+                task.scores,
+                arm,
+                judgement.candidates[arm].kind(),
+            );
             let misses = misses_before(&latest, &history.verdicts).into_iter();
             let look = SecondLook {
                 task: latest.task.clone(),
                 arm: latest.arm.clone(),
-                earlier_samples: misses.filter(|_| rests_on_bounds).map(|it| it.cases).collect(),
+                earlier_samples: misses
+                    .filter(|_| rests_on_bounds)
+                    .map(|it| it.cases)
+                    .collect(),
                 earlier_settings: earlier_settings(&latest, &history.verdicts),
             };
             if !look.earlier_samples.is_empty() || look.earlier_settings > 0 {
                 found.push(look);
             }
             // A repeat keeps its place, and with that its level.
-            match history.verdicts.iter_mut().find(|it| is_repeat(it, &latest)) {
+            match history
+                .verdicts
+                .iter_mut()
+                .find(|it| is_repeat(it, &latest))
+            {
                 Some(earlier) => *earlier = latest,
                 None => history.verdicts.push(latest),
             }
@@ -54,10 +66,17 @@ pub fn second_looks(judgement: &Judgement<'_>, history: &mut History) -> Vec<Sec
     found
 }
 
-fn past_verdict(config: &Config, scores: &TaskScores<'_>, arm: &str, verdict: VerdictKind) -> PastVerdict {
+fn past_verdict(
+    config: &Config,
+    scores: &TaskScores<'_>,
+    arm: &str,
+    verdict: VerdictKind,
+) -> PastVerdict {
     let (task, ids) = (scores.task, scores.cases.iter().map(|case| &case.id));
     let times = scores.cases.iter().filter_map(|case| case.time);
-    let strata = scores.cases.chunk_by(|one, other| one.stratum == other.stratum);
+    let strata = scores
+        .cases
+        .chunk_by(|one, other| one.stratum == other.stratum);
     PastVerdict {
         task: task.name.clone(),
         arm: arm.to_owned(),
@@ -66,7 +85,9 @@ fn past_verdict(config: &Config, scores: &TaskScores<'_>, arm: &str, verdict: Ve
         cases: scores.cases.len() as u64,
         log: Some(LogExtent {
             rows: strata.map(|cases| cases[0].stratum_rows).sum(),
-            period: times.map(|it| [it; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]),
+            period: times
+                .map(|it| [it; 2])
+                .reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]),
             is_tune_half: is_tune_half(scores),
         }),
         verdict,
@@ -83,7 +104,10 @@ fn misses_before<'h>(latest: &PastVerdict, all: &'h [PastVerdict]) -> Vec<&'h Pa
     let earlier = all.iter().take_while(|it| !is_repeat(it, latest));
     let mut own = Vec::from_iter(earlier.filter(|it| {
         (&it.task, &it.candidate) == (&latest.task, &latest.candidate)
-            && it.log.zip(latest.log).is_none_or(|(then, now)| is_same_log(then, now))
+            && it
+                .log
+                .zip(latest.log)
+                .is_none_or(|(then, now)| is_same_log(then, now))
     }));
     let last_go = own.iter().rposition(|it| it.verdict == VerdictKind::Go);
     own.split_off(last_go.map_or(0, |place| place + 1))
@@ -93,13 +117,18 @@ fn misses_before<'h>(latest: &PastVerdict, all: &'h [PastVerdict]) -> Vec<&'h Pa
 fn is_same_log(then: LogExtent, now: LogExtent) -> bool {
     !then.is_tune_half
         && match then.period.zip(now.period) {
-            Some((then, now)) => 2.0 * (then[1].min(now[1]) - then[0].max(now[0])) >= now[1] - now[0],
+            Some((then, now)) => {
+                2.0 * (then[1].min(now[1]) - then[0].max(now[0])) >= now[1] - now[0]
+            }
             None => 2.0 * then.rows.min(now.rows) > then.rows.max(now.rows),
         }
 }
 
 fn earlier_settings(latest: &PastVerdict, all: &[PastVerdict]) -> u64 {
-    let own = all.iter().rev().filter(|it| (&it.task, &it.arm) == (&latest.task, &latest.arm) && !is_repeat(it, latest));
+    let own = all
+        .iter()
+        .rev()
+        .filter(|it| (&it.task, &it.arm) == (&latest.task, &latest.arm) && !is_repeat(it, latest));
     let open = own.take_while(|it| it.verdict != VerdictKind::Go);
     open.filter(|it| it.sample == latest.sample).count() as u64
 }

@@ -12,22 +12,42 @@ use crate::scoring::{Outcome, Symbol, TaskScores, logged_temperature};
 pub(super) fn answered(it: &Comparison<'_>, all_tasks: &[TaskScores<'_>]) -> Option<Withheld> {
     let requested = &it.config.arms.get(it.arm)?.endpoint()?.model;
     let name_on = |scores: &TaskScores<'_>| {
-        let answer = scores.of_arm(it.arm).iter().flatten().find(|it| it.named.is_some())?;
+        let answer = scores
+            .of_arm(it.arm)
+            .iter()
+            .flatten()
+            .find(|it| it.named.is_some())?;
         let name = scores.text(answer.named?);
-        let is_logged = |names: &&Vec<Symbol>| names.iter().any(|it| is_version_of(name, scores.text(*it)) || is_version_of(scores.text(*it), name));
+        let is_logged = |names: &&Vec<Symbol>| {
+            names.iter().any(|it| {
+                is_version_of(name, scores.text(*it)) || is_version_of(scores.text(*it), name)
+            })
+        };
         // A server under production's alias may still show, by its file, that it has the model asked for.
-        let stem = requested.rsplit('/').next().unwrap_or(requested).to_lowercase();
-        let mut weights = answer.served_by.iter().filter(|it| Some(it.1) != answer.named);
+        let stem = requested
+            .rsplit('/')
+            .next()
+            .unwrap_or(requested)
+            .to_lowercase();
+        let mut weights = answer
+            .served_by
+            .iter()
+            .filter(|it| Some(it.1) != answer.named);
         let is_shown = weights.any(|it| scores.text(it.1).to_lowercase().contains(&stem));
         let is_requested = is_version_of(name, requested);
-        let is_production = 2 * scores.logged_models.iter().filter(is_logged).count() > scores.cases.len();
-        (is_production && !is_requested && !is_shown && !scores.has_other_weights(it.arm)).then(|| name.to_owned())
+        let is_production =
+            2 * scores.logged_models.iter().filter(is_logged).count() > scores.cases.len();
+        (is_production && !is_requested && !is_shown && !scores.has_other_weights(it.arm))
+            .then(|| name.to_owned())
     };
     let answered = name_on(it.scores).filter(|_| !it.config.is_asked_otherwise(it.arm))?;
-    all_tasks.iter().all(|scores| name_on(scores).is_some()).then(|| Withheld::ProductionAnswered {
-        requested: requested.clone(),
-        answered,
-    })
+    all_tasks
+        .iter()
+        .all(|scores| name_on(scores).is_some())
+        .then(|| Withheld::ProductionAnswered {
+            requested: requested.clone(),
+            answered,
+        })
 }
 
 /// Finds a temperature that production samples at, where the config does not say what the candidate will.
@@ -37,8 +57,13 @@ pub(super) fn other_temperature(it: &Comparison<'_>) -> Option<Withheld> {
     let is_silent = |arm: &&Arm| {
         let settings = task.settings_for(&arm.name);
         arm.endpoint().is_some_and(|endpoint| {
-            let layers = [&settings.task_params, &settings.own_params, &endpoint.params];
-            !layers.iter().any(|it| it.contains_key("temperature")) && !endpoint.omit.iter().any(|it| it == "temperature")
+            let layers = [
+                &settings.task_params,
+                &settings.own_params,
+                &endpoint.params,
+            ];
+            !layers.iter().any(|it| it.contains_key("temperature"))
+                && !endpoint.omit.iter().any(|it| it == "temperature")
         })
     };
     // A race sets the temperature of each path itself.
@@ -47,10 +72,11 @@ pub(super) fn other_temperature(it: &Comparison<'_>) -> Option<Withheld> {
     }
     let sampled = it.scores.cases.iter().filter_map(|case| {
         let logged = logged_temperature(task.logged_prompt(), case.row())?;
-(logged > 0.0).then_some((case.weight, logged))
+        (logged > 0.0).then_some((case.weight, logged))
     });
     let (weight, highest) = sampled.fold((0.0, 0.0), |all, it| (all.0 + it.0, it.1.max(all.1)));
-    (weight > Log::DEFAULT_LOSS * it.scores.population()).then_some(Withheld::OtherTemperature(highest))
+    (weight > Log::DEFAULT_LOSS * it.scores.population())
+        .then_some(Withheld::OtherTemperature(highest))
 }
 
 /// Finds an endpoint of the candidate whose server has the model of one of production's.

@@ -43,7 +43,12 @@ pub enum Withheld {
         "\"{gate}\" passes only on older traffic: it measures {:.1}% before {day} and {:.1}% since; judge \
          the newer traffic, with --since {at}", 100.0 * .before, 100.0 * .after, day = .at.strftime("%Y-%m-%d")
     )]
-    Drift { gate: String, at: jiff::Timestamp, before: f64, after: f64 },
+    Drift {
+        gate: String,
+        at: jiff::Timestamp,
+        before: f64,
+        after: f64,
+    },
     #[error(
         "the candidate is set up exactly as `{0}` is, so production was compared with itself; check the \
          arm's settings, and any variable in them"
@@ -55,7 +60,7 @@ pub enum Withheld {
          that name, make it the arm's `model`"
     )]
     ProductionAnswered { requested: String, answered: String },
-#[error("the candidate gave no valid answer")]
+    #[error("the candidate gave no valid answer")]
     NoValidCandidate,
     #[error("the reference gave no valid answer, so there is nothing to compare with")]
     NoValidReference,

@@ -18,7 +18,7 @@ pub fn prospects(config: &Config, scores: &TaskScores<'_>) -> Vec<GatePlan> {
         let comparison = Comparison::new(config, scores, arm);
         let evaluator = GateEvaluator(&comparison);
         let level = comparison.estimator.gate_level();
-let is_unasked = comparison.both_answered().next().is_none();
+        let is_unasked = comparison.both_answered().next().is_none();
         for (index, gate) in scores.task.gates.iter().enumerate() {
             let Some(limit) = gate.limit else { continue };
             let outcome = evaluator.decide(index);
@@ -28,7 +28,7 @@ let is_unasked = comparison.both_answered().next().is_none();
                 _ if gate.measure == Measure::Count => evaluator.enough_to_count(gate, &outcome),
                 _ if is_unasked => evaluator.bounded(&flawless(outcome, limit), limit, level),
                 // A larger sample will be a further look.
-_ => evaluator.bounded(&outcome, limit, 1.0 - error_share(1) * (1.0 - level)),
+                _ => evaluator.bounded(&outcome, limit, 1.0 - error_share(1) * (1.0 - level)),
             };
             plans.push(GatePlan {
                 task: scores.task.name.clone(),
@@ -60,7 +60,7 @@ impl GateEvaluator<'_> {
     fn bounded(&self, outcome: &GateOutcome, limit: Limit, level: f64) -> Prospect {
         let (Limit::AtMost(value) | Limit::AtLeast(value)) = limit;
         let (design, scale) = (&self.0.estimator.design, scale_of(outcome.report.measure));
-                match design.sample_size(scale, &outcome.observations, &outcome.support, value, level) {
+        match design.sample_size(scale, &outcome.observations, &outcome.support, value, level) {
             SampleSize::Draw {
                 cases,
                 power,

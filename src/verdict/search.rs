@@ -30,7 +30,9 @@ pub fn of_search(
         None if task.deciding_gates().next().is_none() && !withheld.contains(&Withheld::NoGate) => {
             None
         }
-        None if !withheld.iter().any(|it| *it == Withheld::NoGate || it.is_unfaithful())
+        None if !withheld
+            .iter()
+            .any(|it| *it == Withheld::NoGate || it.is_unfaithful())
             && settings.iter().all(|it| it.result == SettingResult::Fail) =>
         {
             Some(GateResult::Fail)
@@ -39,7 +41,10 @@ pub fn of_search(
     };
     let verdict = Verdict::of(best, !withheld.is_empty());
     // The tune half is there to choose a setting on.
-(verdict, passing.filter(|_| withheld.iter().all(|it| *it == Withheld::TuneHalf)))
+    (
+        verdict,
+        passing.filter(|_| withheld.iter().all(|it| *it == Withheld::TuneHalf)),
+    )
 }
 
 /// Takes the verdicts of each task's searches. One arm that passes is enough for a task.

@@ -13,7 +13,11 @@ use crate::util::text::joined;
 pub(super) fn left_out(it: &Comparison<'_>) -> Option<Withheld> {
     let ((share, way), most) = (it.scores.left_out(), it.config.max_left_out());
     // A loss of exactly the limit must pass despite rounding.
-    (share > most + 1e-9).then(|| Withheld::LeftOut { share, most, cause: cause(it.config, share, way) })
+    (share > most + 1e-9).then(|| Withheld::LeftOut {
+        share,
+        most,
+        cause: cause(it.config, share, way),
+    })
 }
 
 fn cause(config: &Config, share: f64, way: Option<&str>) -> Loss {
@@ -27,33 +31,60 @@ fn cause(config: &Config, share: f64, way: Option<&str>) -> Loss {
         (Some(loss::UNLIKE_COPY), _) => Loss::UnlikeCopies,
         (Some(loss::IN_NO_TASK), _) => {
             let filters = config.all_tasks().flat_map(|task| &task.filter);
-            Loss::InNoTask(keeping(joined(filters, " or ", |it| format!("({})", it.source()))))
+            Loss::InNoTask(keeping(joined(filters, " or ", |it| {
+                format!("({})", it.source())
+            })))
         }
-        (Some(loss::NO_TIME), Some(time)) => Loss::NoTime(keeping(format!("({}) | default('', true) != ''", time.source()))),
-        _ => Loss::Damaged(way.unwrap_or("the manifest says why").to_owned(), (100.0 * share).ceil() / 100.0),
+        (Some(loss::NO_TIME), Some(time)) => Loss::NoTime(keeping(format!(
+            "({}) | default('', true) != ''",
+            time.source()
+        ))),
+        _ => Loss::Damaged(
+            way.unwrap_or("the manifest says why").to_owned(),
+            (100.0 * share).ceil() / 100.0,
+        ),
     }
 }
 
 pub(super) fn is_tune_half(scores: &TaskScores<'_>) -> bool {
-    scores.cases.iter().any(|case| case.split == Some(Split::Tune))
+    scores
+        .cases
+        .iter()
+        .any(|case| case.split == Some(Split::Tune))
 }
 
 /// Finds a gate that passes, but that the newer traffic is clearly worse on, and misses.
 pub(super) fn drift(it: &Comparison<'_>, gates: &[GateOutcome]) -> Option<Withheld> {
-    gates.iter().find_map(|GateOutcome { report, observations, .. }| {
-        if report.result != Some(GateResult::Pass) || report.measure == Measure::Count {
-            return None;
-        }
-        let misses = |Drift { at, before, after, drifts }| {
-            let (before, after) = (before.value?, after.value?);
-            let is_missed = match report.limit? {
-                Limit::AtLeast(least) => after < least,
-                Limit::AtMost(most) => after > most,
+    gates.iter().find_map(
+        |GateOutcome {
+             report,
+             observations,
+             ..
+         }| {
+            if report.result != Some(GateResult::Pass) || report.measure == Measure::Count {
+                return None;
+            }
+            let misses = |Drift {
+                              at,
+                              before,
+                              after,
+                              drifts,
+                          }| {
+                let (before, after) = (before.value?, after.value?);
+                let is_missed = match report.limit? {
+                    Limit::AtLeast(least) => after < least,
+                    Limit::AtMost(most) => after > most,
+                };
+                let gate = report.name.clone();
+                (drifts && is_missed).then_some(Withheld::Drift {
+                    gate,
+                    at,
+                    before,
+                    after,
+                })
             };
-            let gate = report.name.clone();
-            (drifts && is_missed).then_some(Withheld::Drift { gate, at, before, after })
-        };
-        let cuts = it.over_time(scale_of(report.measure), &|case| observations[case]);
-        cuts.into_iter().rev().find_map(misses)
-    })
+            let cuts = it.over_time(scale_of(report.measure), &|case| observations[case]);
+            cuts.into_iter().rev().find_map(misses)
+        },
+    )
 }

@@ -16,8 +16,10 @@ pub(super) fn of_any_candidate(it: &Comparison<'_>) -> Vec<Withheld> {
     let reasons = [
         lacks_a_gate(it).then_some(Withheld::NoGate),
         traffic::left_out(it),
-production::other_temperature(it),
-it.config.twin_of(it.arm).map(|twin| Withheld::Twin(twin.to_owned())),
+        production::other_temperature(it),
+        it.config
+            .twin_of(it.arm)
+            .map(|twin| Withheld::Twin(twin.to_owned())),
         unusable_reference(it),
         GateCheck::of(it).and_then(|check| check.withheld()),
     ];
@@ -88,4 +90,3 @@ fn is_idle_what_if(it: &Comparison<'_>, all_tasks: &[TaskScores<'_>]) -> bool {
         .flatten();
     it.config.is_what_if(&it.config.arms[it.arm]) && answers.all(|answer| answer.route.from_log)
 }
-

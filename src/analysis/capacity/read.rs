@@ -9,7 +9,9 @@ use super::request::{Columns, LoggedRequest, population, read_outcome};
 use crate::config::{Capacity, Config, Log, Task};
 use crate::expr::{Expr, Scope};
 use crate::ingest::{LogRow, Place, ReadCounts, Selection, Visitor};
-use crate::sample::{self, Memo, Placement, Stratifier, Admission, Admitted, Required, SeenFields, Window};
+use crate::sample::{
+    self, Admission, Admitted, Memo, Placement, Required, SeenFields, Stratifier, Window,
+};
 use crate::util::error::{Error, Result};
 
 /// The most requests that are simulated, since each takes about 100 bytes of memory.
@@ -50,7 +52,7 @@ struct Collector<'a> {
     unseen: Vec<Required<'a>>,
     fields: SeenFields,
     rows: u64,
- memos: Vec<Memo>,
+    memos: Vec<Memo>,
     collected: Collected,
 }
 
@@ -77,6 +79,12 @@ pub fn read(
         let message = "[capacity] needs each request's `time`, such as `time = \"row.ts\"`";
         return Err(Error::input(message).at(&log.place));
     }
+    let has_own_chance = |task: &Task| task.probability.is_some() && capacity.log.is_none();
+    let stratifiers = config
+        .tasks
+        .values()
+        .map(|it| has_own_chance(it).then(|| Stratifier::new(config, it)));
+    let stratifiers = Vec::from_iter(stratifiers);
     let filters = config.tasks.values().flat_map(|task| &task.filter);
     let of_log = log.expressions().chain(capacity.expressions());
     let needed: Vec<&Expr> = of_log.chain(filters).collect();
@@ -85,12 +93,17 @@ pub fn read(
         .values()
         .map(|it| Columns::new(capacity, Some(it)));
     let of_tasks = of_tasks.flat_map(Columns::expressions);
-    let has_own_chance = |task: &Task| task.probability.is_some() && capacity.log.is_none();
-    let stratifiers = config.tasks.values().map(|it| has_own_chance(it).then(|| Stratifier::new(config, it)));
-    let stratifiers = Vec::from_iter(stratifiers);
-    let of_chances = stratifiers.iter().flatten().flat_map(Stratifier::expressions);
+    let of_chances = stratifiers
+        .iter()
+        .flatten()
+        .flat_map(Stratifier::expressions);
     let mut wanted = Selection::default();
-    let reads = needed.iter().copied().chain(of_tasks).chain(of_chances).flat_map(Expr::reads);
+    let reads = needed
+        .iter()
+        .copied()
+        .chain(of_tasks)
+        .chain(of_chances)
+        .flat_map(Expr::reads);
     for read in reads.filter(|read| read.path[0] == "row") {
         wanted.add(&read.path[1..]);
     }
@@ -100,7 +113,7 @@ pub fn read(
         admission: Admission::new(log, window)?,
         tasks: config.tasks.values().collect(),
         stratifiers: &stratifiers,
-wanted: Arc::new(wanted),
+        wanted: Arc::new(wanted),
     };
     let required = Required::read_by(needed.iter().copied());
     let paths = if capacity.log.is_some() { &[] } else { paths };
@@ -109,7 +122,7 @@ wanted: Arc::new(wanted),
         unseen: required.clone(),
         fields: SeenFields::default(),
         rows: 0,
-memos: scan.tasks.iter().map(|_| Memo::default()).collect(),
+        memos: scan.tasks.iter().map(|_| Memo::default()).collect(),
         collected: Collected::default(),
     })?;
     scanned.counts.check_unreadable(log.max_unreadable)?;
@@ -145,7 +158,7 @@ impl Visitor for Collector<'_> {
             }
         };
         let task = scan.task_of(&scope)?;
-let weight = scan.probability(task, row, &mut self.memos)?.recip();
+        let weight = scan.probability(task, row, &mut self.memos)?.recip();
         let Some(time) = time else {
             let what = "the row has no time, so it is taken to arrive when the others do";
             counts.note(row.place, what);
@@ -155,7 +168,7 @@ let weight = scan.probability(task, row, &mut self.memos)?.recip();
         if let Some(expr) = &scan.log.time {
             self.collected.see_zone(&*expr.value(&scope)?, row.place);
         }
-let outcome = scan.capacity.outcome.as_ref();
+        let outcome = scan.capacity.outcome.as_ref();
         let columns = Columns::new(scan.capacity, task.map(|task| scan.tasks[task]));
         if self.collected.requests.len() as f64 >= MOST_REQUESTS {
             return Err(too_many());
@@ -185,7 +198,13 @@ impl Scan<'_> {
     }
 
     fn probability(&self, task: Option<usize>, row: &LogRow, memos: &mut [Memo]) -> Result<f64> {
-        let own = task.and_then(|task| Some(self.stratifiers[task].as_ref()?.place(row.row(), &mut memos[task])));
+        let own = task.and_then(|task| {
+            Some(
+                self.stratifiers[task]
+                    .as_ref()?
+                    .place(row.row(), &mut memos[task]),
+            )
+        });
         match own.transpose()? {
             Some(Placement::Stratum(_, Some(chance))) => Ok(chance),
             _ => self.admission.probability(&Scope::of_row(row.row())),

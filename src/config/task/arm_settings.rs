@@ -16,8 +16,8 @@ use crate::util::files::Fingerprint;
 pub struct ArmSettings {
     pub prompt: Option<Prompt>,
     /// Whether the task's entry for this arm names a prompt.
-pub has_own_prompt: bool,
-pub default_max_tokens: Option<NonZeroU64>,
+    pub has_own_prompt: bool,
+    pub default_max_tokens: Option<NonZeroU64>,
     /// The task's parameters, which the arm's override.
     pub task_params: Map<String, Value>,
     /// The parameters of the task's entry for this arm, which override all others.
@@ -36,7 +36,7 @@ impl ArmSettings {
         let settings = Self {
             prompt: optional(&raw.prompt, |prompt| Prompt::check(prompt, source))?,
             has_own_prompt: false,
-default_max_tokens: raw.default_max_tokens,
+            default_max_tokens: raw.default_max_tokens,
             task_params: parameters(&shared),
             own_params: Map::new(),
             answer_rules: AnswerRules::default().with(&shared, &raw.labels, source)?,
@@ -64,7 +64,7 @@ default_max_tokens: raw.default_max_tokens,
             self.prompt = Some(Prompt::check(whole.as_ref().unwrap_or(own), source)?);
         }
         self.has_own_prompt = raw.prompt.is_some();
-self.own_params = parameters(raw);
+        self.own_params = parameters(raw);
         self.answer_rules = self.answer_rules.with(raw, &None, source)?;
         Ok(self.finished())
     }

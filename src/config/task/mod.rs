@@ -121,7 +121,7 @@ impl Task {
             filter: optional(&raw.filter, |it| source.condition(it, ROW))?,
             logged: source.of_row(&raw.logged)?,
             probability: optional(&raw.probability, |it| source.expr(it, STRATUM))?,
-finish_reason: source.of_row(&finish_reason)?,
+            finish_reason: source.of_row(&finish_reason)?,
             prompt_tokens: source.of_row(&raw.prompt_tokens)?,
             completion_tokens: source.of_row(&raw.completion_tokens)?,
             latency: source.of_row(&raw.latency)?,
@@ -195,13 +195,20 @@ finish_reason: source.of_row(&finish_reason)?,
 
     /// The expressions that give a row its stratum and its weight.
     pub fn draw_expressions(&self) -> impl Iterator<Item = &Expr> {
-        self.strata.iter().map(|stratum| &stratum.when).chain(&self.probability)
+        self.strata
+            .iter()
+            .map(|stratum| &stratum.when)
+            .chain(&self.probability)
     }
 
     /// Whether a gate with a limit reads the latency of the reference, or else of a candidate.
     pub fn gates_latency(&self, of_reference: bool) -> bool {
         self.deciding_gates().any(|(_, gate)| {
-            let mut reads = gate.among.iter().chain([&gate.condition]).flat_map(Expr::reads);
+            let mut reads = gate
+                .among
+                .iter()
+                .chain([&gate.condition])
+                .flat_map(Expr::reads);
             reads.any(|read| match of_reference {
                 true if gate.measure != Measure::Change => read.path == ["reference", "latency"],
                 _ => read.path == ["latency"],
@@ -240,9 +247,14 @@ finish_reason: source.of_row(&finish_reason)?,
 
     /// A name that nothing sets is always none, and a condition on it would never fire.
     pub(super) fn check_names_are_set(&self) -> Result<()> {
-        self.draw_expressions().try_for_each(|it| self.check_known_in_the_scan(it))?;
+        self.draw_expressions()
+            .try_for_each(|it| self.check_known_in_the_scan(it))?;
         let whens = self.graders().flat_map(|grader| &grader.when);
-        let others = self.slices.values().chain(self.draw_expressions()).chain(whens);
+        let others = self
+            .slices
+            .values()
+            .chain(self.draw_expressions())
+            .chain(whens);
         for expr in self.gate_expressions().chain(others) {
             for read in expr.reads() {
                 let steps: Vec<&str> = read.path.iter().map(String::as_str).collect();

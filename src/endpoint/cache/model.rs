@@ -31,16 +31,16 @@ pub struct ModelCache {
     prefix: Fingerprint,
     /// Answers stored before this time are passed over.
     pub(super) fresh_since: i64,
-/// Answers stored before this time are from earlier replays.
-pub(super) run_since: i64,
+    /// Answers stored before this time are from earlier replays.
+    pub(super) run_since: i64,
 }
 
 pub struct Stored {
     pub reply: Reply,
     /// What the server called its model in this reply.
     pub named: Option<String>,
-/// Whether a replay before this one stored it.
-pub is_earlier: bool,
+    /// Whether a replay before this one stored it.
+    pub is_earlier: bool,
 }
 
 impl ModelCache {
@@ -61,7 +61,7 @@ impl ModelCache {
             id: i64::from_le_bytes([a, b, c, d, e, f, g, h]),
             prefix,
             fresh_since: 0,
-run_since: cache.opened_at,
+            run_since: cache.opened_at,
         }
     }
 
@@ -70,7 +70,11 @@ run_since: cache.opened_at,
     pub fn open(cache: &Arc<Cache>, source: &Source, fresh: bool) -> Result<Self> {
         let mut own = Self::of(cache, source);
         let began = cache.select("SELECT fresh_since FROM shelves WHERE id = ?", &[&own.id])?;
-        if !fresh || began.flatten().map_or(Ok(false), |it| cache.is_abandoned(own.id, it))? {
+        if !fresh
+            || began
+                .flatten()
+                .map_or(Ok(false), |it| cache.is_abandoned(own.id, it))?
+        {
             cache.end_fresh_run(own.id, false)?;
         }
         let upsert = "INSERT INTO shelves VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL, ?8, ?9)
@@ -136,10 +140,16 @@ run_since: cache.opened_at,
             row.optional()
         })?;
         // A row that cannot be read is asked again, and so replaced.
-        Ok(found.and_then(|(named, reply, stored_at): (_, String, i64)| {
-            let reply = serde_json::from_str(&reply).ok()?;
-            Some(Stored { reply, named, is_earlier: stored_at < self.run_since })
-        }))
+        Ok(
+            found.and_then(|(named, reply, stored_at): (_, String, i64)| {
+                let reply = serde_json::from_str(&reply).ok()?;
+                Some(Stored {
+                    reply,
+                    named,
+                    is_earlier: stored_at < self.run_since,
+                })
+            }),
+        )
     }
 
     pub async fn put(&self, key: Key, named: Option<&str>, reply: &Reply) -> Result<()> {

@@ -27,7 +27,9 @@ impl Cache {
     pub(super) fn close_runs(&self) -> Result<()> {
         let update = "UPDATE runs SET open_since = NULL WHERE shelf = ?";
         let models = std::mem::take(&mut *lock(&self.running));
-        models.iter().try_for_each(|model| self.execute(update, &[model]))
+        models
+            .iter()
+            .try_for_each(|model| self.execute(update, &[model]))
     }
 }
 
@@ -51,7 +53,10 @@ impl ModelCache {
     /// Whether it holds answers of earlier replays, which this command has not checked yet.
     pub fn needs_a_spot_check(&self) -> Result<bool> {
         let query = "SELECT 1 FROM answers WHERE shelf = ? AND stored_at >= ? AND stored_at < ?";
-        let earlier = || self.cache.select::<i64>(query, &[&self.id, &self.fresh_since, &self.run_since]);
+        let earlier = || {
+            self.cache
+                .select::<i64>(query, &[&self.id, &self.fresh_since, &self.run_since])
+        };
         Ok(!lock(&self.cache.spot_checked).contains(&self.id) && earlier()?.is_some())
     }
 
@@ -61,7 +66,8 @@ impl ModelCache {
 
     /// Counts a spot check, and gives its number.
     pub fn next_spot_check(&self) -> Result<usize> {
-        let update = "UPDATE runs SET spot_checks = spot_checks + 1 WHERE shelf = ? RETURNING spot_checks";
+        let update =
+            "UPDATE runs SET spot_checks = spot_checks + 1 WHERE shelf = ? RETURNING spot_checks";
         Ok(self.cache.select::<u32>(update, &[&self.id])?.unwrap_or(0) as usize)
     }
 
@@ -72,7 +78,10 @@ impl ModelCache {
     }
 
     pub fn set_noise(&self, noise: Option<f64>) -> Result<()> {
-        self.cache.execute("UPDATE runs SET noise = ? WHERE shelf = ?", &[&noise, &self.id])
+        self.cache.execute(
+            "UPDATE runs SET noise = ? WHERE shelf = ?",
+            &[&noise, &self.id],
+        )
     }
 
     /// For answers that may be another model's. Left in place, they would hide among the new ones.

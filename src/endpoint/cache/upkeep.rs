@@ -64,8 +64,11 @@ impl Cache {
                 [],
             )?;
             transaction.execute(runs::TABLE, [])?;
-transaction.execute("DELETE FROM runs WHERE shelf NOT IN (SELECT id FROM shelves)", [])?;
-transaction.commit()?;
+            transaction.execute(
+                "DELETE FROM runs WHERE shelf NOT IN (SELECT id FROM shelves)",
+                [],
+            )?;
+            transaction.commit()?;
             database.execute_batch("VACUUM")
         })
     }

@@ -57,8 +57,8 @@ impl From<Call> for Piece {
 pub struct StandardRow {
     pub fields: Value,
     pub left_out: Option<&'static str>,
-/// The model that answered, unless that is the row's `model`.
-pub served_by: Option<String>,
+    /// The model that answered, unless that is the row's `model`.
+    pub served_by: Option<String>,
     pub notes: Vec<&'static str>,
 }
 
@@ -185,7 +185,7 @@ impl Call {
             self.notes.push(TOOLS_DROPPED);
         }
         let model = self.requested_model.or(self.answering_model.clone());
-let served_by = self.answering_model.filter(|it| Some(it) != model.as_ref());
+        let served_by = self.answering_model.filter(|it| Some(it) != model.as_ref());
         let mut request = Request {
             messages,
             parameters: self.parameters,
@@ -213,8 +213,8 @@ let served_by = self.answering_model.filter(|it| Some(it) != model.as_ref());
         StandardRow {
             fields: fields.into_iter().collect(),
             notes: self.notes,
-left_out,
-served_by,
+            left_out,
+            served_by,
         }
     }
 }

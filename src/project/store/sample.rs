@@ -30,13 +30,22 @@ impl Sample {
     pub fn narrowed(mut self, config: &Config) -> Self {
         let is_in_no_task = |case: &&Case| {
             let scope = Scope::of_row(case.row());
-            let holds = |filter: &Option<Expr>| filter.iter().all(|it| it.holds(&scope).unwrap_or(false));
-            config.all_tasks().all(|task| task.name != case.task && !holds(&task.filter))
+            let holds =
+                |filter: &Option<Expr>| filter.iter().all(|it| it.holds(&scope).unwrap_or(false));
+            config
+                .all_tasks()
+                .all(|task| task.name != case.task && !holds(&task.filter))
                 && config.log.iter().all(|log| holds(&log.filter))
         };
-        let lost: f64 = self.cases.iter().filter(is_in_no_task).map(|it| it.weight).sum();
+        let lost: f64 = self
+            .cases
+            .iter()
+            .filter(is_in_no_task)
+            .map(|it| it.weight)
+            .sum();
         let share = lost / self.cases.iter().map(|it| it.weight).sum::<f64>();
-        self.cases.retain(|case| config.tasks.contains_key(&case.task));
+        self.cases
+            .retain(|case| config.tasks.contains_key(&case.task));
         for case in self.cases.iter_mut().filter(|_| share > 0.0) {
             if share > case.left_out {
                 case.left_out_as = Some(loss::IN_NO_TASK.to_owned());
@@ -61,7 +70,8 @@ impl Store {
                     "sample",
                 ));
             };
-            if counts.made_from != TaskCounts::FROZEN && counts.made_from != made_from(config, task) {
+            if counts.made_from != TaskCounts::FROZEN && counts.made_from != made_from(config, task)
+            {
                 return Err(self.outdated(
                     CASES,
                     format!("the task `{name}` was drawn with other settings"),
@@ -99,7 +109,11 @@ impl Store {
             .iter()
             .filter(|case| config.tasks.contains_key(&case.task));
         check_whole(chosen.clone(), &manifest)
-            .and_then(|()| chosen.into_iter().try_for_each(|case| check_fits(case, &config.tasks[&case.task])))
+            .and_then(|()| {
+                chosen
+                    .into_iter()
+                    .try_for_each(|case| check_fits(case, &config.tasks[&case.task]))
+            })
             .map_err(|cause| Error::input(cause).at(frozen.display()))?;
         Ok(Sample { cases, manifest })
     }
@@ -144,7 +158,7 @@ fn check_whole<'a>(
     for case in cases {
         let (task, held) = (&case.task, held[&case.task]);
         let drawn = case.task_cases;
-if drawn != held {
+        if drawn != held {
             return Err(format!(
                 "it holds {held} cases of the task `{task}`, but {drawn} were drawn, so its \
                  weights are wrong; restore the file, or draw again with a `where` that drops \
@@ -168,11 +182,14 @@ if drawn != held {
 fn check_fits(case: &Case, task: &Task) -> Result<(), String> {
     let named = task.strata.iter().find(|it| it.name == case.stratum);
     let has_changed = |now: Option<&Expr>, then: &Option<String>| {
-        now.zip(then.as_ref()).is_some_and(|(now, then)| condition_fingerprint(now) != *then)
+        now.zip(then.as_ref())
+            .is_some_and(|(now, then)| condition_fingerprint(now) != *then)
     };
     let what = match named.map(|it| &it.when) {
         _ if has_changed(task.filter.as_ref(), &case.task_where) => "`where`".to_owned(),
-        when if has_changed(when, &case.stratum_when) => format!("`when` for the stratum `{}`", case.stratum),
+        when if has_changed(when, &case.stratum_when) => {
+            format!("`when` for the stratum `{}`", case.stratum)
+        }
         _ => return Ok(()),
     };
     Err(format!(
@@ -186,7 +203,7 @@ fn manifest_of(cases: &[Case]) -> Manifest {
     let mut manifest = Manifest::default();
     for case in cases {
         manifest.split = manifest.split.or(case.split);
-let task = manifest.tasks.entry(case.task.clone()).or_default();
+        let task = manifest.tasks.entry(case.task.clone()).or_default();
         TaskCounts::FROZEN.clone_into(&mut task.made_from);
         let stratum = task.strata.entry(case.stratum.clone()).or_default();
         stratum.rows = case.stratum_rows.round() as u64;

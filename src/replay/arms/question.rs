@@ -23,10 +23,10 @@ pub struct Context {
     pub live: bool,
     /// The endpoints, by their arms' names, whose servers have answered so far.
     pub reached: Mutex<HashSet<String>>,
-/// Whether a spot check has failed, so that a gateway's cache may be as old as ours was.
-pub renews: Arc<AtomicBool>,
-/// The arms that have had their spot check. A replay in steps opens an arm many times.
-pub spot_checked: Mutex<HashSet<(String, Attempt)>>,
+    /// Whether a spot check has failed, so that a gateway's cache may be as old as ours was.
+    pub renews: Arc<AtomicBool>,
+    /// The arms that have had their spot check. A replay in steps opens an arm many times.
+    pub spot_checked: Mutex<HashSet<(String, Attempt)>>,
 }
 
 impl Context {
@@ -40,8 +40,8 @@ impl Context {
             reproducible: false,
             live: true,
             reached: Mutex::default(),
-renews: Arc::default(),
-spot_checked: Mutex::default(),
+            renews: Arc::default(),
+            spot_checked: Mutex::default(),
         }
     }
 }
@@ -53,7 +53,10 @@ impl<'a> Bodies<'a> {
     pub fn new(requests: &'a [Request]) -> Self {
         let mut seen = HashMap::new();
         let entry = |r: &'a Request| {
-            let copy = seen.entry((&r.arm, r.body.get())).and_modify(|it| *it += 1).or_insert(0);
+            let copy = seen
+                .entry((&r.arm, r.body.get()))
+                .and_modify(|it| *it += 1)
+                .or_insert(0);
             ((&*r.task, &*r.id, &*r.arm), (r.body.get(), *copy))
         };
         Self(requests.iter().map(entry).collect())
@@ -61,7 +64,8 @@ impl<'a> Bodies<'a> {
 
     /// From each arm's name and its request for one case.
     pub fn of_case(case: &'a Case, bodies: &'a [(&'a str, String)]) -> Self {
-        let entry = |(arm, body): &'a (&str, String)| ((&*case.task, &*case.id, *arm), (&**body, 0));
+        let entry =
+            |(arm, body): &'a (&str, String)| ((&*case.task, &*case.id, *arm), (&**body, 0));
         Self(bodies.iter().map(entry).collect())
     }
 
@@ -70,7 +74,9 @@ impl<'a> Bodies<'a> {
     }
 
     pub(super) fn copy(&self, case: &Case, arm: &str) -> usize {
-        self.0.get(&(&case.task, &case.id, arm)).map_or(0, |it| it.1)
+        self.0
+            .get(&(&case.task, &case.id, arm))
+            .map_or(0, |it| it.1)
     }
 }
 

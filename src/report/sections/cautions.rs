@@ -13,7 +13,12 @@ const MOST_NAMED: usize = 4;
 
 pub fn write(document: &mut Document, report: &Report) {
     let holdout = report.split.filter(|half| *half == Split::Holdout);
-    let mut lines = Vec::from_iter(holdout.map(|_| Line::led("The holdout half only.", "It shares no row with --split tune.")));
+    let mut lines = Vec::from_iter(holdout.map(|_| {
+        Line::led(
+            "The holdout half only.",
+            "It shares no row with --split tune.",
+        )
+    }));
     for arm in report.candidates.keys() {
         lines.extend(early_stop(report, arm));
     }
@@ -67,7 +72,7 @@ fn second_look(report: &Report, look: &SecondLook) -> Vec<Line> {
              half that of the look before.",
             percent(error)
         );
-lines.push(Line::led("This is a second look.", text));
+        lines.push(Line::led("This is a second look.", text));
     }
     if look.earlier_settings > 0
         && report

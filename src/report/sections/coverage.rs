@@ -27,10 +27,20 @@ pub fn sentences(report: &Report) -> String {
     list("Tasks skipped", &report.skipped_tasks);
     list("Candidates skipped", &report.skipped_candidates);
     let (left_out, invalid) = (shares(report, left_out), shares(report, invalid));
-    let excluded = format!("{} of {}", count(report.filtered_out), counted(report.rows, "row"));
-    list("Excluded on purpose", (report.filtered_out > 0).then_some(excluded).as_slice());
+    let excluded = format!(
+        "{} of {}",
+        count(report.filtered_out),
+        counted(report.rows, "row")
+    );
+    list(
+        "Excluded on purpose",
+        (report.filtered_out > 0).then_some(excluded).as_slice(),
+    );
     list("Traffic left out", &left_out);
-    list("Cases set aside, since the candidate wrote their logged answers", &counts(report, |it| it.own_cases));
+    list(
+        "Cases set aside, since the candidate wrote their logged answers",
+        &counts(report, |it| it.own_cases),
+    );
     list("The reference's own answer is invalid on", &invalid);
     list("Answers missing", &counts(report, |it| it.failed));
     list(

@@ -67,7 +67,10 @@ pub fn headline(report: &Report) -> String {
     );
     let reference = match report.skipped_tasks.is_empty() {
         true => reference.to_owned(),
-        false => format!("{reference} on {}", joined(report.tasks.keys(), ", ", String::clone)),
+        false => format!(
+            "{reference} on {}",
+            joined(report.tasks.keys(), ", ", String::clone)
+        ),
     };
     let any_gate_ran = report.tasks.values().any(coverage::is_gated)
         || report.capacity.iter().any(|it| !it.gates.is_empty());
@@ -108,7 +111,10 @@ fn reasons_on_task(view: View<'_>) -> Vec<Line> {
     lines.extend(paths::lines(view, &whose));
     let failures = view.candidate.failures.iter();
     for (cause, cases) in failures.filter(|it| OUR_FAULTS.contains(&it.0.as_str())) {
-        lines.push(Line::led(format!("No answer in {} ({whose}):", counted(*cases, "case")), format!("{cause}.")));
+        lines.push(Line::led(
+            format!("No answer in {} ({whose}):", counted(*cases, "case")),
+            format!("{cause}."),
+        ));
     }
     lines
 }

@@ -121,7 +121,7 @@ impl LiveArm {
             bodies: &Bodies::of_case(&case, &bodies),
             attempt: Attempt::FIRST,
             is_timed: false,
-route: Route::Stream,
+            route: Route::Stream,
             preview,
         };
         self.answerer.answer(question).await

@@ -20,8 +20,8 @@ const PERIOD: i64 = 7 * 24 * 3600;
 
 pub struct Generated {
     pub log: Vec<Value>,
-/// What the second model made of each escalation.
-pub reviews: Vec<Value>,
+    /// What the second model made of each escalation.
+    pub reviews: Vec<Value>,
     pub answers: Vec<CannedAnswers>,
 }
 
@@ -45,9 +45,10 @@ pub fn generate(config: &Config) -> Result<Generated> {
         cells.shuffle(&mut random);
         for (number, cell) in own.into_iter().zip(cells.into_iter().cycle()) {
             let time = START + PERIOD * number as i64 / total as i64;
-            let review = |outcome| json!({"request_id": id(number), "synthetic": true, "outcome": outcome});
-reviews.extend(stratum.review.map(review));
-made.push((
+            let review =
+                |outcome| json!({"request_id": id(number), "synthetic": true, "outcome": outcome});
+            reviews.extend(stratum.review.map(review));
+            made.push((
                 number,
                 request(config, stratum, cell, id(number), time, &mut random)?,
             ));
@@ -55,7 +56,11 @@ made.push((
     }
     made.sort_by_key(|(number, _)| *number);
     let (log, answers) = made.into_iter().map(|(_, request)| request).unzip();
-    Ok(Generated { log, reviews, answers })
+    Ok(Generated {
+        log,
+        reviews,
+        answers,
+    })
 }
 
 fn id(number: usize) -> String {

@@ -55,7 +55,7 @@ pub fn write_project(folder: &Path) -> Result<PathBuf> {
             (ANSWERS, lines(&generated.answers)),
             ("log.jsonl", lines(&generated.log)),
             ("reviews.jsonl", lines(&generated.reviews)),
-("gateway.jsonl", lines(gateway::generate())),
+            ("gateway.jsonl", lines(gateway::generate())),
             (CONFIG_NAME, config.into()),
         ],
     )?;

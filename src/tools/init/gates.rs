@@ -31,7 +31,8 @@ pub fn write(toml: &mut Toml, task: &ProposedTask) {
         toml.set("reject", &format!("tool != {}", literal(tool)));
     }
     // A few calls beside large tasks must not keep the verdict open for good.
-    let counted = Some(task.calls.len()).filter(|calls| task.is_the_rest && *calls < FEWEST_TO_SETTLE);
+    let counted =
+        Some(task.calls.len()).filter(|calls| task.is_the_rest && *calls < FEWEST_TO_SETTLE);
     begin(toml, task, "agrees with production");
     toml.set("among", "reference.valid");
     match counted {
@@ -64,7 +65,8 @@ pub fn write(toml: &mut Toml, task: &ProposedTask) {
 
 /// The limit is what is `tolerated`, or what noise may give, but always under half of the cases.
 fn count(toml: &mut Toml, condition: &str, cases: usize, tolerated: usize) {
-    let is_noise = |hits: &usize| clopper_pearson(*hits as f64, cases as f64, NOISE_LEVEL).0 <= NOISE;
+    let is_noise =
+        |hits: &usize| clopper_pearson(*hits as f64, cases as f64, NOISE_LEVEL).0 <= NOISE;
     let of_noise = (1..cases.div_ceil(2)).take_while(is_noise).count();
     toml.set("count", condition);
     toml.guess_value("at_most", tolerated.max(of_noise), LIMIT_IS);

@@ -127,7 +127,7 @@ fn log_section(toml: &mut Toml, paths: &[String], layout: &Layout, survey: &Surv
         let why = format!("{threads} threads, whose rows are not independent");
         toml.guess("cluster", thread, &why);
     }
-    }
+}
 
 fn arms_section(toml: &mut Toml, candidate: &Candidate) {
     let name = slug(&candidate.model, "candidate").replace("logged", "candidate");
@@ -160,7 +160,11 @@ fn task_section(toml: &mut Toml, task: &ProposedTask, layout: &Layout, survey: &
     }
     if !task.conditions.is_empty() {
         let condition = task.conditions.join(" and ");
-        let why = if task.is_the_rest { "the kinds of call that are too few to judge alone" } else { "what sets these calls apart" };
+        let why = if task.is_the_rest {
+            "the kinds of call that are too few to judge alone"
+        } else {
+            "what sets these calls apart"
+        };
         toml.guess("where", &condition, why);
     }
     if layout.preset.is_none() {
@@ -171,7 +175,7 @@ fn task_section(toml: &mut Toml, task: &ProposedTask, layout: &Layout, survey: &
         prompt_lines(toml, &layout.prompt, survey);
     }
     token_limit_line(toml, task);
-temperature_lines(toml, task);
+    temperature_lines(toml, task);
     task.shape.write(toml);
     decision_lines(toml, task);
 }

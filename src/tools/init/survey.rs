@@ -36,7 +36,7 @@ pub struct Call {
     pub answer: AnswerSummary,
     pub answer_bytes: usize,
     pub has_token_limit: bool,
-pub temperature: Option<f64>,
+    pub temperature: Option<f64>,
 }
 
 pub struct AnswerSummary {
@@ -247,7 +247,8 @@ impl Visitor for Surveyor<'_> {
         }
         let prompt = || prompt_damage(&*probes.logged_prompt.as_ref()?.value(&scope).ok()?);
         let logged = get(&probes.logged).unwrap_or_default();
-        let reply = Reply::from_logged(&logged, &Value::Null).map_err(|it| why_unanswered(&it, row.row()));
+        let reply =
+            Reply::from_logged(&logged, &Value::Null).map_err(|it| why_unanswered(&it, row.row()));
         let reply = match row.left_out.or_else(prompt).map_or(reply, Err) {
             Ok(reply) => reply,
             Err(reason) => {

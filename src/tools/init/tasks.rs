@@ -57,11 +57,15 @@ pub fn find<'a>(survey: &'a Survey, probes: &Probes) -> Vec<ProposedTask<'a>> {
             groups = best;
         }
     }
-    let large = groups.values().take_while(|calls| calls.len() >= FEWEST_TO_SETTLE);
+    let large = groups
+        .values()
+        .take_while(|calls| calls.len() >= FEWEST_TO_SETTLE);
     let large = large.count().min(MAX_TASKS);
     let small = groups.split_off(large);
     if let Some((own, _)) = small.first() {
-        let others = groups.keys().map(|it| format!("not ({})", it[has_text.len()..].join(" and ")));
+        let others = groups
+            .keys()
+            .map(|it| format!("not ({})", it[has_text.len()..].join(" and ")));
         let conditions = match small.len() {
             1 => own.clone(),
             _ => has_text.iter().cloned().chain(others).collect(),
@@ -74,7 +78,10 @@ pub fn find<'a>(survey: &'a Survey, probes: &Probes) -> Vec<ProposedTask<'a>> {
         let is_taken = |name: &str| tasks.iter().any(|task| task.name == name);
         let shape = Shape::of(&calls);
         tasks.push(ProposedTask {
-            name: unused_name(&name_for(&calls, if is_the_rest { "rest" } else { "main" }), is_taken),
+            name: unused_name(
+                &name_for(&calls, if is_the_rest { "rest" } else { "main" }),
+                is_taken,
+            ),
             decision: Decision::propose(&calls, &shape),
             shape,
             conditions,

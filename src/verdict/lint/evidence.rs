@@ -21,7 +21,7 @@ pub fn against_sample(
 ) -> Result<()> {
     let task = all.task;
     removed::check(config, task, &all.cases)?;
-frozen::check(manifest, all)?;
+    frozen::check(manifest, all)?;
     for expr in config.expressions_for(task) {
         check_row_fields(expr, manifest, cases)?;
     }

@@ -10,7 +10,10 @@ pub(super) fn check(manifest: &Manifest, all: &TaskAnswers<'_>) -> Result<()> {
     if counts.is_none_or(|it| it.made_from != TaskCounts::FROZEN) {
         return Ok(());
     }
-    match (0..all.cases.len()).filter(|case| is_in_another_stratum(all, *case)).count() {
+    match (0..all.cases.len())
+        .filter(|case| is_in_another_stratum(all, *case))
+        .count()
+    {
         0 => Ok(()),
         moved => Err(Error::input(format!(
             "{}: {moved} frozen cases of the task `{}` would fall in other strata under the present \

@@ -27,8 +27,11 @@ struct Use<'a> {
 fn uses<'a>(config: &'a Config, task: &'a Task) -> Vec<Use<'a>> {
     let of_arm = |arm: &str| &task.settings_for(arm).answer_rules;
     let base = &task.base.answer_rules;
-    let mut uses = Vec::from_iter(task.draw_expressions().map(|expr| Use { expr, subject: base }));
-let logged = task.logged.as_ref().map(|_| base);
+    let mut uses = Vec::from_iter(task.draw_expressions().map(|expr| Use {
+        expr,
+        subject: base,
+    }));
+    let logged = task.logged.as_ref().map(|_| base);
     for subject in logged.into_iter().chain(
         config
             .answering_for(task)

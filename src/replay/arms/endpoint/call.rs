@@ -25,8 +25,8 @@ impl<'a> Call<'a> {
             route,
             attempt,
             path: GREEDY,
-copy: 0,
-is_timed: false,
+            copy: 0,
+            is_timed: false,
             preview: None,
         }
     }
@@ -37,12 +37,12 @@ is_timed: false,
         let path = format!("path {}", self.path);
         let attempt = format!("attempt {}", self.attempt.0);
         let copy = format!("copy {}", self.copy);
-let parts = [
+        let parts = [
             (self.path != GREEDY).then_some(path.as_str()),
             (self.attempt == Attempt::RERUN).then_some("control"),
             (self.attempt > Attempt::RERUN).then_some(attempt.as_str()),
             (self.copy > 0).then_some(copy.as_str()),
-reproducible.then_some("reproducible"),
+            reproducible.then_some("reproducible"),
             match self.route {
                 Route::Chat | Route::Stream => None,
                 Route::Other(path) => Some(path),

@@ -35,4 +35,3 @@ impl Drop for InFlight<'_> {
         }
     }
 }
-

@@ -53,7 +53,7 @@ pub struct EndpointArm {
     renews: Arc<AtomicBool>,
     in_flight: Mutex<HashMap<Key, SharedReply>>,
     fresh: bool,
-reproducible: bool,
+    reproducible: bool,
     /// The server that `start` began. It stops when the arm is dropped.
     _server: Option<Child>,
 }
@@ -80,10 +80,10 @@ impl EndpointArm {
             notes: EndpointNotes::new(endpoint, &identity),
             swap_check: SwapCheck::new(),
             in_flight: Mutex::default(),
-mode: Mutex::new(Mode::Usual),
-renews: context.renews.clone(),
+            mode: Mutex::new(Mode::Usual),
+            renews: context.renews.clone(),
             fresh: context.fresh,
-reproducible: context.reproducible,
+            reproducible: context.reproducible,
             _server: server,
             identity,
             client,
@@ -106,7 +106,9 @@ reproducible: context.reproducible,
     /// Its stored answers, if neither the server nor a `revision` shows whose they are.
     pub fn unproven_cache(&self) -> Option<&ModelCache> {
         let is_proven = self.identity.is_proof || self.endpoint.revision.is_some();
-        self.cache.as_ref().filter(|_| !is_proven && self.client.is_some())
+        self.cache
+            .as_ref()
+            .filter(|_| !is_proven && self.client.is_some())
     }
 
     pub fn set_mode(&self, mode: Mode) {
@@ -119,15 +121,23 @@ reproducible: context.reproducible,
 
     /// The stored answer, or else the server's, which is stored before this returns.
     pub async fn ask(&self, call: Call<'_>) -> Result<Reply, Failure> {
-        let is_own = call.copy == 0 || RawRequest::read(call.body).is_some_and(|it| it.is_sampled());
+        let is_own =
+            call.copy == 0 || RawRequest::read(call.body).is_some_and(|it| it.is_sampled());
         let copy = if is_own { call.copy } else { 0 };
         let mut reply = self.find_or_ask(Call { copy, ..call }).await?;
         // A server that refuses the temperature samples, whatever the request says.
-        if !is_own && reply.notes.contains(&Note::Refused(RefusedField::Temperature)) {
+        if !is_own
+            && reply
+                .notes
+                .contains(&Note::Refused(RefusedField::Temperature))
+        {
             reply = self.find_or_ask(call).await?;
         }
         reply.usage.cost = cost_of(&self.endpoint, call.body, &reply);
-        reply.usage.latency.take_if(|_| call.is_timed && self.client.is_none());
+        reply
+            .usage
+            .latency
+            .take_if(|_| call.is_timed && self.client.is_none());
         self.notes.add_to(&mut reply, call.body);
         Ok(reply)
     }
@@ -138,7 +148,9 @@ reproducible: context.reproducible,
         };
         let key = self.key(cache, &call.purpose(self.reproducible), call.body);
         match self.mode() {
-            Mode::Earlier => self.stored(&key, call)?.ok_or_else(|| Failure::case("not stored")),
+            Mode::Earlier => self
+                .stored(&key, call)?
+                .ok_or_else(|| Failure::case("not stored")),
             Mode::Anew if self.unproven_cache().is_some() => self.ask_server(None, call).await,
             _ => {
                 let reply = self.ask_once(key, call).await;
@@ -150,7 +162,7 @@ reproducible: context.reproducible,
         }
     }
 
-/// Takes back a stored reply that turned out to be no answer.
+    /// Takes back a stored reply that turned out to be no answer.
     pub fn forget(&self, call: Call<'_>) -> Result<()> {
         match &self.cache {
             Some(cache) => {
@@ -199,7 +211,7 @@ reproducible: context.reproducible,
         }
     }
 
-/// The cache goes by the bytes that are sent.
+    /// The cache goes by the bytes that are sent.
     fn key(&self, cache: &ModelCache, purpose: &str, body: &str) -> Key {
         cache.key(purpose, &self.endpoint.body_keys.put_back(body))
     }
@@ -231,7 +243,10 @@ reproducible: context.reproducible,
             _ if call.is_timed && stored.is_earlier && self.client.is_some() => false,
             // A look at an answer is no use of it, so the server may still take a new name.
             Mode::Earlier => stored.is_earlier || self.unproven_cache().is_none(),
-            _ => self.identity.weights.is_some() || lock(&self.names).admit_stored(stored.named.as_deref()),
+            _ => {
+                self.identity.weights.is_some()
+                    || lock(&self.names).admit_stored(stored.named.as_deref())
+            }
         };
         if !is_usable {
             return Ok(None);
@@ -268,7 +283,7 @@ reproducible: context.reproducible,
             cache.put(key, named.as_deref(), &reply).await?;
         }
         drop(answered);
-reply.named = named;
+        reply.named = named;
         if self.identity.weights.is_some() && self.swap_check.is_due_after(key) {
             self.try_to_confirm().await?;
         }
@@ -311,4 +326,3 @@ reply.named = named;
         result
     }
 }
-

@@ -46,7 +46,7 @@ pub fn find_cache(
             ModelCache::open(cache, &source, false)?.without_earlier_answers()
         }
         Some(_) if context.live => ModelCache::open(cache, &source, false)?,
-Some(_) => ModelCache::open(cache, &source, context.fresh)?.for_a_replay()?,
+        Some(_) => ModelCache::open(cache, &source, context.fresh)?.for_a_replay()?,
         None => ModelCache::peek(cache, &source)?,
     };
     Ok((identity, Some(own)))

@@ -9,7 +9,7 @@ use crate::config::Api;
 use crate::endpoint::{Failure, Route};
 use crate::prompts::for_endpoint;
 use crate::records::{Judged, Note, Reply};
-use crate::replay::arms::{EndpointArm};
+use crate::replay::arms::EndpointArm;
 
 /// A change to either wording changes the scores, and so what a tuned `stop` means.
 const INSTRUCTIONS: &str = "Is the final answer in `path` a correct and complete response to \

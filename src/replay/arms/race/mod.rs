@@ -146,7 +146,10 @@ impl RaceArm {
         };
         let blame = |arm: &EndpointArm, failure: Failure| failure.at(&format!("`{}`", arm.name()));
         let body = request.for_path(number, self.settings.temperature);
-        let call = Call { path: number, ..request.call(&body, Route::Stream) };
+        let call = Call {
+            path: number,
+            ..request.call(&body, Route::Stream)
+        };
         let reply = match self.thinker.ask(call).await {
             Ok(reply) => reply,
             Err(failure) => {

@@ -19,7 +19,7 @@ const SEED_LIMIT: u64 = 1 << 31;
 pub struct RaceRequest<'a> {
     pub body: &'a str,
     pub attempt: Attempt,
-is_timed: bool,
+    is_timed: bool,
     /// The conversation, as the judge is shown it.
     pub problem: String,
     /// Only the temperature and the seed change; the other fields keep their bytes.
@@ -35,7 +35,7 @@ impl<'a> RaceRequest<'a> {
         Ok(Self {
             body,
             attempt: question.attempt,
-is_timed: question.is_timed,
+            is_timed: question.is_timed,
             problem: problem(&messages_in(body)),
             omit: &thinker.omit,
             seed: fields.number("seed").unwrap_or(question.config.seed),
@@ -45,8 +45,11 @@ is_timed: question.is_timed,
     }
 
     pub fn call<'b>(&self, body: &'b str, route: Route) -> Call<'b> {
-Call { is_timed: self.is_timed, ..Call::new(body, route, self.attempt) }
-}
+        Call {
+            is_timed: self.is_timed,
+            ..Call::new(body, route, self.attempt)
+        }
+    }
 
     /// The greedy path's request is the thinker's own, so the two arms share its stored answer.
     pub fn for_path(&self, path: usize, temperature: f64) -> String {
