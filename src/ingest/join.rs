@@ -1,11 +1,9 @@
 //! The rows of a second file, held by key, and added to the log's rows as those are read.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{LogRow, ReadCounts, Selection, Visitor};
 use crate::expr::{Cells, Expr, Row, Scope};
 use crate::util::error::{Error, Result};
 
@@ -29,29 +27,16 @@ impl JoinTable {
         }
         Ok(found.is_some())
     }
-}
 
-fn key_of(expr: &Expr, row: Row<'_>) -> Result<Option<String>> {
-    let key = expr.label(&Scope::of_row(row))?;
-    Ok(key
-        .map(|key| key.trim().to_owned())
-        .filter(|key| !key.is_empty()))
-}
-
-/// Fills the table from the second file.
-impl Visitor for JoinTable {
-    fn wanted(&self) -> Arc<Selection> {
-        Arc::new(Selection::WHOLE)
-    }
-
-    fn visit(&mut self, row: &LogRow, _: &mut ReadCounts) -> Result<()> {
+    /// Takes in a row of the second file.
+    pub(super) fn insert(&mut self, row: Row<'_>) -> Result<()> {
         let source = self.key.source();
-        let Some(key) = key_of(&self.key, row.row())? else {
+        let Some(key) = key_of(&self.key, row)? else {
             return Err(Error::input(format!(
                 "the row has no `{source}`; mend it, or the join's `key`"
             )));
         };
-        let own = typed(row.row());
+        let own = typed(row);
         let earlier = self.rows.insert(key.into(), own.to_string().into());
         match earlier
             .is_none_or(|json| serde_json::from_str(&json).is_ok_and(|it: Value| it == own))
@@ -62,6 +47,13 @@ impl Visitor for JoinTable {
             ))),
         }
     }
+}
+
+fn key_of(expr: &Expr, row: Row<'_>) -> Result<Option<String>> {
+    let key = expr.label(&Scope::of_row(row))?;
+    Ok(key
+        .map(|key| key.trim().to_owned())
+        .filter(|key| !key.is_empty()))
 }
 
 /// A table's numbers and booleans are text, which the row that they join may not read as such.

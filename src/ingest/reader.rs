@@ -62,3 +62,13 @@ impl LogReader {
         self.preset.is_some() || self.max_records.is_some()
     }
 }
+
+impl Visitor for JoinTable {
+    fn wanted(&self) -> Arc<Selection> {
+        Arc::new(Selection::WHOLE)
+    }
+
+    fn visit(&mut self, row: &LogRow, _: &mut ReadCounts) -> Result<()> {
+        self.insert(row.row())
+    }
+}

@@ -14,6 +14,8 @@ use crate::verdict::{self, Order};
 
 /// The first step's cases. Each later step at most doubles the cases asked.
 const FIRST_STEP: usize = 8;
+/// After a NO-GO, the control reruns one disagreement for each so many cases that were asked.
+const CASES_PER_RERUN: usize = 4;
 
 /// The order in which cases are asked.
 struct Schedule<'a> {
@@ -40,7 +42,7 @@ pub(super) fn replay_until_settled(
         .collect();
     let mut looks: IndexMap<_, _> = open.iter().map(|arm| (arm.to_string(), None)).collect();
 
-    let mut asked = 0;
+    let (mut asked, mut may_get_go) = (0, false);
     while !open.is_empty() {
         let until = schedule.next_stop(asked);
         let step = Step::of_candidates(&open, &schedule.cases[asked..until]);
@@ -54,25 +56,60 @@ pub(super) fn replay_until_settled(
             let worst = verdict::worst_gate_at(config, &tasks, arm, stop_for, look);
             let passes =
                 worst == Some(GateResult::Pass) && stop_for == StopFor::Both && look.is_some();
-            if !passes && look != Some(Look::Whole) && worst != Some(GateResult::Fail) {
+            if passes || look == Some(Look::Whole) {
+                may_get_go = true;
+            } else if worst != Some(GateResult::Fail) {
                 still_open.push(arm);
             }
         }
         open = still_open;
     }
-    // A NO-GO needs the control as much as a GO does, since the replay may be at fault.
-    let mut random = Vec::new();
-    for task in &unasked {
-        let own = task.cases.iter().zip(&task.control_cases.random);
-        random.extend(own.filter_map(|(case, is_random)| is_random.then_some(*case)));
+    let with_control = may_get_go || !control_confirms(project, replay, cases, requests)?;
+    if with_control {
+        let mut random = Vec::new();
+        for task in &unasked {
+            let own = task.cases.iter().zip(&task.control_cases.random);
+            random.extend(own.filter_map(|(case, is_random)| is_random.then_some(*case)));
+        }
+        replay.run_step(Step::of_control(&random), cases, requests)?;
     }
-    replay.run_step(Step::of_control(&random), cases, requests)?;
     Ok(EarlyStop {
         format: Format,
         stop_for,
         looks,
-        with_control: true,
+        with_control,
     })
+}
+
+/// Whether the control gives production's answer on some cases where the candidates did not. If it
+/// does not, the replay may be at fault, which only the whole control can tell.
+fn control_confirms(
+    project: &Project<'_>,
+    replay: &mut Replay<'_>,
+    cases: &[Case],
+    requests: &[Request],
+) -> Result<bool> {
+    let before = project.scores(cases, requests, replay.answers())?;
+    let mut chosen = IndexSet::new();
+    for (task, scores) in before
+        .iter()
+        .enumerate()
+        .filter(|it| it.1.task.control.is_some())
+    {
+        for arm in scores.candidates.keys() {
+            let answered = scores.of_arm(arm).iter().flatten().count();
+            let faults = scores
+                .disagreements(arm)
+                .take((answered / CASES_PER_RERUN).max(1));
+            chosen.extend(faults.map(|(case, _)| (task, case)));
+        }
+    }
+    let rerun = Vec::from_iter(chosen.iter().map(|&(task, case)| before[task].cases[case]));
+    replay.run_step(Step::of_reruns(&rerun), cases, requests)?;
+    let after = project.scores(cases, requests, replay.answers())?;
+    Ok(chosen
+        .iter()
+        .all(|&(task, case)| after[task].reproduced(case) == Some(true)))
 }
 
 impl<'a> Schedule<'a> {

@@ -14,7 +14,7 @@ pub struct EarlyStop {
     pub stop_for: StopFor,
     /// The last look that each candidate completed.
     pub looks: IndexMap<String, Option<Look>>,
-    /// Whether the control was run. Stored answers may lack it after a NO-GO.
+    /// Whether the whole control was run. A NO-GO needs only a few of its reruns.
     pub with_control: bool,
 }
 

@@ -2,6 +2,7 @@
 
 mod arm_run;
 pub mod arms;
+mod asking;
 pub mod graders;
 mod lanes;
 mod options;

@@ -31,6 +31,11 @@ impl Step {
         }
     }
 
+    /// The control's reruns of these cases alone.
+    pub fn of_reruns(cases: &[&Case]) -> Self {
+        Self::of_candidates(&[], cases)
+    }
+
     pub(super) fn includes(
         &self,
         config: &Config,
@@ -38,10 +43,11 @@ impl Step {
         attempt: Attempt,
         case: &Case,
     ) -> bool {
+        let is_own = self.cases.contains(&(case.task.clone(), case.id.clone()));
         if attempt.is_rerun() {
-            return self.control;
+            return self.control || is_own && self.candidates.is_empty();
         }
         let mut arms = self.candidates.iter().chain(&config.compare.reference);
-        arms.any(|name| name == arm) && self.cases.contains(&(case.task.clone(), case.id.clone()))
+        is_own && arms.any(|name| name == arm)
     }
 }

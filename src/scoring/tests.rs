@@ -106,7 +106,8 @@ fn each_candidate_is_scored_against_its_own_reference() {
     let config =
         "[tasks.t]\nlogged = 'row.a'\ngates = [{ name = 'g', change = \"decision == 'x'\" }]";
     let config = Config::parse(config, "c.toml".as_ref()).unwrap();
-    let case = json!({"task": "t", "id": "1", "stratum": "all", "stratum_rows": 1, "weight": 1, "row": {"a": "x"}});
+    let case = json!({"task": "t", "id": "1", "stratum": "all", "stratum_rows": 1, "weight": 1, "row": {"a": "x"},
+        "max_weight": 1, "task_cases": 1, "left_out": 0});
     let cases = [serde_json::from_str(&case.to_string()).unwrap()];
     let answers = [("base", "y"), ("one", "y"), ("two", "y")].map(|(arm, text)| {
         let line =

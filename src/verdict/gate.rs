@@ -47,7 +47,42 @@ impl GateEvaluator<'_> {
                     .map_or(*without, |score| score.gates[index])
             })
             .collect();
-        self.decide_on(index, observations)
+        let mut outcome = self.decide_on(index, observations);
+        if outcome.report.result == Some(GateResult::Fail)
+            && let Some(cases) = self.noise_that_fails(index, &outcome)
+        {
+            outcome.report.result = Some(GateResult::Inconclusive);
+            outcome.report.reason = Some(Undecided::Noise(cases).to_string());
+        }
+        outcome
+    }
+
+    /// How many cases go against a gate where production differs from itself too, if it fails only with them.
+    fn noise_that_fails(&self, index: usize, failed: &GateOutcome) -> Option<usize> {
+        let Comparison {
+            scores, candidate, ..
+        } = self.0;
+        let condition = &scores.task.gates[index].condition;
+        if !condition.mentions(&["agrees", "decision", "fields"])
+            || condition.mentions(&["correct", "truth"])
+        {
+            return None;
+        }
+        let is_noise = |case: &usize| {
+            failed.report.against[*case]
+                && candidate[*case]
+                    .as_ref()
+                    .is_ok_and(|it| it.is_valid() && it.agrees == Some(false))
+                && scores.reproduced(*case) == Some(false)
+        };
+        let noise = Vec::from_iter((0..candidate.len()).filter(is_noise));
+        let mut observations = failed.observations.clone();
+        noise
+            .iter()
+            .for_each(|case| observations[*case] = Observation::Missing);
+        let is_excused = !noise.is_empty()
+            && self.decide_on(index, observations).report.result != Some(GateResult::Fail);
+        is_excused.then_some(noise.len())
     }
 
     /// The same for answers other than the candidate's own.

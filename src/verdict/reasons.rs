@@ -199,6 +199,10 @@ pub(super) enum Undecided {
     StoppedEarly,
     #[error("it is missed, but the replay is not faithful")]
     Unfaithful,
+    #[error(
+        "it is missed only through cases ({0}) on which the control differs from production too; allow for that noise in its limit"
+    )]
+    Noise(usize),
     #[error("no drawn case falls under it")]
     NoCase,
     #[error("the limit lies between its bounds")]

@@ -36,7 +36,7 @@ fn cause(config: &Config, share: f64, way: Option<&str>) -> Loss {
             })))
         }
         (Some(loss::NO_TIME), Some(time)) => Loss::NoTime(keeping(format!(
-            "({}) | default('', true) != ''",
+            "({}) | default('', true) | string != ''",
             time.source()
         ))),
         _ => Loss::Damaged(

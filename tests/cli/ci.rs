@@ -67,7 +67,8 @@ fn the_actions_script_passes_a_good_prompt_and_fails_a_bad_one() {
                 .starts_with(&format!("earlier\n{headline}"))
         );
     }
-    assert_eq!(server.request_count(), 60);
+    // The third run asks only for its spot check.
+    assert_eq!(server.request_count(), 30 + 30 + 20);
 }
 
 #[test]

@@ -84,16 +84,15 @@ fn flags_agree_but_false_alarms_cannot_be_judged() {
 }
 
 #[test]
-fn the_control_reproduces_273_of_275() {
+fn the_control_reproduces_all_but_the_two_planted_cases() {
     let total = |pointer: &str| -> u64 {
         let of = |name| task(name).pointer(pointer).unwrap().as_u64().unwrap();
         ["triage", "intervene", "flags"].map(of).iter().sum()
     };
-    assert_eq!(
-        [total("/control/reproduced"), total("/control/rerun")],
-        [273, 275]
-    );
-    assert_eq!(total("/control/prompt_tokens/matched"), 275);
+    let rerun = total("/control/rerun");
+    assert!(rerun > 200);
+    assert_eq!(total("/control/reproduced"), rerun - 2);
+    assert_eq!(total("/control/prompt_tokens/matched"), rerun);
 }
 
 /// `UPDATE_REPORTS=1 cargo test the_report_in_the_repository` rewrites it.

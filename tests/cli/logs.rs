@@ -182,7 +182,7 @@ fn init_tells_tasks_apart_and_says_that_prose_needs_a_judge() {
     };
     let server = FakeServer::start(|_| Response::text(r#"{"urgent": false}"#));
     let project = Project::empty();
-    project.write_lines("calls.jsonl", (0..80).map(call));
+    project.write_lines("calls.jsonl", (0..800).map(call));
 
     let config = init(&project, "calls.jsonl", &server);
     for line in [
@@ -197,7 +197,7 @@ fn init_tells_tasks_apart_and_says_that_prose_needs_a_judge() {
     let tasks = manifest["tasks"].as_object().unwrap().values();
     assert_eq!(
         tasks.map(|task| &task["matched"]).collect::<Vec<_>>(),
-        [60, 20]
+        [600, 200]
     );
 }
 

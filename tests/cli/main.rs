@@ -24,3 +24,4 @@ mod statistics;
 mod support;
 mod tune;
 mod whole_answer;
+mod whole_traffic;

@@ -96,7 +96,7 @@ fn the_pasted_plan_settles_the_gate_reuses_the_answers_and_is_a_second_look() {
         ran.exits(0)
             .says("This is a second look")
             .says("on 80 cases")
-            .says("10.0%");
+            .says("2.5% of error");
     }
     assert_eq!(
         project.report()["tasks"]["t"]["cases"],
@@ -217,7 +217,7 @@ fn a_clear_go_stops_early_only_when_asked_to() {
 
 #[test]
 fn only_the_candidate_that_is_settled_is_dropped() {
-    let task = format!("take = 400\n{SAME}\n[arms.good]\nrecorded = 'row.old'");
+    let task = format!("take = 400\n{SAME}\n[arms.good]\nrecorded = 'row.old | trim'");
     let (project, server) = served(&task, two_strata(4000, 2));
     project.edit("understudy.toml", "['new']", "['new', 'good']");
     project.run(&["run", "--early-stop"]).exits(1);
@@ -268,14 +268,14 @@ fn an_early_go_still_needs_its_control() {
 }
 
 #[test]
-fn the_case_study_is_no_go_within_thirty_requests() {
+fn the_case_study_is_no_go_within_ten_requests() {
     let project = Project::empty();
     let (config, cache) = (
         demo().0.path("understudy.toml"),
         project.path("cache.sqlite"),
     );
     let mut command =
-        project.command(&["run", "--early-stop", "--max-requests", "30", "--out", "."]);
+        project.command(&["run", "--early-stop", "--max-requests", "10", "--out", "."]);
     let ran = Ran::of(
         command
             .arg("--config")

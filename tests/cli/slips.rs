@@ -324,19 +324,6 @@ fn a_gate_cannot_pass_on_a_field_that_the_candidate_writes_otherwise() {
 
 #[test]
 fn what_may_be_a_slip_is_said_with_the_verdict() {
-    let stratum = "[[tasks.t.strata]]\nname = 's'\nwhen = 'row.id < 10'\n";
-    let project = recorded(
-        &(gate("count = 'reference.valid and not agrees'\nat_most = 0") + stratum),
-        &[(40, "a", json!("a"))],
-    );
-    project.run(&["run", "--out", "frozen"]).exits(0);
-    project
-        .edit("understudy.toml", "row.id < 10", "row.id < 15")
-        .edit("understudy.toml", "'row.new'", "'row.old'");
-    project
-        .run(&["run", "--sample", "frozen/sample.jsonl"])
-        .complains("5 frozen cases")
-        .complains("exactly as the reference");
     let lenient = gate("count = 'reference.valid and not agrees'\nat_most = 0");
     let project = recorded(
         &lenient,

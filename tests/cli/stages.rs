@@ -48,7 +48,7 @@ fn without_usage(mut value: Value) -> Value {
 }
 
 #[test]
-fn the_stages_give_what_run_gives_and_a_second_run_asks_nothing() {
+fn the_stages_give_what_run_gives_and_a_second_run_asks_only_the_spot_check() {
     let (old, new) = (model(|_| false), model(|id| id == 0));
     let project = project(&old, &new);
     for stage in ["sample", "prompts", "replay", "report"] {
@@ -69,7 +69,10 @@ fn the_stages_give_what_run_gives_and_a_second_run_asks_nothing() {
         .exits(0)
         .says("40 of them from the cache");
     assert_eq!((files(), without_usage(project.report())), (staged, report));
-    assert_eq!([old.request_count(), new.request_count()], [40, 40]);
+    assert_eq!(
+        [old.request_count(), new.request_count()],
+        [40 + 20, 40 + 20]
+    );
     assert!(project.output(".gitignore").contains("sample.jsonl"));
 }
 
@@ -244,13 +247,13 @@ fn the_control_tells_noise_from_real_disagreement() {
 
 #[test]
 fn an_unfaithful_replay_is_never_go() {
-    let (steady, unsteady, new) = (model(|id| id < 4), model(|id| id < 5), model(|_| false));
+    let (steady, unsteady, new) = (model(|id| id < 5), model(|id| id < 12), model(|_| false));
     project(&steady, &new).run(&["run"]).exits(0);
     project(&unsteady, &new)
         .run(&["run"])
         .exits(3)
         .says("not faithful")
-        .says("35 of 40");
+        .says("28 of 40");
     let project = project(&steady, &new);
     project
         .edit("log.jsonl", "\"tokens\":10", "\"tokens\":11")

@@ -53,7 +53,9 @@ fn the_manifest_accounts_for_every_row() {
     ];
     assert_eq!(populations, expected);
     assert_eq!(sample.cases[1].max_weight, 10.0);
-    assert_eq!(sample.cases[0].left_out, 4.0 / 20.0);
+    // Of nine rows one is unreadable. Of the rest, 21 requests are wanted: 1 in no task, 4 without an answer.
+    let kept = 8.0 / 9.0 * 16.0 / 21.0;
+    assert!((sample.cases[0].left_out - (1.0 - kept)).abs() < 1e-12);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The rules and gates that a first config starts with.
 
-use super::tasks::{FEWEST_TO_SETTLE, ProposedTask};
+use super::tasks::{CASES_BY_TRAFFIC, FEWEST_TO_SETTLE, ProposedTask};
 use super::toml::Toml;
 use crate::config::spelling::literal;
 use crate::stats::clopper_pearson;
@@ -19,7 +19,7 @@ const FENCED: &str = "'```' in text and answer is not defined and not tools";
 const NEW_INVALID: &str = "reference.valid and not valid";
 const LIMIT_IS: &str = "your tolerance";
 
-pub fn write(toml: &mut Toml, task: &ProposedTask) {
+pub fn write(toml: &mut Toml, task: &ProposedTask, has_threads: bool) {
     if task.shape.is_bare_json {
         toml.line(format!("\n[[tasks.{}.rules]]", task.name));
         toml.set("name", "JSON in a code fence");
@@ -45,6 +45,15 @@ pub fn write(toml: &mut Toml, task: &ProposedTask) {
     begin(toml, task, "few new invalid answers");
     match counted {
         Some(calls) => count(toml, NEW_INVALID, calls, 0),
+        // A bound must allow for the longest thread, and so stays above 2% even without a fault.
+        None if has_threads => {
+            toml.set("count", NEW_INVALID);
+            toml.guess_value(
+                "at_most",
+                task.calls.len().min(CASES_BY_TRAFFIC) / 100,
+                LIMIT_IS,
+            );
+        }
         None => {
             toml.set("rate", NEW_INVALID);
             toml.guess_value("at_most", 0.02, LIMIT_IS);

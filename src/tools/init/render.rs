@@ -6,14 +6,12 @@ use super::gates;
 use super::layout::{Layout, PromptForm, Time};
 use super::naming::{excerpt, slug};
 use super::survey::Survey;
-use super::tasks::ProposedTask;
+use super::tasks::{CASES_BY_TRAFFIC, ProposedTask};
 use super::toml::Toml;
 use crate::config::spelling::{literal, quoted, quoted_list, toml_string};
 use crate::ingest::DateOrder;
 use crate::util::text::joined;
 
-/// No stratum gets less than its share of this many.
-const CASES_BY_TRAFFIC: usize = 400;
 const LISTED: usize = 8;
 const NO_SYSTEM_PROMPT: &str = "\
     The log has no system prompt. If the application adds instructions, the replay\n\
@@ -41,7 +39,7 @@ pub fn config(
     arms_section(&mut toml, candidate);
     for task in tasks {
         task_section(&mut toml, task, layout, survey);
-        gates::write(&mut toml, task);
+        gates::write(&mut toml, task, survey.has_threads());
     }
     toml.0
 }
@@ -120,10 +118,8 @@ fn log_section(toml: &mut Toml, paths: &[String], layout: &Layout, survey: &Surv
         let why = "the chance that a request was logged";
         toml.guess("probability", chance, why);
     }
-    let threads = survey.threads.len();
-    if let Some(thread) = &layout.thread
-        && (2..survey.calls.len()).contains(&threads)
-    {
+    if let Some(thread) = layout.thread.as_ref().filter(|_| survey.has_threads()) {
+        let threads = survey.threads.len();
         let why = format!("{threads} threads, whose rows are not independent");
         toml.guess("cluster", thread, &why);
     }

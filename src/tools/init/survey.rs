@@ -141,6 +141,10 @@ struct Surveyor<'a> {
 }
 
 impl Survey {
+    pub fn has_threads(&self) -> bool {
+        (2..self.calls.len()).contains(&self.threads.len())
+    }
+
     pub fn take(inputs: &[Input], layout: &Layout, probes: &Probes) -> Result<Self> {
         let reader = LogReader {
             preset: layout.preset,

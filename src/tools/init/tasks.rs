@@ -13,6 +13,8 @@ use crate::util::text::{joined, unused_name};
 
 const MAX_TASKS: usize = 12;
 const CASES_PER_TASK: usize = 600;
+/// No stratum gets less than its share of this many.
+pub const CASES_BY_TRAFFIC: usize = 400;
 /// With fewer calls, not even a perfect candidate's bound clears the limit on invalid answers.
 pub const FEWEST_TO_SETTLE: usize = 150;
 /// A way of dividing the calls is no use if its largest groups leave out more than this share.
@@ -168,7 +170,7 @@ fn is_manageable(groups: &Groups, calls: usize) -> bool {
 fn name_for(calls: &[&Call], otherwise: &str) -> String {
     let is_telling = |name: &&str| !["response", "output"].contains(name);
     let role = |system: &str| {
-        let openings = ["You are an ", "You are a ", "You "];
+        let openings = ["You are an ", "You are a ", "You are ", "You "];
         let role = openings.iter().find_map(|start| system.strip_prefix(start));
         let words = role.unwrap_or(system).split(['.', ':', '\n']).next();
         words.map(|words| slug(words, ""))

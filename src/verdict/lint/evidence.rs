@@ -96,7 +96,14 @@ fn check_answer_field(path: &[String], answers: &[&ParsedAnswer]) -> Result<(), 
                     .iter()
                     .all(|answer| matches!(answer.get(name), Found::Nothing)) =>
         {
-            Err(format!("no answer has a `{name}`; set the task's `{name}`"))
+            let or = if name == "latency" {
+                ", or ask an endpoint without --offline"
+            } else {
+                ""
+            };
+            Err(format!(
+                "no answer has a `{name}`; set the task's `{name}`{or}"
+            ))
         }
         _ => Ok(()),
     }

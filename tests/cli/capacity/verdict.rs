@@ -52,8 +52,8 @@ pub fn project(measure: &str, at_most: f64) -> Project {
         });
     let gate =
         format!("[[capacity.gates]]\nname = \"g\"\nmeasure = \"{measure}\"\nat_most = {at_most:?}");
-    let config = CONFIG.replace("[arms.small]", "max_left_out = 0.6\n[arms.small]");
-    Project::new(&format!("{config}{gate}"), rows)
+
+    Project::new(&format!("{CONFIG}{gate}"), rows)
 }
 
 fn gate(project: &Project) -> Value {
@@ -220,8 +220,8 @@ fn a_frozen_sample_without_its_log_passes_no_gate() {
 #[test]
 fn what_withholds_a_go_on_a_task_withholds_it_here() {
     let project = project("overflow", 0.05);
-    project.edit("understudy.toml", "max_left_out = 0.6", "");
-    project.run(&["run"]).exits(3).says("could not be replayed");
+    project.edit("understudy.toml", "row.shadow", "row.said");
+    project.run(&["run"]).exits(3).says("compared with itself");
     assert_eq!(gate(&project)["result"], "pass");
 }
 

@@ -96,7 +96,8 @@ fn run(project: &Project, line: &str) {
         .env_remove("GITHUB_STEP_SUMMARY");
     if !is_server {
         let ran = Ran::of(&mut shell);
-        return assert!(ran.code == 0, "{line}\n{}{}", ran.stdout, ran.stderr);
+        let expected = if line.contains("--split tune") { 3 } else { 0 };
+        return assert!(ran.code == expected, "{line}\n{}{}", ran.stdout, ran.stderr);
     }
     let mut server = shell.stdout(Stdio::piped()).spawn().unwrap();
     let mut output = BufReader::new(server.stdout.take().unwrap()).lines();

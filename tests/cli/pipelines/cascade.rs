@@ -159,7 +159,11 @@ cascade = { first = "inner", accept = "confidence > 0.9", then = "logged" }
 [arms.inner]
 cascade = { first = "racing", accept = "confidence > 0.5", then = "thinker" }
 [arms.racing.race]"#;
-    project.edit("understudy.toml", "[arms.pipe.race]", outer);
+    project.edit("understudy.toml", "gates = []", "").edit(
+        "understudy.toml",
+        "[arms.pipe.race]",
+        outer,
+    );
     project.run(&["run"]).exits(0);
     let answer = project.output_lines("answers.jsonl").remove(0);
     assert_eq!(answer["text"], "path 2");

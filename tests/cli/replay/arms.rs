@@ -66,7 +66,10 @@ fn the_control_asks_again_what_the_reference_has_answered() {
     let trial = Trial::with_posts(10);
     let compare = "reference = \"prod\"\ncontrol = { arm = \"prod\", random = 4 }";
     trial.configure(
-        &(arm("new", &candidate, "") + &arm("prod", &production, "") + ONE_CANDIDATE + compare),
+        &(arm("new", &candidate, "")
+            + &arm("prod", &production, "revision = '1'")
+            + ONE_CANDIDATE
+            + compare),
         "",
     );
     for _fresh_then_stored in 0..2 {

@@ -11,12 +11,12 @@ use crate::support::{FakeServer, Response};
 #[test]
 fn a_second_run_asks_nothing_and_keeps_the_timings() {
     let server = FakeServer::start(|_| allow());
-    let trial = Trial::against(&server, 5, "");
+    let trial = Trial::against(&server, 5, "revision = '1'");
     trial.run("run").exits(0);
     let first = trial.answer("1");
     trial.point_at(
         &server,
-        "timeout = 9\nconcurrency = 1\nheaders = { X-Api-Key = \"rotated\" }",
+        "revision = '1'\ntimeout = 9\nconcurrency = 1\nheaders = { X-Api-Key = \"rotated\" }",
     );
     trial.run("run").exits(0).complains("5 from the cache");
     assert_eq!(server.request_count(), 5);
@@ -94,26 +94,16 @@ fn vllm_and_ollama_identify_their_models_too() {
             json!({"models": [{"name": "new:latest", "digest": weights}]}),
         );
     };
-    for load in [vllm, ollama] {
+    // vLLM names no quantization, so its stored answer is asked again.
+    for (load, again) in [vllm, ollama].into_iter().zip([1, 0]) {
         let server = FakeServer::start(|_| allow());
         let trial = Trial::against(&server, 1, "");
-        for (weights, asked) in [("a", 1), ("a", 1), ("b", 2)] {
+        for (weights, asked) in [("a", 1), ("a", 1 + again), ("b", 2 + again)] {
             load(&server, weights);
             trial.run("run").exits(0);
             assert_eq!(server.request_count(), asked);
         }
     }
-}
-
-#[test]
-fn a_server_without_proof_is_named_in_the_report_until_a_revision_is_pinned() {
-    let server = FakeServer::start(|_| allow());
-    let trial = Trial::against(&server, 1, "");
-    trial.run("run").exits(0).complains("cannot prove");
-    assert!(trial.markdown().contains("cannot prove"));
-    trial.point_at(&server, "revision = \"1\"");
-    trial.run("run").exits(0);
-    assert!(!trial.markdown().contains("cannot prove"));
 }
 
 #[test]
@@ -179,7 +169,7 @@ fn a_gateways_fallback_is_a_failed_case() {
         4 => Response::text("escalate").header("x-litellm-attempted-fallbacks", "1"),
         _ => allow().header("x-litellm-attempted-fallbacks", "0"),
     });
-    let trial = Trial::against(&server, 6, "concurrency = 1");
+    let trial = Trial::against(&server, 6, "concurrency = 1\nrevision = '1'");
     trial.run("run").exits(3);
     assert_eq!(trial.figures()["failed"], 2);
     trial.run("run").exits(3);

@@ -188,7 +188,7 @@ fn a_case_that_always_fails_is_failed_and_asked_again() {
             7 | 9 => poison.clone(),
             _ => allow(),
         });
-        let trial = Trial::against(&server, 20, "retries = 2");
+        let trial = Trial::against(&server, 20, "retries = 2\nrevision = '1'");
         trial.run("run").exits(3).complains("2 failed");
         assert_eq!(trial.figures()["failed"], 2);
         assert_eq!(trial.figures()["invalid"]["hits"], 0);

@@ -21,7 +21,7 @@ fn a_reasoning_model_gets_the_fields_it_takes_and_the_report_says_so() {
             _ => allow(),
         }
     });
-    let trial = Trial::against(&server, 10, "concurrency = 1");
+    let trial = Trial::against(&server, 10, "concurrency = 1\nrevision = '1'");
     for _fresh_then_stored in 0..2 {
         trial.run("run").exits(0).complains("refused `temperature`");
         assert!(trial.markdown().contains("sampled at the server"));
@@ -70,7 +70,7 @@ fn cut_off_declined_and_too_long_are_invalid_answers_and_are_stored() {
         6 => Response::message(json!({"content": "allow", "reasoning_content": "escalate?"})),
         _ => Response::text("<think>escalate?</think>allow"),
     });
-    let trial = Trial::against(&server, 7, "");
+    let trial = Trial::against(&server, 7, "revision = '1'");
     for _fresh_then_stored in 0..2 {
         trial.run("run").exits(1);
         let reasons = json!({"cut off": 2, "declined": 2, "too long for the context": 1});

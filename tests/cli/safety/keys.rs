@@ -254,6 +254,7 @@ fn a_presets_rows_and_a_frozen_sample_lose_their_keys_too() {
 
     let mut case = project.output_lines("sample.jsonl").remove(0);
     (case["row"]["request"], case["task_cases"]) = (row(0)["request"].take(), json!(1));
+    case["stratum_rows"] = json!(1);
     run_marked(
         project.write_lines("log.jsonl", [case]),
         "run --fresh --sample log.jsonl",

@@ -204,7 +204,8 @@ fn a_fresh_run_that_stops_early_leaves_no_old_answer_for_a_full_one() {
     run(&project, "run --fresh --early-stop").exits(1);
     assert!(server.request_count() < 400);
     run(&project, "run").exits(1);
-    assert_eq!(server.request_count(), 400);
+    // The eight answers of the run that stopped are spot-checked.
+    assert_eq!(server.request_count(), 400 + 8);
 }
 
 #[test]
@@ -231,6 +232,7 @@ fn a_fresh_run_with_a_wrong_key_costs_no_answer() {
     refuses.store(true, SeqCst);
     run(&project, "run --fresh").exits(4);
     run(&project, "run --offline").exits(0);
+    refuses.store(false, SeqCst);
     run(&project, "run").exits(0).complains("6 from the cache");
 }
 

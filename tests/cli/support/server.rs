@@ -38,6 +38,7 @@ struct Shared {
     pages: Mutex<HashMap<String, Value>>,
     connections: Mutex<Vec<TcpStream>>,
     listening: AtomicBool,
+    hangs_up_on_pages: AtomicBool,
     busy: AtomicUsize,
     most_busy: AtomicUsize,
     abandoned: AtomicUsize,
@@ -61,6 +62,7 @@ impl FakeServer {
                 pages: Mutex::default(),
                 connections: Mutex::default(),
                 listening: AtomicBool::new(false),
+                hangs_up_on_pages: AtomicBool::new(false),
                 busy: AtomicUsize::new(0),
                 most_busy: AtomicUsize::new(0),
                 abandoned: AtomicUsize::new(0),
@@ -103,6 +105,11 @@ impl FakeServer {
     pub fn set_page(&self, path: &str, body: Value) {
         let mut pages = self.shared.pages.lock().unwrap();
         pages.insert(path.to_owned(), body);
+    }
+
+    /// From now on, no GET is answered.
+    pub fn hang_up_on_pages(&self) {
+        self.shared.hangs_up_on_pages.store(true, SeqCst);
     }
 
     /// Gives an account of a loaded model as llama.cpp does, always under the alias `prod`.
@@ -172,6 +179,7 @@ impl Shared {
             let (method, request) = read_request(&mut reader)?;
             let response = match method.as_str() {
                 "POST" => self.answer(&request, stream)?,
+                _ if self.hangs_up_on_pages.load(SeqCst) => Response::hang_up(),
                 _ => match self.pages.lock().unwrap().get(&request.path) {
                     Some(page) => Response::json(200, page.clone()),
                     None => Response::status(404, "File Not Found"),
