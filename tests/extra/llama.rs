@@ -51,6 +51,16 @@ impl Llama {
         local(self.port)
     }
 
+    /// The server's own count of the tokens that it has written. It needs `--metrics`.
+    pub fn tokens_written(&self) -> u64 {
+        let mut connection = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        let request = b"GET /metrics HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n";
+        connection.write_all(request).unwrap();
+        let page = std::io::read_to_string(connection).unwrap();
+        let count = page.lines().find_map(|it| it.strip_prefix("llamacpp:tokens_predicted_total "));
+        count.unwrap().parse().unwrap()
+    }
+
     fn is_healthy(&self) -> std::io::Result<bool> {
         let mut connection = TcpStream::connect(("127.0.0.1", self.port))?;
         connection

@@ -17,8 +17,8 @@ fn the_banking_example_runs_on_real_models() {
         &project.path(""),
     );
     let (large, small) = (
-        Llama::start("MODEL_360M_Q8_0", "-np 1 -c 1024"),
-        Llama::start("MODEL_135M_Q8_0", "-np 1 -c 1024"),
+        Llama::start("MODEL_360M_Q8_0", "-np 1 -c 1024 --metrics"),
+        Llama::start("MODEL_135M_Q8_0", "-np 1 -c 1024 --metrics"),
     );
     let questions = format!("{}/data/banking77-test.csv", variable("UNDERSTUDY_DATA"));
     let mut application = Command::new("python3");
@@ -73,7 +73,10 @@ fn the_banking_example_runs_on_real_models() {
         task["candidates"]["135m"]["agreement"]["hits"],
         agreeing.count()
     );
+    let written = || [&large, &small].map(Llama::tokens_written);
+    let before = written();
     run().says("12 of them from the cache");
+    assert!(before[1] > 0 && written() == before, "a rerun sends no request");
     let served_by = |answer: &Value| answer["served_by"].as_str().unwrap().to_owned();
     let small_name = format!("{}-Q8_0", variable("MODEL_135M_NAME"));
     let own = answers.iter().filter(|answer| answer["arm"] == "135m");
