@@ -57,7 +57,9 @@ impl Llama {
         let request = b"GET /metrics HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n";
         connection.write_all(request).unwrap();
         let page = std::io::read_to_string(connection).unwrap();
-        let count = page.lines().find_map(|it| it.strip_prefix("llamacpp:tokens_predicted_total "));
+        let count = page
+            .lines()
+            .find_map(|it| it.strip_prefix("llamacpp:tokens_predicted_total "));
         count.unwrap().parse().unwrap()
     }
 

@@ -76,7 +76,10 @@ fn the_banking_example_runs_on_real_models() {
     let written = || [&large, &small].map(Llama::tokens_written);
     let before = written();
     run().says("12 of them from the cache");
-    assert!(before[1] > 0 && written() == before, "a rerun sends no request");
+    assert!(
+        before[1] > 0 && written() == before,
+        "a rerun sends no request"
+    );
     let served_by = |answer: &Value| answer["served_by"].as_str().unwrap().to_owned();
     let small_name = format!("{}-Q8_0", variable("MODEL_135M_NAME"));
     let own = answers.iter().filter(|answer| answer["arm"] == "135m");
