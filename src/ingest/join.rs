@@ -49,11 +49,14 @@ impl JoinTable {
     }
 }
 
+/// Two systems spell one id differently: a UUID in capitals, or `7.0` from a data frame.
 fn key_of(expr: &Expr, row: Row<'_>) -> Result<Option<String>> {
-    let key = expr.label(&Scope::of_row(row))?;
-    Ok(key
-        .map(|key| key.trim().to_owned())
-        .filter(|key| !key.is_empty()))
+    let key = expr.label(&Scope::of_row(row))?.unwrap_or_default();
+    let whole = key
+        .trim()
+        .strip_suffix(".0")
+        .filter(|it| it.bytes().all(|digit| digit.is_ascii_digit()));
+    Ok(Some(whole.unwrap_or(key.trim()).to_lowercase()).filter(|key| !key.is_empty()))
 }
 
 /// A table's numbers and booleans are text, which the row that they join may not read as such.

@@ -20,6 +20,9 @@ pub struct Case {
     pub stratum_rows: f64,
     /// Requests in production that this case stands for.
     pub weight: f64,
+    /// Further rows that belong in the stratum, and cannot be replayed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stratum_lost: Option<u64>,
     /// The greatest weight that any row of the stratum would have had.
     pub max_weight: f64,
     #[serde(default)]
@@ -27,8 +30,8 @@ pub struct Case {
     /// Seconds since 1970, where the config names a time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<f64>,
-    /// The share of the task's traffic that was lost, in any way. It is on every line, like the next
-    /// five, so that a frozen sample is enough on its own.
+    /// The share of the task's traffic that was lost, in any way. It is on every line, like the
+    /// fields that follow, so that a frozen sample is enough on its own.
     pub left_out: f64,
     /// The way in which most of it was lost.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -42,6 +45,11 @@ pub struct Case {
     pub task_where: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stratum_when: Option<String>,
+    /// The same of `[log] where`, and of the expressions for the probability and the cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log_where: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weighed_by: Option<String>,
     /// The model that answered in production, where a preset knows it to be another than `row.model`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub served_by: Option<String>,

@@ -17,12 +17,14 @@ use crate::util::error::{Error, Result};
 use crate::util::system::lock;
 
 const CASES: usize = 20;
+const FEWEST_OF_A_STRATUM: usize = 6;
 /// Behind more noise than this, so few cases could not tell one model from another.
 const MOST_NOISE: f64 = 0.25;
 /// Noise explains a count unless that is too high at this level.
 const LEVEL: f64 = 0.95;
 
 type Replies<'c> = Vec<(&'c Case, Reply)>;
+type Pairs<'c> = Vec<(&'c Case, [Reply; 2])>;
 
 pub struct SpotCheck<'r, 'c> {
     run: &'r ArmRun<'r, 'c>,
@@ -79,7 +81,7 @@ impl<'r, 'c> SpotCheck<'r, 'c> {
         if pairs.len() < CASES / 2 {
             return Ok(());
         }
-        let noise = self.count_unlike(&pairs)? as f64 / pairs.len() as f64;
+        let noise = self.unlike(&pairs)?.len() as f64 / pairs.len() as f64;
         self.caches
             .iter()
             .try_for_each(|it| it.set_noise(Some(noise)))
@@ -94,20 +96,17 @@ impl<'r, 'c> SpotCheck<'r, 'c> {
         if stored.is_empty() {
             return Ok(Vec::new());
         }
-        self.set_mode(Mode::Anew);
-        let asked = join_all(stored.iter().map(|(case, _)| self.ask(case))).await;
-        let (mut pairs, mut causes) = (Vec::new(), Vec::new());
-        for ((case, old), new) in stored.into_iter().zip(asked) {
-            match new? {
-                Ok(new) => pairs.push((case, [old, new])),
-                Err(cause) => causes.push(cause),
-            }
+        let mut pairs = self.ask_again(stored).await?;
+        let mut unlike = self.unlike(&pairs)?;
+        // One unlike answer may be all that shows of a rare decision which the model has lost.
+        if let [odd] = unlike[..]
+            && !is_all
+        {
+            let more = self.neighbours(odd, &pairs).await?;
+            pairs.extend(self.ask_again(more).await?);
+            unlike = self.unlike(&pairs)?;
         }
-        if causes.len() > pairs.len() {
-            let message = format!("the spot check of the stored answers failed: {}", causes[0]);
-            return Err(Error::abandoned(message).into());
-        }
-        let (unlike, asked) = (self.count_unlike(&pairs)?, pairs.len());
+        let (unlike, asked) = (unlike.len(), pairs.len());
         let least_noise = clopper_pearson(unlike as f64, asked as f64, LEVEL).0;
         let is_noise = cache
             .noise()?
@@ -134,6 +133,41 @@ impl<'r, 'c> SpotCheck<'r, 'c> {
         Ok(Vec::from_iter(
             pairs.into_iter().map(|(case, [_, new])| (case, new)),
         ))
+    }
+
+    async fn ask_again(&self, stored: Replies<'c>) -> Result<Pairs<'c>, Failure> {
+        self.set_mode(Mode::Anew);
+        let asked = join_all(stored.iter().map(|(case, _)| self.ask(case))).await;
+        let (mut pairs, mut causes) = (Vec::new(), Vec::new());
+        for ((case, old), new) in stored.into_iter().zip(asked) {
+            match new? {
+                Ok(new) => pairs.push((case, [old, new])),
+                Err(cause) => causes.push(cause),
+            }
+        }
+        if causes.len() > pairs.len() {
+            let message = format!("the spot check of the stored answers failed: {}", causes[0]);
+            return Err(Error::abandoned(message).into());
+        }
+        Ok(pairs)
+    }
+
+    /// A few more stored answers from a case's stratum, if that is too small for the check to have seen it well.
+    async fn neighbours(&self, odd: &Case, asked: &Pairs<'c>) -> Result<Replies<'c>, Failure> {
+        let is_near = |case: &Case| (&case.task, &case.stratum) == (&odd.task, &odd.stratum);
+        let wanted =
+            FEWEST_OF_A_STRATUM.saturating_sub(asked.iter().filter(|it| is_near(it.0)).count());
+        let others = self
+            .run
+            .drawn
+            .iter()
+            .filter(|case| is_near(case) && asked.iter().all(|it| it.0.id != case.id));
+        self.set_mode(Mode::Earlier);
+        let mut stored = Vec::new();
+        for case in others.take(wanted) {
+            stored.extend(self.ask(case).await?.ok().map(|reply| (*case, reply)));
+        }
+        Ok(stored)
     }
 
     /// Stored answers from all over the sample, and other ones each time. Also says if no more are stored.
@@ -170,7 +204,7 @@ impl<'r, 'c> SpotCheck<'r, 'c> {
             .for_each(|it| it.set_mode(mode));
     }
 
-    fn count_unlike(&self, pairs: &[(&Case, [Reply; 2])]) -> Result<usize> {
+    fn unlike(&self, pairs: &Pairs<'c>) -> Result<Vec<&'c Case>> {
         let mut by_task: IndexMap<&str, Vec<_>> = IndexMap::new();
         pairs
             .iter()
@@ -181,11 +215,12 @@ impl<'r, 'c> SpotCheck<'r, 'c> {
             requests,
             ..
         } = self.shared;
-        let mut unlike = 0;
+        let mut unlike = Vec::new();
         for (task, pairs) in by_task {
             let all = TaskAnswers::read(config, &config.tasks[task], cases, requests, &[])?;
             for (case, replies) in pairs {
-                unlike += usize::from(!all.are_alike(&self.run.arm.name, case, replies)?);
+                unlike
+                    .extend((!all.are_alike(&self.run.arm.name, case, replies)?).then_some(*case));
             }
         }
         Ok(unlike)

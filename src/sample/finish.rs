@@ -8,7 +8,7 @@ use super::drawn_row::DrawnRow;
 use super::fields::Required;
 use super::scanner::{Strata, too_many_strata};
 use super::totals::{Totals, Traffic};
-use super::{Partial, Sample, condition_fingerprint, made_from};
+use super::{Partial, Sample, condition_fingerprint, made_from, weighed_by};
 use crate::config::{Config, Task};
 use crate::records::{Case, INVALID, Manifest, StratumCounts, TaskCounts, loss};
 use crate::util::error::{Error, Result};
@@ -64,10 +64,16 @@ impl Partial {
                 task_cases: strata.values().map(|draw| draw.weights().sampled).sum(),
                 split: self.window.split,
                 task_where: task.filter.as_ref().map(condition_fingerprint),
+                log_where: log.filter.as_ref().map(condition_fingerprint),
+                weighed_by: Some(weighed_by(log, task)),
                 ..Case::default()
             };
             let needed = &config.needed_fields[&task.name];
             for (name, draw) in in_table_order(task, strata) {
+                let shared = Case {
+                    stratum_lost: traffic.lost_in.get(&name).copied(),
+                    ..shared.clone()
+                };
                 let stratum = add_cases(task, &name, draw, &shared, needed, &mut sample.cases)?;
                 counts.strata.insert(name, stratum);
             }

@@ -19,7 +19,7 @@ mod totals;
 pub use admission::{Admission, Admitted, Window};
 pub use fields::{Required, SeenFields};
 pub use partial::Partial;
-pub use settings::{condition_fingerprint, made_from};
+pub use settings::{condition_fingerprint, made_from, weighed_by};
 pub use source::{log_of, reader};
 pub use stratifier::{Memo, Placement, Stratifier, why_unanswered};
 

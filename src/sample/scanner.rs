@@ -13,6 +13,7 @@ use super::fields::Required;
 use super::stratifier::{FAILURE_FIELDS, Memo, Placement, Stratifier, take_of};
 use super::totals::Totals;
 use super::{Admission, Admitted, Window};
+use crate::chat::Unusable;
 use crate::config::{Config, Log, Task};
 use crate::expr::{Expr, Scope, label_of};
 use crate::ingest::{LogRow, ReadCounts, Selection, Visitor};
@@ -216,24 +217,35 @@ impl<'a> Scanner<'a> {
                 continue;
             }
             in_a_task = true;
-            let placement = match row.left_out {
-                Some(why) => Placement::LeftOut(why),
-                None => stratifier.place(row.row(), &mut self.memos[task])?,
-            };
-            match placement {
-                Placement::LeftOut(why) => {
-                    // Without an answer, the task's own probability may or may not be known.
-                    let own = stratifier
-                        .task
-                        .probability
-                        .as_ref()
-                        .and_then(|it| probability(it, &scope).ok());
-                    self.totals.tasks[task].count(own.map_or(chance, |it| share * it), Some(why))
+            let damage = row
+                .left_out
+                .map_or_else(|| stratifier.prompt_damage(&scope), |it| Ok(Some(it)))?;
+            let traffic = &mut self.totals.tasks[task];
+            // A damaged row may still have the answer that tells its stratum and its weight.
+            let placement = stratifier.place(row.row(), &mut self.memos[task]);
+            match (
+                placement.or_else(|error| damage.map(Placement::LeftOut).ok_or(error))?,
+                damage,
+            ) {
+                (Placement::LeftOut(why), damage) => match &stratifier.task.probability {
+                    Some(own) if own.mentions(&["logged"]) => {
+                        traffic.count_unweighed(damage.unwrap_or(why))
+                    }
+                    own => {
+                        let own = own.as_ref().and_then(|it| probability(it, &scope).ok());
+                        traffic.count(own.map_or(chance, |it| share * it), damage.or(Some(why)))
+                    }
+                },
+                (Placement::Stratum(name, own), Some(why)) => {
+                    traffic.count(own.map_or(chance, |it| share * it), Some(why));
+                    if why != Unusable::FAILED && traffic.lost_in.len() < MAX_STRATA {
+                        *traffic.lost_in.entry(name.into_owned()).or_default() += 1;
+                    }
                 }
-                Placement::Stratum(name, own) => {
+                (Placement::Stratum(name, own), None) => {
                     chance = share * own.map_or_else(|| of_log.clone(), Ok)?;
                     let why = scan.admission.cannot_place(time).then_some(loss::NO_TIME);
-                    self.totals.tasks[task].count(chance, why);
+                    traffic.count(chance, why);
                     if why.is_none() {
                         self.offer(task, &name, row, chance, time)?;
                     }

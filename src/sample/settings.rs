@@ -3,7 +3,7 @@
 use super::stratifier::{
     cases, facts_in_strata, logged_prompt, needs_assessment, strata_read_correct,
 };
-use crate::config::{Config, Grader, Task};
+use crate::config::{Config, Grader, Log, Task};
 use crate::expr::Expr;
 use crate::util::files::Fingerprint;
 use crate::util::system::Program;
@@ -64,4 +64,16 @@ pub(super) fn draw_rules(config: &Config, task: &Task) -> String {
 /// Changes when a condition is reworded, and not when it is only spaced or quoted otherwise.
 pub fn condition_fingerprint(condition: &Expr) -> String {
     Fingerprint::new().with(condition.spelling()).hex()
+}
+
+/// The fingerprint of what gives a task's rows their weights and their clusters.
+pub fn weighed_by(log: &Log, task: &Task) -> String {
+    let expressions = [
+        task.probability.as_ref().or(log.probability.as_ref()),
+        log.cluster.as_ref(),
+    ];
+    Fingerprint::new()
+        .with_json(&expressions.map(|it| it.map(condition_fingerprint)))
+        .hex()[..16]
+        .to_owned()
 }

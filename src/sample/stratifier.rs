@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use serde_json::Value;
+
 use super::admission::probability;
 use crate::chat::Unusable;
 use crate::config::{AnswerRules, Config, Prompt, Take, Task};
@@ -106,13 +108,14 @@ impl<'a> Stratifier<'a> {
         filter.map_or(Ok(true), |filter| filter.holds(scope))
     }
 
+    /// Why a row's prompt cannot be replayed, where no preset has looked.
+    pub fn prompt_damage(&self, scope: &Scope) -> Result<Option<&'static str>> {
+        self.logged_prompt
+            .map_or(Ok(None), |prompt| Ok(prompt_damage(&*prompt.value(scope)?)))
+    }
+
     pub fn place(&self, row: Row, memo: &mut Memo) -> Result<Placement<'a>> {
         let scope = Scope::of_row(row);
-        if let Some(prompt) = self.logged_prompt
-            && let Some(damage) = prompt_damage(&*prompt.value(&scope)?)
-        {
-            return Ok(Placement::LeftOut(damage));
-        }
         let Some(logged) = &self.task.logged else {
             return self.stratum(row, None);
         };
@@ -211,17 +214,32 @@ pub fn why_unanswered(unusable: &Unusable, row: Row<'_>) -> &'static str {
         "canceled",
         "rejected",
     ];
-    let [error, status, code] =
-        FAILURE_FIELDS.map(|name| label_of(&row.fields[name]).unwrap_or_default());
+    let [status, code] =
+        ["status", "status_code"].map(|name| label_of(&row.fields[name]).unwrap_or_default());
     let is_failure = |status: &String| {
         FAILURES.contains(&status.to_lowercase().as_str())
             || status.parse().is_ok_and(|it: u16| it >= 400)
     };
-    let has_failed =
-        !["", "false", "0"].contains(&error.as_str()) || [status, code].iter().any(is_failure);
+    let has_failed = says_anything(&row.fields["error"]) || [status, code].iter().any(is_failure);
     match unusable {
         Unusable::Missing if has_failed => Unusable::FAILED,
         other => other.reason(),
+    }
+}
+
+/// Loggers have many ways to write that there was no error.
+fn says_anything(error: &Value) -> bool {
+    match error {
+        Value::Object(fields) => fields.values().any(says_anything),
+        Value::Array(items) => items.iter().any(says_anything),
+        other => {
+            let word = label_of(other).unwrap_or_default().trim().to_lowercase();
+            ![
+                "", "false", "f", "0", "no", "none", "null", "nil", "nan", "n/a", "-", "ok", "{}",
+                "[]",
+            ]
+            .contains(&word.as_str())
+        }
     }
 }
 

@@ -36,6 +36,12 @@ pub struct Traffic {
     /// In millionths of a request: a sum of floats would depend on the order of the rows.
     requests: u128,
     requests_left_out: u128,
+    /// Lost rows whose chance of being logged depends on the answer that they lost.
+    #[serde(default)]
+    unweighed: u64,
+    /// The lost rows whose stratum is known.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub lost_in: BTreeMap<String, u64>,
     #[serde(default)]
     pub ids: IdCounts,
 }
@@ -57,6 +63,13 @@ impl Traffic {
         }
     }
 
+    /// Such a row is taken to weigh as much as the others do on average.
+    pub fn count_unweighed(&mut self, reason: &str) {
+        self.rows += 1;
+        *self.left_out.entry(reason.to_owned()).or_default() += 1;
+        self.unweighed += u64::from(reason != Unusable::FAILED);
+    }
+
     /// The share that is left out, and the commonest reason.
     pub fn loss(&self) -> (f64, &str) {
         let reasons = self
@@ -65,7 +78,12 @@ impl Traffic {
             .filter(|(why, _)| *why != Unusable::FAILED);
         let commonest = reasons.max_by_key(|(_, rows)| **rows);
         commonest.map_or((0.0, ""), |(why, _)| {
-            (self.share(self.requests_left_out), why)
+            let answered = self.rows - self.left_out.get(Unusable::FAILED).unwrap_or(&0);
+            let (weighed, unweighed) = (
+                self.share(self.requests_left_out),
+                self.unweighed as f64 / answered as f64,
+            );
+            (weighed + (1.0 - weighed) * unweighed, why)
         })
     }
 
@@ -85,6 +103,10 @@ impl Traffic {
     fn merge(&mut self, other: Self) {
         self.rows += other.rows;
         self.ids.merge(&other.ids);
+        self.unweighed += other.unweighed;
+        for (stratum, rows) in other.lost_in {
+            *self.lost_in.entry(stratum).or_default() += rows;
+        }
         self.requests += other.requests;
         self.requests_left_out += other.requests_left_out;
         for (reason, rows) in other.left_out {

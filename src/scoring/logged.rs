@@ -5,8 +5,13 @@ use serde_json::Value;
 use crate::chat::Unusable;
 use crate::config::Task;
 use crate::expr::{Expr, Row, Scope, walk};
+use crate::ingest::loose_name;
 use crate::records::{Case, Reply, Usage};
 use crate::util::error::Result;
+
+/// The names, in loose spelling, under which home-made logs keep a call's model.
+pub const MODEL_NAMES: &str =
+    "model modelname modelid modelversion llm llmmodel deployment deploymentname engine";
 
 /// Production's answer with its logged usage, or why the row has none that can be used. The outer
 /// error is a fault in the config.
@@ -64,11 +69,14 @@ pub fn logged_models(task: &Task, case: &Case, logged: Option<&Reply>) -> Vec<St
         .served_by
         .iter()
         .chain(logged.and_then(|it| it.served_by.as_ref()));
-    let fields = ["model", "model_name"].map(|name| case.row.get(name).cloned());
-    let asked =
+    let holders = [&case.row, &case.row["metadata"], &case.row["meta"]];
+    let fields = MODEL_NAMES.split(' ').flat_map(|name| {
+        let fields = holders.into_iter().filter_map(Value::as_object).flatten();
         fields
-            .into_iter()
-            .chain([logged_setting(task.logged_prompt(), case.row(), "model")]);
+            .filter(move |(key, _)| loose_name(key) == name)
+            .map(|(_, it)| Some(it.clone()))
+    });
+    let asked = fields.chain([logged_setting(task.logged_prompt(), case.row(), "model")]);
     answered
         .cloned()
         .chain(asked.filter_map(|it| Some(it?.as_str()?.to_owned())))

@@ -37,7 +37,7 @@ pub use fence::{fenced_json, json_in};
 pub use grades::{Grades, Submission};
 pub use input::{input, messages};
 pub use invalid::Invalid;
-pub use logged::{logged_answer, logged_reply, logged_temperature};
+pub use logged::{MODEL_NAMES, logged_answer, logged_reply, logged_temperature};
 pub use marks::accepted_by;
 pub use observe::{difference, observed};
 pub use reader::{OUR_FAULTS, ReplyReader, at_case};

@@ -32,6 +32,11 @@ pub enum Withheld {
     StoppedEarly,
     #[error("{:.1}% of the traffic is left out, above `max_left_out` ({most}); {cause}", 100.0 * .share)]
     LeftOut { share: f64, most: f64, cause: Loss },
+    #[error(
+        "{:.0}% of the traffic under \"{gate}\" cannot be replayed; the manifest says why. Mend the log, or \
+         exclude those rows on purpose with `[log] where`", 100.0 * .share
+    )]
+    LostUnderGate { gate: String, share: f64 },
     #[error("the cases are from the tune half; confirm the result once, with --split holdout")]
     TuneHalf,
     #[error(
@@ -163,8 +168,8 @@ pub enum Loss {
     )]
     NoTime(String),
     #[error(
-        "most of it shares an id with an unlike row; set `[log] id` to a request's own id, or take it \
-         out, and name a customer or a thread in `cluster`"
+        "most of it shares an id with an unlike row; set `[log] id` to a request's own id, and name a \
+         customer or a thread in `cluster`; if they are copies of one call, keep one with `[log] where`"
     )]
     UnlikeCopies,
     #[error(

@@ -8,6 +8,7 @@ use crate::config::Config;
 use crate::records::report::{Drift, GateResult, Limit, Measure};
 use crate::records::{Split, loss};
 use crate::scoring::TaskScores;
+use crate::stats::Observation;
 use crate::util::text::joined;
 
 pub(super) fn left_out(it: &Comparison<'_>) -> Option<Withheld> {
@@ -17,6 +18,29 @@ pub(super) fn left_out(it: &Comparison<'_>) -> Option<Withheld> {
         share,
         most,
         cause: cause(it.config, share, way),
+    })
+}
+
+/// Finds a gate on a part of the traffic that has lost many of its rows. They weigh too little to
+/// pass the limit on the whole.
+pub(super) fn lost_under_a_gate(it: &Comparison<'_>, gates: &[GateOutcome]) -> Option<Withheld> {
+    /// A rare part has few rows, so a couple of lost ones are a great share of it by chance.
+    const LEAST: (f64, f64) = (5.0, 0.1);
+    let mut narrow = gates
+        .iter()
+        .filter(|it| it.report.result == Some(GateResult::Pass) && it.report.among.is_some());
+    narrow.find_map(|gate| {
+        let (mut lost, mut all) = (0.0, 0.0);
+        let cases = it.scores.cases.iter().zip(&gate.observations);
+        for (case, _) in cases.filter(|it| *it.1 != Observation::Outside) {
+            let own = case.weight * case.stratum_lost.unwrap_or(0) as f64 / case.stratum_rows;
+            (lost, all) = (lost + own, all + own + case.weight);
+        }
+        let is_many = lost >= LEAST.0 && lost > LEAST.1.max(it.config.max_left_out()) * all;
+        is_many.then(|| Withheld::LostUnderGate {
+            gate: gate.report.name.clone(),
+            share: lost / all,
+        })
     })
 }
 

@@ -74,6 +74,7 @@ pub(super) fn of_candidate(
         (all_pass && was_cut_short).then_some(Withheld::StoppedEarly),
         none_valid.then_some(Withheld::NoValidCandidate),
         all_pass.then(|| lost(it, gates)).flatten(),
+        traffic::lost_under_a_gate(it, gates),
         traffic::drift(it, gates),
         traffic::is_tune_half(it.scores).then_some(Withheld::TuneHalf),
         production::same_model(it).or_else(|| production::answered(it, all_tasks)),

@@ -119,7 +119,7 @@ fn the_noise_floor_stands_beside_the_disagreement() {
                 [[tasks.t.gates]]\nname = 'same'\nrate = 'agrees'\nat_least = 0.97\n\
                 [arms.again]\nrecorded = 'row.again'";
     let project = recorded("", task, rows);
-    project.run(&["run"]).exits(1);
+    project.run(&["run"]).exits(3);
 
     let noise = &candidate(&project)["noise_floor"];
     assert_near(&noise["floor"]["value"], 0.05, 1e-12);

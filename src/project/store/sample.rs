@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::Store;
-use crate::config::{Config, Task};
+use crate::config::Config;
 use crate::expr::{Expr, Scope};
 use crate::output::{Folder, OutputFile, Readers};
 use crate::records::{Case, Manifest, TaskCounts, loss};
-use crate::sample::{Sample, condition_fingerprint, made_from};
+use crate::sample::{Sample, condition_fingerprint, made_from, weighed_by};
 use crate::util::error::{Error, Result};
 use crate::util::files::{read_json, read_json_lines};
 use crate::util::text::suggest;
@@ -112,7 +112,7 @@ impl Store {
             .and_then(|()| {
                 chosen
                     .into_iter()
-                    .try_for_each(|case| check_fits(case, &config.tasks[&case.task]))
+                    .try_for_each(|case| check_fits(case, config))
             })
             .map_err(|cause| Error::input(cause).at(frozen.display()))?;
         Ok(Sample { cases, manifest })
@@ -179,21 +179,30 @@ fn check_whole<'a>(
 }
 
 /// A wider condition would claim rows that had no chance of being drawn under it.
-fn check_fits(case: &Case, task: &Task) -> Result<(), String> {
+fn check_fits(case: &Case, config: &Config) -> Result<(), String> {
+    let (task, log) = (&config.tasks[&case.task], config.log.as_ref());
     let named = task.strata.iter().find(|it| it.name == case.stratum);
     let has_changed = |now: Option<&Expr>, then: &Option<String>| {
-        now.zip(then.as_ref())
-            .is_some_and(|(now, then)| condition_fingerprint(now) != *then)
+        then.is_some() && now.map(condition_fingerprint) != *then
     };
     let what = match named.map(|it| &it.when) {
         _ if has_changed(task.filter.as_ref(), &case.task_where) => "`where`".to_owned(),
-        when if has_changed(when, &case.stratum_when) => {
+        _ if log.is_some_and(|log| has_changed(log.filter.as_ref(), &case.log_where)) => {
+            "`[log] where`".to_owned()
+        }
+        _ if log
+            .zip(case.weighed_by.as_ref())
+            .is_some_and(|(log, then)| weighed_by(log, task) != *then) =>
+        {
+            "`probability` or `cluster`".to_owned()
+        }
+        when @ Some(_) if has_changed(when, &case.stratum_when) => {
             format!("`when` for the stratum `{}`", case.stratum)
         }
         _ => return Ok(()),
     };
     Err(format!(
-        "the task `{}` was drawn with another {what}; draw the sample again, or restore the condition",
+        "the task `{}` was drawn with another {what}; draw the sample again, or restore the setting",
         task.name
     ))
 }

@@ -14,6 +14,7 @@ use crate::ingest::{
     self, DateOrder, INPUT_NAMES, Input, LogReader, LogRow, Preset, ReadCounts, Selection, Visitor,
     parse_time,
 };
+use crate::scoring::MODEL_NAMES;
 use crate::util::error::{Error, Result};
 use crate::util::text::joined;
 
@@ -185,7 +186,7 @@ impl Layout {
             probability: chance.map(Field::expression),
             thread: scalar(THREADS),
             kind: kind.map(Field::expression),
-            model: scalar("model modelname"),
+            model: scalar(MODEL_NAMES),
             logged: answer.expression(),
             prompt,
             facts: facts.collect(),

@@ -19,7 +19,12 @@ fn joined(candidate: &FakeServer, name: &str, reviews: &str) -> Project {
 
 #[test]
 fn a_gate_can_rest_on_confirmations_from_another_file() {
-    let lines = (0..10).map(|n| format!("{}\n", json!({"ticket": n.to_string(), "upheld": n < 6})));
+    let lines = (0..10).map(|n| {
+        format!(
+            "{}\n",
+            json!({"ticket": format!(" {n}.0"), "upheld": n < 6})
+        )
+    });
     let table = (0..10).map(|n| format!("{n};{}\r\n", if n < 6 { "TRUE" } else { "FALSE" }));
     let files = [
         ("a.jsonl", String::from_iter(lines).repeat(2)),

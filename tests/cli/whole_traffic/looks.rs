@@ -29,6 +29,29 @@ fn a_frozen_sample_must_fit_the_config_and_be_whole() {
     check(frozen.copy().edit(CONFIG, "row.id < 10", "row.id < 15"))
         .exits(2)
         .complains("draw the sample again");
+    for line in ["probability = '0.5'", "cluster = 'row.id // 10'"] {
+        check(
+            frozen
+                .copy()
+                .edit(CONFIG, "[log]\n", &format!("[log]\n{line}\n")),
+        )
+        .exits(2)
+        .complains("draw the sample again");
+    }
+    for table in ["[log]\n", "[tasks.t]\n"] {
+        let (narrow, line) = (frozen.copy(), "where = 'row.id >= 0'\n");
+        run(
+            narrow.edit(CONFIG, table, &format!("{table}{line}")),
+            "sample --out narrow",
+        )
+        .exits(0);
+        run(
+            narrow.edit(CONFIG, line, ""),
+            "run --sample narrow/sample.jsonl",
+        )
+        .exits(2)
+        .complains("where`");
+    }
     for field in ["task_cases", "max_weight", "left_out"] {
         let project = frozen.copy();
         project.edit(

@@ -209,3 +209,47 @@ fn a_logged_temperature_withholds_go_until_the_task_chooses_one() {
         run(&project, "run").exits(code);
     }
 }
+
+#[test]
+fn a_canary_is_known_by_any_usual_name_of_the_field() {
+    let weak = missing(|ticket| ticket < 100 && ticket % 5 == 0);
+    for field in ["modelId", "deployment", "metadata"] {
+        let logged = |ticket: usize| {
+            let name = json!(if ticket < 100 { "old" } else { "new" });
+            with(
+                row(ticket),
+                field,
+                if field == "metadata" {
+                    json!({"model": name})
+                } else {
+                    name
+                },
+            )
+        };
+        run(
+            &project(
+                &weak,
+                &format!("take = 'all'\n{AGREES}"),
+                (0..800).map(logged),
+            ),
+            "run",
+        )
+        .exits(1);
+    }
+}
+
+#[test]
+fn one_unlike_answer_in_a_small_stratum_is_followed_up() {
+    let (server, state) = changing(|state, request| {
+        let ticket = ticket_of(request);
+        Response::text(label(ticket + usize::from(state > 0 && ticket < 10)))
+    });
+    let stratum = "take = 190\n[[tasks.t.strata]]\nname = 'rare'\nwhen = 'row.id < 10'\n";
+    let gate = "[[tasks.t.gates]]\nname = 'g'\ncount = 'not agrees'\nat_most = 0\n";
+    let project = project(&server, &format!("{stratum}{gate}"), (0..200).map(row));
+    run(&project, "run").exits(0);
+    state.store(1, SeqCst);
+    run(&project, "run")
+        .exits(1)
+        .complains("6 of 25 stored answers");
+}

@@ -111,7 +111,13 @@ fn rows_without_a_time_are_lost_only_under_a_window() {
 
 #[test]
 fn calls_that_failed_in_production_are_no_loss_but_unlogged_answers_are() {
-    for (error, code) in [(json!("timeout"), 0), (Value::Null, 3)] {
+    for (error, code) in [
+        (json!("timeout"), 0),
+        (json!({"code": 500}), 0),
+        (Value::Null, 3),
+        (json!("None"), 3),
+        (json!({"code": 0, "message": ""}), 3),
+    ] {
         let logged = |ticket: usize| match ticket % 10 {
             0 => with(with(row(ticket), "answer", ()), "error", &error),
             _ => row(ticket),
@@ -189,4 +195,54 @@ fn a_verdict_on_some_tasks_names_them() {
         "{junit}"
     );
     run(&project, "run").exits(1);
+}
+
+/// One row in a hundred is `rare`, and the logger cut the prompts of the first `cut` of them.
+fn with_rare_rows_cut(candidate: &FakeServer, task: &str, cut: usize) -> Project {
+    let logged = |ticket: usize| {
+        let is_rare = ticket.is_multiple_of(100);
+        let end = if is_rare && ticket < 100 * cut {
+            " truncated by litellm"
+        } else {
+            ""
+        };
+        let messages = json!([{"role": "user", "content": format!("Ticket {ticket}{end}")}]);
+        with(
+            with(row(ticket), "messages", messages),
+            "answer",
+            if is_rare { "rare" } else { "usual" },
+        )
+    };
+    let project = project(
+        candidate,
+        &format!("decision = 'text'\n{task}"),
+        (0..6000).map(logged),
+    );
+    project.edit(
+        CONFIG,
+        "user_text = '{{ row.prompt }}'",
+        "messages = 'row.messages'",
+    );
+    project
+}
+
+#[test]
+fn lost_rows_count_by_their_own_weight_and_against_the_gate_that_they_fall_under() {
+    let candidate = FakeServer::start(|it| {
+        Response::text(if ticket_of(it).is_multiple_of(100) {
+            "rare"
+        } else {
+            "usual"
+        })
+    });
+    let gate = "[[tasks.t.gates]]\nname = 'rare'\namong = \"logged.decision == 'rare'\"\ncount = 'not agrees'\nat_most = 0\n";
+    run(&with_rare_rows_cut(&candidate, gate, 3), "run").exits(0);
+    run(&with_rare_rows_cut(&candidate, gate, 24), "run")
+        .exits(3)
+        .says("40% of the traffic under \"rare\"");
+    // 3 × 100 of 5,940 + 60 × 100 requests.
+    let task = format!("probability = \"0.01 if logged.decision == 'rare' else 1\"\n{gate}");
+    run(&with_rare_rows_cut(&candidate, &task, 3), "run")
+        .exits(3)
+        .says("2.5% of the traffic is left out");
 }
