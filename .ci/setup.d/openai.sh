@@ -1,8 +1,9 @@
 # shellcheck shell=bash
-# The official Python client, which the extra suite points at `serve`.
+# The programs that the extra suite takes for the truth: the providers' own clients, Jinja2, and the
+# writers of Parquet.
 OPENAI_PYTHON=$TOOLS/openai/bin/python
-if ! "$OPENAI_PYTHON" -c 'import openai' 2>/dev/null; then
+if ! "$OPENAI_PYTHON" -c 'import openai, anthropic, jinja2, pyarrow, duckdb' 2>/dev/null; then
     python3 -m venv "$TOOLS/openai"
-    "$OPENAI_PYTHON" -m pip install --quiet openai==3.51.0
+    "$OPENAI_PYTHON" -m pip install --quiet --no-compile openai==3.76.1 anthropic==2.25.0 jinja2==3.1.6 pyarrow duckdb
 fi
 export OPENAI_PYTHON

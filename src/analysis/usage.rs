@@ -48,6 +48,9 @@ pub fn summarize_usage(cases: &[&Case], answers: &[Outcome]) -> UsageSummary {
         summary.completion_tokens = summary
             .completion_tokens
             .saturating_add(usage.completion_tokens.unwrap_or(0));
+        summary.cached_tokens = summary
+            .cached_tokens
+            .saturating_add(usage.cached_tokens.unwrap_or(0));
         summary.calls += usage.calls;
         summary.cached += usage.cached;
         if let Some(cost) = usage.cost {

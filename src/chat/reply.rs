@@ -53,6 +53,10 @@ pub struct Usage {
     /// Seconds, without our own queueing and retries.
     pub latency: Option<f64>,
     pub prompt_tokens: Option<u64>,
+    /// Those among them that the provider read from its prompt cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cached_tokens: Option<u64>,
+    /// With any hidden reasoning.
     pub completion_tokens: Option<u64>,
     /// Prompt tokens that the server worked through, leaving out those in its prompt cache.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -5,12 +5,18 @@ use serde_json::Value;
 
 /// A `format` only describes: pydantic, for one, takes a `date-time` without a zone.
 pub fn validator(schema: &Value) -> Result<Validator, String> {
-    let mut schema = schema.clone();
-    standardize(&mut schema);
     let options = jsonschema::options()
         .offline()
         .should_validate_formats(false);
-    options.build(&schema).map_err(|error| error.to_string())
+    options
+        .build(&standardized(schema))
+        .map_err(|error| error.to_string())
+}
+
+pub(super) fn standardized(schema: &Value) -> Value {
+    let mut schema = schema.clone();
+    standardize(&mut schema);
+    schema
 }
 
 /// Gemini writes types in capitals and has `nullable`. OpenAI lets a type of `null` overrule an
@@ -21,6 +27,17 @@ fn standardize(schema: &mut Value) {
         Value::Object(fields) => fields,
         _ => return,
     };
+    // Its SDK's dumps have every keyword in snake case.
+    for (dumped, keyword) in [
+        ("additional_properties", "additionalProperties"),
+        ("any_of", "anyOf"),
+        ("min_items", "minItems"),
+        ("max_items", "maxItems"),
+    ] {
+        if let Some(value) = fields.shift_remove(dumped) {
+            fields.insert(keyword.to_owned(), value);
+        }
+    }
     let is_nullable = fields.get("nullable") == Some(&Value::Bool(true));
     if let Some(kind) = fields.get_mut("type")
         && let Some(name) = kind.as_str().map(str::to_lowercase)

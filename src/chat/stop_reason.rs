@@ -13,6 +13,8 @@ pub enum StopReason {
     Declined,
     /// The prompt did not fit the context. Servers say so in an error, not in a stop reason.
     TooLong,
+    /// The server could not parse what the model wrote, and says so in an error too.
+    Malformed,
 }
 
 const FINISHED: &str = "stop tool_calls tool_call function_call tool_use end_turn stop_sequence \

@@ -12,6 +12,9 @@ pub struct ToolCall {
     /// It ties a call to its result in a conversation. An answer is stored without it.
     #[serde(skip)]
     pub id: Option<String>,
+    /// Gemini's signature, which a client must send back with the call.
+    #[serde(skip)]
+    pub extra_content: Option<Value>,
     pub name: String,
     /// JSON text, which may be cut short.
     pub arguments: String,
@@ -37,8 +40,15 @@ impl ToolCall {
         }
         let function = described(call);
         Ok(Self {
-            id: Self::id_in(first(call, &["call_id", "tool_call_id", "id"])),
-            name: as_text(first(function, &["name", "function"])),
+            id: Self::id_in(first(
+                call,
+                &["call_id", "tool_call_id", "toolCallId", "id"],
+            )),
+            extra_content: call
+                .get("extra_content")
+                .filter(|it| it.is_object())
+                .cloned(),
+            name: as_text(first(function, &["name", "function", "toolName"])),
             arguments: as_text(first(function, &["arguments", "args", "input"])),
             custom,
         })
@@ -75,7 +85,11 @@ impl ToolCall {
         }
         let arguments = Some(self.arguments.as_str()).filter(|text| !text.is_empty());
         let function = json!({"name": self.name, "arguments": arguments.unwrap_or("{}")});
-        json!({"id": self.id, "type": "function", "function": function})
+        let mut call = json!({"id": self.id, "type": "function", "function": function});
+        if let Some(extra) = &self.extra_content {
+            call["extra_content"] = extra.clone();
+        }
+        call
     }
 
     /// None where they are no JSON. Some servers send no arguments as empty text.

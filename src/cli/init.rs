@@ -2,7 +2,7 @@
 
 use crate::output::{Readers, create_new};
 use crate::project::Workspace;
-use crate::tools::init::{self, Candidate};
+use crate::tools::init::{self, Candidate, Named};
 use crate::util::console;
 use crate::util::error::{Error, Result};
 
@@ -11,12 +11,21 @@ pub struct Args {
     /// The log's files, folders or globs
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<String>,
-    /// The candidate's OpenAI-compatible endpoint
+    /// The candidate's endpoint
     #[arg(long, default_value = "http://localhost:8080/v1")]
     url: String,
     /// The candidate's name at that endpoint
     #[arg(long, value_name = "NAME", default_value = "candidate")]
     model: String,
+    /// The API that it speaks [default: openai, for chat completions]
+    #[arg(long, value_parser = ["openai", "responses", "anthropic"])]
+    api: Option<String>,
+    /// The field of a home-made log that holds the messages, the request or the user's text
+    #[arg(long, value_name = "FIELD")]
+    prompt: Option<String>,
+    /// The field that holds production's answer
+    #[arg(long, value_name = "FIELD")]
+    answer: Option<String>,
 }
 
 pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
@@ -29,8 +38,13 @@ pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
     let candidate = Candidate {
         url: args.url.clone(),
         model: args.model.clone(),
+        api: args.api.clone(),
     };
-    let proposal = init::propose(&args.logs, &candidate, &workspace.config)?;
+    let named = Named {
+        prompt: args.prompt.clone(),
+        answer: args.answer.clone(),
+    };
+    let proposal = init::propose(&args.logs, &named, &candidate, &workspace.config)?;
     create_new(
         &workspace.config,
         Readers::Anyone,

@@ -30,6 +30,13 @@ impl Config {
         if prompts.any(|prompt| matches!(prompt.conversation, Conversation::Builder { .. })) {
             return Some("prompt builder");
         }
+        if self
+            .endpoints_for(task)
+            .iter()
+            .any(|it| it.1.command.is_some())
+        {
+            return Some("command arm");
+        }
         let mut graders = task.external_graders();
         graders.any(|it| it.judge().is_none()).then_some("grader")
     }
@@ -43,6 +50,33 @@ impl Config {
             whole: distinct(reads.map(|read| read.path[1..].to_vec()).collect()),
             shown: distinct(templates.flat_map(Template::fields).collect()),
         }
+    }
+
+    /// The paths in a drawn row that a task reads, apart from what its programs do.
+    pub fn fields_read(&self, task: &Task) -> BTreeSet<Vec<String>> {
+        let reads = self.expressions_for(task).into_iter().flat_map(Expr::reads);
+        let of_row =
+            reads.filter_map(|read| Some(read.path.strip_prefix(&["row".to_owned()])?.to_vec()));
+        of_row
+            .chain(
+                self.prompts_of(task)
+                    .flat_map(Prompt::templates)
+                    .flat_map(Template::fields),
+            )
+            .collect()
+    }
+
+    /// A field that is dropped would read as absent, which a guarded expression takes in silence.
+    pub(super) fn field_not_kept(&self, task: &Task) -> Option<String> {
+        let kept = self.log.as_ref()?.keep.as_ref()?;
+        let is_kept = |path: &Vec<String>| {
+            kept.iter()
+                .any(|it| path.starts_with(it) || it.starts_with(path))
+        };
+        self.fields_read(task)
+            .into_iter()
+            .find(|path| !is_kept(path))
+            .map(|path| path.join("."))
     }
 
     fn prompts_of<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Prompt> {

@@ -314,8 +314,8 @@ impl RawGrader {
     ) -> Result<ExternalGrader> {
         let arm = graph::known(name, arms, source)?;
         let Some(endpoint) = arm
-            .endpoint()
-            .filter(|endpoint| endpoint.api == Api::Openai)
+            .server()
+            .filter(|endpoint| endpoint.api != Api::Systemone)
         else {
             return Err(source.error(name, "a `judge` is an arm with a `url` and a chat `model`"));
         };

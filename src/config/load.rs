@@ -53,7 +53,7 @@ impl Config {
         };
         let raw: RawConfig = parse::deserialize(source)?;
         let log = optional(&raw.log, |log| Log::check(log, source))?;
-        let has_preset = log.as_ref().is_some_and(|log| log.preset.is_some());
+        let has_preset = log.as_ref().is_some_and(|log| !log.presets.is_empty());
         let arms = graph::check_all(&raw.arms, source)?;
         let compare = Compare::check(raw.compare, &arms, source)?;
         let mut config = Self {
@@ -127,7 +127,16 @@ impl Config {
                 "needs `logged`, since the arm `{name}` falls back on it"
             ));
         }
-        let mut names = self.endpoints_for(task).into_iter().map(|it| &it.0.name);
+        if let Some(field) = self.field_not_kept(task) {
+            return Some(format!(
+                "reads `row.{field}`, which `[log] keep` drops; add it there"
+            ));
+        }
+        let servers = self
+            .endpoints_for(task)
+            .into_iter()
+            .filter(|it| it.1.command.is_none());
+        let mut names = servers.map(|it| &it.0.name);
         let arm = names.find(|name| task.settings_for(name).prompt.is_none())?;
         Some(format!(
             "needs a `prompt`, since the arm `{arm}` calls an endpoint"

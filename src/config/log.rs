@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use encoding_rs::Encoding;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -27,8 +28,14 @@ pub(super) struct RawLog {
     command: Option<At<Vec<String>>>,
     /// Seconds that the command may go without printing.
     timeout: Option<At<f64>>,
-    /// A known layout, which is mapped to the standard row.
-    preset: Option<Preset>,
+    /// A known layout, which is mapped to the standard row, or a list of them.
+    preset: Option<Presets>,
+    /// Where the rows are a list inside one JSON object, the path to it, such as `log.entries`.
+    records: Option<String>,
+    /// The text's encoding, such as `windows-1250`.
+    encoding: Option<At<String>>,
+    /// The only fields, by path, that a drawn row keeps.
+    keep: Option<At<Vec<String>>>,
     /// An expression for a row's id.
     id: Option<At<String>>,
     /// An expression for a row's time.
@@ -51,6 +58,16 @@ pub(super) struct RawLog {
     join: Vec<At<RawJoin>>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "a `preset` is `openai`, `anthropic`, `gemini`, `bedrock`, `conversation`, `litellm`, `otel`, `langfuse`, `langsmith` or `llm`, or a list of them"
+)]
+enum Presets {
+    One(Preset),
+    Several(Vec<Preset>),
+}
+
 #[derive(Debug, Clone)]
 pub struct Log {
     pub place: String,
@@ -58,7 +75,10 @@ pub struct Log {
     pub paths: Vec<String>,
     pub command: Option<Program>,
     pub timeout: Duration,
-    pub preset: Option<Preset>,
+    pub presets: Vec<Preset>,
+    pub records: Vec<String>,
+    pub encoding: Option<&'static Encoding>,
+    pub keep: Option<Vec<Vec<String>>>,
     pub id: Option<Expr>,
     pub time: Option<Expr>,
     pub date_order: Option<DateOrder>,
@@ -79,12 +99,33 @@ impl Log {
         source.only_if(raw.paths.is_empty(), &raw.command, rule)?;
         let rule = "the log's `timeout` needs a `command`";
         source.only_if(raw.command.is_some(), &raw.timeout, rule)?;
+        let presets = match &raw.preset {
+            Some(Presets::One(preset)) => vec![*preset],
+            Some(Presets::Several(presets)) => presets.clone(),
+            None => Vec::new(),
+        };
+        let encoding = optional(&raw.encoding, |name| {
+            let unknown = || {
+                source.error(name, "this `encoding` is not known; write a name such as \"windows-1250\" or \"shift_jis\"")
+            };
+            Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(unknown)
+        })?;
+        let path = |text: &String| {
+            Vec::from_iter(
+                text.strip_prefix("row.")
+                    .unwrap_or(text)
+                    .split('.')
+                    .map(str::to_owned),
+            )
+        };
         let or_standard = |given: &Option<At<String>>, field: &str| {
-            let standard = raw.preset.map(|_| raw.with(field.to_owned()));
+            let standard = presets.first().map(|_| raw.with(field.to_owned()));
             source.of_row(&given.clone().or(standard))
         };
         Ok(Self {
-            preset: raw.preset,
+            records: raw.records.as_ref().map(path).unwrap_or_default(),
+            encoding,
+            keep: raw.keep.as_ref().map(|all| all.iter().map(path).collect()),
             command: optional(&raw.command, |words| source.program(words))?,
             timeout: source.timeout(&raw.timeout, DEFAULT_TIMEOUT)?,
             date_order: raw.date_order,
@@ -98,6 +139,7 @@ impl Log {
             max_unreadable: source.share(&raw.max_unreadable, Self::DEFAULT_LOSS)?,
             max_left_out: source.share(&raw.max_left_out, Self::DEFAULT_LOSS)?,
             joins: Join::check_all(&raw.join, source)?,
+            presets,
         })
     }
 

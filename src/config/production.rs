@@ -36,7 +36,7 @@ impl Config {
                     let (settings, prompt) =
                         (task.settings_for(candidate), task.base.prompt.as_ref());
                     settings.fingerprint != task.base.fingerprint
-                        || !(own.params.is_empty() && own.omit.is_empty())
+                        || !(own.params.is_empty() && own.omit.is_empty() && own.command.is_none())
                         || prompt.is_some_and(|it| it.logged().is_some() && it.system.is_some())
                 }
             }
@@ -97,9 +97,11 @@ impl Endpoint {
             url.trim_end_matches('/')
                 .replace("//localhost", "//127.0.0.1")
         };
-        self.urls
-            .iter()
-            .any(|url| other.urls.iter().any(|it| plain(it) == plain(url)))
+        (self.command.is_some()
+            || self
+                .urls
+                .iter()
+                .any(|url| other.urls.iter().any(|it| plain(it) == plain(url))))
             && self.shaping == other.shaping
             && self.routing_headers() == other.routing_headers()
             && self.start_words() == other.start_words()

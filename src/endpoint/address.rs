@@ -2,19 +2,26 @@
 
 use reqwest::Url;
 
+use crate::chat::Dialect;
 use crate::util::error::{Error, Result};
 use crate::util::secrets::may_name_a_credential;
 
-const CHAT: &str = "chat/completions";
+/// Where each API takes its requests, under the base URL.
+pub(super) fn route_of(dialect: Dialect) -> &'static str {
+    match dialect {
+        Dialect::Responses => "responses",
+        Dialect::Anthropic => "messages",
+        _ => "chat/completions",
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct Address {
     base: Url,
-    pub chat: Url,
 }
 
 impl Address {
-    /// The URL may end in `/` or in `/chat/completions`, and may carry a query.
+    /// The URL may end in `/` or in an API's own route, and may carry a query.
     pub fn parse(text: &str) -> Result<Self> {
         let usable = |url: &Url| matches!(url.scheme(), "http" | "https") && url.has_host();
         // The text is not repeated, because it may hold a password.
@@ -22,12 +29,16 @@ impl Address {
             Error::input("`url` must be an http or https URL, such as http://localhost:8080/v1")
         })?;
         let path = base.path().trim_end_matches('/');
-        let path = path.strip_suffix(CHAT).unwrap_or(path);
+        let routes = [Dialect::Completions, Dialect::Responses, Dialect::Anthropic]
+            .map(|it| format!("/{}", route_of(it)));
+        let path = routes
+            .iter()
+            .find_map(|route| path.strip_suffix(route))
+            .unwrap_or(path);
         let path = path.trim_end_matches('/').to_owned();
         base.set_path(&path);
         base.set_fragment(None);
-        let chat = join(&base, &path, CHAT);
-        Ok(Self { base, chat })
+        Ok(Self { base })
     }
 
     /// A path under the base URL.
@@ -55,6 +66,19 @@ impl Address {
             Ok(ip) => ip.is_loopback() || ip.is_unspecified(),
             Err(_) => host == "localhost",
         }
+    }
+
+    /// The variable that names a proxy for it, unless `NO_PROXY` is `*`. The client applies the rest of that list.
+    pub fn proxy_variable(&self) -> Option<String> {
+        let set = |name: &str| {
+            [name.to_owned(), name.to_uppercase()]
+                .into_iter()
+                .find_map(|it| Some((std::env::var(&it).ok().filter(|it| !it.is_empty())?, it)))
+        };
+        let is_direct = self.is_loopback() || set("no_proxy").is_some_and(|it| it.0.trim() == "*");
+        let (_, name) =
+            set(&format!("{}_proxy", self.base.scheme())).or_else(|| set("all_proxy"))?;
+        (!is_direct).then_some(name)
     }
 
     pub fn is_azure(&self) -> bool {
@@ -105,7 +129,13 @@ mod tests {
                 "https://h/openai/deployments/d/chat/completions?api-version=1",
             ),
         ] {
-            assert_eq!(Address::parse(base).unwrap().chat.as_str(), chat);
+            assert_eq!(
+                Address::parse(base)
+                    .unwrap()
+                    .under_base("chat/completions")
+                    .as_str(),
+                chat
+            );
         }
         assert!(Address::parse("localhost:8080/v1").is_err());
     }

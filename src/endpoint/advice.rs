@@ -9,6 +9,10 @@ use crate::util::error::Error;
 /// Why the run ends.
 pub fn stop(endpoint: &Endpoint, address: &Address, fault: &Fault) -> Error {
     let (what, remedy) = match fault.kind {
+        FaultKind::Fatal(FatalCause::Certificate) if fault.message.contains("CaUsedAsEndEntity") => (
+            "presents an authority's certificate as its own".into(),
+            "make the self-signed certificate with `basicConstraints=CA:FALSE`, and name that in `ca_file`".into(),
+        ),
         FaultKind::Fatal(cause) => fatal(endpoint, cause),
         _ if fault.wait > Some(LONGEST_WAIT) => {
             let seconds = fault.wait.unwrap_or_default().as_secs();
@@ -19,7 +23,10 @@ pub fn stop(endpoint: &Endpoint, address: &Address, fault: &Fault) -> Error {
         }
         FaultKind::Unreachable => (
             "cannot be reached".into(),
-            "start the server, or correct `url`".into(),
+            match address.proxy_variable() {
+                Some(name) => format!("{name} names a proxy, which must be up and speak HTTP, not SOCKS; check it and `url`, or list the host in NO_PROXY"),
+                None => "start the server, or correct `url`".into(),
+            },
         ),
         FaultKind::Loading => (
             "is still loading its model".into(),
@@ -41,7 +48,7 @@ pub fn stop(endpoint: &Endpoint, address: &Address, fault: &Fault) -> Error {
         ),
         FaultKind::NotUnderstood => (
             "sends replies that cannot be judged".into(),
-            "check that it speaks OpenAI's chat completions, and answers in text or function calls"
+            "check that it speaks the arm's `api`, and answers in text or function calls"
                 .into(),
         ),
         _ => ("keeps failing".into(), "check the server".into()),
@@ -95,13 +102,7 @@ fn remedy_for_refusal(fault: &Fault) -> Option<&'static str> {
     let says = |any: &[&str]| any.iter().any(|words| message.contains(words));
     if fault.kind != FaultKind::Rejected {
         None
-    } else if says(&[
-        "schema",
-        "response_format",
-        "generate parser",
-        "grammar",
-        "failed to parse input",
-    ]) {
+    } else if says(&["schema", "response_format", "generate parser", "grammar"]) {
         Some(
             "the server refuses the schema: change it, or set `omit = [\"response_format\"]` on \
              the arm, so that it is only checked here",

@@ -37,7 +37,10 @@ impl Client {
                 .map(|replica| first_contact(replica, endpoint)),
         )
         .await;
-        let identity = common_identity(endpoint, &replicas, &identities)?;
+        let identity = match endpoint.command {
+            Some(_) => Identity::default(),
+            None => common_identity(endpoint, &replicas, &identities)?,
+        };
         let concurrency = if reproducible {
             Some(1)
         } else {
@@ -50,7 +53,11 @@ impl Client {
                 slots.unwrap_or(DEFAULT_CONCURRENCY).clamp(1, MOST_SLOTS)
             }
         };
-        let limits: Vec<usize> = identities.iter().map(limit_of).collect();
+        let of_command = endpoint
+            .command
+            .iter()
+            .map(|_| concurrency.unwrap_or(DEFAULT_CONCURRENCY));
+        let limits: Vec<usize> = identities.iter().map(limit_of).chain(of_command).collect();
         let absent = replicas
             .iter()
             .zip(&identities)

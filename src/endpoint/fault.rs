@@ -151,6 +151,7 @@ struct Symptoms {
     codes: String,
     message: String,
     names_a_wait: bool,
+    is_json: bool,
 }
 
 impl Symptoms {
@@ -165,6 +166,7 @@ impl Symptoms {
             codes: codes.to_lowercase(),
             message: message.to_lowercase(),
             names_a_wait,
+            is_json: !error.is_null(),
         }
     }
 
@@ -179,7 +181,7 @@ impl Symptoms {
     fn kind(&self) -> FaultKind {
         // This one goes on to quote the model's text, in which any other symptom could occur.
         if self.message.starts_with("failed to parse input at pos") {
-            return FaultKind::Rejected;
+            return FaultKind::Ended(StopReason::Malformed);
         }
         if self.is_out_of_quota() {
             return FaultKind::Fatal(FatalCause::Quota);
@@ -193,7 +195,25 @@ impl Symptoms {
                 FaultKind::Fatal(FatalCause::Key)
             }
             401 | 403 | 407 => FaultKind::Fatal(FatalCause::Key),
+            // OpenRouter does not say which parameter no provider takes, and this is the one that we add.
+            404 if self.says(&["no endpoints found"]) && self.says(&["parameter"]) => {
+                FaultKind::Refused(RefusedField::Temperature)
+            }
             400 | 404 | 422 if self.is_unknown_model() => FaultKind::Fatal(FatalCause::Model),
+            // Some servers answer 404 when their chat template refuses one request.
+            404 if self.is_json
+                && !self.says(&[
+                    "not found",
+                    "no such",
+                    "unknown",
+                    "invalid url",
+                    "endpoint",
+                    "route",
+                    "path",
+                ]) =>
+            {
+                FaultKind::Rejected
+            }
             404 | 405 => FaultKind::Fatal(FatalCause::Path),
             400 | 422 => self
                 .refused_field()
@@ -204,6 +224,7 @@ impl Symptoms {
             503 if self.says(&["loading"]) => FaultKind::Loading,
             503 if self.names_a_wait || self.is_overloaded() => FaultKind::Throttled,
             502..=504 => FaultKind::Broken,
+            _ if self.coded(&["overloaded_error", "rate_limit"]) => FaultKind::Throttled,
             _ if self.says(&["context size has been exceeded"]) => FaultKind::Crowded,
             _ if self.says(&["[json.exception.", "input is not supported"]) => FaultKind::Rejected,
             _ => FaultKind::Passing,
@@ -245,6 +266,12 @@ impl Symptoms {
             Some(StopReason::TooLong)
         } else if self.coded(&filtered) || self.says(&["contentpolicyviolation"]) {
             Some(StopReason::Declined)
+        } else if self.coded(&[
+            "tool_use_failed",
+            "json_validate_failed",
+            "output_parse_failed",
+        ]) {
+            Some(StopReason::Malformed)
         } else if self.message.starts_with("could not finish the message") {
             Some(StopReason::CutOff)
         } else {
@@ -262,7 +289,8 @@ impl Symptoms {
         ];
         self.coded(&["model_not_found", "deploymentnotfound"])
             || self.message.starts_with("model: ")
-            || self.says(&["model"]) && self.says(&unknown)
+            // LiteLLM names the model group in every error that it passes on.
+            || self.message.split("model group").next().is_some_and(|own| own.contains("model") && unknown.iter().any(|it| own.contains(it)))
     }
 
     fn is_overloaded(&self) -> bool {
@@ -272,9 +300,19 @@ impl Symptoms {
     fn refused_field(&self) -> Option<RefusedField> {
         let names = |field| self.coded(&[field]) || self.says(&[field]);
         let unsupported = self.coded(&["unsupported"])
-            || self.says(&["support", "deprecated", "only the default"]);
+            || self.says(&[
+                "support",
+                "deprecated",
+                "only the default",
+                "only be set",
+                "not permitted",
+                "cannot both",
+                "only one",
+            ]);
         if names("max_tokens") && unsupported {
             Some(RefusedField::MaxTokens)
+        } else if names("top_p") && unsupported {
+            Some(RefusedField::TopP)
         } else if names("temperature") && unsupported {
             Some(RefusedField::Temperature)
         } else if names("cache_prompt") {

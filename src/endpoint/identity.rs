@@ -31,6 +31,9 @@ pub struct Identity {
     pub settings: String,
     /// The server drops a request's tools without an error.
     pub ignores_tools: bool,
+    /// The server knows `max_tokens` alone.
+    #[serde(skip)]
+    pub ignores_newer_limit: bool,
     #[serde(skip)]
     pub slots: Option<usize>,
     #[serde(skip)]
@@ -172,6 +175,7 @@ fn llama_cpp(entry: &Value, props: &Value, adapters: &Value, is_local: bool) -> 
         props["chat_template"],
     ]);
     Identity {
+        ignores_newer_limit: false,
         weights: Some(weights),
         is_proof: true,
         settings: Fingerprint::new().with_json(&settings).hex(),
@@ -197,6 +201,7 @@ fn ollama(tags: &Value, model: &str) -> Identity {
     Identity {
         weights: digest.map(|digest| format!("Ollama digest {digest}")),
         is_proof: digest.is_some(),
+        ignores_newer_limit: digest.is_some(),
         // Its default: further requests would only wait in its queue, and count as latency.
         slots: digest.map(|_| 1),
         ..Identity::default()

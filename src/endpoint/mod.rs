@@ -5,6 +5,7 @@ mod address;
 mod advice;
 mod budget;
 pub mod cache;
+mod command;
 mod connect;
 mod fault;
 mod health;
@@ -22,6 +23,7 @@ use std::sync::{Arc, Mutex};
 
 pub use address::Address;
 pub use budget::Budget;
+pub use command::input_for;
 pub use connect::DEFAULT_CONCURRENCY;
 pub use identity::Identity;
 pub use preview::Preview;

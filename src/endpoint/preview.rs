@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::chat::{EventDecoder, completions};
+use crate::chat::{EventDecoder, read_event};
 use crate::records::Reply;
 use crate::util::secrets::Secrets;
 
@@ -43,7 +43,7 @@ impl Follower<'_> {
         let events = self.events.push(bytes);
         for mut piece in events
             .iter()
-            .filter_map(|event| completions::read_chunk(event))
+            .filter_map(|event| read_event(event))
             .map(Reply::from)
         {
             if piece.text.is_empty() && piece.reasoning.is_none() {

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::adapt::{Extras, Outgoing};
+use super::adapt::{Extras, Outgoing, Translated};
+use super::address::route_of;
 use super::fault::{FatalCause, Fault, FaultKind};
 use super::health::LastFailure;
 use super::rate_limiter::tokens_in;
@@ -11,16 +12,18 @@ use super::retry::{LONGEST_WAIT, Retries};
 use super::slots::Slot;
 use super::transport::Response;
 
-use super::{Answered, CaseFailure, Client, Failure, Preview, Route, advice};
-use crate::chat::Unusable;
-use crate::chat::completions::{self, BadBody};
-use crate::config::Endpoint;
+use super::{Answered, CaseFailure, Client, Failure, Preview, Route, advice, command};
+use crate::chat::completions::BadBody;
+use crate::chat::{Dialect, RawRequest, StopReason, Unusable, read_body};
+use crate::config::{Api, Endpoint};
 use crate::records::Reply;
 use crate::util::error::Error;
 use crate::util::system::lock;
 
 const GATEWAY_CACHES: &str = "the gateway answered from its own cache, although it was asked not to; \
     turn that cache off for this key";
+
+const CUT_BY_US: &str = "the answer was cut off at a limit that only this API needs; set the task's `default_max_tokens`";
 
 impl Client {
     /// Dropping the future cancels the request and frees its slot. With `must_be_new`, an answer from a
@@ -34,9 +37,24 @@ impl Client {
     ) -> Result<Answered, Failure> {
         let body = &*self.endpoint.body_keys.put_back(body);
         let price = self.endpoint.price.as_ref();
-        let guess = price.map(|price| price.cost(tokens_in(body.len()) as f64, 0.0));
+        let guess = price.map(|price| price.cost(tokens_in(body.len()) as f64, 0.0, 0.0));
+        if let Some(program) = &self.endpoint.command {
+            let (slot, _alone) = self.take_turn(body, Duration::ZERO).await?;
+            let claim = self.budget.claim(guess)?;
+            let reply = command::answer(program, &self.endpoint, body).await?;
+            claim.pay(cost_of(&self.endpoint, body, &reply));
+            slot.answered();
+            return Ok(Answered { reply, _slot: slot });
+        }
+        let request = Translated::new(body, &self.endpoint).map_err(|message| {
+            Failure::Case(CaseFailure {
+                message,
+                is_bad_request: true,
+            })
+        })?;
         let mut extras = Extras {
             no_gateway_cache: false,
+            older_limit: self.identity.ignores_newer_limit,
             stream: route == Route::Stream,
             no_prompt_cache: self.reproducible && !matches!(route, Route::Other(_)),
         };
@@ -46,13 +64,19 @@ impl Client {
         loop {
             let (slot, _alone) = self.take_turn(body, delay).await?;
             let replica = &self.replicas[slot.replica];
-            let mut outgoing = self.adapter.prepare(body, extras);
+            let mut outgoing = self.adapter.prepare(&request, extras);
             let checked = replica.check_identity(&self.endpoint.model, &self.identity);
             let attempt = match checked.await {
                 Err(fault) => Err(fault),
                 Ok(()) => {
                     let claim = self.budget.claim(guess)?;
-                    let attempt = attempt(replica, route, &mut outgoing, preview).await;
+                    let attempt = attempt(
+                        replica,
+                        (route, self.endpoint.api.dialect()),
+                        &mut outgoing,
+                        preview,
+                    )
+                    .await;
                     match &attempt {
                         Ok((reply, _)) => claim.pay(cost_of(&self.endpoint, body, reply)),
                         Err(fault) if fault.kind == FaultKind::NotUnderstood => {
@@ -64,7 +88,7 @@ impl Client {
                 }
             };
             let fault = match attempt {
-                Ok((reply, is_gateways_copy)) => {
+                Ok((mut reply, is_gateways_copy)) => {
                     slot.answered();
                     lock(&self.health).answered();
                     if must_be_new && is_gateways_copy {
@@ -72,6 +96,12 @@ impl Client {
                             return Err(Failure::case(GATEWAY_CACHES));
                         }
                         continue;
+                    }
+                    if self.endpoint.api == Api::Responses && is_at_its_limit(body, &reply) {
+                        reply.ending = StopReason::CutOff;
+                    }
+                    if reply.ending == StopReason::CutOff && outgoing.has_made_up_limit {
+                        return Err(Failure::case(CUT_BY_US));
                     }
                     return Ok(Answered { reply, _slot: slot });
                 }
@@ -169,6 +199,14 @@ impl Client {
     }
 }
 
+/// llama.cpp calls a response completed even where its limit ended it.
+fn is_at_its_limit(body: &str, reply: &Reply) -> bool {
+    let limit = RawRequest::read(body).and_then(|it| it.token_limit());
+    reply.ending == StopReason::Finished
+        && limit.is_some()
+        && reply.usage.completion_tokens >= limit
+}
+
 /// A reply without token counts is priced by its length, so that `--max-cost` still holds.
 pub fn cost_of(endpoint: &Endpoint, body: &str, reply: &Reply) -> Option<f64> {
     let price = endpoint.price.as_ref()?;
@@ -179,18 +217,22 @@ pub fn cost_of(endpoint: &Endpoint, body: &str, reply: &Reply) -> Option<f64> {
     let output = usage
         .completion_tokens
         .unwrap_or(tokens_in(reply.text.len()));
-    Some(price.cost(input as f64, output as f64))
+    Some(price.cost(
+        input as f64,
+        usage.cached_tokens.unwrap_or(0) as f64,
+        output as f64,
+    ))
 }
 
 /// The reply, and whether a gateway took it from its own cache.
 async fn attempt(
     replica: &Replica,
-    route: Route,
+    (route, dialect): (Route, Dialect),
     outgoing: &mut Outgoing,
     preview: Option<&Preview>,
 ) -> Result<(Reply, bool), Fault> {
     let url = match route {
-        Route::Chat | Route::Stream => replica.address.chat.clone(),
+        Route::Chat | Route::Stream => replica.address.under_base(route_of(dialect)),
         Route::Other(path) => replica.address.under_root(path),
     };
     let sent = Instant::now();
@@ -200,7 +242,7 @@ async fn attempt(
         .await?;
     let latency = sent.elapsed().as_secs_f64();
     let mut reply = Reply::default();
-    match read(route, &response) {
+    match read(route, dialect, &response) {
         Ok(read) => {
             reply = read;
             reply.usage.latency = Some(latency);
@@ -222,7 +264,7 @@ async fn attempt(
     ))
 }
 
-fn read(route: Route, response: &Response) -> Result<Reply, Fault> {
+fn read(route: Route, dialect: Dialect, response: &Response) -> Result<Reply, Fault> {
     if !response.is_success() {
         return Err(response.fault());
     }
@@ -234,7 +276,7 @@ fn read(route: Route, response: &Response) -> Result<Reply, Fault> {
         ));
     }
     let read = match route {
-        Route::Chat | Route::Stream => completions::read_body(&response.body).map(Reply::from),
+        Route::Chat | Route::Stream => read_body(&response.body, dialect).map(Reply::from),
         Route::Other(_) => read_json(&response.body),
     };
     let passing = |what| {

@@ -9,7 +9,7 @@ use secrecy::ExposeSecret;
 use super::address::Address;
 use super::fault::{Fault, FaultKind};
 use super::preview::{Follower, Preview};
-use crate::config::Endpoint;
+use crate::config::{Api, Endpoint};
 use crate::util::error::{Error, Result};
 use crate::util::files::repair_surrogates;
 use crate::util::secrets::Secrets;
@@ -52,7 +52,7 @@ impl Transport {
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT);
-        if address.is_loopback() {
+        if address.proxy_variable().is_none() {
             builder = builder.no_proxy();
         }
         let http = with_roots(builder, endpoint, address)?
@@ -128,6 +128,10 @@ fn install_cryptography() {
 
 fn headers(endpoint: &Endpoint, address: &Address) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
+    let is_anthropic = endpoint.api == Api::Anthropic;
+    if is_anthropic {
+        headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+    }
     if let Some(variable) = &endpoint.api_key_env {
         let key = std::env::var(variable).unwrap_or_default();
         let key = key.trim();
@@ -145,7 +149,13 @@ fn headers(endpoint: &Endpoint, address: &Address) -> Result<HeaderMap> {
         } else {
             (AUTHORIZATION, format!("Bearer {key}"))
         };
-        headers.insert(name, header_value(&value, variable)?);
+        // Anthropic takes its key in a header of its own, and servers that copy its API in either.
+        if is_anthropic {
+            headers.insert("x-api-key", header_value(key, variable)?);
+        }
+        if !is_anthropic || address.host() != "api.anthropic.com" {
+            headers.insert(name, header_value(&value, variable)?);
+        }
     }
     for (name, value) in &endpoint.headers {
         let value = value.expose_secret();

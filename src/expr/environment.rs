@@ -18,6 +18,7 @@ pub(super) fn new() -> Environment<'static> {
     environment.add_test("none", |value: &Value| {
         value.is_none() || value.is_undefined()
     });
+    super::filters::add_to(&mut environment);
     environment
 }
 

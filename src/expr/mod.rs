@@ -7,6 +7,7 @@
 mod compare;
 mod environment;
 mod expression;
+mod filters;
 mod indirect;
 mod json;
 mod lower;

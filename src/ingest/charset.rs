@@ -13,7 +13,7 @@ pub const BOM: &[u8] = "\u{feff}".as_bytes();
 pub enum Charset {
     Utf8,
     /// It is UTF-8 by now, and any U+FFFD in it may stand for a broken character.
-    Utf16,
+    Transcoded,
     /// Nothing shows that it is UTF-8, so each row speaks for itself.
     Unknown,
 }
@@ -40,7 +40,7 @@ impl Charset {
             return Err("it holds bytes that are not UTF-8".to_owned());
         }
         if !looks_western(bytes) {
-            return Err("it is neither UTF-8 nor Windows-1252; save the file as UTF-8".to_owned());
+            return Err("it is neither UTF-8 nor Windows-1252; save the file as UTF-8, or set `[log] encoding`".to_owned());
         }
         let (text, _) = WINDOWS_1252.decode_without_bom_handling(bytes);
         Ok(Cow::Owned(text.into_owned()))
@@ -53,7 +53,20 @@ fn looks_western(bytes: &[u8]) -> bool {
     const LONGEST_RUN: usize = 4;
     let unassigned = |byte: &u8| matches!(byte, 0x81 | 0x8d | 0x8f | 0x90 | 0x9d);
     let is_word = |run: &[u8]| run.len() > LONGEST_RUN && run.iter().any(|byte| *byte != run[0]);
-    !bytes.iter().any(unassigned) && !bytes.split(u8::is_ascii).any(is_word)
+    // Letters of Central Europe, such as ł, ą and ż, are signs such as ³, ¹ and ¿ in Windows-1252.
+    let is_sign_in_a_word = |three: &[u8]| {
+        matches!(
+            three,
+            [
+                b'A'..=b'Z' | b'a'..=b'z' | 0xc0..,
+                0xa3 | 0xa5 | 0xaf | 0xb3 | 0xb9 | 0xbe | 0xbf,
+                b'a'..=b'z' | 0xc0..,
+            ]
+        )
+    };
+    !bytes.windows(3).any(is_sign_in_a_word)
+        && !bytes.iter().any(unassigned)
+        && !bytes.split(u8::is_ascii).any(is_word)
 }
 
 #[cfg(test)]

@@ -13,10 +13,33 @@ use crate::util::system::lock;
 
 pub struct Groups(Mutex<Connection>);
 
+/// What a scan that takes each span by itself has seen, and that belongs to another span.
+#[derive(Clone, Copy, Default)]
+pub struct Loose {
+    pub content: bool,
+    pub session: bool,
+    pub call_without_session: bool,
+}
+
+impl Loose {
+    pub fn merged(all: impl Iterator<Item = Self>) -> Self {
+        all.fold(Self::default(), |one, other| Self {
+            content: one.content || other.content,
+            session: one.session || other.session,
+            call_without_session: one.call_without_session || other.call_without_session,
+        })
+    }
+
+    pub fn needs_traces(self) -> bool {
+        self.content || self.session && self.call_without_session
+    }
+}
+
 pub struct CallPart {
     pub place: Place,
     /// Its record's number in the file, and its own in the record.
     pub numbers: (u64, usize),
+    /// Its preset and its value.
     pub json: String,
 }
 

@@ -34,6 +34,19 @@ pub enum Origin {
 }
 
 impl Input {
+    pub fn file(path: &Path) -> Self {
+        Self {
+            name: path.display().to_string().into(),
+            origin: Origin::File(
+                path.to_owned(),
+                path.metadata()
+                    .ok()
+                    .filter(|it| it.is_file())
+                    .map(|it| it.len()),
+            ),
+        }
+    }
+
     pub fn command(program: &Program, timeout: Duration) -> Self {
         Self {
             name: COMMAND_NAME.into(),

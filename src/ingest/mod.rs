@@ -31,9 +31,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 pub use self::counts::{Place, ReadCounts};
 use self::groups::Groups;
+use self::groups::Loose;
 pub use self::input::{Input, STDIN};
 pub use self::join::JoinTable;
-pub use self::presets::{Preset, prompt_damage, recognise};
+use self::presets::SpanIds;
+pub use self::presets::{Preset, prompt_damage, recognise, turns_in};
 use self::queue::Queue;
 pub use self::reader::{LogReader, Visitor};
 pub use self::row::{LogRow, StoredRow};
@@ -55,6 +57,8 @@ pub struct Scanned<V> {
     pub counts: ReadCounts,
     /// `max_records` ended it.
     pub stopped_early: bool,
+    /// The rows are wrong, and the log must be read again with `by_trace`.
+    pub needs_traces: bool,
 }
 
 /// Keeps one thread's counts out of the cache lines that another thread writes to.
@@ -66,16 +70,22 @@ impl LogReader {
     pub fn scan<V: Visitor>(&self, new_visitor: impl Fn() -> V) -> Result<Scanned<V>> {
         let mut visitors = Vec::from_iter((0..self.threads).map(|_| Padded(new_visitor())));
         let erased = visitors.iter_mut().map(|it| &mut it.0 as &mut dyn Visitor);
-        let (counts, stopped_early) = self.scan_with(erased.collect())?;
+        let Scanned {
+            counts,
+            stopped_early,
+            needs_traces,
+            ..
+        } = self.scan_with(erased.collect())?;
         Ok(Scanned {
             visitors: visitors.into_iter().map(|it| it.0).collect(),
             counts,
             stopped_early,
+            needs_traces,
         })
     }
 
     /// This is not generic, so the scan is compiled once for all kinds of visitor.
-    fn scan_with(&self, visitors: Vec<&mut dyn Visitor>) -> Result<(ReadCounts, bool)> {
+    fn scan_with(&self, visitors: Vec<&mut dyn Visitor>) -> Result<Scanned<()>> {
         let progress = self.progress_bar();
         let queue = Queue::new(&self.inputs);
         let groups = Groups::new()?;
@@ -84,14 +94,22 @@ impl LogReader {
             worker.run(&queue).inspect_err(|_| queue.stop())
         });
         progress.finish_and_clear();
-        let workers = match self.preset {
-            Some(preset) => join_groups(read?, preset, &groups)?,
-            None => read?,
-        };
+        let mut workers = read?;
+        let spans = Vec::from_iter(workers.iter_mut().map(|it| std::mem::take(&mut it.spans)));
+        let needs_traces = Loose::merged(workers.iter().map(|it| it.loose)).needs_traces()
+            || SpanIds::any_is_nested(spans);
+        if !self.presets.is_empty() && !needs_traces {
+            workers = join_groups(workers, &groups)?;
+        }
         let stopped_early = workers.iter().any(Worker::has_enough);
         let mut counts = ReadCounts::default();
         workers.into_iter().for_each(|it| counts.merge(it.counts));
-        Ok((counts, stopped_early))
+        Ok(Scanned {
+            visitors: Vec::new(),
+            counts,
+            stopped_early,
+            needs_traces,
+        })
     }
 
     /// Hidden where stderr is not a terminal.
@@ -122,19 +140,14 @@ fn run_all<'a>(
     Ok(outcomes.into_iter().map(|(_, worker)| worker).collect())
 }
 
-fn join_groups<'a>(
-    workers: Vec<Worker<'a>>,
-    preset: Preset,
-    groups: &Groups,
-) -> Result<Vec<Worker<'a>>> {
+fn join_groups<'a>(workers: Vec<Worker<'a>>, groups: &Groups) -> Result<Vec<Worker<'a>>> {
     let (sender, receiver) = crossbeam_channel::bounded(8 * workers.len());
     let mut fed = Ok(());
     let joined = std::thread::scope(|scope| {
         let fed = &mut fed;
         scope.spawn(move || *fed = groups.for_each(|parts| sender.send(parts).is_ok()));
         // The receiver goes with the closure, which stops the feeder if every worker has failed.
-        let join =
-            move |worker: &mut Worker| receiver.iter().try_for_each(|it| worker.join(preset, &it));
+        let join = move |worker: &mut Worker| receiver.iter().try_for_each(|it| worker.join(&it));
         run_all(workers, &join)
     });
     fed.and(joined)

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use encoding_rs::Encoding;
+
 use super::counts::ReadCounts;
 use super::input::Input;
 use super::join::JoinTable;
@@ -25,7 +27,14 @@ pub trait Visitor: Send {
 #[derive(Debug, Clone)]
 pub struct LogReader {
     pub inputs: Vec<Input>,
-    pub preset: Option<Preset>,
+    pub presets: Vec<Preset>,
+    /// Where the rows are a list inside each record, the path to it.
+    pub records: Vec<String>,
+    /// Where the config names one. A byte order mark overrules it.
+    pub encoding: Option<&'static Encoding>,
+    /// Whether a trace's calls wait for each other on disk. Most logs of traces do not need it, and a
+    /// scan without it says when it was needed.
+    pub by_trace: bool,
     /// The top-level fields that the config reads, by which a table's columns are found and spelt.
     pub field_names: Vec<String>,
     pub joins: Arc<[JoinTable]>,
@@ -39,7 +48,10 @@ impl LogReader {
     pub fn new(inputs: Vec<Input>) -> Self {
         Self {
             inputs,
-            preset: None,
+            presets: Vec::new(),
+            records: Vec::new(),
+            encoding: None,
+            by_trace: true,
             field_names: Vec::new(),
             joins: Arc::default(),
             threads: cores(),
@@ -59,7 +71,7 @@ impl LogReader {
 
     /// Whether a row may be a list, as `[request, response]` is, and not only an object.
     pub(super) fn allows_lists(&self) -> bool {
-        self.preset.is_some() || self.max_records.is_some()
+        !self.presets.is_empty() || self.max_records.is_some()
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::counts::Place;
 use super::input::{COMMAND_NAME, STDIN_NAME};
 use super::parquet::RowGroup;
+use super::presets::{self, Preset};
 use super::selection::Selection;
 use super::table::Table;
 use crate::expr::{Cells, Row};
@@ -33,6 +34,8 @@ pub struct LogRow<'a> {
 pub(super) enum Whole<'a> {
     InFields,
     Json(&'a str),
+    /// The record that a preset makes the row of.
+    Record(Preset, &'a str),
     Table(&'a Arc<Table>, &'a str),
     Parquet(&'a RowGroup, usize),
 }
@@ -41,6 +44,7 @@ pub(super) enum Whole<'a> {
 #[derive(Debug, Clone)]
 pub enum StoredRow {
     Json(String),
+    Record(Preset, String),
     Table(Arc<Table>, String),
     /// Not read yet: see [`StoredRow::load`].
     Parquet(RowGroup, usize),
@@ -55,6 +59,13 @@ impl Whole<'_> {
     }
 }
 
+pub(super) fn default_id(place: &Place, numbers: (u64, usize)) -> String {
+    match numbers {
+        (record, 0) => format!("{}:{record}", place.file),
+        (record, part) => format!("{}:{record}.{part}", place.file),
+    }
+}
+
 impl LogRow<'_> {
     pub fn row(&self) -> Row<'_> {
         Row {
@@ -65,10 +76,7 @@ impl LogRow<'_> {
 
     /// The id of a row that has none of its own.
     pub fn default_id(&self) -> String {
-        match self.numbers {
-            (record, 0) => format!("{}:{record}", self.place.file),
-            (record, part) => format!("{}:{record}.{part}", self.place.file),
-        }
+        default_id(self.place, self.numbers)
     }
 
     /// Whether it came from standard input or a command, and so from no file of its own name.
@@ -80,6 +88,7 @@ impl LogRow<'_> {
         match self.whole {
             Whole::InFields => StoredRow::Json(self.fields.to_string()),
             Whole::Json(text) => StoredRow::Json(text.to_owned()),
+            Whole::Record(preset, text) => StoredRow::Record(preset, text.to_owned()),
             Whole::Table(table, text) => StoredRow::Table(table.clone(), text.to_owned()),
             Whole::Parquet(group, index) => StoredRow::Parquet(group.clone(), index),
         }
@@ -92,9 +101,13 @@ impl StoredRow {
     }
 
     pub fn value(&self) -> Result<Value> {
+        let parsed = |text| {
+            serde_json::from_str(text)
+                .map_err(|error| Error::input(format!("a drawn row cannot be read: {error}")))
+        };
         match self {
-            Self::Json(text) => serde_json::from_str(text)
-                .map_err(|error| Error::input(format!("a drawn row cannot be read: {error}"))),
+            Self::Json(text) => parsed(text),
+            Self::Record(preset, text) => Ok(presets::row_of(*preset, parsed(text)?)),
             Self::Table(table, text) => {
                 let mut row = Value::Null;
                 table

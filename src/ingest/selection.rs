@@ -1,5 +1,7 @@
 //! The parts of a row that a scan must parse.
 
+use serde_json::Value;
+
 /// A tree of field names. Anything under a whole branch is wanted.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Selection {
@@ -28,6 +30,30 @@ impl Selection {
             self.fields.len() - 1
         });
         self.fields[at].1.add(rest);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        if other.whole {
+            *self = Self::WHOLE;
+        }
+        for (name, wanted) in other
+            .fields
+            .iter()
+            .filter(|_| !self.whole)
+            .collect::<Vec<_>>()
+        {
+            match self.position(name) {
+                Some(at) => self.fields[at].1.merge(wanted),
+                None => self.fields.push((name.clone(), wanted.clone())),
+            }
+        }
+    }
+
+    /// Takes out of a row all that is not wanted. JSON that is held as text stays whole.
+    pub fn prune(&self, row: &mut Value) {
+        if let Some(fields) = row.as_object_mut() {
+            fields.retain(|name, value| self.get(name).map(|wanted| wanted.prune(value)).is_some());
+        }
     }
 
     pub fn is_whole(&self) -> bool {

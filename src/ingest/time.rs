@@ -19,7 +19,20 @@ pub enum DateOrder {
 }
 
 /// The unit is told by size: each is right for any date from 1973 to the year 5000.
+/// A number such as 20260304 or 20260304170506 is a date.
 pub fn from_epoch(number: f64) -> f64 {
+    let compact = [
+        (1e7, "%Y%m%d%H", "00"),
+        (1e11, "%Y%m%d%H%M", ""),
+        (1e13, "%Y%m%d%H%M%S", ""),
+    ];
+    if let Some((_, form, rest)) = compact
+        .iter()
+        .find(|it| (1.99 * it.0..2.1 * it.0).contains(&number))
+        && let Ok(time) = Timestamp::strptime(format!("{form}%z"), format!("{number}{rest}+0000"))
+    {
+        return seconds(time);
+    }
     match number.abs() {
         ..1e11 => number,
         ..1e14 => number / 1e3,
@@ -34,9 +47,7 @@ pub fn parse_time(text: &str, order: Option<DateOrder>) -> Result<f64, String> {
     if let Ok(time) = text.parse::<Timestamp>() {
         return Ok(seconds(time));
     }
-    let is_compact_date = text.len() == 8 && text.parse::<Date>().is_ok();
-    if !is_compact_date
-        && let Ok(number) = text.replace(',', ".").parse::<f64>()
+    if let Ok(number) = text.replace(',', ".").parse::<f64>()
         && number.is_finite()
     {
         return Ok(from_epoch(number));
@@ -46,7 +57,13 @@ pub fn parse_time(text: &str, order: Option<DateOrder>) -> Result<f64, String> {
             .duration_since(Date::constant(1970, 1, 1).into())
             .as_secs_f64());
     }
-    if let Ok(time) = rfc2822::DateTimeParser::new().parse_timestamp(text) {
+    // That form reads any zone that it does not know, such as CET, as UTC.
+    let zone = text.rsplit(' ').next().unwrap_or_default();
+    let is_known = zone.ends_with(|it: char| !it.is_alphabetic())
+        || "GMT UT UTC Z EST EDT CST CDT MST MDT PST PDT"
+            .split(' ')
+            .any(|it| it == zone);
+    if is_known && let Ok(time) = rfc2822::DateTimeParser::new().parse_timestamp(text) {
         return Ok(seconds(time));
     }
     spelt_out(text, order)
@@ -147,6 +164,7 @@ mod tests {
             "Wednesday, March 4th, 2026 @ 5:05:06.000\u{202f}p.m.",
             "4 March 2026 18:05:06 GMT+1",
             "2026/03/04 22:35:06 +05:30",
+            "20260304170506",
             " 1772643906 ",
             "1772643906,0",
             "1772643906000",
@@ -157,6 +175,7 @@ mod tests {
         }
         let midnight = MOMENT - 61_506.0;
         assert_eq!(parse_time("20260304", None), Ok(midnight));
+        assert_eq!(from_epoch(20_260_304.0), midnight);
         assert_eq!(parse_time("Mar 4 2026 12:00 am", None), Ok(midnight));
     }
 
@@ -178,6 +197,7 @@ mod tests {
         assert!(parse_time("2026-03-04 17:05:06 CST", None).is_err());
         for broken in [
             "NaN",
+            "Wed, 04 Mar 2026 18:05:06 CET",
             "March 2026",
             "2011-12",
             "30 Feb 2026",

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::time::Duration;
 
-use encoding_rs::{UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::ProgressBar;
 
@@ -11,6 +11,7 @@ use super::input::{Input, Origin};
 use super::parquet::Location;
 use super::whole_file::WholeFile;
 use crate::util::error::{Error, Result};
+use crate::util::files::LFS_POINTER;
 use crate::util::system::{Child, Program, Role};
 
 pub type Reader = Box<dyn Read + Send>;
@@ -29,7 +30,8 @@ const COMPRESSED_BUFFER: usize = 1 << 17;
 const MAX_LAYERS: usize = 4;
 
 /// Formats that we do not read, and how to get their rows all the same.
-const FOREIGN: [(&[u8], &str); 6] = [
+const FOREIGN: [(&[u8], &str); 7] = [
+    (LFS_POINTER.0.as_bytes(), LFS_POINTER.1),
     (
         b"PK\x03\x04",
         "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV",
@@ -139,7 +141,7 @@ pub fn read_error(error: io::Error) -> Error {
 
 fn peek(mut reader: Reader) -> Result<(Vec<u8>, Reader)> {
     let mut magic = Vec::new();
-    let first = reader.by_ref().take(16).read_to_end(&mut magic);
+    let first = reader.by_ref().take(32).read_to_end(&mut magic);
     first.map_err(read_error)?;
     Ok((magic.clone(), Box::new(Cursor::new(magic).chain(reader))))
 }
@@ -160,7 +162,14 @@ fn as_text(magic: &[u8], reader: Reader) -> Result<Content> {
         [0xfe, 0xff, ..] | [0, 1..=255, 0, 1..=255, ..] => UTF_16BE,
         _ => return Ok(Content::Text(reader)),
     };
+    Ok(Content::Transcoded(decoded(reader, encoding)))
+}
+
+pub fn decoded(reader: Reader, encoding: &'static Encoding) -> Reader {
     let mut decoder = DecodeReaderBytesBuilder::new();
-    decoder.encoding(Some(encoding)).strip_bom(true);
-    Ok(Content::Transcoded(Box::new(decoder.build(reader))))
+    decoder
+        .encoding(Some(encoding))
+        .bom_override(true)
+        .strip_bom(true);
+    Box::new(decoder.build(reader))
 }

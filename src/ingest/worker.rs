@@ -10,12 +10,12 @@ use serde_json::Value;
 use super::block::Block;
 use super::charset::Charset;
 use super::counts::{Place, ReadCounts};
-use super::groups::{CallPart, Groups};
+use super::groups::{CallPart, Groups, Loose};
 use super::input::Input;
 use super::parquet::{self, RowGroup};
-use super::presets::{self, Call, Piece};
+use super::presets::{self, Piece, SpanIds, StandardRow};
 use super::queue::{Queue, Step};
-use super::row::{LogRow, Whole};
+use super::row::{LogRow, Whole, default_id};
 use super::selection::Selection;
 use super::text_stream::{Syntax, TextStream};
 use super::unpack::{self, Content};
@@ -35,6 +35,8 @@ pub struct Worker<'a> {
     parser: json::Parser,
     visitor: &'a mut dyn Visitor,
     pub counts: ReadCounts,
+    pub spans: SpanIds,
+    pub loose: Loose,
     /// Where the row in hand starts.
     pub place: Place,
     /// Its record's number in the file, and its own in the record.
@@ -56,6 +58,8 @@ impl<'a> Worker<'a> {
             parser: json::Parser::default(),
             visitor,
             counts: ReadCounts::default(),
+            spans: SpanIds::default(),
+            loose: Loose::default(),
             place: Place::default(),
             numbers: (0, 0),
         }
@@ -85,7 +89,7 @@ impl<'a> Worker<'a> {
                     self.read_group(&group)?;
                 }
             }
-            if self.has_enough() {
+            if self.has_enough() || self.loose.needs_traces() {
                 queue.stop();
             }
         }
@@ -96,8 +100,11 @@ impl<'a> Worker<'a> {
         let name = input.name.clone();
         self.place.file = name.clone();
         let (reader, charset) = match unpack::open(input, self.progress)? {
-            Content::Text(reader) => (reader, None),
-            Content::Transcoded(reader) => (reader, Some(Charset::Utf16)),
+            Content::Text(reader) => match self.log.encoding {
+                Some(encoding) => (unpack::decoded(reader, encoding), Some(Charset::Transcoded)),
+                None => (reader, None),
+            },
+            Content::Transcoded(reader) => (reader, Some(Charset::Transcoded)),
             Content::Parquet(location) => {
                 let groups = parquet::row_groups(name, location)?;
                 return Ok(groups.into_iter().map(Step::Decode).collect());
@@ -110,14 +117,14 @@ impl<'a> Worker<'a> {
     }
 
     fn read_block(&mut self, block: &Block, syntax: &Syntax, charset: Charset) -> Result<()> {
-        let wanted = self.wanted();
+        let wanted = self.wanted(matches!(syntax, Syntax::Json(_)));
         let mut fields = Value::Null;
         for record in &block.records {
             (self.place.line, self.numbers) = (record.line, (record.number, 0));
             let text = charset.decode(&block.bytes[record.range.clone()]);
             match &text {
                 Ok(Cow::Owned(_)) => self.counts.note(&self.place, WAS_WINDOWS_1252),
-                Ok(text) if charset == Charset::Utf16 && text.contains('\u{fffd}') => {
+                Ok(text) if charset == Charset::Transcoded && text.contains('\u{fffd}') => {
                     self.counts.note(&self.place, WAS_CUT)
                 }
                 _ => {}
@@ -154,7 +161,11 @@ impl<'a> Worker<'a> {
                 if parsed.had_lone_surrogate {
                     self.counts.note(&self.place, WAS_CUT);
                 }
-                Ok(self.deliver(fields, Whole::Json(&parsed.json)))
+                let whole = match self.log.presets[..] {
+                    [preset] if !wanted.is_whole() => Whole::Record(preset, &parsed.json),
+                    _ => Whole::Json(&parsed.json),
+                };
+                Ok(self.deliver(fields, whole))
             }
             Syntax::Table(table) => {
                 table.parse(text, wanted, fields)?;
@@ -165,7 +176,7 @@ impl<'a> Worker<'a> {
 
     fn read_group(&mut self, group: &RowGroup) -> Result<()> {
         self.place.file = group.file.name.clone();
-        group.scan(&self.wanted(), |index, fields| {
+        group.scan(&self.wanted(false), |index, fields| {
             self.place.line = group.offset + index as u64 + 1;
             self.numbers = (self.place.line, 0);
             if self.has_enough() {
@@ -178,55 +189,119 @@ impl<'a> Worker<'a> {
     }
 
     fn deliver(&mut self, fields: &mut Value, whole: Whole) -> Result<()> {
-        self.records += 1;
-        let Some(preset) = self.log.preset else {
-            return self.visit(fields, None, None, whole);
-        };
-        let pieces = presets::split(preset, fields.take()).unwrap_or_else(|cause| {
+        if self.log.records.is_empty() {
+            return self.deliver_one(fields, whole);
+        }
+        let list = self
+            .log
+            .records
+            .iter()
+            .try_fold(fields, |outer, key| outer.get_mut(key));
+        let Some(Value::Array(rows)) = list else {
+            let cause = format!(
+                "it has no list at `{}`, which `records` names",
+                self.log.records.join(".")
+            );
             self.counts.count_unreadable(&self.place, cause);
-            Vec::new()
-        });
+            return Ok(());
+        };
+        for mut row in std::mem::take(rows) {
+            let own = self.numbers.1;
+            match row.is_object() || self.log.allows_lists() {
+                _ if self.has_enough() => break,
+                true => self.deliver_one(&mut row, Whole::InFields)?,
+                false => self.counts.count_unreadable(
+                    &self.place,
+                    format!("item {} of its list is no object", own + 1),
+                ),
+            }
+            self.numbers.1 = self.numbers.1.max(own + 1);
+        }
+        Ok(())
+    }
+
+    fn deliver_one(&mut self, fields: &mut Value, whole: Whole) -> Result<()> {
+        self.records += 1;
+        if self.log.presets.is_empty() {
+            return self.visit(fields, None, None, whole);
+        }
+        let whole = match whole {
+            Whole::Record(..) => whole,
+            _ => Whole::InFields,
+        };
+        let preset = match (presets::choose(&self.log.presets, fields), whole) {
+            (Ok(preset), _) => preset,
+            (Err(cause), whole) => {
+                // Only the whole record shows which other layout it is in.
+                let record = if let Whole::Record(_, text) = whole {
+                    json::parse_whole(text)
+                } else {
+                    None
+                };
+                let cause = record
+                    .and_then(|it| presets::choose(&self.log.presets, &it).err())
+                    .unwrap_or(cause);
+                self.counts.count_unreadable(&self.place, cause);
+                return Ok(());
+            }
+        };
+        let place = || default_id(&self.place, self.numbers);
+        let pieces = presets::split(preset, fields.take(), self.log.by_trace, &place);
         self.records += pieces.len().saturating_sub(1) as u64;
-        for (part, piece) in pieces.into_iter().enumerate() {
-            self.numbers.1 = part;
+        let is_loose = preset.is_of_traces() && !self.log.by_trace;
+        for piece in pieces {
             match piece {
-                Piece::Call(call) => self.visit_call(*call)?,
+                Piece::Call(call) => {
+                    self.loose.call_without_session |= is_loose && call.session.is_none();
+                    call.span
+                        .iter()
+                        .filter(|_| is_loose)
+                        .for_each(|span| self.spans.add(span));
+                    self.visit_row(call.into_row(), whole)?;
+                }
                 Piece::Other => self.counts.other_records += 1,
+                Piece::Part { value, .. } if is_loose && value.get("session").is_some() => {
+                    self.loose.session = true
+                }
+                Piece::Part { .. } if is_loose => self.loose.content = true,
                 Piece::Part { group, value } => {
                     let part = CallPart {
                         place: self.place.clone(),
                         numbers: self.numbers,
-                        json: value.to_string(),
+                        json: serde_json::to_string(&(preset, value)).unwrap_or_default(),
                     };
-                    self.groups.add(&group, &part)?;
+                    // A batch's input and its output may each show another API.
+                    let family = if preset.is_of_traces() || preset == Preset::Llm {
+                        preset
+                    } else {
+                        Preset::Openai
+                    };
+                    self.groups.add(&format!("{family} {group}"), &part)?;
                 }
             }
+            self.numbers.1 += 1;
         }
         Ok(())
     }
 
     /// The second step for a layout that spreads a call over several records.
-    pub fn join(&mut self, preset: Preset, parts: &[CallPart]) -> Result<()> {
-        let value = |part: &CallPart| serde_json::from_str(&part.json).unwrap_or_default();
-        let calls = presets::join(preset, parts.iter().map(value).collect());
-        for (at, call) in calls {
+    pub fn join(&mut self, parts: &[CallPart]) -> Result<()> {
+        let read = |part: &CallPart| {
+            serde_json::from_str(&part.json).unwrap_or((Preset::Openai, Value::Null))
+        };
+        let (of_parts, values): (Vec<Preset>, Vec<Value>) = parts.iter().map(read).unzip();
+        for (at, row) in presets::join(of_parts[0], values) {
             (self.place, self.numbers) = (parts[at].place.clone(), parts[at].numbers);
-            self.visit_call(call)?;
+            self.visit_row(row, Whole::InFields)?;
         }
         Ok(())
     }
 
-    fn visit_call(&mut self, call: Call) -> Result<()> {
-        let row = call.into_row();
+    fn visit_row(&mut self, row: StandardRow, whole: Whole) -> Result<()> {
         for note in row.notes {
             self.counts.note(&self.place, note);
         }
-        self.visit(
-            &row.fields,
-            row.left_out,
-            row.served_by.as_deref(),
-            Whole::InFields,
-        )
+        self.visit(&row.fields, row.left_out, row.served_by.as_deref(), whole)
     }
 
     fn visit(
@@ -265,11 +340,21 @@ impl<'a> Worker<'a> {
         })
     }
 
-    fn wanted(&self) -> Arc<Selection> {
-        match self.log.preset {
-            Some(_) => Arc::new(Selection::WHOLE),
-            None => self.visitor.wanted(),
-        }
+    /// Only a JSON record can be kept as text, for its row to be made whole if it is drawn.
+    fn wanted(&self, is_json: bool) -> Arc<Selection> {
+        let of_visitor = self.visitor.wanted();
+        let of_preset = match self.log.presets[..] {
+            _ if !self.log.records.is_empty() => None,
+            [] => return of_visitor,
+            [preset] if is_json => preset.fields(),
+            _ => None,
+        };
+        let mut wanted = of_preset.unwrap_or(Selection::WHOLE);
+        of_visitor
+            .get("raw")
+            .into_iter()
+            .for_each(|raw| wanted.merge(raw));
+        Arc::new(wanted)
     }
 
     pub fn has_enough(&self) -> bool {

@@ -11,6 +11,7 @@ use sha2::Sha256;
 use tempfile::TempPath;
 
 use crate::util::error::{Error, Result};
+use crate::util::text::json_escaping;
 
 pub(super) const PARTIAL: &str = ".partial-";
 const RANDOM_LETTERS: usize = 6;
@@ -122,7 +123,11 @@ pub fn json_lines<T: Serialize>(
     records: impl IntoIterator<Item = T>,
 ) -> io::Result<()> {
     records.into_iter().try_for_each(|record| {
-        serde_json::to_writer(&mut *out, &record)?;
-        out.write_all(b"\n")
+        let mut line = serde_json::to_string(&record)?;
+        // Python's `splitlines`, for one, breaks a line at these.
+        if !line.is_ascii() {
+            line = json_escaping(&line, |it| matches!(it, '\u{85}' | '\u{2028}' | '\u{2029}'));
+        }
+        writeln!(out, "{line}")
     })
 }

@@ -54,7 +54,10 @@ fn overlay(
         merge(&mut body, layer);
     }
     body.retain(|key, _| {
-        key != "stream" && key != "stream_options" && !endpoint.omit.contains(key)
+        key != "stream"
+            && key != "stream_options"
+            && !endpoint.omit.contains(key)
+            && (key != "model" || !endpoint.model.is_empty())
     });
     body
 }

@@ -1,6 +1,6 @@
 //! The application's own prompt builder, as a child process.
 
-use std::io::{BufReader, Write};
+use std::io::BufReader;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -12,7 +12,7 @@ use crate::util::error::{Error, Result};
 use crate::util::files::repair_surrogates;
 use crate::util::secrets;
 use crate::util::system::{Child, Program, Role};
-use crate::util::text::clip;
+use crate::util::text::{ascii_line, clip};
 
 /// Starts the builder once, gives it a row a line, and reads a request a line.
 pub(super) fn run(
@@ -29,24 +29,9 @@ pub(super) fn run(
                 "did not start: {error}; give the program and each argument as its own list item"
             ))
         })?;
-    builder.feed(rows_in_ascii(cases));
+    let rows = cases.iter().map(|case| ascii_line(&case.row.to_string()));
+    builder.feed(String::from_iter(rows).into_bytes());
     read_requests(BufReader::new(builder), cases).map_err(failure)
-}
-
-/// In ASCII, neither the builder's locale nor its idea of a line break matters.
-fn rows_in_ascii(cases: &[&Case]) -> Vec<u8> {
-    let mut input = Vec::new();
-    for case in cases {
-        for unit in case.row.to_string().encode_utf16() {
-            match u8::try_from(unit) {
-                Ok(byte) if byte.is_ascii() => input.push(byte),
-                // Writing to memory cannot fail.
-                _ => drop(write!(input, "\\u{unit:04x}")),
-            }
-        }
-        input.push(b'\n');
-    }
-    input
 }
 
 fn read_requests(mut output: BufReader<Child>, cases: &[&Case]) -> Result<Vec<Request>, String> {

@@ -7,11 +7,11 @@ mod relay;
 
 use serde_json::value::to_raw_value;
 
-use crate::chat;
+use crate::chat::{self, Role};
 use crate::config::{Arm, Config, Conversation, Endpoint, Prompt, Task};
 use crate::expr::Scope;
 use crate::records::{Case, Format, Request};
-use crate::scoring::at_case;
+use crate::scoring::{at_case, logged_answer};
 use crate::util::error::{Error, Result};
 pub use body::for_endpoint;
 pub use relay::{has_own_conversation, relay, replaced_system};
@@ -51,7 +51,15 @@ fn build_for_arm(
         _ => Vec::new().into_iter(),
     };
     let mut request = |case: &Case| {
-        let request = chat_request(prompt, case, built.next())?;
+        let mut request = chat_request(prompt, case, built.next())?;
+        let may_hold_it = prompt.logged().is_some()
+            && request
+                .messages
+                .last()
+                .is_some_and(|it| it.role() == Some(Role::Assistant));
+        if may_hold_it && let Ok(answer) = logged_answer(task, case.row())? {
+            logged::drop_answer(&mut request, &answer);
+        }
         let body = body::assemble(request, &task.name, settings, endpoint);
         Ok(Request {
             format: Format,

@@ -12,6 +12,8 @@ pub enum Note {
     Refused(RefusedField),
     /// The fields in the arm's `omit`.
     Omitted(Vec<String>),
+    /// Parameters that the arm's API does not have.
+    LeftOut(Vec<String>),
     OtherName {
         requested: String,
         answered: String,
@@ -33,6 +35,7 @@ pub enum Note {
 pub enum RefusedField {
     MaxTokens,
     Temperature,
+    TopP,
     CachePrompt,
     StreamOptions,
 }
@@ -42,6 +45,7 @@ impl RefusedField {
         match self {
             Self::MaxTokens => "max_tokens",
             Self::Temperature => "temperature",
+            Self::TopP => "top_p",
             Self::CachePrompt => "cache_prompt",
             Self::StreamOptions => "stream_options",
         }
@@ -53,6 +57,7 @@ impl RefusedField {
                 "the limit was sent as `max_completion_tokens`, which counts reasoning too"
             }
             Self::Temperature => "it was left out, and answers are sampled at the server's default",
+            Self::TopP => "it was left out",
             Self::CachePrompt => "its prompt cache could not be turned off",
             Self::StreamOptions => "streamed answers may have no token counts",
         }
@@ -93,6 +98,10 @@ impl fmt::Display for Note {
             Self::Omitted(names) => {
                 &format!("`omit` left out of each request: {}", names.join(", "))
             }
+            Self::LeftOut(names) => &format!(
+                "the arm's API lacks these parameters, so they were left out: {}",
+                names.join(", ")
+            ),
             Self::OtherName {
                 requested,
                 answered,

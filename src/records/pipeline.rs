@@ -109,6 +109,9 @@ impl Usage {
         Self {
             latency,
             prompt_tokens: usages().map(|usage| usage.prompt_tokens).sum(),
+            cached_tokens: usages()
+                .filter_map(|usage| usage.cached_tokens)
+                .reduce(u64::saturating_add),
             completion_tokens: usages().map(|usage| usage.completion_tokens).sum(),
             cost: cost.filter(|_| !steps.iter().any(Step::has_unknown_cost)),
             calls: usages().map(|usage| usage.calls).sum(),

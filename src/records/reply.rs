@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Note;
-use crate::chat::{Completion, StopReason, ToolCall, Unusable, Usage, completions};
+use crate::chat::{Completion, StopReason, ToolCall, Unusable, Usage, read_logged};
 
 /// A reply before it is scored: a [`Completion`], and how it was come by.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -53,9 +53,9 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// Reads an answer from a log or a file, as [`completions::read_logged`] does.
+    /// Reads an answer from a log or a file, as [`read_logged`] does.
     pub fn from_logged(logged: &Value, stop_reason: &Value) -> Result<Self, Unusable> {
-        completions::read_logged(logged, stop_reason).map(Self::from)
+        read_logged(logged, stop_reason).map(Self::from)
     }
 
     /// What a client is told of it.

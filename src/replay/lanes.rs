@@ -48,6 +48,7 @@ pub async fn run<'a, 'c>(
 fn hosts_of(config: &Config, arm: &Arm) -> BTreeSet<String> {
     let mut hosts = BTreeSet::new();
     for endpoint in config.leaves(arm).into_iter().filter_map(Arm::endpoint) {
+        hosts.extend(endpoint.command.iter().map(|_| THIS_MACHINE.to_owned()));
         for address in endpoint
             .urls
             .iter()

@@ -38,7 +38,7 @@ pub fn mark_cut_prompts(
     results: &mut [Result<Reply, String>],
 ) -> Result<()> {
     let mut endpoints = config.answering_within(arm);
-    endpoints.retain(|arm| arm.endpoint().is_some());
+    endpoints.retain(|arm| arm.server().is_some());
     for task in config.tasks.values() {
         for endpoint in &endpoints {
             let answered = cases
@@ -77,9 +77,17 @@ fn mark_for_endpoint<'a>(
         counts.push(TokenCount { counted, expected });
         replies.push((case, reply));
     }
-    let cut = find_cut(&counts, |index| {
+    let mut cut = find_cut(&counts, |index| {
         PromptText::of(body(replies[index].0)).is_latin()
     });
+    cut.extend(find_dropped_turns(&counts, |index| {
+        let body = body(replies[index].0);
+        messages_in(body).len() > 3
+            && !body.contains("image_url")
+            && PromptText::of(body).is_latin()
+    }));
+    cut.sort_unstable();
+    cut.dedup();
     for &index in &cut {
         let reply = &mut replies[index].1;
         mark_too_long(reply, asked, endpoint);
@@ -180,6 +188,31 @@ fn find_cut(counts: &[TokenCount], is_latin: impl Fn(usize) -> bool) -> Vec<usiz
     (0..counts.len()).filter(is_cut).collect()
 }
 
+/// Ollama drops a conversation's oldest turns until it fits, which leaves a count at no ceiling. Prompts
+/// that are shorter than one which was taken whole show the tokenizer's factor.
+fn find_dropped_turns(
+    counts: &[TokenCount],
+    is_a_plain_chat: impl Fn(usize) -> bool,
+) -> Vec<usize> {
+    let highest = counts.iter().map(|count| count.counted).max().unwrap_or(0) as f64;
+    let fitting = counts
+        .iter()
+        .filter(|count| count.counted > 0 && count.expected > 0.0 && count.expected <= highest);
+    let mut factors = Vec::from_iter(fitting.map(|count| count.counted as f64 / count.expected));
+    factors.sort_by(f64::total_cmp);
+    let Some(factor) = factors.get(factors.len() / 2).map(|it| it.min(1.0)) else {
+        return Vec::new();
+    };
+    let is_cut = |count: &TokenCount| {
+        count.counted >= SMALLEST_CEILING
+            && count.expected * factor > highest
+            && (count.counted as f64) < SHORT * factor * count.expected
+    };
+    (0..counts.len())
+        .filter(|index| is_cut(&counts[*index]) && is_a_plain_chat(*index))
+        .collect()
+}
+
 fn is_near_a_power_of_two(count: u64) -> bool {
     let above = count
         .saturating_sub(CEILING_SLACK)
@@ -250,6 +283,19 @@ mod tests {
         assert_eq!(guessed_tokens(&body(prose.clone().into()), 2050), 8000.0);
         let image = serde_json::json!([{"text": "What? "}, {"image_url": {"url": prose}}]);
         assert_eq!(guessed_tokens(&body(image), 2050), 1.0);
+    }
+
+    #[test]
+    fn whole_turns_that_were_dropped_leave_a_count_at_no_ceiling() {
+        let counts = [
+            (500.0, 520),
+            (1800.0, 1850),
+            (3000.0, 1710),
+            (2600.0, 1490),
+            (2000.0, 1900),
+        ];
+        let counts = counts.map(|(expected, counted)| TokenCount { counted, expected });
+        assert_eq!(find_dropped_turns(&counts, |_| true), [2, 3]);
     }
 
     #[test]

@@ -9,6 +9,7 @@ use super::fields::Required;
 use super::scanner::{Strata, too_many_strata};
 use super::totals::{Totals, Traffic};
 use super::{Partial, Sample, condition_fingerprint, made_from, weighed_by};
+use crate::chat::gap;
 use crate::config::{Config, Task};
 use crate::records::{Case, INVALID, Manifest, StratumCounts, TaskCounts, loss};
 use crate::util::error::{Error, Result};
@@ -32,7 +33,7 @@ impl Partial {
             return Err(Error::input(no_rows(totals)).at(&log.place));
         }
         // Where every row lost its content, that is the cause of any field that is missing.
-        let all_damaged = log.preset.is_some() && totals.is_all_left_out();
+        let all_damaged = !log.presets.is_empty() && totals.is_all_left_out();
         if !all_damaged {
             totals.fields.check(&Required::all(config))?;
         }
@@ -144,7 +145,11 @@ fn no_case(task: &Task, traffic: &Traffic, totals: &Totals) -> String {
             let (condition, rows) = (filter.source(), kept.rows);
             format!("`{condition}` holds for none of {rows} rows{damaged}")
         }
-        _ => format!("none of its rows can be replayed ({})", traffic.reasons()),
+        _ => format!(
+            "none of its rows can be replayed ({}); {}",
+            traffic.reasons(),
+            gap::remedy(traffic.loss().1)
+        ),
     };
     format!("the task `{}` has no case: {cause}", task.name)
 }

@@ -13,7 +13,7 @@ use super::settings::draw_rules;
 use super::totals::Totals;
 use crate::config::Config;
 
-use crate::ingest::{Input, LogReader, StoredRow};
+use crate::ingest::{Input, LogReader, Selection, StoredRow};
 use crate::records::{Format, draw_key};
 use crate::util::error::{Error, Result};
 use crate::util::secrets;
@@ -45,8 +45,40 @@ struct StratumLine {
 
 impl Partial {
     pub fn scan(config: &Config, reader: &LogReader, window: Window) -> Result<Self> {
+        // Files can be read again, so their spans are first taken one by one, which is far quicker.
+        let by_trace = reader.inputs.iter().any(|input| input.size().is_none());
+        Self::scan_once(
+            config,
+            &LogReader {
+                by_trace,
+                ..reader.clone()
+            },
+            window,
+        )
+    }
+
+    fn scan_once(config: &Config, reader: &LogReader, window: Window) -> Result<Self> {
         let scan = SharedScan::new(config, window)?;
         let scanned = reader.scan(|| Scanner::new(&scan))?;
+        if scanned.needs_traces {
+            return Self::scan_once(
+                config,
+                &LogReader {
+                    by_trace: true,
+                    ..reader.clone()
+                },
+                window,
+            );
+        }
+        let kept = config
+            .log
+            .as_ref()
+            .and_then(|log| log.keep.as_ref())
+            .map(|paths| {
+                let mut kept = Selection::default();
+                paths.iter().for_each(|path| kept.add(path));
+                kept
+            });
         let mut totals = Totals::new(config.tasks.len());
         totals.counts = scanned.counts;
         for scanner in scanned.visitors {
@@ -66,11 +98,12 @@ impl Partial {
         for row in drawn {
             row.choose();
             // A row is kept as it stood in its file.
-            if !reader.joins.is_empty() {
+            if !reader.joins.is_empty() || kept.is_some() {
                 let mut fields = row.value()?;
                 for join in reader.joins.iter() {
                     join.add_to(&mut fields, row.cells)?;
                 }
+                kept.iter().for_each(|kept| kept.prune(&mut fields));
                 row.row = StoredRow::Json(fields.to_string());
             }
         }

@@ -219,7 +219,7 @@ impl<'a> Scanner<'a> {
             in_a_task = true;
             let damage = row
                 .left_out
-                .map_or_else(|| stratifier.prompt_damage(&scope), |it| Ok(Some(it)))?;
+                .map_or_else(|| stratifier.prompt_damage(row.row()), |it| Ok(Some(it)))?;
             let traffic = &mut self.totals.tasks[task];
             // A damaged row may still have the answer that tells its stratum and its weight.
             let placement = stratifier.place(row.row(), &mut self.memos[task]);

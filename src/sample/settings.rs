@@ -33,7 +33,7 @@ pub(super) fn draw_rules(config: &Config, task: &Task) -> String {
             &log.probability,
             &log.cluster,
         ];
-        (expressions.map(text), log.date_order, log.preset)
+        (expressions.map(text), log.date_order, log.presets.first())
     });
     let strata: Vec<_> = task
         .strata
@@ -51,7 +51,17 @@ pub(super) fn draw_rules(config: &Config, task: &Task) -> String {
     let joins = config.log.iter().flat_map(|log| &log.joins);
     let joins = joins.flat_map(|join| [&join.name, join.on.source(), join.key.source()]);
     let optional = joins.chain(task.probability.as_ref().map(Expr::source));
+    // What is unset adds nothing, so that stored samples stay current.
+    let reading = config.log.iter().flat_map(|log| {
+        let presets = log.presets.iter().skip(1).map(ToString::to_string);
+        let kept = log.keep.iter().flatten().map(|path| path.join("."));
+        presets
+            .chain(log.records.clone())
+            .chain(log.encoding.map(|it| it.name().to_owned()))
+            .chain(kept)
+    });
     graders
+        .chain(reading)
         .chain(optional.map(str::to_owned))
         .fold(Fingerprint::new(), Fingerprint::with)
         .with_json(&(config.seed, log))

@@ -34,7 +34,9 @@ pub fn reader(config: &Config, paths: &[String]) -> Result<LogReader> {
         }
     };
     Ok(LogReader {
-        preset: log.preset,
+        presets: log.presets.clone(),
+        records: log.records.clone(),
+        encoding: log.encoding,
         joins: log
             .joins
             .iter()
@@ -43,9 +45,9 @@ pub fn reader(config: &Config, paths: &[String]) -> Result<LogReader> {
                     .map_err(|it| it.during(format_args!("the join `{}`", join.name)))
             })
             .collect::<Result<_>>()?,
-        field_names: match log.preset {
-            Some(_) => Vec::new(),
-            None => top_level_fields(config),
+        field_names: match log.presets[..] {
+            [] => top_level_fields(config),
+            _ => Vec::new(),
         },
         ..LogReader::new(inputs)
     })

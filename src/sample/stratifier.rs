@@ -6,8 +6,9 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::admission::probability;
-use crate::chat::Unusable;
-use crate::config::{AnswerRules, Config, Prompt, Take, Task};
+use crate::chat::json::first;
+use crate::chat::{Unusable, gap};
+use crate::config::{AnswerRules, Arm, Config, Endpoint, Prompt, Take, Task};
 use crate::expr::{Cells, Expr, Row, Scope, label_of};
 use crate::ingest::prompt_damage;
 use crate::records::{REST, Reply};
@@ -34,6 +35,8 @@ pub struct Stratifier<'a> {
     logged_prompt: Option<&'a Expr>,
     /// Whether a stratum depends on the mark `correct`.
     reads_correct: bool,
+    /// Whether a call's tools must be in its row, and its logger may have lost them.
+    needs_logged_tools: bool,
     /// No other part of a row bears on how its logged text is assessed.
     text_decides_all: bool,
 }
@@ -79,6 +82,7 @@ impl<'a> Stratifier<'a> {
             answer_rules: needs_assessment(task).then_some(answer_rules),
             facts,
             logged_prompt: logged_prompt(config, task),
+            needs_logged_tools: needs_logged_tools(config, task),
         }
     }
 
@@ -108,8 +112,15 @@ impl<'a> Stratifier<'a> {
         filter.map_or(Ok(true), |filter| filter.holds(scope))
     }
 
-    /// Why a row's prompt cannot be replayed, where no preset has looked.
-    pub fn prompt_damage(&self, scope: &Scope) -> Result<Option<&'static str>> {
+    /// Why a row's prompt cannot be replayed, beyond what a preset can tell.
+    pub fn prompt_damage(&self, row: Row) -> Result<Option<&'static str>> {
+        let (scope, fields) = (&Scope::of_row(row), row.fields);
+        if self.needs_logged_tools
+            && fields["response"]["tool_calls"].is_array()
+            && first(&fields["request"], &["tools", "functions"]).is_null()
+        {
+            return Ok(Some(gap::NO_TOOLS));
+        }
         self.logged_prompt
             .map_or(Ok(None), |prompt| Ok(prompt_damage(&*prompt.value(scope)?)))
     }
@@ -250,8 +261,32 @@ pub fn strata_read_correct(task: &Task) -> bool {
 
 /// The logged messages or request, which a gateway may have cut. A preset checks its own rows.
 pub fn logged_prompt<'a>(config: &Config, task: &'a Task) -> Option<&'a Expr> {
-    let has_preset = config.log.as_ref().is_some_and(|log| log.preset.is_some());
+    let has_preset = config
+        .log
+        .as_ref()
+        .is_some_and(|log| !log.presets.is_empty());
     task.logged_prompt().filter(|_| !has_preset)
+}
+
+fn needs_logged_tools(config: &Config, task: &Task) -> bool {
+    let lacks_tools = |(arm, endpoint): (&Arm, &Endpoint)| {
+        let settings = task.settings_for(&arm.name);
+        let layers = [
+            &settings.task_params,
+            &settings.own_params,
+            &endpoint.params,
+        ];
+        endpoint.command.is_none()
+            && settings
+                .prompt
+                .as_ref()
+                .is_some_and(|it| it.logged().is_some())
+            && !layers
+                .iter()
+                .any(|it| it.contains_key("tools") || it.contains_key("functions"))
+    };
+    let mut presets = config.log.iter().flat_map(|log| &log.presets);
+    presets.any(|it| it.is_of_traces()) && config.endpoints_for(task).into_iter().any(lacks_tools)
 }
 
 pub fn cases(take: Take) -> usize {

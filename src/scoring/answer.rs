@@ -258,6 +258,7 @@ impl ParsedAnswer {
         match self.reply.ending {
             StopReason::Declined => Some(Invalid::Declined),
             StopReason::TooLong => Some(Invalid::TooLong),
+            StopReason::Malformed => Some(Invalid::Malformed),
             StopReason::CutOff if only_reasoning => Some(Invalid::CutOffReasoning),
             StopReason::CutOff if !complete => Some(Invalid::CutOff),
             _ if only_reasoning => Some(Invalid::OnlyReasoning),

@@ -169,6 +169,7 @@ impl Damage {
             Self::Nonsense => calls.clear(),
             Self::DroppedCall => drop(calls.pop()),
             Self::AddedCall => calls.push(ToolCall {
+                extra_content: None,
                 id: None,
                 name: NO_SUCH_TOOL.to_owned(),
                 arguments: "{}".to_owned(),

@@ -6,6 +6,7 @@ pub enum Invalid {
     UnknownLabel,
     Declined,
     TooLong,
+    Malformed,
     CutOff,
     CutOffReasoning,
     OnlyReasoning,
@@ -18,11 +19,12 @@ pub enum Invalid {
 }
 
 impl Invalid {
-    pub const BUILT_IN: [Self; 11] = [
+    pub const BUILT_IN: [Self; 12] = [
         Self::NoDecision,
         Self::UnknownLabel,
         Self::Declined,
         Self::TooLong,
+        Self::Malformed,
         Self::CutOff,
         Self::CutOffReasoning,
         Self::OnlyReasoning,
@@ -39,6 +41,7 @@ impl Invalid {
             Self::UnknownLabel => "unknown label",
             Self::Declined => "declined",
             Self::TooLong => "too long for the context",
+            Self::Malformed => "refused by the server's parser",
             Self::CutOff => "cut off",
             Self::CutOffReasoning => "cut off while reasoning",
             Self::OnlyReasoning => "only reasoning",

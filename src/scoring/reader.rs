@@ -16,7 +16,7 @@ const USUAL_FENCES: f64 = 0.05;
 /// The causes of a failed case that lie in the config. They hold no production text.
 pub const OUR_FAULTS: [&str; 2] = [
     "the answer was cut off at `default_max_tokens`, a limit that production did not set; raise it",
-    "production called a tool, and the log lacks the tools' definitions; give the task `params = { tools = [...] }`",
+    "production called a tool, and the log lacks the tools' definitions; name a JSON file of them in the task's `tools`",
 ];
 const CUT_BY_US: &str = OUR_FAULTS[0];
 const NO_TOOLS: &str = OUR_FAULTS[1];

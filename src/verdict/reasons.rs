@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::analysis::capacity::Unreliable;
+use crate::chat::gap;
 use crate::config::spelling::{literal, quoted};
 use crate::records::report::GateReport;
 
@@ -173,8 +174,8 @@ pub enum Loss {
     )]
     UnlikeCopies,
     #[error(
-        "most of it cannot be replayed ({0}); have the logger keep whole calls, or exclude those rows on \
-         purpose with `[log] where`, or accept the loss, under [log]: max_left_out = {1}"
+        "most of it cannot be replayed ({0}); {remedy}; or exclude those rows on \
+         purpose with `[log] where`, or accept the loss, under [log]: max_left_out = {1}", remedy = gap::remedy(.0)
     )]
     Damaged(String, f64),
 }

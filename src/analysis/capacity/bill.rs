@@ -150,7 +150,7 @@ fn plain_rates(history: &History, arm: Option<&Arm>) -> Rates {
 
 fn cost(arm: &Arm, tokens: Tokens) -> Option<f64> {
     let price = arm.endpoint()?.price?;
-    Some(price.cost(tokens.prompt.into(), tokens.completion.into()))
+    Some(price.cost(tokens.prompt.into(), 0.0, tokens.completion.into()))
 }
 
 fn replayed_rates(

@@ -1,11 +1,11 @@
 //! The one reader of chat completions: whole or in chunks, from a server or from a log.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::write::write_message;
 use crate::chat::json::{as_text, first, is_set, items};
 use crate::chat::message::{calls_of, parts_of};
 use crate::chat::{Completion, EventDecoder, StopReason, ToolCall, Unusable};
-use crate::expr::embedded_json;
 
 /// Why the body of a successful response gave no completion.
 #[derive(Debug, PartialEq)]
@@ -45,32 +45,57 @@ pub fn read_body(body: &str) -> Result<Completion, BadBody> {
 }
 
 /// What one chunk of a stream adds to the reply.
-pub fn read_chunk(json: &str) -> Option<Completion> {
+pub fn read_chunk(chunk: &Value) -> Option<Completion> {
     let mut reader = Reader::default();
-    reader.add_json(json).ok()?;
+    reader.add(chunk).ok()?;
     Some(reader.completion)
 }
 
-/// Reads an answer that was kept: a whole completion or an assistant message, as JSON or as text
-/// that holds it. Any other value is the answer's own text. `stop_reason` is one that was logged
-/// beside it.
-///
-/// Null and empty text are no answer, since a table cannot tell them apart.
-pub fn read_logged(logged: &Value, stop_reason: &Value) -> Result<Completion, Unusable> {
-    let may_hold_a_reply = |text: &&str| text.contains("assistant");
-    let embedded = logged
-        .as_str()
-        .filter(may_hold_a_reply)
-        .and_then(embedded_json);
+/// The whole completion that a logged stream's chunks make. None for any other list.
+pub fn assemble(chunks: &[Value]) -> Option<Value> {
+    let mut whole = chunks
+        .iter()
+        .find(|it| it["choices"][0]["delta"].is_object())?
+        .clone();
     let mut reader = Reader::default();
-    match embedded.as_ref().unwrap_or(logged) {
-        whole if is_completion(whole) && error_in(whole).is_some() => {
-            return Err(Unusable::Aborted);
-        }
-        whole if is_completion(whole) => reader.add_choice(whole)?,
-        message if is_reply_message(message) => return read_message(message, stop_reason),
-        _ => reader.completion.text = as_text(logged),
+    let read = chunks.iter().try_for_each(|chunk| reader.add(chunk));
+    let mut reasons = chunks
+        .iter()
+        .rev()
+        .map(|it| &it["choices"][0]["finish_reason"]);
+    let (message, stop) = match read {
+        Ok(()) => (
+            write_message(&reader.completion),
+            reasons.find(|it| is_set(it)).cloned(),
+        ),
+        Err(unusable) => (json!({"content": [{"type": unusable.to_string()}]}), None),
+    };
+    whole["choices"] =
+        json!([{"message": message, "finish_reason": stop.unwrap_or("aborted".into())}]);
+    whole["usage"] = json!(
+        chunks
+            .iter()
+            .map(|it| &it["usage"])
+            .rfind(|it| it.is_object())
+    );
+    whole["error"] = json!(chunks.iter().find_map(error_in));
+    Some(whole)
+}
+
+/// `stop_reason` is one that was logged beside it.
+pub fn read_whole(completion: &Value, stop_reason: &Value) -> Result<Completion, Unusable> {
+    if error_in(completion).is_some() {
+        return Err(Unusable::Aborted);
     }
+    let mut reader = Reader::default();
+    reader.add(completion)?;
+    reader.stop_for(stop_reason)?;
+    reader.finish()
+}
+
+pub fn read_text(text: String, stop_reason: &Value) -> Result<Completion, Unusable> {
+    let mut reader = Reader::default();
+    reader.completion.text = text;
     reader.stop_for(stop_reason)?;
     reader.finish()
 }
@@ -98,13 +123,8 @@ fn choice_in(completion: &Value) -> Option<&Value> {
     choices.find(|choice| choice["index"].as_u64().unwrap_or(0) == 0)
 }
 
-/// Whether JSON is a completion or an assistant message.
-pub fn is_reply(value: &Value) -> bool {
-    is_completion(value) || is_reply_message(value)
-}
-
 /// An answer of the user's own may have `choices` too, such as a quiz question.
-fn is_completion(value: &Value) -> bool {
+pub fn is_completion(value: &Value) -> bool {
     let is_choice = |choice: &Value| {
         choice["message"].is_object()
             || is_set(&choice["finish_reason"]) && choice["text"].is_null()
@@ -112,7 +132,7 @@ fn is_completion(value: &Value) -> bool {
     value["object"] == "chat.completion" || choice_in(value).is_some_and(is_choice)
 }
 
-fn is_reply_message(value: &Value) -> bool {
+pub fn is_reply_message(value: &Value) -> bool {
     let keys = ["content", "tool_calls", "function_call", "refusal"];
     value["role"] == "assistant" && keys.iter().any(|key| value.get(key).is_some())
 }
@@ -142,20 +162,33 @@ impl Reader {
         if !json.is_object() || error_in(&json).is_some() {
             return Err(BadBody::Error(text.to_owned()));
         }
+        Ok(self.add(&json)?)
+    }
+
+    fn add(&mut self, json: &Value) -> Result<(), Unusable> {
         if let Some(model) = json["model"].as_str().filter(|model| !model.is_empty()) {
             self.completion.model = Some(model.to_owned());
         }
         let usage = &mut self.completion.usage;
         if let tokens @ Value::Object(_) = &json["usage"] {
             usage.prompt_tokens = tokens["prompt_tokens"].as_u64();
-            usage.completion_tokens = tokens["completion_tokens"].as_u64();
+            usage.cached_tokens = tokens["prompt_tokens_details"]["cached_tokens"]
+                .as_u64()
+                .or(tokens["prompt_cache_hit_tokens"].as_u64())
+                .filter(|it| *it > 0);
+            // Gemini and xAI count hidden reasoning only in the total, and charge for it.
+            let rest = tokens["total_tokens"]
+                .as_u64()
+                .zip(usage.prompt_tokens)
+                .and_then(|(all, read)| all.checked_sub(read));
+            usage.completion_tokens = tokens["completion_tokens"].as_u64().max(rest);
         }
         if let timings @ Value::Object(_) = &json["timings"] {
             usage.prefill_tokens = timings["prompt_n"].as_u64();
             usage.prefill_seconds = timings["prompt_ms"].as_f64().map(|ms| ms / 1e3);
             usage.decode_seconds = timings["predicted_ms"].as_f64().map(|ms| ms / 1e3);
         }
-        Ok(self.add_choice(&json)?)
+        self.add_choice(json)
     }
 
     fn add_choice(&mut self, json: &Value) -> Result<(), Unusable> {
@@ -260,9 +293,8 @@ impl Reader {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
+    use crate::chat::read_logged;
 
     #[test]
     fn a_body_without_an_answer_is_never_an_empty_answer() {

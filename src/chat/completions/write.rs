@@ -106,7 +106,7 @@ pub fn write_message(completion: &Completion) -> Value {
 
 fn last_choice(field: &str, message: Value, completion: &Completion) -> Value {
     let reason = match completion.stop {
-        StopReason::CutOff | StopReason::TooLong => "length",
+        StopReason::CutOff | StopReason::TooLong | StopReason::Malformed => "length",
         StopReason::Declined => "content_filter",
         StopReason::Finished if completion.tool_calls.is_empty() => "stop",
         StopReason::Finished => "tool_calls",

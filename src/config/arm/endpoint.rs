@@ -1,4 +1,4 @@
-//! The settings of an arm that is a server.
+//! The settings of an arm that is a server, or a command in place of one.
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::keys::{self, BodyKeys};
 use super::raw::{Api, Price, RawArm, Urls};
+use crate::chat::Dialect;
 use crate::config::source::{At, Source, is_amount, optional};
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
@@ -22,7 +23,9 @@ const MOST_CONCURRENCY: usize = 4096;
 
 #[derive(Debug, Clone)]
 pub struct Endpoint {
+    /// Empty for a command.
     pub urls: Vec<String>,
+    pub command: Option<Program>,
     pub model: String,
     pub api: Api,
     pub concurrency: Option<usize>,
@@ -47,23 +50,33 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub(super) fn check(urls: &At<Urls>, raw: &At<RawArm>, source: &Source) -> Result<Self> {
-        let list = match &urls.value {
-            Urls::One(url) => vec![url.clone()],
-            Urls::Replicas(urls) => urls.clone(),
-        };
-        let is_http = |url: &String| {
-            reqwest::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
-        };
-        let rule = "`url` must be like \"http://localhost:8080/v1\"";
-        source.require(!list.is_empty() && list.iter().all(is_http), urls, rule)?;
+    pub(super) fn check(raw: &At<RawArm>, source: &Source) -> Result<Self> {
+        let list = optional(&raw.url, |urls| check_urls(urls, source))?.unwrap_or_default();
         check_values(raw, source)?;
-        let Some(model) = raw.model.clone() else {
+        let rule = "a `command` arm takes no `api`, `api_key_env`, `headers`, `ca_file` or `start`";
+        let is_for_a_server = raw.api != Api::Openai
+            || raw.api_key_env.is_some()
+            || !raw.headers.is_empty()
+            || raw.ca_file.is_some()
+            || raw.start.is_some();
+        source.only_if(!is_for_a_server, &raw.command, rule)?;
+        let command = optional(&raw.command, |words| source.program(words))?;
+        let Some(model) = raw
+            .model
+            .clone()
+            .or(command.as_ref().map(|_| String::new()))
+        else {
             return Err(source.error(raw, "an arm with a `url` needs a `model`"));
         };
+        // Chat completions adds nothing, so that stored requests and answers stay current.
+        let api = Some(raw.api.dialect()).filter(|it| *it != Dialect::Completions);
         let secret = |(name, text): (&String, &At<String>)| (name.clone(), text.as_str().into());
         Ok(Self {
-            shaping: Fingerprint::new()
+            command,
+            shaping: api
+                .into_iter()
+                .map(Dialect::name)
+                .fold(Fingerprint::new(), Fingerprint::with)
                 .with(&model)
                 .with_json(&raw.params)
                 .with_json(&raw.omit)
@@ -107,9 +120,26 @@ impl Endpoint {
         self.secrets.register();
     }
 
+    /// The program behind the arm: its `command`, or the one that starts its server.
     pub fn start_words(&self) -> &[String] {
-        self.start.as_ref().map_or(&[], Program::words)
+        self.start
+            .as_ref()
+            .or(self.command.as_ref())
+            .map_or(&[], Program::words)
     }
+}
+
+fn check_urls(urls: &At<Urls>, source: &Source) -> Result<Vec<String>> {
+    let list = match &urls.value {
+        Urls::One(url) => vec![url.clone()],
+        Urls::Replicas(urls) => urls.clone(),
+    };
+    let is_http = |url: &String| {
+        reqwest::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+    };
+    let rule = "`url` must be like \"http://localhost:8080/v1\"";
+    source.require(!list.is_empty() && list.iter().all(is_http), urls, rule)?;
+    Ok(list)
 }
 
 fn check_values(raw: &At<RawArm>, source: &Source) -> Result<()> {
@@ -117,7 +147,11 @@ fn check_values(raw: &At<RawArm>, source: &Source) -> Result<()> {
     let rule = format!("`concurrency` is at most {MOST_CONCURRENCY}");
     source.require(concurrency <= MOST_CONCURRENCY, raw, &rule)?;
     let rule = "a `price` is an amount from 0 up, per million tokens";
-    let is_price = |price: Price| is_amount(price.input) && is_amount(price.output);
+    let is_price = |price: Price| {
+        is_amount(price.input)
+            && is_amount(price.output)
+            && price.cached_input.is_none_or(is_amount)
+    };
     source.valid(&raw.price, is_price, rule)?;
     // The value is not repeated, because this mistake puts the key itself there.
     let rule = "`api_key_env` is the name of an environment variable, not the key itself";

@@ -81,7 +81,7 @@ fn check_references(pipeline: &RawArm, arms: &Arms, source: &Source) -> Result<(
         answering(&race.thinker, arms, source)?;
         for (role, name) in [("thinker", &race.thinker), ("judge", &race.judge)] {
             let rule = format!("a race's `{role}` must be an arm with a `url`");
-            source.require(known(name, arms, source)?.endpoint().is_some(), name, &rule)?;
+            source.require(known(name, arms, source)?.server().is_some(), name, &rule)?;
         }
     }
     Ok(())

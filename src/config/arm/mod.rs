@@ -60,21 +60,26 @@ impl Arm {
             return Err(source.error(raw, rule));
         }
         let hardware = Hardware::check(raw, source)?;
+        let one_form = || {
+            let forms =
+                "`url` (with `model`), `command`, `recorded`, `answers`, `cascade` or `race`";
+            source.error(
+                raw,
+                format!("the arm `{name}` needs exactly one of {forms}"),
+            )
+        };
         let (url, cascade, race) = (&raw.url, &raw.cascade, &raw.race);
         let kind = match (url, &raw.recorded, &raw.answers, cascade, race) {
-            (Some(urls), None, None, None, None) => {
-                ArmKind::Endpoint(Box::new(Endpoint::check(urls, raw, source)?))
+            (url, None, None, None, None) if url.is_some() != raw.command.is_some() => {
+                ArmKind::Endpoint(Box::new(Endpoint::check(raw, source)?))
             }
+            _ if raw.command.is_some() => return Err(one_form()),
             (None, Some(answer), None, None, None) => ArmKind::Recorded(source.expr(answer, ROW)?),
             (None, None, Some(file), None, None) => ArmKind::Answers(source.resolve(file)),
             (None, None, None, Some(raw), None) => ArmKind::Cascade(Cascade::check(raw, source)?),
             (None, None, None, None, Some(race)) => ArmKind::Race(Race::check(race, source)?),
             (None, None, None, None, None) if hardware.has_speed() => ArmKind::SpeedOnly,
-            _ => {
-                let forms = "`url` (with `model`), `recorded`, `answers`, `cascade` or `race`";
-                let rule = format!("the arm `{name}` needs exactly one of {forms}");
-                return Err(source.error(raw, rule));
-            }
+            _ => return Err(one_form()),
         };
         Ok(Self {
             name: name.to_owned(),
@@ -95,6 +100,11 @@ impl Arm {
     /// Whether it can answer only the cases of a log, and no new request.
     pub fn is_recorded(&self) -> bool {
         matches!(self.kind, ArmKind::Recorded(_) | ArmKind::Answers(_))
+    }
+
+    /// An endpoint that is no command.
+    pub fn server(&self) -> Option<&Endpoint> {
+        self.endpoint().filter(|it| it.command.is_none())
     }
 
     pub fn is_cascade(&self) -> bool {

@@ -7,15 +7,18 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::chat::Dialect;
 use crate::config::source::At;
 
-/// An endpoint (`url` and `model`), an answer in the row (`recorded`), a file of `answers`, a
+/// An endpoint (`url` and `model`), a `command`, an answer in the row (`recorded`), a file of `answers`, a
 /// `cascade` or a `race`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::config) struct RawArm {
-    /// The base URL of an OpenAI-compatible server, or a list of replicas.
+    /// The base URL of a server, or a list of replicas.
     pub url: Option<At<Urls>>,
+    /// A program and its arguments that answer one case, in place of a server.
+    pub command: Option<At<Vec<String>>>,
     pub model: Option<String>,
     #[serde(default)]
     pub api: Api,
@@ -99,6 +102,20 @@ pub enum Api {
     Openai,
     /// `/v1/systemone`, which only a race's judge can speak.
     Systemone,
+    /// OpenAI's Responses API.
+    Responses,
+    /// Anthropic's Messages API.
+    Anthropic,
+}
+
+impl Api {
+    pub fn dialect(self) -> Dialect {
+        match self {
+            Self::Openai | Self::Systemone => Dialect::Completions,
+            Self::Responses => Dialect::Responses,
+            Self::Anthropic => Dialect::Anthropic,
+        }
+    }
 }
 
 /// Money per million tokens.
@@ -106,12 +123,16 @@ pub enum Api {
 #[serde(deny_unknown_fields)]
 pub struct Price {
     pub input: f64,
+    /// For input that the provider read from its prompt cache. By default the same as `input`.
+    pub cached_input: Option<f64>,
     pub output: f64,
 }
 
 impl Price {
-    pub fn cost(&self, input_tokens: f64, output_tokens: f64) -> f64 {
-        (self.input * input_tokens + self.output * output_tokens) / 1e6
+    /// The cached tokens are among the input's.
+    pub fn cost(&self, input: f64, cached: f64, output: f64) -> f64 {
+        let saved = cached.min(input) * (self.input - self.cached_input.unwrap_or(self.input));
+        (self.input * input - saved + self.output * output) / 1e6
     }
 }
 

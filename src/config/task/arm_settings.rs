@@ -1,16 +1,18 @@
 //! How one arm is asked, and how its reply is read, for one task.
 
 use std::num::NonZeroU64;
+use std::path::Path;
 
 use serde_json::{Map, Value};
 
 use super::answer_rules::AnswerRules;
 use super::raw::{RawArmSettings, RawTask};
+use crate::chat::chat_tools;
 use crate::config::prompt::Prompt;
 use crate::config::source::{At, Source, optional};
 use crate::config::vocabulary::TOKEN_PROBABILITY;
-use crate::util::error::Result;
-use crate::util::files::Fingerprint;
+use crate::util::error::{Error, Result};
+use crate::util::files::{Fingerprint, read_text};
 
 #[derive(Debug, Clone)]
 pub struct ArmSettings {
@@ -32,7 +34,12 @@ impl ArmSettings {
         let rule = "`model` in a task's `params` would send every arm to one model; it belongs to \
                     the arm";
         source.require(!raw.params.contains_key("model"), raw, rule)?;
-        let shared = raw.arm_settings();
+        let mut shared = raw.arm_settings();
+        if let Some(file) = &raw.tools {
+            let tools =
+                load_tools(&source.resolve(file)).map_err(|error| error.at(source.place(file)))?;
+            shared.params.insert("tools".to_owned(), tools);
+        }
         let settings = Self {
             prompt: optional(&raw.prompt, |prompt| Prompt::check(prompt, source))?,
             has_own_prompt: false,
@@ -94,4 +101,15 @@ fn parameters(raw: &RawArmSettings) -> Map<String, Value> {
     );
     params.extend(raw.params.clone());
     params
+}
+
+/// They may be in any API's form.
+fn load_tools(path: &Path) -> Result<Value> {
+    let unusable = |cause: String| Error::input(format!("{}: {cause}", path.display()));
+    let json: Value = serde_json::from_str(&read_text(path)?)
+        .map_err(|error| unusable(format!("not JSON: {error}")))?;
+    let tools = chat_tools(json.get("tools").unwrap_or(&json), None).filter(|it| !it.is_empty());
+    tools
+        .map(Value::from)
+        .ok_or_else(|| unusable("expected a list of functions, each with a `name`".to_owned()))
 }

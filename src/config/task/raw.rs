@@ -33,6 +33,8 @@ pub(in crate::config) struct RawTask {
     pub(super) prompt: Option<At<RawPrompt>>,
     /// A JSON Schema file. It is sent as a strict `json_schema`, and answers are checked against it.
     pub(super) schema: Option<At<String>>,
+    /// A JSON file that lists the tools' definitions, for a log that lacks them.
+    pub(super) tools: Option<At<String>>,
     /// Replaces a request's own token limit.
     pub(super) max_tokens: Option<NonZeroU64>,
     /// The token limit of a request that would otherwise have none.

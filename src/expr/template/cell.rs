@@ -1,5 +1,6 @@
 //! A row as a template sees it: JSON held in a string prints as its text, and can be looked into.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -10,18 +11,22 @@ use serde_json::Value as Json;
 use crate::expr::json::{embedded_json, to_jinja};
 
 /// Only the row's own fields are looked into: that is where tables and loggers nest JSON.
-pub(super) fn row_value(row: &Json) -> Value {
+/// A user's post may be valid JSON too, so a field stays text unless the template has `opened` it.
+pub(super) fn row_value(row: &Json, opened: &BTreeSet<String>) -> Value {
     let Json::Object(fields) = row else {
         return to_jinja(row);
     };
     Value::from_pairs(fields.iter().map(|(name, field)| {
-        let embedded = field.as_str().and_then(|text| {
-            let parsed = to_jinja(&embedded_json(text)?);
-            Some(Value::from_object(JsonText {
-                text: Value::from(text),
-                parsed,
-            }))
-        });
+        let embedded = field
+            .as_str()
+            .filter(|_| opened.contains(name) || opened.contains(""))
+            .and_then(|text| {
+                let parsed = to_jinja(&embedded_json(text)?);
+                Some(Value::from_object(JsonText {
+                    text: Value::from(text),
+                    parsed,
+                }))
+            });
         (name.as_str(), embedded.unwrap_or_else(|| to_jinja(field)))
     }))
 }

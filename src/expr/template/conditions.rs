@@ -13,6 +13,8 @@ use crate::expr::{Cells, Expr};
 
 /// `EVALUATE(index, as a truth value, name, value, name, value, ...)`.
 pub(super) const EVALUATE: &str = "__evaluate";
+/// Fails on a missing value, of which minijinja would take a slice to be an empty list.
+pub(super) const PRESENT: &str = "__present";
 pub(super) const CELLS: &str = "__cells";
 
 /// So that a template can carry its row's kind of cells to its conditions.
@@ -25,6 +27,9 @@ pub(super) struct Tags {
     /// Each path under `row` that is more than tested, with its line in the template, from 1.
     /// minijinja's own list misses sliced values.
     pub fields: Vec<(usize, Vec<String>)>,
+    /// The row's fields that it looks into or walks through, where JSON text is read as JSON. An empty
+    /// name stands for all.
+    pub opened: BTreeSet<String>,
 }
 
 /// The template with each condition replaced by a call, on the same lines.
@@ -46,7 +51,16 @@ pub(super) fn take_over(source: &str, file: &str, first_line: usize) -> (String,
             let expr = Expr::compile(text, &format!("{file}:{line}")).ok()?;
             Some((expr, first, truth, range))
         });
-        for (at, path) in row_paths(tag) {
+        for (at, path, end) in row_paths(tag) {
+            if path.len() != 2 || is_opened(tag, at, end) {
+                tags.opened.insert(path.get(1).cloned().unwrap_or_default());
+            }
+            let [from, to] =
+                [spans[at].start_offset, spans[end - 1].end_offset].map(|it| it as usize);
+            if condition.is_none() && from >= copied && is_a_slice(&tag[end..]) {
+                rewritten += &format!("{}{PRESENT}({})", &source[copied..from], &source[from..to]);
+                copied = to;
+            }
             if !matches!(&condition, Some((expr, first, truth, _)) if at >= *first && expr.only_tests(&path, *truth))
             {
                 tags.fields
@@ -68,8 +82,30 @@ pub(super) fn take_over(source: &str, file: &str, first_line: usize) -> (String,
     (rewritten + &source[copied..], tags)
 }
 
-/// Each `row` in a tag: its place, and its name with the constant keys that follow.
-fn row_paths(tag: &[Token]) -> impl Iterator<Item = (usize, Vec<String>)> {
+fn is_a_slice(after: &[Token]) -> bool {
+    let mut inside = after
+        .iter()
+        .take_while(|it| !matches!(it, Token::BracketClose));
+    matches!(after.first(), Some(Token::BracketOpen)) && inside.any(|it| matches!(it, Token::Colon))
+}
+
+/// Whether the field between these places is used as a list or an object, and not as text.
+fn is_opened(tag: &[Token], start: usize, end: usize) -> bool {
+    use Token::{Assign, BracketOpen, Comma, Dot, Ident, ParenOpen, Pipe};
+    const OF_LISTS: &str = "join map select selectattr reject rejectattr items keys values get dictsort first last list sort unique sum min max batch slice groupby attr";
+    let is_walked = matches!(tag[start - 1], Ident("in" | "is") | Assign | Comma)
+        || matches!(tag[..start], [.., Ident(_), ParenOpen]);
+    let mut filters = tag[end..]
+        .windows(2)
+        .filter(|pair| matches!(pair[0], Pipe | Dot));
+    is_walked
+        || matches!(tag.get(end), Some(BracketOpen)) && !is_a_slice(&tag[end..])
+        || filters
+            .any(|pair| matches!(pair[1], Ident(name) if OF_LISTS.split(' ').any(|it| it == name)))
+}
+
+/// Each `row` in a tag: its place, its name with the constant keys that follow, and the place after those.
+fn row_paths(tag: &[Token]) -> impl Iterator<Item = (usize, Vec<String>, usize)> {
     use Token::{BracketClose, BracketOpen, Dot, Ident, Int, ParenClose, ParenOpen, Str};
     let starts = (1..tag.len()).filter(|at| matches!(tag[*at], Ident("row")));
     starts.map(|at| {
@@ -79,12 +115,12 @@ fn row_paths(tag: &[Token]) -> impl Iterator<Item = (usize, Vec<String>)> {
                 [Dot, Ident("get"), ParenOpen, Str(key), ParenClose, ..] => (key.to_string(), 5),
                 [Dot, Ident("get"), ParenOpen, Str(key), ..] => (key.to_string(), 4),
                 // The last step of `row.post.strip()` is a method.
-                [Dot, Ident(_), ParenOpen, ..] => return (at, path),
+                [Dot, Ident(_), ParenOpen, ..] => return (at, path, tag.len() - rest.len()),
                 [Dot, Ident(key), ..] => (key.to_string(), 2),
                 [Dot, Int(index), ..] => (index.to_string(), 2),
                 [BracketOpen, Str(key), BracketClose, ..] => (key.to_string(), 3),
                 [BracketOpen, Int(index), BracketClose, ..] => (index.to_string(), 3),
-                _ => return (at, path),
+                _ => return (at, path, tag.len() - rest.len()),
             };
             path.push(step);
             rest = &rest[length..];

@@ -13,7 +13,7 @@ use super::environment::{self, cause, failure};
 use super::{Expr, Row};
 use crate::util::error::{Error, Result};
 use crate::util::text::suggest;
-use conditions::{CELLS, EVALUATE, Tags, Variables};
+use conditions::{CELLS, EVALUATE, PRESENT, Tags, Variables};
 
 const NAME: &str = "prompt";
 
@@ -54,6 +54,12 @@ impl Template {
             .map_err(failure)
         };
         environment.add_function(EVALUATE, evaluate);
+        environment.add_function(PRESENT, |value: Value| {
+            match value.is_undefined() || value.is_none() {
+                true => Err(minijinja::Error::from(ErrorKind::UndefinedError)),
+                false => Ok(value),
+            }
+        });
         let added = environment.add_template_owned(NAME, rewritten);
         let template = Self {
             environment: Arc::new(environment),
@@ -72,7 +78,7 @@ impl Template {
     }
 
     pub fn reads_row(&self) -> bool {
-        self.variables().contains("row")
+        self.variables().contains("row") || !self.tags.fields.is_empty()
     }
 
     /// The names that it reads and does not set.
@@ -93,7 +99,7 @@ impl Template {
 
     pub fn render(&self, row: Row<'_>) -> Result<String> {
         let context = Value::from_pairs([
-            ("row", cell::row_value(row.fields)),
+            ("row", cell::row_value(row.fields, &self.tags.opened)),
             (CELLS, Value::from_object(row.cells)),
         ]);
         let template = self.environment.get_template(NAME);

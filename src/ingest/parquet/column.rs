@@ -1,6 +1,7 @@
 //! One column's values, a batch at a time, as JSON.
 
-use jiff::Timestamp;
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, date};
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
@@ -15,8 +16,18 @@ const NANOS_IN_DAY: i128 = 86_400_000_000_000;
 enum Meaning {
     Plain,
     Unsigned,
-    Decimal { scale: usize },
-    Instant { nanos_each: i128 },
+    Decimal {
+        scale: usize,
+    },
+    Instant {
+        nanos_each: i128,
+    },
+    /// This and the next are given in seconds.
+    Span {
+        nanos_each: i128,
+    },
+    Interval,
+    Half,
     Date,
     Uuid,
 }
@@ -36,10 +47,14 @@ struct LevelBuffers {
 }
 
 impl Column {
-    pub fn new(descriptor: ColumnDescPtr, reader: ColumnReader) -> Self {
+    /// `duration` is the nanoseconds in its unit, where the file says that it is one.
+    pub fn new(descriptor: ColumnDescPtr, reader: ColumnReader, duration: Option<i128>) -> Self {
         Self {
             reader,
-            meaning: Meaning::of(&descriptor),
+            meaning: duration.map_or_else(
+                || Meaning::of(&descriptor),
+                |nanos_each| Meaning::Span { nanos_each },
+            ),
             levels: LevelBuffers::default(),
             position: 0,
             values: Vec::new().into_iter(),
@@ -122,6 +137,8 @@ impl Meaning {
         let instant = |nanos_each| Self::Instant { nanos_each };
         match (column.logical_type_ref(), column.converted_type()) {
             (Some(LogicalType::Uuid), _) => Self::Uuid,
+            (Some(LogicalType::Float16), _) => Self::Half,
+            (_, ConvertedType::INTERVAL) => Self::Interval,
             (Some(LogicalType::Timestamp(time)), _) => match time.unit {
                 TimeUnit::MILLIS => instant(1_000_000),
                 TimeUnit::MICROS => instant(1_000),
@@ -141,21 +158,36 @@ impl Meaning {
     fn integer(self, signed: i128, unsigned: u64) -> Value {
         match self {
             Self::Unsigned => Value::from(unsigned),
-            Self::Decimal { scale } => decimal(signed, scale),
+            Self::Decimal { scale } => {
+                decimal(signed < 0, &signed.unsigned_abs().to_string(), scale)
+            }
+            Self::Span { nanos_each } => ((signed * nanos_each) as f64 / 1e9).into(),
             Self::Instant { nanos_each } => instant(signed * nanos_each),
-            Self::Date => Timestamp::from_nanosecond(signed * NANOS_IN_DAY)
-                .map_or(Value::Null, |day| day.strftime("%F").to_string().into()),
-            Self::Plain | Self::Uuid => Value::from(signed as i64),
+            Self::Date => civil(signed * NANOS_IN_DAY)
+                .map(|it| it.date().to_string())
+                .into(),
+            _ => Value::from(signed as i64),
         }
     }
 
     /// Bytes that are not text are given in hexadecimal.
     fn bytes(self, bytes: &[u8]) -> Value {
         match (self, bytes) {
-            (Self::Decimal { scale }, [first, ..]) if bytes.len() <= 16 => {
-                let mut padded = [if *first >= 0x80 { 0xff } else { 0 }; 16];
-                padded[16 - bytes.len()..].copy_from_slice(bytes);
-                decimal(i128::from_be_bytes(padded), scale)
+            (Self::Decimal { scale }, [first, ..]) => {
+                decimal(*first >= 0x80, &magnitude(bytes), scale)
+            }
+            (Self::Half, &[low, high]) => half(u16::from_le_bytes([low, high])).into(),
+            (Self::Interval, _) => {
+                let counts = bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|it| f64::from(u32::from_le_bytes(*it)));
+                let seconds = counts.zip([30.0 * 86_400.0, 86_400.0, 1e-3]);
+                seconds
+                    .map(|(count, each)| count * each)
+                    .sum::<f64>()
+                    .into()
             }
             (Self::Uuid, _) if bytes.len() == 16 => {
                 let parts = [0..4, 4..6, 6..8, 8..10, 10..16];
@@ -169,13 +201,52 @@ impl Meaning {
     }
 }
 
-fn instant(nanos: i128) -> Value {
-    Timestamp::from_nanosecond(nanos).map_or(Value::Null, |time| time.to_string().into())
+/// A `Timestamp` ends a day before 9999-12-31, which tables use for "never".
+fn civil(nanos: i128) -> Option<DateTime> {
+    let since = SignedDuration::try_from_nanos_i128(nanos)?;
+    DateTime::from(date(1970, 1, 1)).checked_add(since).ok()
 }
 
-fn decimal(unscaled: i128, scale: usize) -> Value {
-    let sign = if unscaled < 0 { "-" } else { "" };
-    let digits = format!("{:0width$}", unscaled.unsigned_abs(), width = scale + 1);
+fn instant(nanos: i128) -> Value {
+    civil(nanos).map(|time| format!("{time}Z")).into()
+}
+
+fn half(bits: u16) -> Option<f64> {
+    let (exponent, fraction) = (i32::from(bits >> 10 & 0x1f), f64::from(bits & 0x3ff));
+    let size = match exponent {
+        0 => fraction * 2_f64.powi(-24),
+        31 => return None,
+        _ => (1024.0 + fraction) * 2_f64.powi(exponent - 25),
+    };
+    Some(if bits >> 15 == 1 { -size } else { size })
+}
+
+/// The digits of a big-endian integer in two's complement, without its sign.
+fn magnitude(bytes: &[u8]) -> String {
+    let is_negative = bytes[0] >= 0x80;
+    let mut digits = vec![0_u32];
+    let mut add = |factor: u32, mut carry: u32| {
+        for digit in &mut digits {
+            (*digit, carry) = (
+                (*digit * factor + carry) % 10,
+                (*digit * factor + carry) / 10,
+            );
+        }
+        while carry > 0 {
+            digits.push(carry % 10);
+            carry /= 10;
+        }
+    };
+    bytes
+        .iter()
+        .for_each(|byte| add(256, u32::from(if is_negative { !byte } else { *byte })));
+    add(1, is_negative.into());
+    digits.iter().rev().map(u32::to_string).collect()
+}
+
+fn decimal(is_negative: bool, digits: &str, scale: usize) -> Value {
+    let sign = if is_negative { "-" } else { "" };
+    let digits = format!("{digits:0>width$}", width = scale + 1);
     let (whole, fraction) = digits.split_at(digits.len() - scale);
     let point = if scale == 0 { "" } else { "." };
     let number = format!("{sign}{whole}{point}{fraction}").parse();

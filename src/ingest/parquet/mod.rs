@@ -1,8 +1,10 @@
 //! Parquet: a scan reads only the wanted columns, and the drawn rows are fetched afterwards.
 
 mod column;
+mod hints;
 mod shape;
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -35,6 +37,8 @@ pub struct ParquetFile {
     pub name: Arc<str>,
     location: Location,
     metadata: ParquetMetaData,
+    durations: HashMap<String, i128>,
+    partition: Vec<(String, Value)>,
 }
 
 /// A run of rows that is stored together, and that one thread reads.
@@ -59,6 +63,8 @@ pub fn row_groups(name: Arc<str>, location: Location) -> Result<Vec<RowGroup>> {
     let metadata =
         guarded(|| ParquetMetaDataReader::new().parse_and_finish(&File::open(location.path())?))?;
     let file = Arc::new(ParquetFile {
+        durations: hints::durations(&metadata).unwrap_or_default(),
+        partition: hints::partition_columns(&name),
         name,
         location,
         metadata,
@@ -105,6 +111,7 @@ impl RowGroup {
             self.guarded(|| columns.iter_mut().try_for_each(|it| it.load(0, count)))?;
             for index in start..start + count {
                 self.guarded(|| shape.assemble_row(&mut columns, &mut row))?;
+                self.add_partition(&mut row);
                 visit(index, &mut row)?;
             }
         }
@@ -123,11 +130,19 @@ impl RowGroup {
                     .try_for_each(|it| it.load(index - next, 1))?;
                 let mut row = Value::Null;
                 shape.assemble_row(&mut columns, &mut row)?;
+                self.add_partition(&mut row);
                 rows.push(row);
                 next = index + 1;
             }
             Ok(rows)
         })
+    }
+
+    fn add_partition(&self, row: &mut Value) {
+        for (name, value) in &self.file.partition {
+            row.as_object_mut()
+                .map(|fields| fields.entry(name).or_insert_with(|| value.clone()));
+        }
     }
 
     fn open(&self, wanted: &Selection) -> Result<(Shape, Vec<Column>), ParquetError> {
@@ -139,7 +154,12 @@ impl RowGroup {
             let chunk = group.column(leaf);
             let pages = SerializedPageReader::new(file.clone(), chunk, self.rows(), None)?;
             let reader = get_column_reader(chunk.column_descr_ptr(), Box::new(pages));
-            columns.push(Column::new(chunk.column_descr_ptr(), reader));
+            let duration = self
+                .file
+                .durations
+                .get(&chunk.column_path().string())
+                .copied();
+            columns.push(Column::new(chunk.column_descr_ptr(), reader, duration));
         }
         Ok((shape, columns))
     }
@@ -153,6 +173,9 @@ impl RowGroup {
 fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
     let cause = match catch_unwind(AssertUnwindSafe(read)) {
         Ok(Ok(value)) => return Ok(value),
+        Ok(Err(ParquetError::NYI(cause))) if cause.contains("VARIANT") => {
+            return Err(Error::input(cause));
+        }
         Ok(Err(error)) => error.to_string(),
         Err(_) => "it is damaged".to_owned(),
     };

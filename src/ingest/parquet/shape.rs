@@ -109,6 +109,8 @@ impl Shape {
                 for (name, field) in fields {
                     object.insert(name.clone(), field.assemble(columns)?);
                 }
+                // A struct has every key that any row has, with a null where this row had none.
+                object.retain(|_, value| !value.is_null());
                 Ok(Value::Object(object))
             }
         }
@@ -166,6 +168,17 @@ impl Planner {
             repetition: outer.repetition + i16::from(repetition == Repetition::REPEATED),
             depth: outer.depth + 1,
         };
+        if matches!(
+            field.get_basic_info().logical_type_ref(),
+            Some(LogicalType::Variant { .. })
+        ) && wanted.is_some()
+        {
+            let cause = format!(
+                "the column `{}` is a VARIANT, which is not read; cast it to JSON",
+                field.name()
+            );
+            return Err(ParquetError::NYI(cause));
+        }
         let start = self.wanted.len();
         let kind = if field.is_primitive() {
             self.wanted.extend(wanted.map(|_| self.leaves_met));

@@ -2,14 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::damage::{FAILED, NO_HISTORY, NO_PROMPT, marked_damage};
-use super::messages::{self, Conversation, LoggedAnswer};
+use super::damage::marked_damage;
+use super::messages::{self, LoggedAnswer};
 use super::parameters;
 use super::values::{count, decoded, first, is_set, label, time};
-use crate::chat::{Message, Request, StopReason, completions};
-
-const TOOLS_DROPPED: &str = "the call used tools, and the logger did not keep their definitions; \
-    unless the task supplies them, as `params = { tools = [...] }`, a case whose answer needs them fails";
+use crate::chat::gap::{FAILED, NO_PROMPT, UNKNOWN_PROMPT};
+use crate::chat::{self, CONVERSATION_KEYS, Dialect, StopReason, Unusable, completions};
 
 #[derive(Debug, Default)]
 pub struct Call {
@@ -20,8 +18,10 @@ pub struct Call {
     pub answering_model: Option<String>,
     /// In any form that [`messages::conversation`] reads.
     pub messages: Value,
+    /// In the words of `dialect`, or of any API where that is not known.
     pub parameters: Map<String, Value>,
-    /// Set by [`Call::set_answer`] or [`Call::set_completion`].
+    pub dialect: Option<Dialect>,
+    /// Set by [`Call::set_answer`].
     pub answer: LoggedAnswer,
     pub finish_reason: Option<String>,
     pub prompt_tokens: Option<u64>,
@@ -29,10 +29,30 @@ pub struct Call {
     pub latency: Option<f64>,
     pub error: Option<String>,
     pub session: Option<String>,
+    pub span: Option<Span>,
     pub raw: Value,
     /// Damage that only the layout can see.
     pub damage: Option<&'static str>,
     pub notes: Vec<&'static str>,
+}
+
+/// Where a call stands in its trace.
+#[derive(Debug, Clone)]
+pub struct Span {
+    pub trace: String,
+    pub id: String,
+    pub parent: Option<String>,
+}
+
+impl Span {
+    pub fn of(trace: &Value, id: &Value, parent: &Value) -> Option<Self> {
+        let [trace, id, parent] = [trace, id, parent].map(|it| Some(label(it)?.to_lowercase()));
+        Some(Self {
+            trace: trace?,
+            id: id?,
+            parent,
+        })
+    }
 }
 
 /// What a preset makes of a record, or of one item in it.
@@ -59,69 +79,84 @@ pub struct StandardRow {
     pub left_out: Option<&'static str>,
     /// The model that answered, unless that is the row's `model`.
     pub served_by: Option<String>,
+    pub span: Option<Span>,
     pub notes: Vec<&'static str>,
 }
 
 impl Call {
-    /// Takes a request as it went to the Chat Completions or the Responses API.
+    /// Takes a request as it went to any API.
     pub fn set_request(&mut self, request: &Value) {
-        self.requested_model = label(&request["model"]).or(self.requested_model.take());
-        if request.get("messages").is_some() {
-            self.messages = request["messages"].clone();
-            self.parameters.extend(parameters::as_sent(request));
-        } else {
-            self.messages = request["input"].clone();
-            self.set_responses_settings(request);
-        }
+        self.requested_model =
+            label(first(request, &["model", "modelId"])).or(self.requested_model.take());
+        self.dialect = Some(Dialect::of_request(request));
+        self.messages = first(request, &CONVERSATION_KEYS).clone();
+        self.parameters.extend(parameters::as_sent(request));
     }
 
-    /// Takes what a Responses API request holds beside its input. Its response repeats all that.
-    pub fn set_responses_settings(&mut self, settings: &Value) {
-        self.parameters.extend(parameters::known(settings));
-        self.prepend_system(&settings["instructions"]);
-        if is_set(first(settings, &["previous_response_id", "conversation"])) {
-            self.damage = Some(NO_HISTORY);
-        }
-    }
-
-    /// Adds instructions that were logged apart, unless the messages start with a system prompt.
-    pub fn prepend_system(&mut self, content: &Value) {
-        if !is_set(content) {
-            return;
-        }
-        let mut listed = messages::listed(&self.messages);
-        if listed
-            .first()
-            .is_some_and(|first| first["role"] != "system")
-        {
-            listed.insert(0, json!({"role": "system", "content": content}));
-            self.messages = listed.into();
-        }
-    }
-
-    /// Takes an answer in any spelling. Some loggers keep the stop reason inside it.
+    /// Takes an answer in any spelling, or a whole reply of any API. What the layout has set stays.
     pub fn set_answer(&mut self, logged: &Value) {
+        let inner = decoded(logged);
+        if let Some((completion, dialect)) = chat::as_completion(&inner) {
+            if matches!(dialect, Dialect::Anthropic | Dialect::Converse)
+                && self.dialect == Some(Dialect::Completions)
+            {
+                self.dialect = Some(dialect);
+            }
+            if inner["object"] == "response" && self.dialect.is_none() {
+                for (name, value) in parameters::echoed(&inner) {
+                    self.parameters.entry(name).or_insert(value);
+                }
+            }
+            return self.set_completion(&completion);
+        }
+        if chat::is_an_error(&inner) {
+            return self.set_completion(&inner);
+        }
         self.answer =
             marked_damage(logged).map_or_else(|| messages::answer(logged), LoggedAnswer::Damaged);
+        // Some loggers keep the stop reason inside the answer.
         self.finish_reason = self.finish_reason.take().or_else(|| {
-            let logged = decoded(logged);
-            label(first(
-                logged.get(0).unwrap_or(&logged),
-                &["finish_reason", "stop_reason"],
-            ))
+            let message = inner.get(0).unwrap_or(&inner);
+            let of_langchain = [
+                &message["kwargs"]["response_metadata"],
+                &message["response_metadata"],
+            ];
+            let mut holders = [message].into_iter().chain(of_langchain);
+            holders.find_map(|it| {
+                label(first(
+                    it,
+                    &[
+                        "normalized_finish_reason",
+                        "finish_reason",
+                        "stop_reason",
+                        "stopReason",
+                    ],
+                ))
+            })
         });
+    }
+
+    /// The same for a server's whole response, of which nothing else can be the answer's text.
+    pub fn set_response(&mut self, response: &Value) {
+        match chat::is_reply(response) || response["role"] == "assistant" {
+            true => self.set_answer(response),
+            false => self.set_completion(response),
+        }
     }
 
     /// Takes the token counts that the layout has not set already.
     pub fn add_usage(&mut self, usage: &Value) {
         let read = count(first(usage, &["prompt_tokens", "input_tokens"]));
-        let written = count(first(usage, &["completion_tokens", "output_tokens"]));
+        // Some providers count hidden reasoning only in the total.
+        let rest = count(&usage["total_tokens"])
+            .zip(read)
+            .and_then(|(all, read)| all.checked_sub(read));
+        let written = count(first(usage, &["completion_tokens", "output_tokens"])).max(rest);
         self.prompt_tokens = self.prompt_tokens.or(read);
         self.completion_tokens = self.completion_tokens.or(written);
     }
 
-    /// Takes a whole response of either API. What the layout has set already stays.
-    pub fn set_completion(&mut self, completion: &Value) {
+    fn set_completion(&mut self, completion: &Value) {
         self.add_usage(first(completion, &["usage", "usage_metadata"]));
         self.id = self.id.take().or(label(&completion["id"]));
         self.time = self
@@ -132,30 +167,32 @@ impl Call {
             self.error = label(&completion["error"]["message"]).or(label(&completion["error"]));
         }
         if let Some((message, reason)) = completions::first_choice(completion) {
-            self.finish_reason = label(reason);
+            self.finish_reason = label(reason).or(self.finish_reason.take());
             self.answer = match marked_damage(message) {
                 Some(damage) => LoggedAnswer::Damaged(damage),
                 None if message.is_object() => LoggedAnswer::Message(message.clone()),
                 None => messages::answer(message),
             };
-        } else if completion["output"].is_array() {
-            let reason = &completion["incomplete_details"]["reason"];
-            self.finish_reason =
-                label(reason).map(|reason| reason.replace("max_output_tokens", "length"));
-            self.set_answer(&completion["output"]);
         }
     }
 
     pub fn into_row(mut self) -> StandardRow {
-        let (conversation, unreadable) = match messages::conversation(&self.messages) {
-            Ok(conversation) => (conversation, None),
-            Err(reason) => (Conversation::default(), Some(reason)),
-        };
-        let Conversation { messages, tools } = conversation;
-        if !tools.is_empty() {
-            self.parameters.entry("tools").or_insert(tools.into());
+        let marked = marked_damage(&self.messages);
+        let had_a_prompt =
+            is_set(&self.messages) && self.messages != json!([]) && self.messages != json!({});
+        let mut reading = messages::conversation(self.messages, self.dialect, &mut self.parameters);
+        let is_empty = reading.messages.is_empty();
+        if !self.parameters.get("logprobs").is_some_and(|it| it == true) {
+            self.parameters.shift_remove("top_logprobs");
         }
-        let hosted_tool = parameters::tidy(&mut self.parameters);
+        let marked = marked.or_else(|| self.parameters.values().find_map(marked_damage));
+        reading.add_settings(self.parameters, self.dialect);
+        let gap = reading.gap.or(is_empty.then_some(if had_a_prompt {
+            UNKNOWN_PROMPT
+        } else {
+            NO_PROMPT
+        }));
+        let mut request = reading.into_request();
         let finish_reason = Value::from(self.finish_reason);
         let (response, answer_damage) = match self.answer {
             _ if self.error.is_some() => (Value::Null, None),
@@ -164,32 +201,20 @@ impl Call {
             LoggedAnswer::Text(text) => (text.into(), None),
             LoggedAnswer::Message(message) => (response(message, &finish_reason), None),
         };
-        let left_out = (self.error.as_ref().map(|_| FAILED))
-            .or_else(|| marked_damage(&self.messages))
+        let has_failed = self.error.is_some()
+            || matches!(
+                StopReason::read(finish_reason.as_str().unwrap_or_default()),
+                Err(Unusable::Aborted)
+            );
+        let left_out = has_failed
+            .then_some(FAILED)
+            .or(marked)
             .or(answer_damage)
             .or(self.damage)
-            .or(unreadable)
-            .or(messages.is_empty().then_some(NO_PROMPT))
-            .or(hosted_tool)
-            .or_else(|| self.parameters.values().find_map(marked_damage));
-
-        let calls_tools = |turn: &Message| turn.calls().next().is_some();
-        let answer = response
-            .is_object()
-            .then(|| Message::read(response.clone()));
-        let used_tools = messages.iter().chain(&answer.flatten()).any(calls_tools);
-        let has_tools = ["tools", "functions"]
-            .iter()
-            .any(|key| self.parameters.contains_key(*key));
-        if used_tools && !has_tools {
-            self.notes.push(TOOLS_DROPPED);
-        }
+            .or(gap);
         let model = self.requested_model.or(self.answering_model.clone());
         let served_by = self.answering_model.filter(|it| Some(it) != model.as_ref());
-        let mut request = Request {
-            messages,
-            parameters: self.parameters,
-        };
+
         request.parameters.extend(
             model
                 .clone()
@@ -215,6 +240,7 @@ impl Call {
             notes: self.notes,
             left_out,
             served_by,
+            span: self.span,
         }
     }
 }

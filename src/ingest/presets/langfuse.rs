@@ -1,13 +1,14 @@
 //! Langfuse generations: a trace download, a table or blob export, or a page of its API.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::damage::{CUT, NO_HISTORY};
+use super::call::{Call, Piece, Span};
 use super::values::{
     count, decoded, first, has_keys, into_items, is_set, items, label, seconds_between, take, time,
 };
-use super::{Call, Piece, messages, parameters};
-use crate::chat::completions;
+use super::{messages, parameters};
+use crate::chat::CONVERSATION_KEYS;
+use crate::chat::gap::{CUT, NO_HISTORY};
 
 const DEFAULTS_ADDED: &str = "Langfuse logs default parameters that were never sent; those are \
     left out, so set any that the application does send in the task's `params`";
@@ -26,9 +27,9 @@ fn is_observation(record: &Value) -> bool {
     spellings.iter().any(|keys| has_keys(record, keys))
 }
 
-pub fn split(mut record: Value) -> Vec<Piece> {
+pub fn split(mut record: Value, by_trace: bool) -> Vec<Piece> {
     if is_observation(&record) {
-        return vec![piece(record, None)];
+        return vec![piece(record, None, by_trace)];
     }
     let session = label(&record["trace"]["sessionId"]).or(label(&record["sessionId"]));
     let list = if record["observations"].is_array() {
@@ -38,14 +39,31 @@ pub fn split(mut record: Value) -> Vec<Piece> {
     };
     let observations = into_items(take(&mut record, list)).into_iter();
     observations
-        .map(|one| piece(one, session.clone()))
+        .map(|one| piece(one, session.clone(), by_trace))
         .collect()
 }
 
-fn piece(observation: Value, session: Option<String>) -> Piece {
-    if observation["type"] != "GENERATION" {
-        return Piece::Other;
+fn piece(observation: Value, session: Option<String>, by_trace: bool) -> Piece {
+    match label(first(&observation, &["traceId", "trace_id"])).filter(|_| by_trace) {
+        _ if observation["type"] != "GENERATION" => Piece::Other,
+        Some(group) => Piece::Part {
+            group,
+            value: Value::Array(vec![observation, session.into()]),
+        },
+        None => generation(observation, session).into(),
     }
+}
+
+/// From the part that [`piece`] made.
+pub fn call_of(mut part: Value) -> Call {
+    let session = label(&part[1]);
+    generation(
+        part.get_mut(0).map(Value::take).unwrap_or_default(),
+        session,
+    )
+}
+
+fn generation(observation: Value, session: Option<String>) -> Call {
     let field = |keys: &[&str]| first(&observation, keys);
     let start = field(&["startTime", "start_time"]);
     let end = field(&["endTime", "end_time"]);
@@ -60,6 +78,11 @@ fn piece(observation: Value, session: Option<String>) -> Piece {
         completion_tokens: count(&observation["outputUsage"]).filter(|tokens| *tokens > 0),
         error: (observation["level"] == "ERROR").then(error),
         session: label(field(&["sessionId", "session_id"])).or(session),
+        span: Span::of(
+            field(&["traceId", "trace_id"]),
+            &observation["id"],
+            field(&["parentObservationId", "parent_observation_id"]),
+        ),
         ..Call::default()
     };
     let metadata = decoded(&observation["metadata"]);
@@ -72,7 +95,7 @@ fn piece(observation: Value, session: Option<String>) -> Piece {
     };
     generation.fill(&mut call);
     call.raw = observation;
-    call.into()
+    call
 }
 
 /// What a generation holds in every form, its SDK's spans included.
@@ -108,19 +131,17 @@ impl Generation<'_> {
         call.completion_tokens = call.completion_tokens.or(written);
 
         let input = decoded(self.input);
-        call.messages = input.get("messages").unwrap_or(self.input).clone();
+        let inner = CONVERSATION_KEYS.iter().find_map(|key| input.get(key));
         call.parameters.extend(parameters::known(&input));
-        let output = decoded(self.output);
-        if output["object"] == "response" {
-            call.set_responses_settings(&output);
-        }
-        if output["object"] == "response" || completions::first_choice(&output).is_some() {
-            call.set_completion(&output);
-        } else {
-            let reason = label(&self.metadata["finish_reason"]);
-            call.finish_reason = reason.map(|reason| reason.trim_matches('"').to_owned());
-            call.set_answer(self.output);
-        }
+        call.messages = match (inner, &*input) {
+            (Some(inner), _) => inner.clone(),
+            (_, Value::String(text)) => unflattened(text).unwrap_or_else(|| self.input.clone()),
+            _ => input.into_owned(),
+        };
+
+        let reason = label(&self.metadata["finish_reason"]);
+        call.finish_reason = reason.map(|reason| reason.trim_matches('"').to_owned());
+        call.set_answer(self.output);
         let is_cut = |text: &str| text.starts_with("{\"role\"") && messages::is_cut_json(text);
         if self.output.as_str().is_some_and(is_cut) {
             call.damage = Some(CUT);
@@ -130,9 +151,29 @@ impl Generation<'_> {
     }
 }
 
+/// OpenLIT joins the messages into one text, with a role at the start of each.
+fn unflattened(text: &str) -> Option<Value> {
+    let mut turns: Vec<(&str, String)> = Vec::new();
+    for line in text.split('\n') {
+        match line.split_once(": ") {
+            Some((role @ ("system" | "developer" | "user" | "assistant"), rest)) => {
+                turns.push((role, rest.to_owned()))
+            }
+            _ => turns.last_mut()?.1 += &format!("\n{line}"),
+        }
+    }
+    let is_a_chat = turns.last()?.0 == "user";
+    is_a_chat.then(|| {
+        turns
+            .iter()
+            .map(|(role, text)| json!({"role": role, "content": text}))
+            .collect()
+    })
+}
+
 /// An agent whose thread lives on the server logs only the newest turns.
 fn starts_amid_a_tool_call(logged: &Value) -> bool {
-    let entries = messages::listed(logged);
+    let entries = items(logged);
     let has_role = |role: &str| entries.iter().any(|entry| entry["role"] == role);
     let has_result = |entry: &Value| {
         items(&entry["parts"])

@@ -1,18 +1,25 @@
-//! LangSmith runs, from its OpenAI wrapper or from LangChain.
+//! LangSmith runs, from its wrappers or from LangChain.
 
 use serde_json::Value;
 
+use super::call::{Call, Piece, Span};
+use super::parameters;
 use super::values::{count, decoded, first, has_keys, is_set, label, seconds_between, time};
-use super::{Call, Piece, parameters};
+use crate::chat::gap::MIXED_REASONING;
 
 pub fn recognises(record: &Value) -> bool {
     has_keys(record, &["run_type", "inputs"])
 }
 
-pub fn split(run: Value) -> Piece {
-    if run["run_type"] != "llm" {
-        return Piece::Other;
+pub fn split(run: Value, by_trace: bool) -> Piece {
+    match label(&run["trace_id"]).filter(|_| by_trace) {
+        _ if run["run_type"] != "llm" => Piece::Other,
+        Some(group) => Piece::Part { group, value: run },
+        None => call_of(run).into(),
     }
+}
+
+pub fn call_of(run: Value) -> Call {
     let [inputs, outputs, extra] = ["inputs", "outputs", "extra"].map(|key| decoded(&run[key]));
     let metadata = &extra["metadata"];
     let tokens = |own: &str, fetched: &str| {
@@ -33,6 +40,7 @@ pub fn split(run: Value) -> Piece {
             metadata,
             &["thread_id", "session_id", "conversation_id"],
         )),
+        span: Span::of(&run["trace_id"], &run["id"], &run["parent_run_id"]),
         ..Call::default()
     };
     let generation = &outputs["generations"][0][0];
@@ -43,9 +51,16 @@ pub fn split(run: Value) -> Piece {
         call.set_answer(first(generation, &["message", "text"]));
     } else {
         call.set_request(&inputs);
-        let wrapped = Some(&outputs["output"]).filter(|output| output.is_object());
-        call.set_completion(wrapped.unwrap_or(&outputs));
+        let wrapped = Some(&outputs["output"])
+            .filter(|output| output.is_object() && output.get("message").is_none());
+        call.set_response(wrapped.unwrap_or(&outputs));
+        // The Gemini wrapper writes thoughts as it writes the answer.
+        if inputs["config"]["thinking_config"]["include_thoughts"] == true
+            && outputs["content"][1].is_object()
+        {
+            call.damage = Some(MIXED_REASONING);
+        }
     }
     call.raw = run;
-    call.into()
+    call
 }

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::damage::{NO_ATTACHMENT, NO_HISTORY};
+use super::call::{Call, Piece};
+use super::parameters;
 use super::values::{as_text, count, first, has_keys, is_set, items, label, number, time};
-use super::{Call, Piece, parameters};
-use crate::chat::{Content, Message, Role, ToolCall, completions};
+use crate::chat::gap::{NO_ATTACHMENT, NO_HISTORY};
+use crate::chat::{Content, Message, Role, ToolCall, completions, format_of};
 
 pub fn recognises(record: &Value) -> bool {
     has_keys(record, &["conversation_id", "datetime_utc"])
@@ -51,8 +52,7 @@ fn call_of(row: &Value, turns: &[&Value]) -> Call {
     };
     call.set_answer(&answer(row).into());
     if is_set(&row["schema_json"]) {
-        let format =
-            parameters::schema_format(&json!({"name": "output", "schema": row["schema_json"]}));
+        let format = format_of(&json!({"name": "output", "schema": row["schema_json"]}));
         call.parameters.insert("response_format".to_owned(), format);
     }
     call.parameters

@@ -1,29 +1,32 @@
 //! From the loggers' many spellings of a conversation to chat messages.
 //!
-//! Reads chat messages, LangChain's, the GenAI conventions' `parts`, and Responses API items. A
-//! message that is in chat form already stays exactly as it is.
+//! Reads LangChain's, Vercel's, ShareGPT's and the GenAI conventions', and leaves the providers' own to
+//! `chat`. A message that is in chat form already stays exactly as it is.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::damage::{CUT, HOSTED_TOOL, NO_ATTACHMENT, NO_PROMPT, UNKNOWN_PART};
 use super::values::{as_text, decoded, first, is_set, items, label};
-use crate::chat::{Content, Message, Part, Role, ToolCall, is_part_list};
-
-type Damage = &'static str;
+use crate::chat::gap::{CUT, Gap, NO_ATTACHMENT, NO_PROMPT, UNKNOWN_PART};
+use crate::chat::{Content, Dialect, Message, Part, Reading, Role, ToolCall, is_part_list};
 
 #[derive(Default)]
-pub struct Conversation {
-    pub messages: Vec<Message>,
+struct Conversation {
+    reading: Reading,
+    dialect: Option<Dialect>,
     /// Definitions that were logged among the messages.
-    pub tools: Vec<Value>,
+    tools: Vec<Value>,
 }
 
 /// A conversation's entries. Bare text is one user message.
-pub fn listed(logged: &Value) -> Vec<Value> {
-    match decoded(logged).into_owned() {
+pub fn listed(logged: Value) -> Vec<Value> {
+    match if logged.is_string() {
+        decoded(&logged).into_owned()
+    } else {
+        logged
+    } {
         // LangChain logs a batch of one conversation.
         Value::Array(mut batch) if batch.len() == 1 && batch[0].is_array() => {
-            listed(&batch.remove(0))
+            listed(batch.remove(0))
         }
         Value::Array(entries) => entries,
         Value::String(text) if !text.is_empty() => vec![Message::text(Role::User, text).into()],
@@ -42,15 +45,30 @@ fn is_message(entry: &Value) -> bool {
     (entry["role"].is_string() && has_body) || entry["kwargs"].is_object() || is_item
 }
 
-pub fn conversation(logged: &Value) -> Result<Conversation, Damage> {
-    if logged.as_str().is_some_and(is_cut_json) {
-        return Err(CUT);
+/// Tools that were logged among the messages go to `parameters`.
+pub fn conversation(
+    logged: Value,
+    dialect: Option<Dialect>,
+    parameters: &mut Map<String, Value>,
+) -> Reading {
+    let mut all = Conversation {
+        dialect,
+        ..Conversation::default()
+    };
+    let added = match logged.as_str().is_some_and(is_cut_json) {
+        true => Err(CUT),
+        false => listed(logged)
+            .into_iter()
+            .try_for_each(|entry| all.add(entry)),
+    };
+    if let Err(gap) = added {
+        all.reading.messages.clear();
+        all.reading.lacks(gap);
     }
-    let mut conversation = Conversation::default();
-    listed(logged)
-        .into_iter()
-        .try_for_each(|entry| conversation.add(entry))?;
-    Ok(conversation)
+    if !all.tools.is_empty() {
+        parameters.entry("tools").or_insert(all.tools.into());
+    }
+    all.reading
 }
 
 /// Whether text starts as JSON messages do, and stops before they end.
@@ -67,7 +85,7 @@ pub enum LoggedAnswer {
     Text(String),
     /// An assistant message in chat form.
     Message(Value),
-    Damaged(Damage),
+    Damaged(Gap),
 }
 
 /// Takes an answer in any spelling. JSON that is no message is the answer's own text.
@@ -94,7 +112,8 @@ pub fn answer(logged: &Value) -> LoggedAnswer {
     let added = entries
         .iter()
         .try_for_each(|entry| turns.add(entry.clone()));
-    match (added, turns.messages.into_iter().next()) {
+    let added = added.and(turns.reading.gap.map_or(Ok(()), Err));
+    match (added, turns.reading.messages.into_iter().next()) {
         (Ok(()), Some(message)) => LoggedAnswer::Message(message.into()),
         (Ok(()) | Err(NO_PROMPT), _) => LoggedAnswer::None,
         (Err(damage), _) => LoggedAnswer::Damaged(damage),
@@ -102,30 +121,54 @@ pub fn answer(logged: &Value) -> LoggedAnswer {
 }
 
 impl Conversation {
-    fn add(&mut self, entry: Value) -> Result<(), Damage> {
+    fn add(&mut self, entry: Value) -> Result<(), Gap> {
         if entry["kwargs"].is_object() {
             let class = items(&entry["id"]).last().unwrap_or(&Value::Null);
             let fields = &entry["kwargs"];
             let kind = first(fields, &["role", "type"]);
             return self.add_message(if is_set(kind) { kind } else { class }, fields);
         }
-        match entry["type"].as_str() {
-            Some("function_call") => self.add_call(&entry),
-            Some("function_call_output") => self.add_result(&entry["call_id"], &entry["output"]),
-            Some("reasoning") => {}
-            Some(kind) if kind.ends_with("_call") => return Err(HOSTED_TOOL),
-            _ if entry["parts"].is_array() => return self.add_parts(&entry),
+        let is_vercels =
+            |part: &Value| part["toolCallId"].is_string() || part["mediaType"].is_string();
+        match () {
+            _ if items(&entry["content"]).iter().any(is_vercels) => {
+                return self.add_parts(&entry["role"], items(&entry["content"]));
+            }
+            _ if self.reading.add_native(&entry, self.dialect) => {}
+            _ if entry["parts"].is_array() => {
+                return self.add_parts(&entry["role"], items(&entry["parts"]));
+            }
+            _ if entry["from"].is_string() => return self.add_shared(&entry),
+            _ if entry.is_string() && self.dialect == Some(Dialect::Gemini) => {
+                self.push(Message::text(Role::User, as_text(&entry)))
+            }
             _ if entry["role"] == "tool" && entry["content"]["function"].is_object() => {
                 self.tools.push(entry["content"].clone());
             }
-            _ if is_in_chat_form(&entry) => self.messages.extend(Message::read(entry)),
+            _ if is_in_chat_form(&entry) => self.reading.messages.extend(Message::read(entry)),
             _ => return self.add_message(first(&entry, &["role", "type"]), &entry),
         }
         Ok(())
     }
 
-    fn add_message(&mut self, kind: &Value, fields: &Value) -> Result<(), Damage> {
+    fn add_message(&mut self, kind: &Value, fields: &Value) -> Result<(), Gap> {
+        // LangChain.js gives a tool's result the tool's name for a role.
+        let calls = || self.reading.messages.iter().flat_map(Message::calls);
+        if role_of(kind).is_err() && kind.is_string() && calls().any(|call| call["name"] == *kind) {
+            let result =
+                Message::text(Role::Tool, as_text(&fields["content"])).named(as_text(kind));
+            self.push(result.answering(label(&fields["tool_call_id"])));
+            return Ok(());
+        }
         let role = role_of(kind)?;
+        if role == Role::User
+            && fields["content"].is_array()
+            && self
+                .reading
+                .add_native(&json!({"role": role, "content": fields["content"]}), None)
+        {
+            return Ok(());
+        }
         let extras = &fields["additional_kwargs"];
         let lists = [&extras["tool_calls"], &fields["tool_calls"]].map(items);
         let legacy = [&extras["function_call"], &fields["function_call"]].into_iter();
@@ -164,20 +207,19 @@ impl Conversation {
             .into_iter()
             .flatten()
             .for_each(|call| message.add_call(call));
-        self.messages.push(message);
+        self.push(message);
         Ok(())
     }
 
-    /// Adds a message of the GenAI conventions, whose parts also hold calls and their results.
-    fn add_parts(&mut self, entry: &Value) -> Result<(), Damage> {
+    /// Adds a message of the GenAI conventions or of Vercel's, whose parts also hold calls and their results.
+    fn add_parts(&mut self, role: &Value, parts: &[Value]) -> Result<(), Gap> {
         let (mut content, mut calls) = (Vec::new(), Vec::new());
-        let parts = items(&entry["parts"]);
         for part in parts {
             match part["type"].as_str() {
-                Some("tool_call") => calls.push(part),
-                Some("tool_call_response") => {
-                    self.add_result(&part["id"], first(part, &["response", "result"]))
-                }
+                Some("tool_call") => calls.push(part.clone()),
+                Some("tool-call") => calls.push(json!({"id": part["toolCallId"], "name": part["toolName"], "arguments": first(part, &["input", "args"])})),
+                Some("tool_call_response") => self.add_result(&part["id"], first(part, &["response", "result"])),
+                Some("tool-result") => self.add_result(&part["toolCallId"], part["output"].get("value").unwrap_or(&part["result"])),
                 // Such a part is in the logger's words and not the server's, so it cannot be sent.
                 None => return Err(UNKNOWN_PART),
                 Some(_) => match chat_part(part)? {
@@ -195,36 +237,52 @@ impl Conversation {
             [Part::Text(text)] => Content::Text(std::mem::take(text)),
             _ => Content::Parts(content),
         };
-        let mut message = Message::new(role_of(&entry["role"])?, content);
-        calls.into_iter().for_each(|call| message.add_call(call));
-        self.messages.push(message);
+        let mut message = Message::new(role_of(role)?, content);
+        calls.iter().for_each(|call| message.add_call(call));
+        self.push(message);
         Ok(())
     }
 
-    /// Calls that follow each other, or the assistant's text, were one turn.
-    fn add_call(&mut self, call: &Value) {
-        let turn = self
-            .messages
-            .pop_if(|last| last.role() == Some(Role::Assistant));
-        let mut turn = turn.unwrap_or_else(|| Message::new(Role::Assistant, Content::None));
-        turn.add_call(call);
-        self.messages.push(turn);
+    /// Adds a turn in ShareGPT's form, where calls are JSON text in a turn of their own.
+    fn add_shared(&mut self, entry: &Value) -> Result<(), Gap> {
+        let value = &entry["value"];
+        match entry["from"].as_str() {
+            Some("function_call") => {
+                let (mut turn, calls) =
+                    (Message::new(Role::Assistant, Content::None), decoded(value));
+                ToolCall::read_bare(&calls).ok_or(UNKNOWN_PART)?;
+                calls
+                    .as_array()
+                    .map_or(std::slice::from_ref(&*calls), Vec::as_slice)
+                    .iter()
+                    .for_each(|call| turn.add_call(call));
+                self.push(turn);
+            }
+            Some("observation" | "tool" | "function_response") => {
+                self.add_result(&Value::Null, value)
+            }
+            _ => self.push(Message::text(role_of(&entry["from"])?, as_text(value))),
+        }
+        Ok(())
     }
 
     fn add_result(&mut self, id: &Value, result: &Value) {
-        let message = Message::text(Role::Tool, as_text(result));
-        self.messages.push(message.answering(ToolCall::id_in(id)));
+        self.push(Message::text(Role::Tool, as_text(result)).answering(ToolCall::id_in(id)));
+    }
+
+    fn push(&mut self, message: Message) {
+        self.reading.messages.push(message);
     }
 }
 
-fn role_of(kind: &Value) -> Result<Role, Damage> {
+fn role_of(kind: &Value) -> Result<Role, Gap> {
     let kind = kind.as_str().ok_or(NO_PROMPT)?.to_lowercase();
     Ok(
         match kind.trim_end_matches("chunk").trim_end_matches("message") {
             "system" => Role::System,
             "developer" => Role::Developer,
             "user" | "human" => Role::User,
-            "assistant" | "ai" | "model" => Role::Assistant,
+            "assistant" | "ai" | "model" | "gpt" => Role::Assistant,
             "tool" => Role::Tool,
             "function" => Role::Function,
             _ => return Err(UNKNOWN_PART),
@@ -290,7 +348,7 @@ fn is_a_call(part: &Value) -> bool {
 }
 
 /// None for reasoning, which is not sent back.
-fn chat_part(part: &Value) -> Result<Option<Part>, Damage> {
+fn chat_part(part: &Value) -> Result<Option<Part>, Gap> {
     let image = |url: &Value| {
         is_set(url)
             .then(|| Some(Part::image(url)))
@@ -304,6 +362,13 @@ fn chat_part(part: &Value) -> Result<Option<Part>, Damage> {
             let (kind, data) = (as_text(&part["mime_type"]), as_text(&part["content"]));
             image(&format!("data:{kind};base64,{data}").into())
         }
+        "file" if as_text(&part["mediaType"]).starts_with("image/") => match as_text(&part["data"])
+        {
+            url if url.contains(':') => image(&url.into()),
+            data => image(&format!("data:{};base64,{data}", as_text(&part["mediaType"])).into()),
+        },
+        "file" if part["mediaType"].is_string() => Err(NO_ATTACHMENT),
+        kind if kind.contains("reasoning") || kind.contains("thinking") => Ok(None),
         "uri" | "blob" | "audio" | "input_file" => Err(NO_ATTACHMENT),
         _ if part.get("file_id").is_some() => Err(NO_ATTACHMENT),
         _ => Ok(Some(Part::read(part)).filter(|part| !matches!(part, Part::Reasoning(_)))),

@@ -10,23 +10,35 @@ mod langsmith;
 mod litellm;
 mod llm;
 mod messages;
-mod openai;
+mod nesting;
 mod otel;
+mod pairs;
 mod parameters;
+mod transcript;
 mod values;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::call::{Call, Piece};
+use self::call::Call;
+pub use self::call::{Piece, StandardRow};
 pub use self::damage::prompt_damage;
+pub use self::nesting::SpanIds;
+pub use self::transcript::turns_in;
+use super::selection::Selection;
+use crate::chat::Dialect;
+use crate::util::text::joined;
 
 /// A layout that a well-known logger writes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Preset {
     Openai,
+    Anthropic,
+    Gemini,
+    Bedrock,
+    Conversation,
     Litellm,
     Otel,
     Langfuse,
@@ -40,63 +52,122 @@ impl std::fmt::Display for Preset {
     }
 }
 
-/// The layout that a record is in, if it is a known one.
+impl Preset {
+    /// Whether its calls are spans, which may lie inside each other or have parts in other records.
+    pub fn is_of_traces(self) -> bool {
+        matches!(self, Self::Otel | Self::Langfuse | Self::Langsmith)
+    }
+
+    /// The fields that it reads, where its records hold much else and each makes one row.
+    pub(super) fn fields(self) -> Option<Selection> {
+        (self == Self::Litellm).then(litellm::fields)
+    }
+
+    fn reads(self, record: &Value) -> bool {
+        match self {
+            // One log may hold calls to several APIs.
+            Self::Openai | Self::Anthropic | Self::Gemini | Self::Bedrock => {
+                pairs::recognise(record).is_some()
+            }
+            Self::Conversation => transcript::key_in(record).is_some(),
+            Self::Litellm => litellm::recognises(record),
+            Self::Otel => otel::recognises(record),
+            Self::Langfuse => langfuse::recognises(record),
+            Self::Langsmith => langsmith::recognises(record),
+            Self::Llm => llm::recognises(record),
+        }
+    }
+}
+
+/// The layout that a record is in, if it is a known one. One record cannot show that it is a transcript.
 pub fn recognise(record: &Value) -> Option<Preset> {
-    // The loosest test comes last.
-    [
+    let of_loggers = [
         Preset::Otel,
         Preset::Litellm,
         Preset::Langfuse,
         Preset::Langsmith,
         Preset::Llm,
-        Preset::Openai,
-    ]
-    .into_iter()
-    .find(|preset| is_in(*preset, record))
+    ];
+    of_loggers
+        .into_iter()
+        .find(|preset| preset.reads(record))
+        .or_else(|| {
+            Some(match pairs::recognise(record)? {
+                Dialect::Completions | Dialect::Responses => Preset::Openai,
+                Dialect::Anthropic => Preset::Anthropic,
+                Dialect::Gemini => Preset::Gemini,
+                Dialect::Converse => Preset::Bedrock,
+            })
+        })
 }
 
-fn is_in(preset: Preset, record: &Value) -> bool {
-    match preset {
-        Preset::Openai => openai::recognises(record),
-        Preset::Litellm => litellm::recognises(record),
-        Preset::Otel => otel::recognises(record),
-        Preset::Langfuse => langfuse::recognises(record),
-        Preset::Langsmith => langsmith::recognises(record),
-        Preset::Llm => llm::recognises(record),
-    }
-}
-
-/// An error says that the record is in another layout.
-pub fn split(preset: Preset, record: Value) -> Result<Vec<Piece>, String> {
-    let preset = match preset {
-        // Langfuse's SDK sends OpenTelemetry spans.
-        Preset::Langfuse if otel::recognises(&record) => Preset::Otel,
-        other => other,
+/// The one of these presets that reads a record. An error says that it is in another layout.
+pub fn choose(presets: &[Preset], record: &Value) -> Result<Preset, String> {
+    let mut reading = presets.iter().copied().filter(|it| it.reads(record));
+    let found = match (reading.next(), presets.len()) {
+        // The loosest tests must not take a logger's record.
+        (Some(first), 2..) => recognise(record)
+            .filter(|it| presets.contains(it))
+            .or(reading.find(|_| first == Preset::Conversation))
+            .or(Some(first)),
+        (first, _) => first,
     };
-    if !is_in(preset, &record) {
-        let likely = recognise(&record).map(|other| format!(", but in that of `{other}`"));
-        let likely = likely.unwrap_or_default();
-        return Err(format!(
-            "it is not in the layout of the preset `{preset}`{likely}"
-        ));
-    }
-    Ok(match preset {
-        Preset::Openai => vec![openai::split(record)],
-        Preset::Litellm => vec![litellm::split(record)],
-        Preset::Otel => otel::split(record),
-        Preset::Langfuse => langfuse::split(record),
-        Preset::Langsmith => vec![langsmith::split(record)],
-        Preset::Llm => vec![llm::split(record)],
+    // Langfuse's SDK sends OpenTelemetry spans.
+    let of_sdk = || {
+        (presets.contains(&Preset::Langfuse) && otel::recognises(record)).then_some(Preset::Otel)
+    };
+    found.or_else(of_sdk).ok_or_else(|| {
+        let likely = recognise(record).map(|other| format!(", but in that of `{other}`"));
+        let names = joined(presets, " or ", |it| format!("`{it}`"));
+        format!(
+            "it is not in the layout of the preset {names}{}",
+            likely.unwrap_or_default()
+        )
     })
 }
 
-/// The calls in one group's parts, which are in the log's order. Each comes with the index of the
-/// part that gives its place.
-pub fn join(preset: Preset, parts: Vec<Value>) -> Vec<(usize, Call)> {
+/// With `by_trace`, a trace's calls wait for each other. `place` names a record that has no id.
+pub fn split(
+    preset: Preset,
+    record: Value,
+    by_trace: bool,
+    place: &dyn Fn() -> String,
+) -> Vec<Piece> {
     match preset {
-        Preset::Openai => openai::join(parts),
-        Preset::Otel | Preset::Langfuse => otel::join(parts),
+        Preset::Openai | Preset::Anthropic | Preset::Gemini | Preset::Bedrock => {
+            vec![pairs::split(record)]
+        }
+        Preset::Conversation => transcript::split(record, &place()),
+        Preset::Litellm => vec![litellm::split(record)],
+        Preset::Otel => otel::split(record, by_trace),
+        Preset::Langfuse => langfuse::split(record, by_trace),
+        Preset::Langsmith => vec![langsmith::split(record, by_trace)],
+        Preset::Llm => vec![llm::split(record)],
+    }
+}
+
+/// The rows in one group's parts, which are in the log's order. Each comes with the index of the
+/// part that gives its place.
+pub fn join(preset: Preset, parts: Vec<Value>) -> Vec<(usize, StandardRow)> {
+    let each = |parts: Vec<Value>, call: fn(Value) -> Call| {
+        Vec::from_iter(parts.into_iter().map(call).enumerate())
+    };
+    let calls = match preset {
+        Preset::Otel => otel::join(parts),
+        Preset::Langfuse => each(parts, langfuse::call_of),
+        Preset::Langsmith => each(parts, langsmith::call_of),
         Preset::Llm => llm::join(parts),
-        Preset::Litellm | Preset::Langsmith => Vec::new(),
+        _ => pairs::join(parts),
+    };
+    nesting::without_doubles(Vec::from_iter(
+        calls.into_iter().map(|(at, call)| (at, call.into_row())),
+    ))
+}
+
+/// The whole row of a record that the scan read only the [`Preset::fields`] of.
+pub fn row_of(preset: Preset, record: Value) -> Value {
+    match split(preset, record, false, &String::new).pop() {
+        Some(Piece::Call(call)) => call.into_row().fields,
+        _ => Value::Null,
     }
 }

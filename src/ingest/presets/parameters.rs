@@ -2,39 +2,47 @@
 
 use serde_json::{Map, Value, json};
 
-use super::damage::HOSTED_TOOL;
-use super::values::{decoded, first, is_set, items};
+use super::values::{decoded, is_set};
+use crate::chat::CONVERSATION_KEYS;
 
-/// Those that shape a chat answer. A logger mixes them with settings of its own.
-const KNOWN: [&str; 22] = [
-    "temperature",
-    "top_p",
-    "top_k",
-    "min_p",
-    "max_tokens",
-    "max_completion_tokens",
-    "stop",
-    "seed",
-    "frequency_penalty",
-    "presence_penalty",
-    "repetition_penalty",
-    "logit_bias",
-    "logprobs",
-    "top_logprobs",
-    "response_format",
-    "tools",
-    "tool_choice",
-    "parallel_tool_calls",
-    "functions",
-    "function_call",
-    "reasoning_effort",
-    "verbosity",
-];
+/// Those that shape an answer, in any API. A logger mixes them with settings of its own.
+fn is_known(name: &str, value: &Value) -> bool {
+    match name {
+        "temperature" | "top_p" | "top_k" | "min_p" | "frequency_penalty" | "presence_penalty"
+        | "repetition_penalty" | "seed" | "top_logprobs" => value.is_number(),
+        // Some loggers write -1, or an empty wrapper, for what was never set.
+        "max_tokens" | "max_completion_tokens" | "max_output_tokens" => {
+            value.as_f64().is_some_and(|it| it > 0.0)
+        }
+        "stop" | "stop_sequences" => value.is_string() || value[0].is_string(),
+        "logit_bias"
+        | "logprobs"
+        | "response_format"
+        | "tools"
+        | "tool_choice"
+        | "parallel_tool_calls"
+        | "functions"
+        | "function_call"
+        | "reasoning_effort"
+        | "verbosity"
+        | "instructions"
+        | "previous_response_id"
+        | "conversation"
+        | "system"
+        | "system_instruction"
+        | "systemInstruction"
+        | "cached_content"
+        | "cachedContent" => true,
+        "text" | "reasoning" | "thinking" | "output_config" | "output_format"
+        | "inferenceConfig" | "toolConfig" | "tool_config" | "generationConfig"
+        | "generation_config" | "config" => value.is_object(),
+        _ => false,
+    }
+}
 
 /// Not parameters, or arguments of a client library that never go in the body.
-const NOT_SENT: [&str; 8] = [
+const NOT_SENT: [&str; 7] = [
     "model",
-    "messages",
     "stream",
     "stream_options",
     "extra_body",
@@ -47,105 +55,59 @@ const NOT_SENT: [&str; 8] = [
 pub fn as_sent(request: &Value) -> Map<String, Value> {
     let fields = [request, &request["extra_body"]].map(Value::as_object);
     let fields = fields.into_iter().flatten().flatten();
-    let sent = fields.filter(|(key, value)| !value.is_null() && !NOT_SENT.contains(&key.as_str()));
+    let is_sent = |key: &str| !NOT_SENT.contains(&key) && !CONVERSATION_KEYS.contains(&key);
+    let sent = fields.filter(|(key, value)| !value.is_null() && is_sent(key));
     sent.map(|(key, value)| (key.clone(), value.clone()))
         .collect()
 }
 
-/// The chat parameters among a logger's settings, also under their Responses API names.
+/// The parameters among a logger's settings.
 pub fn known(settings: &Value) -> Map<String, Value> {
-    let settings = decoded(settings);
-    let mut parameters = as_sent(&decoded(&settings["extra_body"]));
-    for (key, value) in settings.as_object().into_iter().flatten() {
-        let key = match key.as_str() {
-            "max_output_tokens" => "max_tokens",
-            "stop_sequences" => "stop",
-            other => other,
-        };
+    let (settings, mut parameters) = (decoded(settings), Map::new());
+    if let Some(extra) = settings.get("extra_body") {
+        parameters.insert("extra_body".to_owned(), as_sent(&decoded(extra)).into());
+    }
+    for (key, value) in settings
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|it| is_set(it.1))
+    {
+        if CONVERSATION_KEYS.contains(&key.as_str()) {
+            continue;
+        }
         let value = retyped(key, value);
-        if KNOWN.contains(&key) && is_set(&value) && value != json!([]) {
+        if is_known(key, &value) && is_set(&value) && value != json!([]) {
             parameters.insert(key.to_owned(), value);
         }
     }
-    let text = decoded(&settings["text"]);
-    match text["format"]["type"].as_str() {
-        Some("json_schema") => {
-            let format = schema_format(&text["format"]);
-            parameters.insert("response_format".to_owned(), format);
+    parameters
+}
+
+/// A Responses reply repeats the request's parameters, with defaults for those that were not sent.
+pub fn echoed(response: &Value) -> Map<String, Value> {
+    let mut parameters = known(response);
+    for (setting, key) in [("text", "verbosity"), ("reasoning", "effort")] {
+        if let Some(Value::Object(fields)) = parameters.get_mut(setting) {
+            fields.retain(|own, value| own != key || value != "medium");
         }
-        Some("json_object") => {
-            parameters.insert("response_format".to_owned(), text["format"].clone());
-        }
-        _ => {}
     }
+    parameters.retain(|key, value| match key.as_str() {
+        "temperature" | "top_p" => value.as_f64() != Some(1.0),
+        "parallel_tool_calls" => value == false,
+        "tool_choice" => value != "auto",
+        other => !other.ends_with("_penalty") || value.as_f64() != Some(0.0),
+    });
     parameters
 }
 
 /// Some exports have every value as text: `"true"`, `"0.7"`, `"{}"`.
 fn retyped(key: &str, value: &Value) -> Value {
     match value.as_str() {
-        Some(text) if key != "stop" => serde_json::from_str(text).unwrap_or_else(|_| value.clone()),
+        Some(_) if key.starts_with("system") || key == "instructions" => value.clone(),
+        Some(text) if !key.starts_with("stop") => {
+            serde_json::from_str(text).unwrap_or_else(|_| value.clone())
+        }
         _ => decoded(value).into_owned(),
     }
-}
-
-/// A `response_format` from a bare schema, or from one with its `name` and `strict` beside it.
-pub fn schema_format(logged: &Value) -> Value {
-    let mut wrapper = Map::new();
-    wrapper.insert("name".to_owned(), "response".into());
-    if logged["schema"].is_object() {
-        let parts = ["name", "description", "strict", "schema"].map(|key| (key, &logged[key]));
-        let parts = parts.into_iter().filter(|(_, part)| is_set(part));
-        wrapper.extend(parts.map(|(key, part)| (key.to_owned(), part.clone())));
-    } else {
-        wrapper.insert("schema".to_owned(), logged.clone());
-    }
-    crate::chat::schema_format(wrapper.into())
-}
-
-/// Puts tools in chat form, and drops what servers refuse on its own. Returns why the call cannot be
-/// replayed, if a tool is the reason.
-pub fn tidy(parameters: &mut Map<String, Value>) -> Option<&'static str> {
-    if !parameters
-        .get("logprobs")
-        .is_some_and(|asked| asked == true)
-    {
-        parameters.shift_remove("top_logprobs");
-    }
-    let tools = parameters.get("tools").map(items).unwrap_or_default();
-    if tools.is_empty() {
-        parameters
-            .retain(|key, _| !["tools", "tool_choice", "parallel_tool_calls"].contains(&&**key));
-        return None;
-    }
-    let Some(tools) = tools.iter().map(chat_tool).collect::<Option<Vec<_>>>() else {
-        return Some(HOSTED_TOOL);
-    };
-    parameters.insert("tools".to_owned(), tools.into());
-    if let Some(choice) = parameters.get_mut("tool_choice")
-        && is_set(&choice["name"])
-    {
-        *choice = json!({"type": "function", "function": {"name": choice["name"]}});
-    }
-    None
-}
-
-fn chat_tool(tool: &Value) -> Option<Value> {
-    let tool = decoded(tool);
-    if tool["function"].is_object() || tool["custom"].is_object() {
-        return Some(tool.into_owned());
-    }
-    if !is_set(&tool["name"]) || (is_set(&tool["type"]) && tool["type"] != "function") {
-        return None;
-    }
-    let schema = decoded(first(&tool, &["parameters", "input_schema"]));
-    let parts = [
-        ("name", &tool["name"]),
-        ("description", &tool["description"]),
-        ("parameters", &*schema),
-        ("strict", &tool["strict"]),
-    ];
-    let parts = parts.into_iter().filter(|(_, part)| is_set(part));
-    let function: Value = parts.map(|(key, part)| (key, part.clone())).collect();
-    Some(json!({"type": "function", "function": function}))
 }

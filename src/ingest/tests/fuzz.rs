@@ -162,7 +162,7 @@ fn a_preset_gives_a_replayable_row_or_a_reason() {
         }
         let log = lines(&records);
         let scanned = read(&log, &Selection::WHOLE, |reader| {
-            reader.preset = Some(preset)
+            reader.presets = Vec::from_iter(Some(preset))
         });
         for row in scanned.iter().flat_map(|(rows, _)| rows) {
             let messages = row.whole["request"]["messages"].as_array().unwrap();

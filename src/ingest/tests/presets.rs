@@ -149,7 +149,7 @@ pub fn examples() -> Vec<(Preset, Vec<Value>)> {
 
 fn rows(preset: Preset, records: &[Value]) -> Vec<Seen> {
     let scanned = read(lines(records), &Selection::WHOLE, |reader| {
-        reader.preset = Some(preset)
+        reader.presets = Vec::from_iter(Some(preset))
     });
     scanned.unwrap().0
 }
@@ -229,7 +229,7 @@ fn content_that_a_logger_lost_is_never_replayed() {
 fn the_wrong_preset_names_the_right_one() {
     let log = lines(&[chat_span(json!({}))]);
     let (_, counts) = read(log, &Selection::WHOLE, |reader| {
-        reader.preset = Some(Preset::Llm)
+        reader.presets = Vec::from_iter(Some(Preset::Llm))
     })
     .unwrap();
     assert!(counts.warnings()[0].contains("in that of `otel`"));

@@ -67,13 +67,27 @@ impl Store {
         })?;
         upgrade.requests(&mut requests);
         let present = Present::new(config, cases);
+        // The file escapes line separators, and the cache goes by the bytes that were built.
+        for request in requests.iter_mut().filter(|it| {
+            ["\\u202", "\\u0085"]
+                .iter()
+                .any(|mark| it.body.get().contains(mark))
+        }) {
+            let built = serde_json::from_str(request.body.get())
+                .and_then(|it: serde_json::Value| serde_json::value::to_raw_value(&it));
+            request.body = built.unwrap_or_else(|_| request.body.clone());
+        }
         requests.retain(|request| present.made_request(request));
         let current: HashSet<_> = requests
             .iter()
             .map(|it| (&it.task, &it.arm, &it.id))
             .collect();
         for task in config.tasks.values() {
-            for (arm, _) in config.endpoints_for(task) {
+            for (arm, _) in config
+                .endpoints_for(task)
+                .into_iter()
+                .filter(|it| task.settings_for(&it.0.name).prompt.is_some())
+            {
                 let is_current = |case: &Case| current.contains(&(&task.name, &arm.name, &case.id));
                 if !cases
                     .iter()

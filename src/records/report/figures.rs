@@ -136,6 +136,8 @@ pub struct UsageSummary {
     pub decode_speed: Option<f64>,
     /// Totals over the drawn cases.
     pub prompt_tokens: u64,
+    #[serde(default)]
+    pub cached_tokens: u64,
     pub completion_tokens: u64,
     pub calls: u64,
     pub cached: u64,

@@ -1,5 +1,6 @@
 //! An arm that is ready to answer, with the arms inside it.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use super::race::RaceArm;
 use super::recorded::{self, AnswersFile};
 use super::{Call, Context, EndpointArm, Question, cascade};
 use crate::config::{Arm, ArmKind, Cascade, Config};
-use crate::endpoint::Failure;
+use crate::endpoint::{Failure, input_for};
 use crate::expr::Expr;
 use crate::records::{LOGGED, Reply};
 use crate::util::error::{Error, Result};
@@ -85,7 +86,11 @@ impl Answerer {
         Box::pin(async move {
             match self {
                 Self::Endpoint(endpoint) => {
-                    let body = question.body(endpoint.name())?;
+                    let (settings, body) = (endpoint.settings(), question.body(endpoint.name()));
+                    let body = &*match settings.command {
+                        Some(_) => Cow::Owned(input_for(&question.case.row, body.ok(), settings)?),
+                        None => Cow::Borrowed(body?),
+                    };
                     let call = Call {
                         copy: question.bodies.copy(question.case, endpoint.name()),
                         is_timed: question.is_timed,

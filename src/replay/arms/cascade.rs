@@ -102,7 +102,11 @@ pub fn logged_hop(config: &Config, task: &Task, case: &Case) -> Result<Option<Ho
         let production = config.arms.get(&control.arm)?;
         let price = production.endpoint()?.price?;
         let (input, output) = (reply.usage.prompt_tokens?, reply.usage.completion_tokens?);
-        Some(price.cost(input as f64, output as f64))
+        Some(price.cost(
+            input as f64,
+            reply.usage.cached_tokens.unwrap_or(0) as f64,
+            output as f64,
+        ))
     });
     Ok(Some(Hop {
         arm: LOGGED.to_owned(),

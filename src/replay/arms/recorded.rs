@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::chat::Unusable;
+use crate::chat::json::{first, items};
 use crate::endpoint::Failure;
 use crate::expr::{Expr, Scope};
 use crate::records::{Case, Reply};
@@ -16,14 +17,18 @@ use crate::util::files::read_json_lines;
 pub fn in_row(expr: &Expr, case: &Case) -> Result<Reply, Failure> {
     let value = expr.value(&Scope::of_row(case.row()));
     let value = value.map_err(|error| at_case(error, case))?;
-    read(&value, || {
+    read(&value, &Value::Null, || {
         format!("the row has no answer in `{}`", expr.source())
     })
 }
 
 /// `missing` words the cause where there is no answer at all.
-fn read(value: &Value, missing: impl FnOnce() -> String) -> Result<Reply, Failure> {
-    Reply::from_logged(value, &Value::Null).map_err(|unusable| match unusable {
+fn read(
+    value: &Value,
+    stop_reason: &Value,
+    missing: impl FnOnce() -> String,
+) -> Result<Reply, Failure> {
+    Reply::from_logged(value, stop_reason).map_err(|unusable| match unusable {
         Unusable::Missing => Failure::case(missing()),
         other => Failure::case(other.to_string()),
     })
@@ -49,9 +54,8 @@ impl AnswersFile {
                 _ => return Err("each line needs the `id` of its case".to_owned()),
             };
             let task = fields["task"].as_str().map(str::to_owned);
-            let text = fields
-                .get("text")
-                .ok_or("each line needs the answer as `text`")?;
+            let text = &answer_in(&fields)
+                .ok_or("each line needs the answer as `text`, or its `tool_calls`")?;
             match texts.insert((task, id.to_owned()), text.clone()) {
                 Some(earlier) if earlier != *text => Err(format!(
                     "an earlier line has another answer for the id {id:?}; keep one, or give each \
@@ -69,10 +73,33 @@ impl AnswersFile {
     pub fn answer(&self, case: &Case) -> Result<Reply, Failure> {
         let find = |task| self.texts.get(&(task, case.id.clone()));
         let found = find(Some(case.task.clone())).or_else(|| find(None));
-        match found.unwrap_or(&Value::Null) {
+        let line = found.unwrap_or(&Value::Null);
+        let mut reply = match &line[0] {
             // Here, unlike in a table, empty text is an answer.
-            text if text == "" => Ok(Reply::default()),
-            text => read(text, || format!("{} has no answer with this id", self.name)),
+            text if text == "" => Reply::default(),
+            text => read(text, &line[1], || {
+                format!("{} has no answer with this id", self.name)
+            })?,
+        };
+        if line[2].is_object() {
+            let whole = json!({"choices": [{"message": {"content": "-"}}], "usage": line[2]});
+            reply.usage =
+                Reply::from_logged(&whole, &Value::Null).map_or(reply.usage, |it| it.usage);
+            reply.usage.latency = line[2]["latency"].as_f64();
         }
+        Ok(reply)
     }
+}
+
+/// A line's answer, its stop reason and its usage.
+fn answer_in(line: &Value) -> Option<Value> {
+    let answer = match items(&line["tool_calls"]) {
+        [] => line.get("text")?.clone(),
+        calls => json!({"role": "assistant", "content": line["text"], "tool_calls": calls}),
+    };
+    Some(json!([
+        answer,
+        first(line, &["finish_reason", "stop_reason"]),
+        line["usage"]
+    ]))
 }

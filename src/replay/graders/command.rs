@@ -1,7 +1,5 @@
 //! The user's own grader: a process for each answer, so that none can spoil another's grade.
 
-use std::io;
-
 use serde::Deserialize;
 use serde_json::json;
 
@@ -9,7 +7,6 @@ use super::Entry;
 use crate::config::GradingCommand;
 use crate::endpoint::Failure;
 use crate::records::GradeResult;
-use crate::util::error::Error;
 use crate::util::secrets;
 use crate::util::system::{Child, Role};
 
@@ -28,19 +25,11 @@ pub async fn rule(settings: &GradingCommand, entry: &Entry<'_>) -> Result<GradeR
     let variables = [("UNDERSTUDY_TASK", entry.case.task.as_str())];
     let grader = Child::start(
         &settings.program,
-        Role::Grader,
+        Role::OneCase,
         &variables,
         settings.timeout,
     );
-    let mut grader = grader.map_err(|error| {
-        let cause = format!("cannot run `{}`: {error}", settings.program);
-        match error.kind() {
-            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => {
-                Failure::Stop(Error::input(cause))
-            }
-            _ => Failure::case(cause),
-        }
-    })?;
+    let mut grader = grader.map_err(|error| Failure::of_start(&settings.program, &error))?;
     grader.feed(format!("{input}\n").into_bytes());
     match grader.output().await {
         Ok(stdout) => Ok(read(&stdout)),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::number::Number;
 use super::pairing::pair_off;
 use super::paths::{Paths, Place, for_each_leaf};
-use crate::chat::{ToolCall, completions};
+use crate::chat::{self, ToolCall};
 use crate::config::{MatchKind, Matcher};
 use crate::expr::{embedded_json, label_of};
 
@@ -205,11 +205,7 @@ pub fn calls_of(calls: &[ToolCall]) -> Vec<Call> {
 pub fn calls_in(truth: &str) -> Option<Vec<Call>> {
     let calls = match embedded_json(truth).unwrap_or_else(|| truth.into()) {
         Value::Array(calls) => calls.iter().map(call).collect::<Option<_>>()?,
-        reply if completions::is_reply(&reply) => {
-            completions::read_logged(&reply, &Value::Null)
-                .ok()?
-                .tool_calls
-        }
+        reply if chat::is_reply(&reply) => chat::read_logged(&reply, &Value::Null).ok()?.tool_calls,
         one => vec![call(&one)?],
     };
     Some(calls_of(&calls))

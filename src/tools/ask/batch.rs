@@ -92,6 +92,7 @@ impl Solution {
             StopReason::CutOff => Some("cut off"),
             StopReason::Declined => Some("declined"),
             StopReason::TooLong => Some("too long for the context"),
+            StopReason::Malformed => Some("refused by the server's parser"),
         };
         let facts = [
             ending.map(str::to_owned),

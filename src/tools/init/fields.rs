@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::config::spelling;
 use crate::expr::{embedded_json, label_of, walk};
 use crate::ingest::loose_name;
+use crate::util::secrets::words;
 
 const MAX_DEPTH: usize = 3;
 const MAX_FIELDS: usize = 500;
@@ -82,6 +83,13 @@ fn collect(value: &Value, path: &mut Vec<String>, found: &mut IndexMap<Vec<Strin
 impl Field {
     pub fn name(&self) -> String {
         loose_name(self.path.last().map_or("", String::as_str))
+    }
+
+    pub fn words(&self) -> Vec<String> {
+        words(self.path.last().map_or("", String::as_str))
+            .split_whitespace()
+            .map(str::to_owned)
+            .collect()
     }
 
     pub fn expression(&self) -> String {

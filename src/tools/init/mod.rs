@@ -4,9 +4,12 @@
 //! `grader` and `decision`, and `render` writes them down with their counts.
 
 mod decision;
+mod example;
 mod fields;
+mod first_look;
 mod gates;
 mod grader;
+mod guess;
 mod layout;
 mod naming;
 mod render;
@@ -18,9 +21,12 @@ mod values;
 use std::ops::Range;
 use std::path::Path;
 
+pub use self::guess::Named;
 use self::layout::Layout;
 pub use self::render::Candidate;
 use self::survey::{Probes, Survey};
+use self::tasks::ProposedTask;
+use crate::chat::gap;
 use crate::config::{Config, Log};
 use crate::ingest::{Input, STDIN};
 use crate::util::error::{Error, Result};
@@ -39,7 +45,12 @@ pub struct Proposal {
 }
 
 /// `logs` are paths from the working folder, and `config_path` is where the config will be.
-pub fn propose(logs: &[String], candidate: &Candidate, config_path: &Path) -> Result<Proposal> {
+pub fn propose(
+    logs: &[String],
+    named: &Named,
+    candidate: &Candidate,
+    config_path: &Path,
+) -> Result<Proposal> {
     let inputs = Input::find(logs, Path::new("."))?;
     if inputs.iter().any(|input| input.size().is_none()) {
         return Err(Error::input(format!(
@@ -47,7 +58,7 @@ pub fn propose(logs: &[String], candidate: &Candidate, config_path: &Path) -> Re
              `paths = [\"{STDIN}\"]` or a `command` under [log]"
         )));
     }
-    let layout = Layout::find(&inputs)?;
+    let layout = Layout::find(&inputs, named)?;
     let probes = Probes::of(&layout)?;
     let survey = Survey::take(&inputs, &layout, &probes)?;
     survey.counts.check_unreadable(MAX_UNREADABLE)?;
@@ -61,11 +72,12 @@ pub fn propose(logs: &[String], candidate: &Candidate, config_path: &Path) -> Re
         let candidate = Candidate {
             url: without_keys(&candidate.url, key),
             model: candidate.model.clone(),
+            api: candidate.api.clone(),
         };
         render::config(&paths, &candidate, &layout, &survey, &tasks)
     };
     // The variables are not set yet, so the check uses plain words in their place.
-    Config::parse(&config_with(&|_| "key".to_owned()), config_path)?;
+    let config = Config::parse(&config_with(&|_| "key".to_owned()), config_path)?;
     let variable = |number: usize| match number {
         1 => KEY_VARIABLE.to_owned(),
         _ => format!("{KEY_VARIABLE}_{number}"),
@@ -73,6 +85,12 @@ pub fn propose(logs: &[String], candidate: &Candidate, config_path: &Path) -> Re
     let mut warnings = survey.counts.warnings();
     if survey.counts.check_unreadable(Log::DEFAULT_LOSS).is_err() {
         warnings.push("`run` stops at so many unreadable rows; mend them first".to_owned());
+    }
+    if tasks.iter().any(ProposedTask::lacks_tools) {
+        warnings.push(format!(
+            "production called tools that the log does not define; {}",
+            gap::remedy(gap::NO_TOOLS).trim_end_matches(", and draw again")
+        ));
     }
     warnings.extend((1..=keys_in(&candidate.url).len()).map(|number| {
         format!(
@@ -82,7 +100,7 @@ pub fn propose(logs: &[String], candidate: &Candidate, config_path: &Path) -> Re
     }));
     Ok(Proposal {
         config: config_with(&|number| format!("${{{}}}", variable(number))),
-        summary: render::summary(&layout, &survey, &tasks),
+        summary: render::summary(&layout, &survey, &tasks) + &example::shown(&config, &survey),
         warnings,
     })
 }

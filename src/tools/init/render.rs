@@ -21,6 +21,7 @@ const NO_SYSTEM_PROMPT: &str = "\
 pub struct Candidate {
     pub url: String,
     pub model: String,
+    pub api: Option<String>,
 }
 
 pub fn config(
@@ -65,9 +66,16 @@ fn calls(count: usize) -> String {
 }
 
 fn overview(layout: &Layout, survey: &Survey) -> String {
-    let kind = match layout.preset {
-        Some(preset) => format!("The log is in the layout `{preset}`."),
-        None => "The log is in no known layout, so its fields are guessed.".to_owned(),
+    let kind = match layout.presets[..] {
+        [] => format!(
+            "The log is in no known layout. The prompt is taken from {}, and production's answer from {}.",
+            layout.prompt.expression(),
+            layout.logged
+        ),
+        _ => format!(
+            "The log is in the layout {}.",
+            joined(&layout.presets, " and ", |it| format!("`{it}`"))
+        ),
     };
     let first = if survey.stopped_early { " first" } else { "" };
     let (read, usable) = (survey.counts.read, survey.calls.len());
@@ -89,10 +97,21 @@ fn listed(counts: &[(String, usize)]) -> String {
 
 fn log_section(toml: &mut Toml, paths: &[String], layout: &Layout, survey: &Survey) {
     toml.line(format!("\n[log]\npaths = {}", quoted_list(paths)));
-    match (layout.preset, &layout.id) {
-        (Some(preset), _) => toml.set("preset", &preset.to_string()),
-        (None, Some(id)) => toml.guess("id", id, "it differs on every row"),
-        (None, None) => {
+    if !layout.records.is_empty() {
+        toml.guess(
+            "records",
+            &layout.records.join("."),
+            "the longest list in the file",
+        );
+    }
+    match (&layout.presets[..], &layout.id) {
+        ([preset], _) => toml.set("preset", &preset.to_string()),
+        (all @ [_, ..], _) => toml.line(format!(
+            "preset = {}",
+            quoted_list(&Vec::from_iter(all.iter().map(ToString::to_string)))
+        )),
+        ([], Some(id)) => toml.guess("id", id, "it differs on every row"),
+        ([], None) => {
             toml.comment("No field looks like an id, so rows go by their file and number.")
         }
     }
@@ -131,6 +150,9 @@ fn arms_section(toml: &mut Toml, candidate: &Candidate) {
     // A `${VAR}` that the user typed is meant.
     toml.line(format!("url = {}", toml_string(&candidate.url)));
     toml.set("model", &candidate.model);
+    if let Some(api) = &candidate.api {
+        toml.set("api", api);
+    }
     toml.comment(
         "api_key_env = \"API_KEY\"  # the variable that holds the key, if the server wants one",
     );
@@ -163,12 +185,15 @@ fn task_section(toml: &mut Toml, task: &ProposedTask, layout: &Layout, survey: &
         };
         toml.guess("where", &condition, why);
     }
-    if layout.preset.is_none() {
+    if layout.presets.is_empty() {
         toml.guess("logged", &layout.logged, "production's answer");
         for (key, expression) in &layout.facts {
             toml.guess(key, expression, "by its name");
         }
         prompt_lines(toml, &layout.prompt, survey);
+    }
+    if task.lacks_tools() {
+        toml.comment("tools = \"tools.json\"  # the log lacks the definitions of the tools that production called");
     }
     token_limit_line(toml, task);
     temperature_lines(toml, task);
@@ -203,7 +228,7 @@ fn temperature_lines(toml: &mut Toml, task: &ProposedTask) {
 fn prompt_lines(toml: &mut Toml, prompt: &PromptForm, survey: &Survey) {
     let printed = |expression: String| quoted(&format!("{{{{ {expression} }}}}"));
     let keys = match prompt {
-        PromptForm::Request(request) => format!("request = {}", quoted(request)),
+        PromptForm::Request { request, .. } => format!("request = {}", quoted(request)),
         PromptForm::Messages {
             messages,
             parameters,
@@ -220,9 +245,12 @@ fn prompt_lines(toml: &mut Toml, prompt: &PromptForm, survey: &Survey) {
         PromptForm::Text {
             system,
             user,
+            more,
             is_json,
         } => {
-            let filter = if *is_json { " | tojson" } else { "" };
+            let filter = more
+                .as_deref()
+                .unwrap_or(if *is_json { " | tojson" } else { "" });
             let user = format!("user_text = {}", printed(format!("{user}{filter}")));
             let guard = match survey.without_system {
                 0 => "",

@@ -9,10 +9,10 @@ use serde_json::Value;
 
 use super::layout::{Layout, PromptForm};
 use super::naming::excerpt;
-use crate::chat::TOKEN_LIMITS;
+use crate::chat::{TOKEN_LIMITS, gap};
 use crate::expr::{Expr, Scope, embedded_json};
 use crate::ingest::{Input, LogReader, LogRow, ReadCounts, Selection, Visitor, prompt_damage};
-use crate::records::Reply;
+use crate::records::{Case, Reply};
 use crate::sample::why_unanswered;
 use crate::scoring::{Contract, ParsedAnswer, logged_temperature};
 use crate::util::error::Result;
@@ -36,6 +36,7 @@ pub struct Call {
     pub answer: AnswerSummary,
     pub answer_bytes: usize,
     pub has_token_limit: bool,
+    pub has_tools: bool,
     pub temperature: Option<f64>,
 }
 
@@ -56,6 +57,7 @@ pub struct Probes {
     pub role: Option<Expr>,
     pub system: Option<Expr>,
     pub first_tool: Option<Expr>,
+    tools: Option<Expr>,
     pub schema: Option<Expr>,
     token_limit: Option<Expr>,
     last_message: Option<Expr>,
@@ -75,6 +77,8 @@ pub struct Survey {
     pub without_text: u64,
     pub without_system: u64,
     pub threads: HashSet<String>,
+    /// The first row that can be replayed.
+    pub first: Option<Case>,
     pub counts: ReadCounts,
     pub stopped_early: bool,
 }
@@ -82,8 +86,14 @@ pub struct Survey {
 impl Probes {
     pub fn of(layout: &Layout) -> Result<Self> {
         let of_prompt = match &layout.prompt {
-            PromptForm::Request(request) => {
-                let part = |name: &str| Some(format!("{request}.{name}"));
+            PromptForm::Request { request, system } => {
+                let part = |name: &str| {
+                    if name == "system" {
+                        system.clone()
+                    } else {
+                        Some(format!("{request}.{name}"))
+                    }
+                };
                 Self::of_chat(request, &format!("{request}.messages"), &part)?
             }
             PromptForm::Messages {
@@ -114,11 +124,15 @@ impl Probes {
         messages: &str,
         part: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self> {
+        let apart = part("system").map(|it| format!("({it} | default('') | string)"));
         let limits = TOKEN_LIMITS.into_iter().filter_map(part);
         Ok(Self {
-            role: compile(Some(format!("{messages}[0].role")))?,
-            system: compile(Some(format!("({messages}[0].content | string)")))?,
+            role: compile(apart.is_none().then(|| format!("{messages}[0].role")))?,
+            system: compile(Some(
+                apart.unwrap_or(format!("({messages}[0].content | string)")),
+            ))?,
             first_tool: compile(part("tools").map(|tools| format!("{tools}[0].function.name")))?,
+            tools: compile(part("tools"))?,
             schema: compile(part("response_format").map(|it| format!("{it}.json_schema")))?,
             token_limit: compile(limits.reduce(|one, other| format!("{one} or {other}")))?,
             last_message: compile(Some(format!("{messages}[-1]")))?,
@@ -147,7 +161,8 @@ impl Survey {
 
     pub fn take(inputs: &[Input], layout: &Layout, probes: &Probes) -> Result<Self> {
         let reader = LogReader {
-            preset: layout.preset,
+            presets: layout.presets.clone(),
+            records: layout.records.clone(),
             ..LogReader::first_look(inputs, MAX_RECORDS)
         };
         let mut scanned = reader.scan(|| Surveyor {
@@ -170,12 +185,16 @@ impl Survey {
     }
 
     pub fn why_nothing_is_replayable(&self) -> String {
-        match self.left_out.is_empty() {
-            true => "the log holds no chat call with a prompt and an answer".to_owned(),
-            false => format!(
-                "none of the log's calls can be replayed ({}); have the logger record whole \
-                 messages, and export the log again",
-                self.reasons()
+        let lost = self
+            .left_out
+            .iter()
+            .max_by_key(|(why, rows)| (**why != gap::FAILED, **rows));
+        match lost {
+            None => "the log holds no chat call with a prompt and an answer".to_owned(),
+            Some((why, _)) => format!(
+                "none of the log's calls can be replayed ({}); {}",
+                self.reasons(),
+                gap::remedy(why)
             ),
         }
     }
@@ -265,7 +284,7 @@ impl Visitor for Surveyor<'_> {
         let schema = get(&probes.schema).unwrap_or_default();
         let schema = schema.as_str().and_then(embedded_json).unwrap_or(schema);
         let properties = Some(schema["schema"]["properties"].clone()).filter(Value::is_object);
-        let has_tools = get(&probes.first_tool).is_some();
+        let has_tools = get(&probes.tools).is_some();
         let answer = ParsedAnswer::undecided(
             reply,
             &Contract::of_survey(get(&probes.last_message), has_tools),
@@ -280,6 +299,7 @@ impl Visitor for Surveyor<'_> {
             kind: get(&probes.kind).map(|kind| self.value(kind)),
             answer: self.answer(&answer),
             answer_bytes: answer.shown().len(),
+            has_tools,
             has_token_limit: get(&probes.token_limit).is_some(),
             temperature: logged_temperature(probes.logged_prompt.as_ref(), row.row()),
         };
@@ -288,6 +308,11 @@ impl Visitor for Surveyor<'_> {
             .threads
             .extend(get(&probes.thread).map(|thread| thread.to_string()));
         self.survey.calls.push(call);
+        self.survey.first.get_or_insert_with(|| Case {
+            row: row.fields.clone(),
+            cells: row.row().cells,
+            ..Case::default()
+        });
         Ok(())
     }
 }

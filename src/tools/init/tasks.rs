@@ -32,6 +32,12 @@ pub struct ProposedTask<'a> {
 }
 
 impl ProposedTask<'_> {
+    pub fn lacks_tools(&self) -> bool {
+        self.calls
+            .iter()
+            .any(|call| !call.has_tools && !call.answer.tools.is_empty())
+    }
+
     /// The cases to draw from each stratum.
     pub fn take(&self) -> usize {
         match self.decision.counts.len() {

@@ -125,6 +125,9 @@ fn one_request(
     let prompt_tokens = reported(|usage| Some(usage.prompt_tokens? as f64))
         .or_else(|| mean(bodies.map(|request| tokens_in(request.body.get().len()) as f64)))
         .unwrap_or(0.0);
+    // Another model's prompt cache says nothing of this one's.
+    let cached_tokens =
+        usual(&own, |usage| Some(usage.cached_tokens.unwrap_or(0) as f64)).unwrap_or(0.0);
     let texts = own.iter().chain(&logged);
     let completion_tokens = reported(|usage| Some(usage.completion_tokens? as f64))
         .or_else(|| mean(texts.map(|answer| tokens_in(answer.bytes) as f64)))
@@ -152,7 +155,8 @@ fn one_request(
         prompt_tokens,
         completion_tokens,
         seconds: latency.map(|latency| (latency / concurrency).max(slowest_limit)),
-        cost: (endpoint.price).map(|price| price.cost(prompt_tokens, completion_tokens)),
+        cost: (endpoint.price)
+            .map(|price| price.cost(prompt_tokens, cached_tokens, completion_tokens)),
     }
 }
 

@@ -3,8 +3,10 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::ReviewQueue;
-use super::import::{import, reader};
+use super::import::{import, read_table};
 use crate::records::{Label, Labels};
 use crate::util::error::{Error, Result};
 use crate::util::files::read_text;
@@ -46,10 +48,15 @@ pub fn check_replaceable(path: &Path, queue: &ReviewQueue, labels: &Labels) -> R
 }
 
 fn has_our_columns(path: &Path) -> bool {
-    let text = read_text(path).unwrap_or_default();
-    reader(&text)
-        .headers()
-        .is_ok_and(|names| *names == HEADER[..])
+    let header = |rows: Vec<(u64, Value)>| Some(rows.first()?.1.as_object()?.keys().eq(HEADER));
+    let is_bare = || {
+        read_text(path)
+            .is_ok_and(|text| text.trim_start_matches('\u{feff}').trim_end() == HEADER.join(","))
+    };
+    read_table(path)
+        .ok()
+        .and_then(header)
+        .unwrap_or_else(is_bare)
 }
 
 /// Every disagreement, labelled or not, and then the labels that were made for other answers.

@@ -2,16 +2,18 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
-use csv::{Position, StringRecord};
-use serde::Deserialize;
+use serde_json::Value;
 
 use super::ReviewQueue;
 use super::queue::Item;
+use crate::ingest::{Input, LogReader, LogRow, ReadCounts, Selection, Visitor};
 use crate::records::{Format, Label, Labels, Ruling};
 use crate::util::error::{Error, Result};
-use crate::util::files::read_text;
 use crate::util::text::{cell_text, text_cell};
+
+const COLUMNS: [&str; 7] = ["task", "id", "arm", "label", "note", "labeller", "answers"];
 
 /// The labels that are new or changed. Any fault is an error, so that a file goes in whole or not at all.
 pub fn import(
@@ -26,13 +28,11 @@ pub fn import(
             path.display()
         ))
     };
-    let line_of = |position: Option<&Position>| position.map_or(1, Position::line);
-    let unreadable = |error: csv::Error| at(line_of(error.position()), error.to_string());
-    let text = read_text(path)?;
-    let mut csv = reader(&text);
-    let names = csv.headers().map_err(unreadable)?.iter();
-    let header = StringRecord::from_iter(names.map(|name| name.trim().to_lowercase()));
-    let has = |name: &str| header.iter().any(|column| column == name);
+    let rows = read_table(path)?;
+    let Some((_, Value::Object(header))) = rows.first() else {
+        return Ok(Vec::new());
+    };
+    let has = |name: &str| header.contains_key(name);
     if !has("label") || !(has("answers") || has("id")) {
         let needs =
             "the header needs `label`, and `answers` or `id`, as `review --export` writes them";
@@ -44,11 +44,16 @@ pub fn import(
         by_id.entry(&item.id).or_default().push((answers, item));
     }
     let mut labels = Labels::new();
-    for record in csv.records() {
-        let record = record.map_err(unreadable)?;
-        let faulty = |cause| at(line_of(record.position()), cause);
-        let cells = StringRecord::from_iter(record.iter().map(cell_text));
-        let row: Row = cells.deserialize(Some(&header)).map_err(unreadable)?;
+    for (line, cells) in &rows {
+        let faulty = |cause| at(*line, cause);
+        let cell = |name: &str| cell_text(cells[name].as_str().unwrap_or_default());
+        let [task, id, arm, label, note, own, answers] = COLUMNS.map(cell);
+        let row = Row {
+            task,
+            id,
+            arm,
+            label,
+            note, labeller: own, answers };
         let Some(label) = row.label(queue, &by_id, labeller).map_err(faulty)? else {
             continue;
         };
@@ -78,20 +83,39 @@ fn changed(old: &Label, mut new: Label) -> Option<Label> {
     (new.ruling != old.ruling || new.note != old.note).then_some(new)
 }
 
-/// Spreadsheets use a semicolon where the comma is the decimal mark.
-pub(super) fn reader(text: &str) -> csv::Reader<&[u8]> {
-    let header = text.lines().next().unwrap_or_default();
-    let delimiter = header.bytes().find(|byte| b",;\t".contains(byte));
-    let mut csv = csv::ReaderBuilder::new();
-    csv.delimiter(delimiter.unwrap_or(b','))
-        .from_reader(text.as_bytes())
+#[derive(Default)]
+struct Rows(Vec<(u64, Value)>);
+
+impl Visitor for Rows {
+    fn wanted(&self) -> Arc<Selection> {
+        Arc::new(Selection::WHOLE)
+    }
+
+    fn visit(&mut self, row: &LogRow, _: &mut ReadCounts) -> Result<()> {
+        self.0.push((row.place.line, row.fields.clone()));
+        Ok(())
+    }
+}
+
+/// Each row with its line, read as a log's would be.
+pub(super) fn read_table(path: &Path) -> Result<Vec<(u64, Value)>> {
+    let reader = LogReader {
+        threads: 1,
+        field_names: COLUMNS.map(str::to_owned).into(),
+        ..LogReader::new(vec![Input::file(path)])
+    };
+    let mut scanned = reader.scan(Rows::default)?;
+    if scanned.counts.unreadable + scanned.counts.unfinished > 0 {
+        return Err(Error::input(
+            scanned.counts.warnings().join("\n") + "; nothing was imported",
+        ));
+    }
+    Ok(scanned.visitors.pop().unwrap_or_default().0)
 }
 
 /// The present disagreements of each id, with their fingerprints.
 type ById<'a> = HashMap<&'a str, Vec<(&'a String, &'a Item)>>;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
 struct Row<'a> {
     task: &'a str,
     id: &'a str,

@@ -16,6 +16,7 @@ use super::request::{ClientRequest, discard};
 use super::response::{self, Event};
 use super::traffic::Traffic;
 use crate::chat::completions::Envelope;
+use crate::endpoint::Failure;
 use crate::endpoint::Preview;
 use crate::records::{Reply, StopReason};
 use crate::tools::ask::{LiveArm, Problem, warnings};
@@ -116,6 +117,9 @@ async fn answer(
         .map_err(ApiError::Upstream)?;
     match reply.ending {
         StopReason::TooLong => Err(ApiError::TooLong),
+        StopReason::Malformed => Err(ApiError::Upstream(Failure::case(
+            "the server could not parse the model's answer",
+        ))),
         _ => Ok(reply),
     }
 }

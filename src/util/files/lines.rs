@@ -27,9 +27,18 @@ pub fn read_json_lines<T>(
     {
         let located = |cause| Error::input(format!("{}:{}: {cause}", path.display(), index + 1));
         let line = line.map_err(|error| located(error.to_string()))?;
+        if line.starts_with(LFS_POINTER.0) {
+            return Err(located(format!("this is {}", LFS_POINTER.1)));
+        }
         if !line.trim().is_empty() {
             records.push(parse(&repair_surrogates(&line)).map_err(located)?);
         }
     }
     Ok(records)
 }
+
+/// How it starts, and what to say of it. Logs and frozen samples are large, and so are often kept there.
+pub const LFS_POINTER: (&str, &str) = (
+    "version https://git-lfs",
+    "a Git LFS pointer; fetch its content with `git lfs pull`, or check out with `lfs: true`",
+);

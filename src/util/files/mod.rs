@@ -5,5 +5,5 @@ mod lines;
 mod text;
 
 pub use fingerprint::Fingerprint;
-pub use lines::read_json_lines;
+pub use lines::{LFS_POINTER, read_json_lines};
 pub use text::{read_json, read_text, repair_surrogates};

@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 pub use fields::{
     Needed, for_each_in_request, may_be_content, remove_from_request, remove_from_row,
 };
-pub use names::{may_name_a_credential, names_a_credential};
+pub use names::{may_name_a_credential, names_a_credential, words};
 pub use patterns::in_urls;
 use patterns::{HIDDEN, hide_labelled};
 use values::SHORTEST;

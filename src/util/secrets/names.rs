@@ -107,7 +107,7 @@ pub fn may_name_a_credential(name: &str) -> bool {
 }
 
 /// A name as lower-case words with a space before each: `X-Api-Key` and `xApiKey` give ` x api key`.
-pub(super) fn words(name: &str) -> String {
+pub fn words(name: &str) -> String {
     let mut words = String::with_capacity(name.len() + 4);
     let mut previous = ' ';
     let mut letters = name.chars().peekable();

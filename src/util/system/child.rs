@@ -26,8 +26,8 @@ pub enum Role {
     Log,
     /// The time-out is for each line, and for the exit after the last.
     Builder,
-    /// The time-out is for its whole run. Its standard error is shown only if it fails.
-    Grader,
+    /// A grader or an arm. The time-out is for its whole run. Its standard error is shown only if it fails.
+    OneCase,
     /// The time-out is for its start. Both its outputs are shown only if it fails.
     Server,
 }
@@ -55,7 +55,7 @@ impl Child {
         match role {
             Role::Server => command.stdin(Stdio::null()).stdout(stderr.try_clone()?),
             Role::Log => command.stdin(Stdio::null()).stdout(Stdio::piped()),
-            Role::Builder | Role::Grader => command.stdin(Stdio::piped()).stdout(Stdio::piped()),
+            Role::Builder | Role::OneCase => command.stdin(Stdio::piped()).stdout(Stdio::piped()),
         };
         command.stderr(stderr).envs(variables.iter().copied());
         let is_attended = io::stdin().is_terminal() || io::stderr().is_terminal();
@@ -118,7 +118,7 @@ impl Child {
         io::Error::other(match (self.role, lines.last()) {
             (_, None) => problem.to_owned(),
             // This is stored with each case that failed, so it is one line.
-            (Role::Grader, Some(last)) => format!("{problem}: {last}"),
+            (Role::OneCase, Some(last)) => format!("{problem}: {last}"),
             _ => format!("{problem}. Its last output:\n{}", lines.join("\n")),
         })
     }
@@ -186,7 +186,7 @@ impl Drop for Child {
         match self.role {
             // A server gets time to free its GPU, which the next one may need.
             Role::Server => self.group.stop(),
-            Role::Grader => {}
+            Role::OneCase => {}
             // Its last lines must be relayed before this process ends.
             Role::Log | Role::Builder => {
                 self.group.kill();

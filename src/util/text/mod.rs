@@ -67,3 +67,24 @@ mod tests {
         assert_eq!(clip("añoéü", 4), "añ […] éü");
     }
 }
+
+/// JSON with the chosen letters as `\uXXXX`. They must be ones that occur only inside its strings.
+pub fn json_escaping(json: &str, is_chosen: fn(char) -> bool) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for piece in json.split_inclusive(is_chosen) {
+        let last = piece.chars().next_back().filter(|it| is_chosen(*it));
+        escaped += &piece[..piece.len() - last.map_or(0, char::len_utf8)];
+        for unit in last
+            .iter()
+            .flat_map(|it| it.encode_utf16(&mut [0; 2]).to_vec())
+        {
+            escaped += &format!("\\u{unit:04x}");
+        }
+    }
+    escaped
+}
+
+/// JSON on one line for a program, where neither its locale nor its idea of a line break matters.
+pub fn ascii_line(json: &str) -> String {
+    json_escaping(json, |letter| !letter.is_ascii()) + "\n"
+}

@@ -3,13 +3,15 @@
 use serde_json::{Value, json};
 
 use super::attributes::unflattened;
-use crate::chat::completions;
-use crate::ingest::presets::damage::{CUT, marked_damage};
+use crate::chat::gap::CUT;
+use crate::chat::{self, format_of};
+use crate::ingest::presets::call::Call;
+use crate::ingest::presets::damage::marked_damage;
 use crate::ingest::presets::langfuse::Generation;
 use crate::ingest::presets::values::{
     as_text, count, decoded, first, into_items, is_set, items, label, take,
 };
-use crate::ingest::presets::{Call, messages, parameters};
+use crate::ingest::presets::{messages, parameters};
 
 const SCHEMA_DROPPED: &str = "the call asked for JSON, and the logger did not keep its schema; \
     unless the task supplies it, as `schema = \"FILE\"`, it is replayed without";
@@ -30,7 +32,14 @@ pub fn is_call(span: &Value) -> bool {
         || attributes["llm.request.type"] == "chat"
         || attributes["openinference.span.kind"] == "LLM"
         || attributes["langfuse.observation.type"] == "generation"
+        || is_vercels(attributes)
         || (lost_attributes(span) && keys.any(is_content))
+}
+
+/// The span around it repeats the call in the application's terms.
+fn is_vercels(attributes: &Value) -> bool {
+    let operation = attributes["ai.operationId"].as_str().unwrap_or_default();
+    operation.ends_with(".doGenerate") || operation.ends_with(".doStream")
 }
 
 fn lost_attributes(span: &Value) -> bool {
@@ -44,6 +53,8 @@ pub fn fill(call: &mut Call, span: &Value, records: &[Value]) {
         langfuse(call, attributes);
     } else if is_set(&attributes["openinference.span.kind"]) {
         from_flat_keys = !openinference(call, attributes);
+    } else if is_vercels(attributes) {
+        vercel(call, attributes);
     } else {
         gen_ai(call, attributes, records);
     }
@@ -68,6 +79,29 @@ fn langfuse(call: &mut Call, attributes: &Value) {
     generation.fill(call);
 }
 
+fn vercel(call: &mut Call, attributes: &Value) {
+    gen_ai(call, attributes, &[]);
+    let own = unflattened(attributes, "ai");
+    let (prompt, response) = (&own["prompt"], &own["response"]);
+    call.messages = prompt["messages"].clone();
+    for (name, key) in [("tools", "tools"), ("tool_choice", "toolChoice")] {
+        call.parameters
+            .insert(name.to_owned(), decoded(&prompt[key]).into_owned());
+    }
+    call.parameters.retain(|_, value| !value.is_null());
+    if own["operationId"]
+        .as_str()
+        .is_some_and(|it| it.contains("Object"))
+    {
+        call.notes.push(SCHEMA_DROPPED);
+    }
+    let (text, calls) = (
+        first(response, &["text", "object"]),
+        decoded(&response["toolCalls"]),
+    );
+    call.set_answer(&rebuilt(&json!({"role": "assistant"}), text, &calls));
+}
+
 /// Returns whether the request and the response were there whole, as JSON.
 fn openinference(call: &mut Call, attributes: &Value) -> bool {
     let [input, output] = ["input.value", "output.value"].map(|key| decoded(&attributes[key]));
@@ -82,7 +116,9 @@ fn openinference(call: &mut Call, attributes: &Value) -> bool {
         let entries = into_items(unflattened(attributes, prefix)).into_iter();
         entries.map(openinference_message).collect()
     };
-    let has_request = input["messages"].is_array() && is_set(&input["model"]);
+    let has_request = input["contents"].is_array()
+        || is_set(first(&input, &["messages", "input"]))
+            && is_set(first(&input, &["model", "modelId"]));
     if has_request {
         call.set_request(&input);
     } else {
@@ -94,9 +130,9 @@ fn openinference(call: &mut Call, attributes: &Value) -> bool {
             .map(|tool| tool["tool"]["json_schema"].clone());
         call.parameters.entry("tools").or_insert(tools.collect());
     }
-    let has_response = completions::first_choice(&output).is_some();
+    let has_response = chat::as_completion(&output).is_some();
     match has_response {
-        true => call.set_completion(&output),
+        true => call.set_answer(&output),
         false => call.set_answer(&flattened("llm.output_messages")),
     }
     has_request && has_response
@@ -153,7 +189,7 @@ fn gen_ai(call: &mut Call, attributes: &Value, records: &[Value]) {
     ];
     let format = as_text(first(attributes, &keys));
     if schema.is_object() {
-        let format = parameters::schema_format(&schema);
+        let format = format_of(&schema);
         call.parameters.insert("response_format".to_owned(), format);
     } else if format.starts_with("json") {
         call.notes.push(SCHEMA_DROPPED);
@@ -173,10 +209,11 @@ fn gen_ai(call: &mut Call, attributes: &Value, records: &[Value]) {
     let parts = items(&instructions)
         .iter()
         .map(|part| as_text(&part["content"]));
-    match &*instructions {
-        Value::Array(_) => call.prepend_system(&parts.collect::<Vec<_>>().join("\n").into()),
-        text => call.prepend_system(text),
-    }
+    let system = match &*instructions {
+        Value::Array(_) => parts.collect::<Vec<_>>().join("\n").into(),
+        _ => attributes["gen_ai.system_instructions"].clone(),
+    };
+    call.parameters.insert("system".to_owned(), system);
 }
 
 fn indexed_messages(attributes: &Value, prefix: &str) -> Value {

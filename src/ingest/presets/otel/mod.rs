@@ -9,8 +9,8 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use self::attributes::{plain_attributes, plain_value};
+use super::call::{Call, Piece, Span};
 use super::values::{as_text, first, into_items, is_set, label, seconds_between, take, time};
-use super::{Call, Piece};
 
 const SESSION_KEYS: [&str; 3] = [
     "session.id",
@@ -25,10 +25,12 @@ pub fn recognises(record: &Value) -> bool {
     batches.iter().any(|key| record[key].is_array())
 }
 
-pub fn split(mut batch: Value) -> Vec<Piece> {
+pub fn split(mut batch: Value, by_trace: bool) -> Vec<Piece> {
     let spans = leaves(&mut batch, ["resourceSpans", "scopeSpans", "spans"]);
     let records = leaves(&mut batch, ["resourceLogs", "scopeLogs", "logRecords"]);
-    let spans = spans.into_iter().flat_map(span_pieces);
+    let spans = spans
+        .into_iter()
+        .flat_map(|span| span_pieces(span, by_trace));
     spans.chain(records.into_iter().map(record_piece)).collect()
 }
 
@@ -55,11 +57,16 @@ fn leaves(batch: &mut Value, levels: [&str; 3]) -> Vec<Value> {
     leaves
 }
 
-fn span_pieces(span: Value) -> Vec<Piece> {
+fn span_pieces(span: Value, by_trace: bool) -> Vec<Piece> {
     let group = as_text(&span["traceId"]);
     if dialects::is_call(&span) {
-        let value = json!({"span": span});
-        return vec![Piece::Part { group, value }];
+        return vec![match by_trace {
+            true => Piece::Part {
+                group,
+                value: Value::from_iter([("span", span)]),
+            },
+            false => call_of(span, &[]).into(),
+        }];
     }
     let session = label(first(&span["attributes"], &SESSION_KEYS));
     let session = session.map(|session| json!({"session": session}));
@@ -163,6 +170,7 @@ fn call_of(mut span: Value, records: &[Value]) -> Call {
         latency: seconds_between(&span["startTimeUnixNano"], &span["endTimeUnixNano"]),
         error: error.or(failed.then(|| "error".to_owned())),
         session: label(first(attributes, &SESSION_KEYS)),
+        span: Span::of(&span["traceId"], &span["spanId"], &span["parentSpanId"]),
         ..Call::default()
     };
     dialects::fill(&mut call, &span, records);

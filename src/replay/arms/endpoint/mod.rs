@@ -105,7 +105,9 @@ impl EndpointArm {
 
     /// Its stored answers, if neither the server nor a `revision` shows whose they are.
     pub fn unproven_cache(&self) -> Option<&ModelCache> {
-        let is_proven = self.identity.is_proof || self.endpoint.revision.is_some();
+        let is_proven = self.identity.is_proof
+            || self.endpoint.revision.is_some()
+            || self.endpoint.command.is_some();
         self.cache
             .as_ref()
             .filter(|_| !is_proven && self.client.is_some())
@@ -239,8 +241,14 @@ impl EndpointArm {
         else {
             return Ok(None);
         };
+        // An edit to a command's code may change too few answers for a spot check to find.
+        let may_be_edited = self.endpoint.command.is_some()
+            && self.endpoint.revision.is_none()
+            && self.mode() == Mode::Usual;
         let is_usable = match self.mode() {
-            _ if call.is_timed && stored.is_earlier && self.client.is_some() => false,
+            _ if (call.is_timed || may_be_edited) && stored.is_earlier && self.client.is_some() => {
+                false
+            }
             // A look at an answer is no use of it, so the server may still take a new name.
             Mode::Earlier => stored.is_earlier || self.unproven_cache().is_none(),
             _ => {

@@ -1,7 +1,7 @@
 //! What the report must say about how an endpoint was asked.
 
 use crate::chat::{RawRequest, is_version_of};
-use crate::config::Endpoint;
+use crate::config::{Api, Endpoint};
 use crate::endpoint::{Address, Identity};
 use crate::records::{Note, Reply};
 
@@ -27,7 +27,8 @@ impl EndpointNotes {
             always,
             unproven_model: identity.weights.is_none().then(|| endpoint.model.clone()),
             ignores_tools: identity.ignores_tools,
-            ignores_schema: addresses.any(|address| address.host() == "api.anthropic.com"),
+            ignores_schema: endpoint.api == Api::Openai
+                && addresses.any(|address| address.host() == "api.anthropic.com"),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Which stored answers are an endpoint's own.
 
+use crate::chat::Dialect;
 use crate::config::Endpoint;
 use crate::endpoint::cache::{ModelCache, Source};
 use crate::endpoint::{Address, Client, Identity};
@@ -19,7 +20,10 @@ pub fn find_cache(
         return Ok((live.unwrap_or_default(), None));
     };
     // The first replica stands for all, so that adding one keeps the answers.
-    let url = Address::parse(endpoint.urls.first().map_or("", String::as_str))?.to_string();
+    let url = match (&endpoint.command, endpoint.urls.first()) {
+        (Some(program), _) => program.to_string(),
+        (_, url) => Address::parse(url.map_or("", String::as_str))?.to_string(),
+    };
     let settings = settings_fingerprint(endpoint, &url);
     let identity = match live {
         Some(identity) => identity,
@@ -54,7 +58,11 @@ pub fn find_cache(
 
 /// Time-outs, limits and keys are left out, so that tuning a run keeps its answers.
 fn settings_fingerprint(endpoint: &Endpoint, url: &str) -> String {
-    Fingerprint::new()
+    // Chat completions adds nothing, so that the released keys stay.
+    let api = Some(endpoint.api.dialect()).filter(|it| *it != Dialect::Completions);
+    api.into_iter()
+        .map(Dialect::name)
+        .fold(Fingerprint::new(), Fingerprint::with)
         .with(url)
         .with(&endpoint.model)
         .with_json(&endpoint.revision)

@@ -31,14 +31,14 @@ pub async fn score(
     let (problem, path) = (&request.problem, shown(path));
     let (fields, route) = match settings.api {
         Api::Systemone => (systemone(problem, &path), Route::Other("v1/systemone")),
-        Api::Openai => (chat(problem, &path), Route::Chat),
+        _ => (chat(problem, &path), Route::Chat),
     };
     let body = Value::Object(for_endpoint(fields, settings)).to_string();
     let call = request.call(&body, route);
     let reply = judge.ask(call).await?;
     let score = match settings.api {
         Api::Systemone => score::of_systemone(&reply),
-        Api::Openai => score::of_chat(&reply),
+        _ => score::of_chat(&reply),
     };
     if score.is_err() {
         judge.forget(call)?;

@@ -56,6 +56,7 @@ pub fn of_chat(reply: &Reply) -> Result<f64, Failure> {
 
 fn check_fits(reply: &Reply) -> Result<(), Failure> {
     match reply.ending {
+        StopReason::Malformed => Err(Failure::case("its server could not parse its answer")),
         StopReason::TooLong => Err(Failure::case("the path is too long for its context")),
         StopReason::Declined => Err(Failure::case("it declined to judge")),
         StopReason::Finished | StopReason::CutOff => Ok(()),
