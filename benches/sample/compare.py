@@ -3,7 +3,7 @@
     pip install duckdb polars
     cargo build --release && python3 benches/sample/compare.py
 
-The logs are made on the first run, and take 4 GB. It stops if any tool draws other cases.
+The logs are made on the first run, and take 5.5 GB. It stops if any tool draws other cases.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from pathlib import Path
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 Word = str | Path
+LAYOUTS = ["litellm", "langfuse", "otel"]
 
 
 @dataclass(frozen=True, order=True)
@@ -55,7 +56,7 @@ def made(path: Path, make: Callable[[Path], object]) -> Path:
     return path
 
 
-def make_logs(folder: Path) -> list[Path]:
+def make_logs(folder: Path, only: str) -> list[Path]:
     """Other processes do the work, since a child's peak memory starts from its parent's."""
 
     def python(*words: Word) -> None:
@@ -72,7 +73,13 @@ def make_logs(folder: Path) -> list[Path]:
     def convert(out: Path) -> None:
         python(HERE / "peers.py", "convert", medium, out)
 
+    def of_layout(layout: str) -> Path:
+        path = folder / f"{layout}.jsonl"
+        return made(path, lambda out: python(HERE / "make_traces.py", layout, out, "500"))
+
     folder.mkdir(parents=True, exist_ok=True)
+    if only:
+        return [of_layout(only) if only in LAYOUTS else json_lines(int(only))]
     medium = json_lines(500)
     return [
         json_lines(200),
@@ -80,16 +87,20 @@ def make_logs(folder: Path) -> list[Path]:
         made(folder / "500MB.jsonl.gz", gzip),
         made(folder / "500MB.csv", convert),
         made(folder / "500MB.parquet", convert),
+        *map(of_layout, LAYOUTS),
     ]
 
 
 def compare(log: Path, binary: Path, rounds: int) -> None:
     out = log.parent / "out"
-    ours: list[Word] = [binary, "sample", "-c", HERE / "understudy.toml"]
-    tools = {"understudy": [*ours, "--log", log, "--out", out]}
-    peers = ["duckdb", "polars"] if log.suffix == ".jsonl" else ["duckdb"]
+    layout = os.environ["PRESET"] = log.stem if log.stem in LAYOUTS else ""
+    config = HERE / ("preset.toml" if layout else "understudy.toml")
+    tools: dict[str, list[Word]] = {
+        "understudy": [binary, "sample", "-c", config, "--log", log, "--out", out]
+    }
+    peers = ["duckdb", "polars"] if log.suffix == ".jsonl" and not layout else ["duckdb"]
     for peer in peers:
-        tools[peer] = [sys.executable, HERE / "peers.py", peer, log, out / peer]
+        tools[peer] = [sys.executable, HERE / "peers.py", layout or peer, log, log.parent / peer]
     floor: list[Word] = ["wc", "-l", log]
     measure(floor)  # Fills the page cache.
     if log.suffix == ".jsonl":
@@ -98,7 +109,7 @@ def compare(log: Path, binary: Path, rounds: int) -> None:
     runs = [{tool: measure(words) for tool, words in tools.items()} for _ in range(rounds)]
     best = {tool: min(run[tool] for run in runs) for tool in tools}
     for peer in peers:
-        if cases_in(out / peer) != cases_in(out / "sample.jsonl"):
+        if cases_in(log.parent / peer) != cases_in(out / "sample.jsonl"):
             sys.exit(f"{peer} drew another sample from {log}")
     for tool, cost in best.items():
         ratio = cost.wall / best["understudy"].wall
@@ -111,8 +122,9 @@ def main() -> None:
     parser.add_argument("--binary", type=Path, default=ROOT / "target/release/understudy")
     parser.add_argument("--folder", type=Path, default=ROOT / "target/sample-benchmark")
     parser.add_argument("--rounds", type=int, default=2, help="the fastest counts")
+    parser.add_argument("--only", default="", help="one layout, or megabytes of the flat log")
     options = parser.parse_args()
-    logs = make_logs(options.folder)
+    logs = make_logs(options.folder, options.only)
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n")
     print("| log | tool | wall s | CPU s | peak MB | wall / understudy's |")
     print("|---|---|--:|--:|--:|--:|")

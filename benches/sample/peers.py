@@ -1,4 +1,4 @@
-"""The benchmark's draw in other tools: peers.py duckdb|polars|convert LOG OUT.
+"""The benchmark's draw in other tools: peers.py duckdb|polars|convert|LAYOUT LOG OUT.
 
 Each draw keeps the rows of prompt v12, makes a stratum of each task and logged decision, counts it,
 and writes its 200 whole rows with the smallest SHA-256 of "7:id".
@@ -30,6 +30,42 @@ def draw_with_duckdb(log: str, out: str) -> None:
                    min_by({{id: field[1], whole: whole}},
                           sha256('{SEED}:' || field[1]), {TAKE}) AS smallest
             FROM ({rows}) WHERE field[3] = 'v12' GROUP BY ALL
+        ), unnest(smallest) AS cases(drawn)"""
+    database = duckdb.connect(config={"autoinstall_known_extensions": False})
+    database.execute("SET enable_progress_bar = false")
+    write_cases(out, database.execute(query, {"log": log}).fetchall())
+
+
+def draw_from_layout(log: str, out: str) -> None:
+    """DuckDB again. It reads only the id and the answer, and checks nothing else of a call."""
+    import duckdb
+
+    lines = "read_ndjson_objects($log)"
+    rows = {
+        "litellm": f"""
+            SELECT json AS whole, field[1] AS id, field[2] AS answer FROM (
+                SELECT json, json ->> ['$.id', '$.response.choices[0].message.content'] AS field
+                FROM {lines})""",
+        "langfuse": f"""
+            SELECT json AS whole, field[1] AS id, field[2] ->> 'content' AS answer FROM (
+                SELECT json, json ->> ['id', 'output', 'type'] AS field FROM {lines})
+            WHERE field[3] = 'GENERATION'""",
+        "otel": f"""
+            SELECT whole, field[1] || field[2] AS id,
+                   texts[list_position(keys, 'gen_ai.output.messages')]
+                       ->> 'stringValue' ->> '$[0].parts[0].content' AS answer
+            FROM (
+                SELECT whole, whole ->> ['traceId', 'spanId'] AS field,
+                       whole ->> '$.attributes[*].key' AS keys,
+                       whole -> '$.attributes[*].value' AS texts
+                FROM (SELECT unnest(json -> '$.resourceSpans[*].scopeSpans[*].spans[*]') AS whole
+                      FROM {lines}))""",
+    }[sys.argv[1]]
+    query = f"""
+        SELECT drawn.id, 'triage', stratum, size, drawn.whole FROM (
+            SELECT answer ->> 'decision' AS stratum, count(*) AS size,
+                   min_by({{id: id, whole: whole}}, sha256('{SEED}:' || id), {TAKE}) AS smallest
+            FROM ({rows}) GROUP BY ALL
         ), unnest(smallest) AS cases(drawn)"""
     database = duckdb.connect(config={"autoinstall_known_extensions": False})
     database.execute("SET enable_progress_bar = false")
@@ -96,4 +132,4 @@ def convert(log: str, out: str) -> None:
 
 if __name__ == "__main__":
     jobs = {"duckdb": draw_with_duckdb, "polars": draw_with_polars, "convert": convert}
-    jobs[sys.argv[1]](sys.argv[2], sys.argv[3])
+    jobs.get(sys.argv[1], draw_from_layout)(sys.argv[2], sys.argv[3])

@@ -61,19 +61,12 @@ pub(super) fn drop_answer(request: &mut Request, logged: &Reply) {
         };
         last.role() == Some(Role::Assistant)
             && said.is_some_and(|it| {
-                is_same_text(&it.text, &logged.text)
-                    && calls(&it.tool_calls) == calls(&logged.tool_calls)
+                logged.has_text(&it.text) && calls(&it.tool_calls) == calls(&logged.tool_calls)
             })
     };
     if request.messages.len() > 1 {
         request.messages.pop_if(is_the_answer);
     }
-}
-
-/// The log may have the answer as the application parsed it.
-fn is_same_text(one: &str, other: &str) -> bool {
-    one.trim() == other.trim()
-        || embedded_json(one).is_some_and(|it| Some(it) == embedded_json(other))
 }
 
 /// Loggers often store JSON as text.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Note;
 use crate::chat::{Completion, StopReason, ToolCall, Unusable, Usage, read_logged};
+use crate::expr::embedded_json;
 
 /// A reply before it is scored: a [`Completion`], and how it was come by.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -56,6 +57,12 @@ impl Reply {
     /// Reads an answer from a log or a file, as [`read_logged`] does.
     pub fn from_logged(logged: &Value, stop_reason: &Value) -> Result<Self, Unusable> {
         read_logged(logged, stop_reason).map(Self::from)
+    }
+
+    /// A log may have the same JSON in two spellings.
+    pub fn has_text(&self, text: &str) -> bool {
+        self.text.trim() == text.trim()
+            || embedded_json(text).is_some_and(|it| Some(it) == embedded_json(&self.text))
     }
 
     /// What a client is told of it.

@@ -10,9 +10,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Invalid;
+use super::logged::logged_answer;
 use crate::chat::{AnswerFormat, RawRequest, ToolCall, offered_tools, prefill, schema};
 use crate::config::{ArmSettings, Conversation, Matcher, Task};
 use crate::expr::{Row, Scope, embedded_json};
+use crate::records::Reply;
 
 /// One request's demands. The default makes none.
 #[derive(Default, Clone)]
@@ -85,7 +87,10 @@ impl<'a> Contract<'a> {
             take(&mut logged, "messages")
         };
         Self {
-            prefill: messages.as_array().and_then(|all| prefill(all.last()?)),
+            prefill: messages
+                .as_array()
+                .and_then(|all| prefill(all.last()?))
+                .filter(|start| !is_the_logged_answer(task, row, start)),
             format,
             tools,
             is_known: conversation.is_some_and(|it| !matches!(it, Conversation::Builder { .. })),
@@ -115,9 +120,12 @@ impl<'a> Contract<'a> {
     }
 
     /// Enough to read production's answer before there is a config.
-    pub fn of_survey(last_message: Option<Value>, has_tools: bool) -> Self {
+    pub fn of_survey(last_message: Option<Value>, has_tools: bool, answer: &Reply) -> Self {
         Self {
-            prefill: last_message.as_ref().and_then(prefill),
+            prefill: last_message
+                .as_ref()
+                .and_then(prefill)
+                .filter(|it| !answer.has_text(it)),
             takes_bare_calls: has_tools,
             habits: Habits::PRODUCTION,
             ..Self::default()
@@ -164,6 +172,11 @@ impl<'a> Contract<'a> {
             None => Fit::Fits,
         }
     }
+}
+
+/// A logger may have written the messages after the application added the answer to them.
+fn is_the_logged_answer(task: &Task, row: Row<'_>, text: &str) -> bool {
+    logged_answer(task, row).is_ok_and(|it| it.is_ok_and(|answer| answer.has_text(text)))
 }
 
 fn fit(schema: &Value, value: &Value, otherwise: Invalid) -> Fit {

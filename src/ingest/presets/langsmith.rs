@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::call::{Call, Piece, Span};
 use super::parameters;
-use super::values::{count, decoded, first, has_keys, is_set, label, seconds_between, time};
-use crate::chat::gap::MIXED_REASONING;
+use super::values::{count, decoded, first, has_keys, is_set, items, label, seconds_between, time};
+use crate::chat::gap::{MIXED_REASONING, NO_HISTORY};
 
 pub fn recognises(record: &Value) -> bool {
     has_keys(record, &["run_type", "inputs"])
@@ -54,7 +54,13 @@ pub fn call_of(run: Value) -> Call {
         let wrapped = Some(&outputs["output"])
             .filter(|output| output.is_object() && output.get("message").is_none());
         call.set_response(wrapped.unwrap_or(&outputs));
-        // The Gemini wrapper writes thoughts as it writes the answer.
+        // The Gemini wrapper drops a call's result, and writes thoughts as it writes the answer.
+        let mut parts = items(&inputs["messages"])
+            .iter()
+            .flat_map(|it| items(&it["content"]));
+        if parts.any(|part| part["function_call"].is_object()) {
+            call.damage = Some(NO_HISTORY);
+        }
         if inputs["config"]["thinking_config"]["include_thoughts"] == true
             && outputs["content"][1].is_object()
         {

@@ -97,11 +97,9 @@ impl Layout {
         let others: Vec<&Field> = id.into_iter().chain(time).collect();
         let answer = Named::find(named.answer.as_ref(), fields)?.or_else(|| answer_field(fields));
         let answer = answer.ok_or_else(|| not_found("production's answer", "--answer", fields))?;
-        let given = Named::find(named.prompt.as_ref(), fields)?;
-        let prompt = prompt_form(fields, answer, &others, given)
-            .ok_or_else(|| not_found("the prompt", "--prompt", fields))?;
         let is_read = |field: &&Field| {
-            field.overlaps(answer) || prompt.expression().contains(&field.expression())
+            let mut names = INPUT_NAMES.split(' ').chain(["messages", "tools"]);
+            field.overlaps(answer) || names.any(|it| it == field.name())
         };
         if let Some(field) = fields
             .iter()
@@ -114,6 +112,9 @@ impl Layout {
                 field.expression()
             )));
         }
+        let given = Named::find(named.prompt.as_ref(), fields)?;
+        let prompt = prompt_form(fields, answer, &others, given)
+            .ok_or_else(|| not_found("the prompt", "--prompt", fields))?;
         let latency =
             fields
                 .named(LATENCIES, is_number)

@@ -285,10 +285,8 @@ impl Visitor for Surveyor<'_> {
         let schema = schema.as_str().and_then(embedded_json).unwrap_or(schema);
         let properties = Some(schema["schema"]["properties"].clone()).filter(Value::is_object);
         let has_tools = get(&probes.tools).is_some();
-        let answer = ParsedAnswer::undecided(
-            reply,
-            &Contract::of_survey(get(&probes.last_message), has_tools),
-        );
+        let contract = Contract::of_survey(get(&probes.last_message), has_tools, &reply);
+        let answer = ParsedAnswer::undecided(reply, &contract);
         let mut text = |value: Option<Value>| Some(self.text(value?.as_str()?));
         let call = Call {
             system: text(get(&probes.system).filter(|_| has_system)),

@@ -53,7 +53,10 @@ pub fn import(
             id,
             arm,
             label,
-            note, labeller: own, answers };
+            note,
+            labeller: own,
+            answers,
+        };
         let Some(label) = row.label(queue, &by_id, labeller).map_err(faulty)? else {
             continue;
         };

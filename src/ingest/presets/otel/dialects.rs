@@ -200,7 +200,7 @@ fn gen_ai(call: &mut Call, attributes: &Value, records: &[Value]) {
         call.messages = indexed_messages(attributes, "gen_ai.prompt");
         call.set_answer(&indexed_messages(attributes, "gen_ai.completion"));
     } else {
-        call.set_answer(&attributes["gen_ai.output.messages"]);
+        call.set_answer(&decoded(&attributes["gen_ai.output.messages"]));
     }
     if items(&call.messages).is_empty() && !call.messages.is_string() {
         message_events(call, records);
