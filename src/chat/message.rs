@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::ToolCall;
-use super::json::{as_text, first, is_set, items};
+use super::json::{as_text, first, is_filled, is_set, items};
 use crate::expr::embedded_json;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -128,13 +128,8 @@ pub(super) fn parts_of(message: &Value) -> Vec<Part> {
         content => vec![Part::Text(as_text(content))],
     };
     let fields = message.as_object().into_iter().flatten();
-    let has_value = |value: &Value| match value {
-        Value::Array(items) => !items.is_empty(),
-        Value::Object(fields) => !fields.is_empty(),
-        other => is_set(other),
-    };
     let mut reasoning = None;
-    for (name, value) in fields.filter(|(_, value)| has_value(value)) {
+    for (name, value) in fields.filter(|(_, value)| is_filled(value)) {
         match name.as_str() {
             // A server that has both fields says the same in each.
             "reasoning_content" | "reasoning" => reasoning = reasoning.or(Some(value)),

@@ -36,6 +36,9 @@ impl StopReason {
 
     /// Reads any API's word for it. None means that no reason was given.
     pub fn read(written: &str) -> Result<Option<Self>, Unusable> {
+        if written == "stop" {
+            return Ok(Some(Self::Finished));
+        }
         // A logger may quote the word, or write a Python enum such as `FinishReason.STOP`.
         let word = written
             .trim()

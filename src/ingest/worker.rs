@@ -13,7 +13,7 @@ use super::counts::{Place, ReadCounts};
 use super::groups::{CallPart, Groups, Loose};
 use super::input::Input;
 use super::parquet::{self, RowGroup};
-use super::presets::{self, Piece, SpanIds, StandardRow};
+use super::presets::{self, Piece, Shapes, SpanIds, StandardRow};
 use super::queue::{Queue, Step};
 use super::row::{LogRow, Whole, default_id};
 use super::selection::Selection;
@@ -33,6 +33,7 @@ pub struct Worker<'a> {
     groups: &'a Groups,
     records: u64,
     parser: json::Parser,
+    shapes: Option<Shapes>,
     visitor: &'a mut dyn Visitor,
     pub counts: ReadCounts,
     pub spans: SpanIds,
@@ -56,6 +57,7 @@ impl<'a> Worker<'a> {
             groups,
             records: 0,
             parser: json::Parser::default(),
+            shapes: None,
             visitor,
             counts: ReadCounts::default(),
             spans: SpanIds::default(),
@@ -119,6 +121,7 @@ impl<'a> Worker<'a> {
     fn read_block(&mut self, block: &Block, syntax: &Syntax, charset: Charset) -> Result<()> {
         let wanted = self.wanted(matches!(syntax, Syntax::Json(_)));
         let mut fields = Value::Null;
+        self.renew_shapes();
         for record in &block.records {
             (self.place.line, self.numbers) = (record.line, (record.number, 0));
             let text = charset.decode(&block.bytes[record.range.clone()]);
@@ -154,23 +157,65 @@ impl<'a> Worker<'a> {
     ) -> Result<Result<()>, String> {
         match syntax {
             Syntax::Json(_) => {
-                let parsed = self.parser.parse(text, wanted, fields)?;
-                if !fields.is_object() && !self.log.allows_lists() {
-                    return Err("it is JSON, but not an object".to_owned());
-                }
-                if parsed.had_lone_surrogate {
-                    self.counts.note(&self.place, WAS_CUT);
-                }
-                let whole = match self.log.presets[..] {
-                    [preset] if !wanted.is_whole() => Whole::Record(preset, &parsed.json),
-                    _ => Whole::Json(&parsed.json),
+                let is_a_batch = self.shapes.is_some() && self.log.presets == [Preset::Otel];
+                let Some(spans) = is_a_batch.then(|| presets::single_spans(text)).flatten() else {
+                    return self.read_json(text, wanted, fields);
                 };
-                Ok(self.deliver(fields, whole))
+                for span in spans {
+                    if let failed @ Err(_) = self.read_json(&span, wanted, fields)? {
+                        return Ok(failed);
+                    }
+                }
+                Ok(Ok(()))
             }
             Syntax::Table(table) => {
                 table.parse(text, wanted, fields)?;
                 Ok(self.deliver(fields, Whole::Table(table, text)))
             }
+        }
+    }
+
+    fn read_json(
+        &mut self,
+        text: &str,
+        wanted: &Selection,
+        fields: &mut Value,
+    ) -> Result<Result<()>, String> {
+        let mut shapes = self.shapes.take();
+        let known = shapes.as_mut().and_then(|it| it.row_of(text));
+        let visited = known.map(|row| {
+            self.records += 1;
+            let preset = self.log.presets[0];
+            self.visit_row(row, preset, Whole::Record(preset, text))
+                .inspect(|()| self.numbers.1 += 1)
+        });
+        self.shapes = shapes;
+        if let Some(visited) = visited {
+            return Ok(visited);
+        }
+        let parsed = self.parser.parse(text, wanted, fields)?;
+        if !fields.is_object() && !self.log.allows_lists() {
+            return Err("it is JSON, but not an object".to_owned());
+        }
+        if parsed.had_lone_surrogate {
+            self.counts.note(&self.place, WAS_CUT);
+        }
+        let whole = match self.log.presets[..] {
+            [preset] if !wanted.is_whole() => Whole::Record(preset, &parsed.json),
+            _ => Whole::Json(&parsed.json),
+        };
+        Ok(self.deliver(fields, whole))
+    }
+
+    /// What is known of each skeleton holds for one choice of fields.
+    fn renew_shapes(&mut self) {
+        let wanted = self.visitor.wanted();
+        if let [preset] = self.log.presets[..]
+            && self.log.records.is_empty()
+            && !(preset.is_of_traces() && self.log.by_trace)
+            && !self.shapes.as_ref().is_some_and(|it| it.is_for(&wanted))
+        {
+            self.shapes = Shapes::new(preset, wanted);
         }
     }
 
@@ -225,10 +270,7 @@ impl<'a> Worker<'a> {
         if self.log.presets.is_empty() {
             return self.visit(fields, None, None, whole);
         }
-        let whole = match whole {
-            Whole::Record(..) => whole,
-            _ => Whole::InFields,
-        };
+
         let preset = match (presets::choose(&self.log.presets, fields), whole) {
             (Ok(preset), _) => preset,
             (Err(cause), whole) => {
@@ -245,20 +287,17 @@ impl<'a> Worker<'a> {
                 return Ok(());
             }
         };
+        let whole = match whole {
+            Whole::Record(..) if preset.is_one_call(fields) => whole,
+            _ => Whole::InFields,
+        };
         let place = || default_id(&self.place, self.numbers);
         let pieces = presets::split(preset, fields.take(), self.log.by_trace, &place);
         self.records += pieces.len().saturating_sub(1) as u64;
         let is_loose = preset.is_of_traces() && !self.log.by_trace;
         for piece in pieces {
             match piece {
-                Piece::Call(call) => {
-                    self.loose.call_without_session |= is_loose && call.session.is_none();
-                    call.span
-                        .iter()
-                        .filter(|_| is_loose)
-                        .for_each(|span| self.spans.add(span));
-                    self.visit_row(call.into_row(), whole)?;
-                }
+                Piece::Call(call) => self.visit_row(&call.into_row(), preset, whole)?,
                 Piece::Other => self.counts.other_records += 1,
                 Piece::Part { value, .. } if is_loose && value.get("session").is_some() => {
                     self.loose.session = true
@@ -292,13 +331,17 @@ impl<'a> Worker<'a> {
         let (of_parts, values): (Vec<Preset>, Vec<Value>) = parts.iter().map(read).unzip();
         for (at, row) in presets::join(of_parts[0], values) {
             (self.place, self.numbers) = (parts[at].place.clone(), parts[at].numbers);
-            self.visit_row(row, Whole::InFields)?;
+            self.visit_row(&row, of_parts[0], Whole::InFields)?;
         }
         Ok(())
     }
 
-    fn visit_row(&mut self, row: StandardRow, whole: Whole) -> Result<()> {
-        for note in row.notes {
+    fn visit_row(&mut self, row: &StandardRow, preset: Preset, whole: Whole) -> Result<()> {
+        if preset.is_of_traces() && !self.log.by_trace {
+            self.loose.call_without_session |= !row.has_session;
+            row.span.iter().for_each(|span| self.spans.add(span));
+        }
+        for note in &row.notes {
             self.counts.note(&self.place, note);
         }
         self.visit(&row.fields, row.left_out, row.served_by.as_deref(), whole)
@@ -346,7 +389,7 @@ impl<'a> Worker<'a> {
         let of_preset = match self.log.presets[..] {
             _ if !self.log.records.is_empty() => None,
             [] => return of_visitor,
-            [preset] if is_json => preset.fields(),
+            [preset] if is_json => preset.fields(self.log.by_trace),
             _ => None,
         };
         let mut wanted = of_preset.unwrap_or(Selection::WHOLE);

@@ -37,7 +37,7 @@ pub struct Stratifier<'a> {
     reads_correct: bool,
     /// Whether a call's tools must be in its row, and its logger may have lost them.
     needs_logged_tools: bool,
-    /// No other part of a row bears on how its logged text is assessed.
+    /// No other part of a row but its stop reason bears on how its logged text is assessed.
     text_decides_all: bool,
 }
 
@@ -75,10 +75,7 @@ impl<'a> Stratifier<'a> {
         Self {
             task,
             reads_correct: strata_read_correct(task),
-            text_decides_all: !reads_row
-                && !strata_read_correct(task)
-                && facts.is_empty()
-                && task.finish_reason.is_none(),
+            text_decides_all: !reads_row && !strata_read_correct(task) && facts.is_empty(),
             answer_rules: needs_assessment(task).then_some(answer_rules),
             facts,
             logged_prompt: logged_prompt(config, task),
@@ -134,9 +131,16 @@ impl<'a> Stratifier<'a> {
             Some(_) => Contract::of_row(self.task, &self.task.base, row, Habits::PRODUCTION),
             None => Contract::default(),
         };
-        let logged = (self.text_decides_all && contract.demands_nothing())
-            .then(|| logged.value(&scope))
-            .transpose()?;
+        let has_finished = |reason: &Expr| {
+            reason
+                .value(&scope)
+                .is_ok_and(|it| it.is_null() || *it == "stop")
+        };
+        let logged = (self.text_decides_all
+            && contract.demands_nothing()
+            && self.task.finish_reason.iter().all(has_finished))
+        .then(|| logged.value(&scope))
+        .transpose()?;
         let text = logged.as_deref().and_then(|logged| logged.as_str());
         if let Some(answer) = text.and_then(|text| memo.get(text, row.cells)) {
             return self.stratum(row, Some(answer));

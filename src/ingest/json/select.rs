@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::repair::{MAX_DEPTH, is_too_deep, without_non_finite_numbers};
 use super::skim::Skimmer;
+use super::strings::backslashes;
 use crate::ingest::refill::Refill;
 use crate::ingest::selection::Selection;
 use crate::util::files::repair_surrogates;
@@ -63,11 +64,11 @@ impl Parser {
 }
 
 /// The text of a JSON string that has only the commonest escapes.
-fn plain_string<'a>(json: &'a str, buffer: &'a mut String) -> Option<&'a str> {
+pub(super) fn plain_string<'a>(json: &'a str, buffer: &'a mut String) -> Option<&'a str> {
     let text = json.strip_prefix('"')?.strip_suffix('"')?;
     buffer.clear();
     let mut copied = 0;
-    for at in memchr::memchr_iter(b'\\', text.as_bytes()) {
+    for at in backslashes(text.as_bytes()) {
         if at >= copied {
             buffer.push_str(&text[copied..at]);
             buffer.push(match text.as_bytes().get(at + 1)? {

@@ -11,9 +11,9 @@ use crate::ingest::selection::Selection;
 
 #[derive(Default)]
 pub struct Skimmer {
-    quotes: Quotes,
+    pub(super) quotes: Quotes,
     /// For each wanted field, the bytes of its value.
-    members: Vec<Option<Range<usize>>>,
+    pub(super) members: Vec<Option<Range<usize>>>,
 }
 
 /// Each method takes the place where a thing starts, and gives the place after it.
@@ -23,6 +23,16 @@ struct Grammar<'a> {
 }
 
 impl Skimmer {
+    /// For JSON of any kind.
+    pub fn check(&mut self, json: &str) -> Option<()> {
+        self.quotes.find(json.as_bytes())?;
+        let grammar = Grammar {
+            json: json.as_bytes(),
+            quotes: &self.quotes,
+        };
+        (grammar.value(0, 0)? == json.len()).then_some(())
+    }
+
     pub fn skim(&mut self, json: &str, wanted: &Selection) -> Option<&[Option<Range<usize>>]> {
         self.quotes.find(json.as_bytes())?;
         self.members.clear();
@@ -35,7 +45,11 @@ impl Skimmer {
         let end = grammar.object(0, 1, |key, value| {
             has_escaped_key |= key.iter().fold(false, |any, byte| any | (*byte == b'\\'));
             let mut names = wanted.fields().iter();
-            if let Some(at) = names.position(|(name, _)| name.as_bytes() == key) {
+            if let Some(at) = names.position(|(name, _)| {
+                name.len() == key.len()
+                    && name.as_bytes().first() == key.first()
+                    && name.as_bytes() == key
+            }) {
                 self.members[at] = Some(value);
             }
         })?;

@@ -65,6 +65,28 @@ impl Quotes {
     }
 }
 
+/// JSON inside a string has one every few bytes, too close together for a search for each.
+pub fn backslashes(text: &[u8]) -> impl Iterator<Item = usize> {
+    let (chunks, rest) = text.as_chunks::<CHUNK>();
+    let in_chunks = chunks
+        .iter()
+        .map(|chunk| mask(chunk, |bytes| bytes.simd_eq(u8x16::splat(b'\\'))));
+    let in_rest = rest
+        .iter()
+        .rev()
+        .fold(0, |bits, byte| bits << 1 | u64::from(*byte == b'\\'));
+    in_chunks
+        .chain([in_rest])
+        .enumerate()
+        .flat_map(|(index, mut bits)| {
+            std::iter::from_fn(move || {
+                let at = (bits != 0).then(|| index * CHUNK + bits.trailing_zeros() as usize);
+                bits &= bits.wrapping_sub(1);
+                at
+            })
+        })
+}
+
 /// A bit for each byte that passes `test`.
 #[inline(always)]
 fn mask(chunk: &[u8; CHUNK], test: impl Fn(u8x16) -> u8x16) -> u64 {

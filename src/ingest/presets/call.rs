@@ -1,12 +1,13 @@
 //! One call as a layout gives it, and the standard row that is made of it.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::damage::marked_damage;
 use super::messages::{self, LoggedAnswer};
 use super::parameters;
-use super::values::{count, decoded, first, is_set, label, time};
+use super::values::{count, decoded, first, is_filled, is_set, label, time};
 use crate::chat::gap::{FAILED, NO_PROMPT, UNKNOWN_PROMPT};
+use crate::chat::json::plain_message;
 use crate::chat::{self, CONVERSATION_KEYS, Dialect, StopReason, Unusable, completions};
 
 #[derive(Debug, Default)]
@@ -37,7 +38,7 @@ pub struct Call {
 }
 
 /// Where a call stands in its trace.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Span {
     pub trace: String,
     pub id: String,
@@ -74,12 +75,14 @@ impl From<Call> for Piece {
 }
 
 /// A call with the fields that are the same for every preset.
+#[derive(PartialEq)]
 pub struct StandardRow {
     pub fields: Value,
     pub left_out: Option<&'static str>,
     /// The model that answered, unless that is the row's `model`.
     pub served_by: Option<String>,
     pub span: Option<Span>,
+    pub has_session: bool,
     pub notes: Vec<&'static str>,
 }
 
@@ -96,6 +99,10 @@ impl Call {
     /// Takes an answer in any spelling, or a whole reply of any API. What the layout has set stays.
     pub fn set_answer(&mut self, logged: &Value) {
         let inner = decoded(logged);
+        if let Some(text) = plain_answer(&inner) {
+            self.answer = text;
+            return;
+        }
         if let Some((completion, dialect)) = chat::as_completion(&inner) {
             if matches!(dialect, Dialect::Anthropic | Dialect::Converse)
                 && self.dialect == Some(Dialect::Completions)
@@ -112,8 +119,8 @@ impl Call {
         if chat::is_an_error(&inner) {
             return self.set_completion(&inner);
         }
-        self.answer =
-            marked_damage(logged).map_or_else(|| messages::answer(logged), LoggedAnswer::Damaged);
+        self.answer = marked_damage(logged)
+            .map_or_else(|| messages::answer(logged, &inner), LoggedAnswer::Damaged);
         // Some loggers keep the stop reason inside the answer.
         self.finish_reason = self.finish_reason.take().or_else(|| {
             let message = inner.get(0).unwrap_or(&inner);
@@ -168,18 +175,21 @@ impl Call {
         }
         if let Some((message, reason)) = completions::first_choice(completion) {
             self.finish_reason = label(reason).or(self.finish_reason.take());
+            if let Some(text) = plain_answer(message) {
+                self.answer = text;
+                return;
+            }
             self.answer = match marked_damage(message) {
                 Some(damage) => LoggedAnswer::Damaged(damage),
                 None if message.is_object() => LoggedAnswer::Message(message.clone()),
-                None => messages::answer(message),
+                None => messages::answer(message, &decoded(message)),
             };
         }
     }
 
     pub fn into_row(mut self) -> StandardRow {
         let marked = marked_damage(&self.messages);
-        let had_a_prompt =
-            is_set(&self.messages) && self.messages != json!([]) && self.messages != json!({});
+        let had_a_prompt = is_filled(&self.messages);
         let mut reading = messages::conversation(self.messages, self.dialect, &mut self.parameters);
         let is_empty = reading.messages.is_empty();
         if !self.parameters.get("logprobs").is_some_and(|it| it == true) {
@@ -220,6 +230,7 @@ impl Call {
                 .clone()
                 .map(|model| ("model".to_owned(), model.into())),
         );
+        let has_session = self.session.is_some();
         let fields = [
             ("id", self.id.into()),
             ("time", self.time.into()),
@@ -241,8 +252,18 @@ impl Call {
             left_out,
             served_by,
             span: self.span,
+            has_session,
         }
     }
+}
+
+fn plain_answer(message: &Value) -> Option<LoggedAnswer> {
+    let (_, text) =
+        plain_message(message).filter(|(role, text)| *role == "assistant" && !text.is_empty())?;
+    Some(marked_damage(message).map_or_else(
+        || LoggedAnswer::Text(text.to_owned()),
+        LoggedAnswer::Damaged,
+    ))
 }
 
 /// The standard row's `response`: the answer's text where that is all that scoring needs, and else

@@ -22,6 +22,10 @@ pub fn marked_damage(value: &Value) -> Option<Gap> {
     within(value, false)
 }
 
+pub fn is_marked(text: &str) -> bool {
+    in_text(text, false).is_some()
+}
+
 fn within(value: &Value, is_a_result: bool) -> Option<Gap> {
     match value {
         Value::String(text) => in_text(text, is_a_result),

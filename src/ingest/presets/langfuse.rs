@@ -3,15 +3,22 @@
 use serde_json::{Map, Value, json};
 
 use super::call::{Call, Piece, Span};
+use super::messages::{self, LoggedAnswer};
+use super::parameters;
 use super::values::{
     count, decoded, first, has_keys, into_items, is_set, items, label, seconds_between, take, time,
 };
-use super::{messages, parameters};
 use crate::chat::CONVERSATION_KEYS;
 use crate::chat::gap::{CUT, NO_HISTORY};
 
 const DEFAULTS_ADDED: &str = "Langfuse logs default parameters that were never sent; those are \
     left out, so set any that the application does send in the task's `params`";
+
+/// The fields of an observation that are read, and those that hold several.
+pub const FIELDS: &str = "id type traceId trace_id parentObservationId parent_observation_id startTime start_time endTime end_time \
+    model providedModelName provided_model_name level statusMessage status_message inputUsage outputUsage sessionId session_id \
+    metadata input output modelParameters model_parameters usageDetails usage_details \
+    observations data trace resourceSpans resourceLogs resourceMetrics";
 
 pub fn recognises(record: &Value) -> bool {
     record["observations"].is_array()
@@ -19,7 +26,7 @@ pub fn recognises(record: &Value) -> bool {
         || is_observation(&record["data"][0])
 }
 
-fn is_observation(record: &Value) -> bool {
+pub fn is_observation(record: &Value) -> bool {
     let spellings = [
         ["type", "traceId", "startTime"],
         ["type", "trace_id", "start_time"],
@@ -143,7 +150,7 @@ impl Generation<'_> {
         call.finish_reason = reason.map(|reason| reason.trim_matches('"').to_owned());
         call.set_answer(self.output);
         let is_cut = |text: &str| text.starts_with("{\"role\"") && messages::is_cut_json(text);
-        if self.output.as_str().is_some_and(is_cut) {
+        if matches!(&call.answer, LoggedAnswer::Text(text) if self.output == text && is_cut(text)) {
             call.damage = Some(CUT);
         } else if starts_amid_a_tool_call(&call.messages) {
             call.damage = Some(NO_HISTORY);

@@ -10,9 +10,9 @@ use super::values::{
 use super::{messages, parameters};
 use crate::chat::CONVERSATION_KEYS;
 use crate::chat::gap::{Gap, NO_SYSTEM, UNKNOWN_CALL};
-use crate::ingest::selection::Selection;
 
-const FIELDS: &str = "id request_id call_type startTime endTime status error_str model messages model_parameters \
+/// The fields that are read. They are a small part of a record.
+pub const FIELDS: &str = "id request_id call_type startTime endTime status error_str model messages model_parameters \
     proxy_server_request response prompt_tokens completion_tokens session_id trace_id";
 /// A type with one of these words in it is no call to a model that writes text.
 const NO_CHAT: [&str; 19] = [
@@ -50,12 +50,6 @@ pub fn recognises(record: &Value) -> bool {
     let prompts = ["messages", "proxy_server_request"];
     has_keys(record, &["call_type", "startTime"])
         && prompts.iter().any(|key| record.get(key).is_some())
-}
-
-pub fn fields() -> Selection {
-    let mut fields = Selection::default();
-    FIELDS.split(' ').for_each(|name| fields.add(&[name]));
-    fields
 }
 
 pub fn split(record: Value) -> Piece {

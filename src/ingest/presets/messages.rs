@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::values::{as_text, decoded, first, is_set, items, label};
 use crate::chat::gap::{CUT, Gap, NO_ATTACHMENT, NO_PROMPT, UNKNOWN_PART};
+use crate::chat::json::plain_message;
 use crate::chat::{Content, Dialect, Message, Part, Reading, Role, ToolCall, is_part_list};
 
 #[derive(Default)]
@@ -55,6 +56,11 @@ pub fn conversation(
         dialect,
         ..Conversation::default()
     };
+    let logged = if logged.is_string() {
+        decoded(&logged).into_owned()
+    } else {
+        logged
+    };
     let added = match logged.as_str().is_some_and(is_cut_json) {
         true => Err(CUT),
         false => listed(logged)
@@ -88,12 +94,12 @@ pub enum LoggedAnswer {
     Damaged(Gap),
 }
 
-/// Takes an answer in any spelling. JSON that is no message is the answer's own text.
-pub fn answer(logged: &Value) -> LoggedAnswer {
-    let inner = decoded(logged);
+/// Takes an answer in any spelling. JSON that is no message is the answer's own text. `inner` is
+/// `logged`, decoded.
+pub fn answer(logged: &Value, inner: &Value) -> LoggedAnswer {
     let entries = inner
         .as_array()
-        .map_or(std::slice::from_ref(&*inner), Vec::as_slice);
+        .map_or(std::slice::from_ref(inner), Vec::as_slice);
     let is_assistant = |entry: &Value| {
         is_message(entry)
             && entry
@@ -122,6 +128,14 @@ pub fn answer(logged: &Value) -> LoggedAnswer {
 
 impl Conversation {
     fn add(&mut self, entry: Value) -> Result<(), Gap> {
+        let has_two_fields = entry.as_object().is_some_and(|it| it.len() == 2);
+        if has_two_fields
+            && plain_message(&entry)
+                .is_some_and(|it| ["system", "user", "assistant"].contains(&it.0))
+        {
+            self.reading.messages.extend(Message::read(entry));
+            return Ok(());
+        }
         if entry["kwargs"].is_object() {
             let class = items(&entry["id"]).last().unwrap_or(&Value::Null);
             let fields = &entry["kwargs"];

@@ -14,6 +14,7 @@ mod nesting;
 mod otel;
 mod pairs;
 mod parameters;
+mod shapes;
 mod transcript;
 mod values;
 
@@ -25,6 +26,8 @@ use self::call::Call;
 pub use self::call::{Piece, StandardRow};
 pub use self::damage::prompt_damage;
 pub use self::nesting::SpanIds;
+pub use self::otel::single_spans;
+pub use self::shapes::Shapes;
 pub use self::transcript::turns_in;
 use super::selection::Selection;
 use crate::chat::Dialect;
@@ -58,9 +61,21 @@ impl Preset {
         matches!(self, Self::Otel | Self::Langfuse | Self::Langsmith)
     }
 
-    /// The fields that it reads, where its records hold much else and each makes one row.
-    pub(super) fn fields(self) -> Option<Selection> {
-        (self == Self::Litellm).then(litellm::fields)
+    /// The fields that it reads, where a scan need parse no others.
+    pub(super) fn fields(self, by_trace: bool) -> Option<Selection> {
+        let names = match self {
+            Self::Litellm => litellm::FIELDS,
+            Self::Langfuse if !by_trace => langfuse::FIELDS,
+            _ => return None,
+        };
+        let mut fields = Selection::default();
+        names.split(' ').for_each(|name| fields.add(&[name]));
+        Some(fields)
+    }
+
+    /// Whether a record is one call's own, and no list of calls.
+    pub(super) fn is_one_call(self, record: &Value) -> bool {
+        self == Self::Litellm || langfuse::is_observation(record)
     }
 
     fn reads(self, record: &Value) -> bool {

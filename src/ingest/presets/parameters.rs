@@ -1,8 +1,8 @@
 //! Logged parameters are not always the ones that were sent.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::values::{decoded, is_set};
+use super::values::{decoded, is_filled, is_set};
 use crate::chat::CONVERSATION_KEYS;
 
 /// Those that shape an answer, in any API. A logger mixes them with settings of its own.
@@ -64,7 +64,7 @@ pub fn as_sent(request: &Value) -> Map<String, Value> {
 /// The parameters among a logger's settings.
 pub fn known(settings: &Value) -> Map<String, Value> {
     let (settings, mut parameters) = (decoded(settings), Map::new());
-    if let Some(extra) = settings.get("extra_body") {
+    if let Some(extra) = settings.get("extra_body").filter(|it| is_filled(it)) {
         parameters.insert("extra_body".to_owned(), as_sent(&decoded(extra)).into());
     }
     for (key, value) in settings
@@ -77,7 +77,10 @@ pub fn known(settings: &Value) -> Map<String, Value> {
             continue;
         }
         let value = retyped(key, value);
-        if is_known(key, &value) && is_set(&value) && value != json!([]) {
+        if is_known(key, &value)
+            && is_set(&value)
+            && value.as_array().is_none_or(|it| !it.is_empty())
+        {
             parameters.insert(key.to_owned(), value);
         }
     }

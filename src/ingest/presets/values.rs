@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-pub use crate::chat::json::{as_text, first, is_set, items};
+pub use crate::chat::json::{as_text, first, is_filled, is_set, items};
 use crate::expr::{embedded_json, label_of};
 use crate::ingest::json::parse_whole;
 use crate::ingest::time::{from_epoch, parse_time};

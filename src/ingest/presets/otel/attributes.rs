@@ -2,29 +2,46 @@
 
 use serde_json::{Map, Value};
 
-use crate::ingest::presets::values::{as_text, items};
+use crate::ingest::presets::values::{into_items, take};
 
 /// Flattened keys are a few steps deep; this only bounds the work on a strange one.
 const MAX_STEPS: usize = 16;
 
 /// From a list of `{key, value}` to an object.
-pub fn plain_attributes(pairs: &Value) -> Value {
-    let pairs = items(pairs).iter();
-    pairs
-        .map(|pair| (as_text(&pair["key"]), plain_value(&pair["value"])))
-        .collect()
+pub fn plain_attributes(pairs: Value) -> Value {
+    let pair = |pair: Value| {
+        let (mut name, mut value) = (String::new(), Value::Null);
+        for (key, field) in into_fields(pair) {
+            match (key.as_str(), field) {
+                ("key", Value::String(text)) => name = text,
+                ("value", wrapped) => value = plain_value(wrapped),
+                _ => {}
+            }
+        }
+        (name, value)
+    };
+    into_items(pairs).into_iter().map(pair).collect()
 }
 
-pub fn plain_value(wrapped: &Value) -> Value {
-    let mut kinds = wrapped.as_object().into_iter().flatten();
-    let Some((kind, value)) = kinds.find(|(_, value)| !value.is_null()) else {
+pub fn plain_value(wrapped: Value) -> Value {
+    let Some((kind, mut value)) = into_fields(wrapped).find(|(_, value)| !value.is_null()) else {
         return Value::Null;
     };
-    match (kind.as_str(), value) {
-        ("arrayValue", _) => items(&value["values"]).iter().map(plain_value).collect(),
-        ("kvlistValue", _) => plain_attributes(&value["values"]),
+    match (kind.as_str(), &value) {
+        ("arrayValue", _) => into_items(take(&mut value, "values"))
+            .into_iter()
+            .map(plain_value)
+            .collect(),
+        ("kvlistValue", _) => plain_attributes(take(&mut value, "values")),
         ("intValue", Value::String(digits)) => digits.parse().map_or(Value::Null, Value::Number),
-        _ => value.clone(),
+        _ => value,
+    }
+}
+
+fn into_fields(object: Value) -> impl Iterator<Item = (String, Value)> {
+    match object {
+        Value::Object(fields) => fields.into_iter(),
+        _ => Map::new().into_iter(),
     }
 }
 

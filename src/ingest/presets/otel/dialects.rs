@@ -8,10 +8,11 @@ use crate::chat::{self, format_of};
 use crate::ingest::presets::call::Call;
 use crate::ingest::presets::damage::marked_damage;
 use crate::ingest::presets::langfuse::Generation;
+use crate::ingest::presets::messages::{self, LoggedAnswer};
+use crate::ingest::presets::parameters;
 use crate::ingest::presets::values::{
     as_text, count, decoded, first, into_items, is_set, items, label, take,
 };
-use crate::ingest::presets::{messages, parameters};
 
 const SCHEMA_DROPPED: &str = "the call asked for JSON, and the logger did not keep its schema; \
     unless the task supplies it, as `schema = \"FILE\"`, it is replayed without";
@@ -195,7 +196,7 @@ fn gen_ai(call: &mut Call, attributes: &Value, records: &[Value]) {
         call.notes.push(SCHEMA_DROPPED);
     }
 
-    call.messages = attributes["gen_ai.input.messages"].clone();
+    call.messages = decoded(&attributes["gen_ai.input.messages"]).into_owned();
     if call.messages.is_null() {
         call.messages = indexed_messages(attributes, "gen_ai.prompt");
         call.set_answer(&indexed_messages(attributes, "gen_ai.completion"));
@@ -268,8 +269,16 @@ fn check_whole(call: &mut Call, span: &Value) {
     let texts: Vec<(&String, &str)> = attributes
         .filter_map(|(key, value)| Some((key, value.as_str()?)))
         .collect();
+    // These two have been read already, and are no longer text unless they were cut.
+    let was_read = |key: &str| match key {
+        "gen_ai.input.messages" => call.messages.is_array(),
+        "gen_ai.output.messages" => matches!(call.answer, LoggedAnswer::Message(_)),
+        _ => false,
+    };
     let is_cut_json = |(key, text): &&(&String, &str)| {
-        JSON_KEYS.iter().any(|end| key.ends_with(end)) && messages::is_cut_json(text)
+        JSON_KEYS.iter().any(|end| key.ends_with(end))
+            && !was_read(key)
+            && messages::is_cut_json(text)
     };
     let limit = texts
         .iter()
@@ -279,17 +288,19 @@ fn check_whole(call: &mut Call, span: &Value) {
     let needed = texts.iter().filter(|(key, _)| !key.ends_with(".value"));
     let lengths: Vec<usize> = needed.map(|(_, text)| text.chars().count()).collect();
     let at_limit = limit.is_some_and(|limit| lengths.contains(&limit));
-    let is_round = |length: &usize| {
-        *length >= 256 && (length.is_power_of_two() || length.is_multiple_of(1000))
-    };
-    let suspect = lengths.iter().any(is_round);
+    let suspect = lengths.iter().any(is_a_usual_limit);
     // Few tokenizers make more than one token of a character.
-    let too_few = call
-        .prompt_tokens
-        .is_some_and(|tokens| tokens > as_text(&call.messages).chars().count() as u64);
-    if lost_attributes(span) || at_limit || (suspect && too_few) {
+    let too_few = || {
+        call.prompt_tokens
+            .is_some_and(|tokens| tokens > as_text(&call.messages).chars().count() as u64)
+    };
+    if lost_attributes(span) || at_limit || (suspect && too_few()) {
         call.damage = call.damage.or(Some(CUT));
     } else if suspect {
         call.notes.push(MAYBE_CUT);
     }
+}
+
+pub fn is_a_usual_limit(length: &usize) -> bool {
+    *length >= 256 && (length.is_power_of_two() || length.is_multiple_of(1000))
 }

@@ -6,11 +6,15 @@ mod dialects;
 
 use std::collections::HashMap;
 
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use self::attributes::{plain_attributes, plain_value};
+pub use self::dialects::is_a_usual_limit;
 use super::call::{Call, Piece, Span};
 use super::values::{as_text, first, into_items, is_set, label, seconds_between, take, time};
+use crate::ingest::selection::Selection;
 
 const SESSION_KEYS: [&str; 3] = [
     "session.id",
@@ -23,6 +27,55 @@ const DETAILS: &str = "gen_ai.client.inference.operation.details";
 pub fn recognises(record: &Value) -> bool {
     let batches = ["resourceSpans", "resourceLogs", "resourceMetrics"];
     batches.iter().any(|key| record[key].is_array())
+}
+
+/// What a batch of spans alone holds.
+pub fn fields() -> Selection {
+    let mut fields = Selection::default();
+    fields.add(&["resourceSpans"]);
+    fields
+}
+
+/// A batch for each span, which has a skeleton like the next one's. None for anything but a batch of spans.
+pub fn single_spans(batch: &str) -> Option<Vec<String>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase", deny_unknown_fields)]
+    struct Batch<'a> {
+        #[serde(borrow)]
+        resource_spans: Vec<Resource<'a>>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Resource<'a> {
+        #[serde(borrow)]
+        resource: Option<&'a RawValue>,
+        scope_spans: Vec<Scope<'a>>,
+    }
+    #[derive(Deserialize)]
+    struct Scope<'a> {
+        #[serde(borrow)]
+        spans: Vec<&'a RawValue>,
+    }
+    let mut singles = Vec::new();
+    for Resource {
+        resource,
+        scope_spans,
+    } in serde_json::from_str::<Batch>(batch).ok()?.resource_spans
+    {
+        let start = [
+            r#"{"resourceSpans":[{"resource":"#,
+            resource.map_or("null", RawValue::get),
+            r#","scopeSpans":[{"spans":["#,
+        ]
+        .concat();
+        singles.extend(
+            scope_spans
+                .iter()
+                .flat_map(|it| &it.spans)
+                .map(|span| [&start, span.get(), "]}]}]}"].concat()),
+        );
+    }
+    Some(singles)
 }
 
 pub fn split(mut batch: Value, by_trace: bool) -> Vec<Piece> {
@@ -39,13 +92,13 @@ fn leaves(batch: &mut Value, levels: [&str; 3]) -> Vec<Value> {
     let [resources, scopes, items] = levels;
     let mut leaves = Vec::new();
     for mut resource in into_items(take(batch, resources)) {
-        let described = plain_attributes(&resource["resource"]["attributes"]);
+        let described = plain_attributes(resource["resource"]["attributes"].clone());
         for mut scope in into_items(take(&mut resource, scopes)) {
             for mut leaf in into_items(take(&mut scope, items))
                 .into_iter()
                 .filter(Value::is_object)
             {
-                leaf["attributes"] = plain_attributes(&leaf["attributes"]);
+                leaf["attributes"] = plain_attributes(leaf["attributes"].take());
                 leaf["resource"] = described.clone();
                 for key in ["traceId", "spanId"] {
                     leaf[key] = as_text(&leaf[key]).to_lowercase().into();
@@ -81,7 +134,7 @@ fn record_piece(mut record: Value) -> Piece {
         return Piece::Other;
     };
     record["eventName"] = name.into();
-    record["body"] = plain_value(&record["body"]);
+    record["body"] = plain_value(record["body"].take());
     Piece::Part {
         group: as_text(&record["traceId"]),
         value: json!({"record": record}),
