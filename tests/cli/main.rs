@@ -12,6 +12,7 @@ mod pages;
 mod pipelines;
 mod planning;
 mod prompts;
+mod providers;
 mod ranking;
 mod releases;
 mod replay;

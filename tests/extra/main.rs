@@ -7,6 +7,7 @@ mod llama;
 mod main_job;
 mod pages;
 mod pipelines;
+mod providers;
 mod replay;
 mod sources;
 mod statistics;

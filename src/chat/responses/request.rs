@@ -8,8 +8,6 @@ use crate::chat::json::{as_text, is_set, items};
 use crate::chat::reading::{Reading, format_of, function_call};
 
 const API: Dialect = Dialect::Responses;
-/// The note on the system message that was the request's `instructions`.
-pub(super) const INSTRUCTIONS: &str = "$instructions";
 
 pub fn is_item(entry: &Value) -> bool {
     let is_own_part = |part: &Value| {
@@ -112,9 +110,8 @@ fn part(reading: &mut Reading, part: &Value) -> Value {
 pub fn read_setting(reading: &mut Reading, name: &str, value: &Value) -> bool {
     match name {
         "instructions" => {
-            let mut message = json!({"role": "system", "content": content(reading, value)});
-            API.keep(&mut message, INSTRUCTIONS, true.into());
-            reading.instruct(message);
+            let content = content(reading, value);
+reading.instruct(json!({"role": "system", "content": content}));
         }
         "max_output_tokens" => reading.set("max_tokens", value.clone()),
         "text" => {

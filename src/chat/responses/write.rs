@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::request::INSTRUCTIONS;
 use crate::chat::dialect::{Dialect, NATIVE, merge, object};
 use crate::chat::json::{first, is_set, items};
 use crate::chat::reading::BEFORE;
@@ -46,9 +45,9 @@ pub fn write(request: &Value) -> Result<Written, String> {
 
 fn write_input(written: &mut Written, messages: &[Value]) -> Result<(), String> {
     let (mut input, mut custom_calls) = (Vec::new(), Vec::new());
-    for message in messages {
+    for (place, message) in messages.iter().enumerate() {
         let (role, said) = (&message["role"], first(message, &["content", "refusal"]));
-        if API.kept(message)[INSTRUCTIONS] == true && said.is_string() {
+        if place == 0 && role == "system" && said.is_string() && messages.len() > 1 {
             written.set("instructions", said.clone());
             continue;
         }

@@ -4,6 +4,7 @@ mod fuzz;
 mod nested;
 mod presets;
 mod properties;
+mod shapes;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -57,9 +57,9 @@ fn lists_maps_and_structs_come_back_as_json() {
     let (rows, _) = read(file(), &selecting(&["usage.tokens"]), |_| {}).unwrap();
     let whole: Vec<String> = rows.iter().map(|row| row.whole.to_string()).collect();
     let expected = [
-        r#"{"at":"1970-01-01T00:00:00Z","usage":{"cost":1.50,"tokens":7},"messages":[{"role":"a"},{"role":null},null,{"role":"b"}],"tags":null}"#,
+        r#"{"at":"1970-01-01T00:00:00Z","usage":{"cost":1.50,"tokens":7},"messages":[{"role":"a"},{},null,{"role":"b"}],"tags":null}"#,
         r#"{"at":"1970-01-01T00:00:01.5Z","usage":null,"messages":[],"tags":{"k":1,"l":null}}"#,
-        r#"{"at":"1970-01-02T00:00:00Z","usage":{"cost":-0.05,"tokens":null},"messages":null,"tags":{}}"#,
+        r#"{"at":"1970-01-02T00:00:00Z","usage":{"cost":-0.05},"messages":null,"tags":{}}"#,
     ];
     assert_eq!(whole, expected);
     assert_eq!(rows[0].wanted, json!({"usage": {"tokens": 7}}));

@@ -303,11 +303,8 @@ fn prompt_form(
         field.mostly(Value::is_string) && given.is_none_or(|it| !it.overlaps(field))
     });
     // In Alpaca's form the instruction is the prompt, and `input` only adds to it.
-    if let Some(own) = system.filter(|it| {
-        it.name().starts_with("instruction")
-            && 2 * it.distinct() > it.values.len()
-            && given.is_none()
-    }) {
+    let varies = |field: &Field| 2 * field.distinct() > field.values.len();
+    if let Some(own) = fields.named("instruction", |it| outside(it) && varies(it) && given.is_none()) {
         let more = fields.named("input context", outside).map(|it| {
             format!(
                 " ~ ('\\n\\n' ~ {0} if {0} | default('', true) else '')",
@@ -336,19 +333,25 @@ fn prompt_form(
                     .path
                     .ends_with(&["prompt".to_owned(), "raw".to_owned()])
         };
-        let mut found = fields
-            .iter()
-            .filter(|it| free(it) && is_wording(it, others) && it.distinct() > 1)
+        let found = fields.iter().filter(|it| free(it) && is_wording(it, others) && it.distinct() > 1)
             .filter(is_named_so);
-        found.next().filter(|_| found.next().is_none())
+        only(found)
+    };
+    let by_values = || {
+        let is_sentences = |field: &Field| field.mostly(|it| it.as_str().is_some_and(|text| text.contains(' ')));
+        only(fields.iter().filter(|it| free(it) && is_wording(it, others) && varies(it) && is_sentences(it)))
     };
     let user = given
         .or_else(|| fields.named(INPUT_NAMES, by_name))
-        .or_else(with_affix)?;
+        .or_else(with_affix).or_else(by_values)?;
     Some(PromptForm::Text {
         system: system.map(Field::expression),
         user: user.expression(),
         more: None,
         is_json: is_object(user) && !user.is_text,
     })
+}
+
+fn only<T>(mut found: impl Iterator<Item = T>) -> Option<T> {
+    found.next().filter(|_| found.next().is_none())
 }

@@ -1,6 +1,7 @@
 //! What the tests share.
 
 mod demo;
+pub mod native;
 mod project;
 mod response;
 pub mod review;
