@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use minijinja::value::{Kwargs, Rest, from_args};
+use minijinja::value::{Kwargs, Rest};
 use minijinja::{Environment, Error, Value};
 use regex::Regex;
 use serde_json::Value as Json;
@@ -19,10 +19,10 @@ pub(super) fn add_to(environment: &mut Environment<'_>) {
 
 /// Jinja2 takes each argument by its place or by its name.
 fn arguments<const N: usize>(
-    given: &[Value],
+    placed: &[Value],
+    named: &Kwargs,
     names: [&str; N],
 ) -> Result<[Option<Value>; N], Error> {
-    let (placed, named): (&[Value], Kwargs) = from_args(given)?;
     let found = std::array::from_fn(|at| {
         placed
             .get(at)
@@ -38,8 +38,8 @@ fn size(value: Option<Value>, default: usize) -> Result<usize, Error> {
 }
 
 /// As Python's `json.dumps` with sorted keys, and safe inside HTML.
-fn tojson(value: &Value, given: Rest<Value>) -> Result<String, Error> {
-    let [indent] = arguments(&given, ["indent"])?;
+fn tojson(value: &Value, placed: Rest<Value>, named: Kwargs) -> Result<String, Error> {
+    let [indent] = arguments(&placed, &named, ["indent"])?;
     let indent = indent
         .map(usize::try_from)
         .transpose()?
@@ -78,9 +78,9 @@ fn dumped(json: &Json, indent: Option<&str>, line: &str) -> String {
     }
 }
 
-fn truncate(text: &str, given: Rest<Value>) -> Result<String, Error> {
+fn truncate(text: &str, placed: Rest<Value>, named: Kwargs) -> Result<String, Error> {
     let [length, cuts_words, end, leeway] =
-        arguments(&given, ["length", "killwords", "end", "leeway"])?;
+        arguments(&placed, &named, ["length", "killwords", "end", "leeway"])?;
     let (length, end) = (
         size(length, 255)?,
         end.map_or("...".to_owned(), |it| it.to_string()),
@@ -99,11 +99,12 @@ fn truncate(text: &str, given: Rest<Value>) -> Result<String, Error> {
 }
 
 /// As Python's `textwrap`, on each line by itself.
-fn wordwrap(text: &str, given: Rest<Value>) -> Result<String, Error> {
+fn wordwrap(text: &str, placed: Rest<Value>, named: Kwargs) -> Result<String, Error> {
     static CHUNKS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[ \t]+|[^ \t]+").expect("the form is valid"));
     let [width, breaks_words, joint, breaks_hyphens] = arguments(
-        &given,
+        &placed,
+        &named,
         [
             "width",
             "break_long_words",

@@ -81,7 +81,7 @@ impl<'a> TaskAnswers<'a> {
         };
         let control_cases = self
             .control_cases()
-            .as_rerun(&self.cases, |case| control[case].is_some());
+            .or_as_rerun(&self.cases, |case| control[case].is_some());
         Ok(TaskScores {
             task: self.task,
             cases: self.cases.clone(),

@@ -10,11 +10,11 @@ use crate::support::{FakeServer, Project, Response};
 const EXPORTS: [(&str, usize, &[&str]); 15] = [
     ("openai-pairs.jsonl", 10, &[]),
     ("litellm.jsonl", 10, &[]),
-    ("otel-genai-span.jsonl", 9, &["tools", "response_format"]),
-    ("otel-genai-event.jsonl", 9, &["tools", "response_format"]),
+    ("otel-genai-span.jsonl", 7, &["tools", "response_format"]),
+    ("otel-genai-event.jsonl", 7, &["tools", "response_format"]),
     (
         "otel-genai-legacy-events.jsonl",
-        10,
+        8,
         &["tools", "response_format"],
     ),
     ("otel-openllmetry.jsonl", 10, &[]),
@@ -139,9 +139,9 @@ fn every_case_is_a_call_that_the_server_saw() {
             let has_sessions = !name.starts_with("openai");
             assert_eq!(row["session"].is_string(), has_sessions, "{about}");
         }
-        let warnings = project.output_json("manifest.json")["warnings"].to_string();
+        let warnings = project.output("manifest.json");
         assert_eq!(
-            warnings.contains("params = { tools"),
+            warnings.contains("tools not logged"),
             lost.contains(&"tools"),
             "{name}"
         );

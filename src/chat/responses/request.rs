@@ -111,7 +111,7 @@ pub fn read_setting(reading: &mut Reading, name: &str, value: &Value) -> bool {
     match name {
         "instructions" => {
             let content = content(reading, value);
-reading.instruct(json!({"role": "system", "content": content}));
+            reading.instruct(json!({"role": "system", "content": content}));
         }
         "max_output_tokens" => reading.set("max_tokens", value.clone()),
         "text" => {

@@ -38,7 +38,10 @@ fn llama_cpp_errors() {
         kind(400, json!({"type": "exceed_context_size_error"})),
         FaultKind::Ended(StopReason::TooLong)
     );
-    assert_eq!(said(500, "Failed to parse input at pos 0: my prompt is too long"), FaultKind::Ended(StopReason::Malformed));
+    assert_eq!(
+        said(500, "Failed to parse input at pos 0: my prompt is too long"),
+        FaultKind::Ended(StopReason::Malformed)
+    );
     for permanent in [
         "[json.exception.parse_error.101] parse error",
         "image input is not supported",

@@ -195,7 +195,9 @@ fn a_batch_is_joined_by_id_and_its_failures_are_left_out() {
     ];
     let expected = [
         None,
-        Some("failed call"),Some("batch output without its input"),Some("custom_id used twice"),
+        Some("failed call"),
+        Some("batch output without its input"),
+        Some("custom_id used twice"),
     ];
     assert_eq!(reasons(Preset::Openai, &records), expected);
 }

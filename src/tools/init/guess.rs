@@ -304,7 +304,9 @@ fn prompt_form(
     });
     // In Alpaca's form the instruction is the prompt, and `input` only adds to it.
     let varies = |field: &Field| 2 * field.distinct() > field.values.len();
-    if let Some(own) = fields.named("instruction", |it| outside(it) && varies(it) && given.is_none()) {
+    if let Some(own) = fields.named("instruction", |it| {
+        outside(it) && varies(it) && given.is_none()
+    }) {
         let more = fields.named("input context", outside).map(|it| {
             format!(
                 " ~ ('\\n\\n' ~ {0} if {0} | default('', true) else '')",
@@ -333,17 +335,25 @@ fn prompt_form(
                     .path
                     .ends_with(&["prompt".to_owned(), "raw".to_owned()])
         };
-        let found = fields.iter().filter(|it| free(it) && is_wording(it, others) && it.distinct() > 1)
+        let found = fields
+            .iter()
+            .filter(|it| free(it) && is_wording(it, others) && it.distinct() > 1)
             .filter(is_named_so);
         only(found)
     };
     let by_values = || {
-        let is_sentences = |field: &Field| field.mostly(|it| it.as_str().is_some_and(|text| text.contains(' ')));
-        only(fields.iter().filter(|it| free(it) && is_wording(it, others) && varies(it) && is_sentences(it)))
+        let is_sentences =
+            |field: &Field| field.mostly(|it| it.as_str().is_some_and(|text| text.contains(' ')));
+        only(
+            fields
+                .iter()
+                .filter(|it| free(it) && is_wording(it, others) && varies(it) && is_sentences(it)),
+        )
     };
     let user = given
         .or_else(|| fields.named(INPUT_NAMES, by_name))
-        .or_else(with_affix).or_else(by_values)?;
+        .or_else(with_affix)
+        .or_else(by_values)?;
     Some(PromptForm::Text {
         system: system.map(Field::expression),
         user: user.expression(),

@@ -57,17 +57,6 @@ pub fn joined<T>(
     Vec::from_iter(items.into_iter().map(words)).join(separator)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::clip;
-
-    #[test]
-    fn a_long_text_loses_its_middle() {
-        assert_eq!(clip("añoé", 4), "añoé");
-        assert_eq!(clip("añoéü", 4), "añ […] éü");
-    }
-}
-
 /// JSON with the chosen letters as `\uXXXX`. They must be ones that occur only inside its strings.
 pub fn json_escaping(json: &str, is_chosen: fn(char) -> bool) -> String {
     let mut escaped = String::with_capacity(json.len());
@@ -87,4 +76,15 @@ pub fn json_escaping(json: &str, is_chosen: fn(char) -> bool) -> String {
 /// JSON on one line for a program, where neither its locale nor its idea of a line break matters.
 pub fn ascii_line(json: &str) -> String {
     json_escaping(json, |letter| !letter.is_ascii()) + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::clip;
+
+    #[test]
+    fn a_long_text_loses_its_middle() {
+        assert_eq!(clip("añoé", 4), "añoé");
+        assert_eq!(clip("añoéü", 4), "añ […] éü");
+    }
 }

@@ -201,7 +201,9 @@ fn a_parameter_that_the_server_refuses_is_left_out_and_named() {
         let rows =
             (0..200).map(|ticket| logged_call(ticket, &json!({"top_p": 0.9}), says(label(ticket))));
         let project = against(&server, "openai", rows);
-        run(&project, "run").exits(0).complains(&format!("refused `{field}`"));
+        run(&project, "run")
+            .exits(0)
+            .complains(&format!("refused `{field}`"));
     }
 }
 
