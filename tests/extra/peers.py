@@ -46,7 +46,12 @@ def responses_sdk(url):
         "store": False,
         "input": [
             {"type": "message", "role": "user", "content": "Hi"},
-            {"type": "function_call", "call_id": "c1", "name": "route", "arguments": '{"team":"a"}'},
+            {
+                "type": "function_call",
+                "call_id": "c1",
+                "name": "route",
+                "arguments": '{"team":"a"}',
+            },
             {"type": "function_call_output", "call_id": "c1", "output": "Closed."},
         ],
         "tools": [{"type": "function", "name": "route", "parameters": SCHEMA, "strict": False}],
