@@ -95,6 +95,9 @@ pub(super) fn read_setting(reading: &mut Reading, name: &str, value: &Value) -> 
         "inferenceConfig" => {
             let names = [
                 ("maxTokens", "max_tokens"),
+                // Nova's own API.
+                ("max_new_tokens", "max_tokens"),
+                ("top_p", "top_p"),
                 ("temperature", "temperature"),
                 ("topP", "top_p"),
                 ("stopSequences", "stop"),
@@ -132,7 +135,12 @@ pub(super) fn read_setting(reading: &mut Reading, name: &str, value: &Value) -> 
         }
         "additionalModelRequestFields" => {
             for (name, value) in value.as_object().into_iter().flatten() {
-                Dialect::Anthropic.keep(&mut reading.parameters, name, value.clone());
+                match name.as_str() {
+                    "reasoning_effort" | "seed" | "frequency_penalty" | "presence_penalty" => {
+                        reading.set(name, value.clone())
+                    }
+                    _ => Dialect::Anthropic.keep(&mut reading.parameters, name, value.clone()),
+                }
             }
         }
         "promptVariables" => reading.lacks(gap::NO_PROMPT),

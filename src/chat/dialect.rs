@@ -37,7 +37,7 @@ impl Dialect {
             || request["config"].is_object()
         {
             Self::Gemini
-        } else if !has(&["messages"]) && has(&["input"]) {
+        } else if !has(&["messages"]) && has(&["input"]) || has(&["previous_response_id"]) {
             Self::Responses
         } else if has(&["inferenceConfig", "toolConfig", "modelId"]) {
             Self::Converse

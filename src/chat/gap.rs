@@ -6,8 +6,10 @@ pub type Gap = &'static str;
 
 pub const FAILED: Gap = Unusable::FAILED;
 pub const UNKNOWN_PART: Gap = Unusable::UNKNOWN_PART;
+pub const LOST_CALL: Gap = Unusable::LOST_CALL;
 pub const UNKNOWN_CALL: Gap = "unknown kind of call";
 pub const UNKNOWN_PROMPT: Gap = "prompt in an unknown form";
+pub const NO_BODY: Gap = "body not captured";
 pub const REDACTED: Gap = "redacted by the logger";
 pub const CUT: Gap = "cut by the logger";
 pub const NO_PROMPT: Gap = "no logged prompt";
@@ -37,6 +39,7 @@ pub fn remedy(gap: &str) -> &'static str {
         NO_HISTORY => {
             "log the whole conversation with each call, since the provider keeps the earlier turns"
         }
+        NO_BODY => "capture requests and responses with their bodies",
         NO_ATTACHMENT => "log images and files inline",
         HOSTED_TOOL => "no other model can repeat a provider's own tool",
         NO_BATCH_INPUT => "give the batch's input file too",

@@ -202,7 +202,7 @@ pub(super) fn declared(tool: &Value) -> Option<impl Iterator<Item = Value>> {
 }
 
 /// None for anything but a response. A stream's events are each a piece of one.
-pub(super) fn as_completion(pieces: &[Value]) -> Option<Value> {
+pub(super) fn as_completion(pieces: &[Value], is_stream: bool) -> Option<Value> {
     let stop_of = |piece: &Value| {
         let blocked = field(field(piece, "prompt_feedback"), "block_reason");
         let stop = field(&piece["candidates"][0], "finish_reason");
@@ -231,7 +231,7 @@ pub(super) fn as_completion(pieces: &[Value]) -> Option<Value> {
             other => parts.extend(other),
         }
     }
-    let broke_off = (pieces.len() > 1).then_some("aborted");
+    let broke_off = is_stream.then_some("aborted");
     let stop = pieces
         .iter()
         .rev()

@@ -142,12 +142,34 @@ pub(super) fn parts_of(message: &Value) -> Vec<Part> {
     parts
 }
 
-/// The tool calls of a message as they were written, or else its legacy `function_call`.
-pub(super) fn calls_of(message: &Value) -> &[Value] {
-    let legacy = &message["function_call"];
-    match items(&message["tool_calls"]) {
-        [] if is_set(first(legacy, &["name", "arguments"])) => std::slice::from_ref(legacy),
-        calls => calls,
+/// Where servers and frameworks keep a message's tool calls. The last two are the legacy call.
+pub const CALL_KEYS: [&str; 6] = [
+    "tool_calls",
+    "toolCalls",
+    "toolInvocations",
+    "tool_invocations",
+    "function_call",
+    "functionCall",
+];
+
+/// The tool calls of a message, as they were written. A logger may have stored them as JSON text.
+pub fn calls_of(message: &Value) -> Vec<Value> {
+    let decoded = |it: &Value| {
+        it.as_str()
+            .and_then(embedded_json)
+            .unwrap_or_else(|| it.clone())
+    };
+    let is_blank = |call: &Value| {
+        call.as_object()
+            .is_some_and(|it| !it.values().any(is_filled))
+    };
+    let mut written = CALL_KEYS
+        .iter()
+        .filter_map(|key| message.get(key))
+        .map(decoded);
+    match written.find(|it| is_filled(it) && !is_blank(it)) {
+        Some(Value::Array(calls)) => calls.iter().map(decoded).collect(),
+        one => Vec::from_iter(one),
     }
 }
 

@@ -33,7 +33,7 @@ mod writing;
 pub use demands::{AnswerFormat, offered_tools, prefill};
 pub use dialect::Dialect;
 pub use events::EventDecoder;
-pub use message::{Content, Message, Part, Role, is_part_list};
+pub use message::{CALL_KEYS, Content, Message, Part, Role, calls_of, is_part_list};
 pub use model_name::is_version_of;
 pub use reading::{Reading, format_of};
 pub use replies::{as_completion, is_an_error, is_reply, read_body, read_event, read_logged};

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::completions::{self, BadBody};
 use super::json::{as_text, is_set, items};
-use super::{Completion, Dialect, EventDecoder, Unusable, anthropic, converse, gemini, responses};
+use super::{
+    Completion, Dialect, EventDecoder, StopReason, Unusable, anthropic, converse, gemini, responses,
+};
 use crate::expr::embedded_json;
 
 /// A whole reply in the form of a chat completion, and the API that it came from.
@@ -28,8 +30,8 @@ fn of_whole(reply: &Value) -> Option<(Value, Dialect)> {
         return Some((anthropic::as_completion(&message)?, Dialect::Converse));
     }
     let of_gemini = || match reply["role"] == "model" && gemini::is_turn(reply) {
-        true => gemini::as_completion(&[json!({"candidates": [{"content": reply}]})]),
-        false => gemini::as_completion(std::slice::from_ref(reply)),
+        true => gemini::as_completion(&[json!({"candidates": [{"content": reply}]})], false),
+        false => gemini::as_completion(std::slice::from_ref(reply), false),
     };
     (anthropic::as_completion(reply).map(|it| (it, Dialect::Anthropic)))
         .or_else(|| Some((responses::as_completion(reply)?, Dialect::Responses)))
@@ -48,7 +50,7 @@ fn of_events(events: &[Value]) -> Option<(Value, Dialect)> {
     match whole {
         Some(whole) => of_whole(&whole),
         None => (completions::assemble(events).map(|it| (it, Dialect::Completions)))
-            .or_else(|| Some((gemini::as_completion(events)?, Dialect::Gemini))),
+            .or_else(|| Some((gemini::as_completion(events, true)?, Dialect::Gemini))),
     }
 }
 
@@ -115,13 +117,26 @@ pub fn read_logged(logged: &Value, stop_reason: &Value) -> Result<Completion, Un
         .filter(may_hold_a_reply)
         .and_then(embedded_json);
     let inner = embedded.as_ref().unwrap_or(logged);
-    match as_completion(inner) {
-        Some((whole, _)) => completions::read_whole(&whole, stop_reason),
+    let whole = as_completion(inner);
+    let completion = match &whole {
+        Some((whole, _)) => completions::read_whole(whole, stop_reason),
         None if completions::is_reply_message(inner) => {
             completions::read_message(inner, stop_reason)
         }
         None if is_an_error(inner) => Err(Unusable::Aborted),
         None => completions::read_text(as_text(logged), stop_reason),
+    }?;
+    let own = match &whole {
+        Some((whole, _)) => completions::first_choice(whole).map(|it| it.1),
+        None => completions::is_reply_message(inner).then(|| completions::stop_in(inner)),
+    };
+    let mut reasons = own
+        .into_iter()
+        .chain([stop_reason])
+        .filter_map(Value::as_str);
+    match completion.tool_calls.is_empty() && reasons.any(StopReason::announces_a_call) {
+        true => Err(Unusable::LostCall),
+        false => Ok(completion),
     }
 }
 

@@ -7,7 +7,9 @@ use super::gap::{self, Gap};
 use super::json::{first, is_set, items};
 use super::reading::Reading;
 use super::writing::{Written, cannot_send};
-use super::{Message, Part, Request, Role, anthropic, converse, gemini, responses, tools};
+use super::{
+    CALL_KEYS, Message, Part, Request, Role, anthropic, converse, gemini, responses, tools,
+};
 use crate::expr::embedded_json;
 
 /// Parameters that mean the same in every API that has them.
@@ -32,7 +34,9 @@ impl Reading {
             entry["role"].as_str(),
             Some("user" | "assistant" | "system" | "developer")
         ) && (entry["content"].is_string() || entry["content"].is_array())
-            && entry.get("tool_calls").is_none();
+            && !CALL_KEYS
+                .iter()
+                .any(|key| entry.get(key).is_some_and(is_set));
         if gemini::is_turn(entry) {
             let turn = gemini::as_turn(entry, &mut self.gap);
             anthropic::add_turn(self, &turn);

@@ -11,13 +11,16 @@ pub enum Unusable {
     Missing,
     /// The stop reason says that the server gave up.
     Aborted,
+    /// The stop reason says that a tool was called, and the logger kept no call.
+    LostCall,
     UnknownPart(String),
     UnknownToolCall(String),
     UnknownStopReason(String),
 }
 
 impl Unusable {
-    /// A preset finds these two by itself as well.
+    /// A preset finds these by itself as well.
+    pub const LOST_CALL: &str = "tool call not logged";
     pub const FAILED: &str = "failed call";
     pub const UNKNOWN_PART: &str = "unknown part of a message";
 
@@ -26,6 +29,7 @@ impl Unusable {
         match self {
             Self::Missing => "no logged answer",
             Self::Aborted => Self::FAILED,
+            Self::LostCall => Self::LOST_CALL,
             Self::UnknownPart(_) => Self::UNKNOWN_PART,
             Self::UnknownToolCall(_) => "unknown kind of tool call",
             Self::UnknownStopReason(_) => "unknown stop reason",
@@ -39,6 +43,7 @@ impl fmt::Display for Unusable {
         match self {
             Self::Missing => out.write_str("the row has no logged answer"),
             Self::Aborted => out.write_str("the server aborted the answer"),
+            Self::LostCall => out.write_str("the reply stopped to call a tool, and holds no call"),
             Self::UnknownPart(name)
             | Self::UnknownToolCall(name)
             | Self::UnknownStopReason(name) => {

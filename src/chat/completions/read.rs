@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::write::write_message;
 use crate::chat::json::{as_text, first, is_set, items};
-use crate::chat::message::{calls_of, parts_of};
+use crate::chat::message::{CALL_KEYS, calls_of, parts_of};
 use crate::chat::{Completion, EventDecoder, StopReason, ToolCall, Unusable};
 
 /// Why the body of a successful response gave no completion.
@@ -107,14 +107,21 @@ pub fn read_message(message: &Value, stop_reason: &Value) -> Result<Completion, 
         ..Reader::default()
     };
     reader.add_message(message, false)?;
-    reader.stop_for(first(message, &["finish_reason", "stop_reason"]))?;
+    reader.stop_for(stop_in(message))?;
     reader.stop_for(stop_reason)?;
     reader.finish()
 }
 
 /// A completion's message and stop reason as they were written, for a preset's standard row.
 pub fn first_choice(completion: &Value) -> Option<(&Value, &Value)> {
-    choice_in(completion).map(|choice| (&choice["message"], &choice["finish_reason"]))
+    choice_in(completion).map(|choice| (&choice["message"], stop_in(choice)))
+}
+
+/// The stop reason in a choice or a message. An SDK may log it in camel case.
+pub fn stop_in(holder: &Value) -> &Value {
+    // In a choice, vLLM's `stop_reason` is the token or the text that ended the answer.
+    let of_message = holder.get("role").map_or("", |_| "stop_reason");
+    first(holder, &["finish_reason", "finishReason", of_message])
 }
 
 /// Only one choice is ever judged, even where the request asked for more.
@@ -133,8 +140,8 @@ pub fn is_completion(value: &Value) -> bool {
 }
 
 pub fn is_reply_message(value: &Value) -> bool {
-    let keys = ["content", "tool_calls", "function_call", "refusal"];
-    value["role"] == "assistant" && keys.iter().any(|key| value.get(key).is_some())
+    let mut keys = ["content", "refusal"].iter().chain(&CALL_KEYS);
+    value["role"] == "assistant" && keys.any(|key| value.get(key).is_some())
 }
 
 /// The error beside a completion's fields. OpenRouter may put it in the choice.
@@ -221,7 +228,7 @@ impl Reader {
             Value::Null => {}
             _ => return Err(Unusable::UnknownPart("message".to_owned())),
         }
-        self.stop_for(&choice["finish_reason"])
+        self.stop_for(stop_in(choice))
     }
 
     fn add_message(&mut self, message: &Value, is_piece: bool) -> Result<(), Unusable> {

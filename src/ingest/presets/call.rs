@@ -6,7 +6,7 @@ use super::damage::marked_damage;
 use super::messages::{self, LoggedAnswer};
 use super::parameters;
 use super::values::{count, decoded, first, is_filled, is_set, label, time};
-use crate::chat::gap::{FAILED, NO_PROMPT, UNKNOWN_PROMPT};
+use crate::chat::gap::{FAILED, LOST_CALL, NO_HISTORY, NO_PROMPT, UNKNOWN_PROMPT};
 use crate::chat::json::plain_message;
 use crate::chat::{self, CONVERSATION_KEYS, Dialect, StopReason, Unusable, completions};
 
@@ -25,6 +25,8 @@ pub struct Call {
     /// Set by [`Call::set_answer`].
     pub answer: LoggedAnswer,
     pub finish_reason: Option<String>,
+    /// Whether the logger says, apart from the answer, that a tool was called.
+    pub has_calls: bool,
     pub prompt_tokens: Option<u64>,
     pub completion_tokens: Option<u64>,
     pub latency: Option<f64>,
@@ -109,6 +111,9 @@ impl Call {
             {
                 self.dialect = Some(dialect);
             }
+            if is_set(&inner["previous_response_id"]) {
+                self.damage = self.damage.or(Some(NO_HISTORY));
+            }
             if inner["object"] == "response" && self.dialect.is_none() {
                 for (name, value) in parameters::echoed(&inner) {
                     self.parameters.entry(name).or_insert(value);
@@ -135,6 +140,7 @@ impl Call {
                     &[
                         "normalized_finish_reason",
                         "finish_reason",
+                        "finishReason",
                         "stop_reason",
                         "stopReason",
                     ],
@@ -216,12 +222,18 @@ impl Call {
                 StopReason::read(finish_reason.as_str().unwrap_or_default()),
                 Err(Unusable::Aborted)
             );
+        let has_calls = self.has_calls
+            || finish_reason
+                .as_str()
+                .is_some_and(StopReason::announces_a_call);
+        let lost_call = (has_calls && response.is_string()).then_some(LOST_CALL);
         let left_out = has_failed
             .then_some(FAILED)
             .or(marked)
             .or(answer_damage)
             .or(self.damage)
-            .or(gap);
+            .or(gap)
+            .or(lost_call);
         let model = self.requested_model.or(self.answering_model.clone());
         let served_by = self.answering_model.filter(|it| Some(it) != model.as_ref());
 

@@ -6,7 +6,8 @@ use super::call::{Call, Piece, Span};
 use super::messages::{self, LoggedAnswer};
 use super::parameters;
 use super::values::{
-    count, decoded, first, has_keys, into_items, is_set, items, label, seconds_between, take, time,
+    count, decoded, first, has_keys, into_items, is_filled, is_set, items, label, seconds_between,
+    take, time,
 };
 use crate::chat::CONVERSATION_KEYS;
 use crate::chat::gap::{CUT, NO_HISTORY};
@@ -17,7 +18,7 @@ const DEFAULTS_ADDED: &str = "Langfuse logs default parameters that were never s
 /// The fields of an observation that are read, and those that hold several.
 pub const FIELDS: &str = "id type traceId trace_id parentObservationId parent_observation_id startTime start_time endTime end_time \
     model providedModelName provided_model_name level statusMessage status_message inputUsage outputUsage sessionId session_id \
-    metadata input output modelParameters model_parameters usageDetails usage_details \
+    metadata input output toolCalls toolCallNames tool_calls tool_call_names modelParameters model_parameters usageDetails usage_details \
     observations data trace resourceSpans resourceLogs resourceMetrics";
 
 pub fn recognises(record: &Value) -> bool {
@@ -85,6 +86,14 @@ fn generation(observation: Value, session: Option<String>) -> Call {
         completion_tokens: count(&observation["outputUsage"]).filter(|tokens| *tokens > 0),
         error: (observation["level"] == "ERROR").then(error),
         session: label(field(&["sessionId", "session_id"])).or(session),
+        has_calls: [
+            "toolCalls",
+            "toolCallNames",
+            "tool_calls",
+            "tool_call_names",
+        ]
+        .iter()
+        .any(|key| is_filled(&decoded(&observation[key]))),
         span: Span::of(
             field(&["traceId", "trace_id"]),
             &observation["id"],

@@ -55,8 +55,17 @@ fn call_of(row: &Value, turns: &[&Value]) -> Call {
         let format = format_of(&json!({"name": "output", "schema": row["schema_json"]}));
         call.parameters.insert("response_format".to_owned(), format);
     }
-    call.parameters
-        .insert("tools".to_owned(), row["tools"].clone());
+    // The rest of a tool's record is the database's own.
+    let as_sent = |tool: &Value| {
+        ["name", "description", "input_schema"]
+            .into_iter()
+            .map(|key| (key, tool[key].clone()))
+            .collect::<Value>()
+    };
+    call.parameters.insert(
+        "tools".to_owned(),
+        items(&row["tools"]).iter().map(as_sent).collect(),
+    );
     match resolved(&row["prompt_json"]["messages"], turns).filter(Value::is_array) {
         Some(messages) => call.messages = messages,
         None => {

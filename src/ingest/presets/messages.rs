@@ -8,7 +8,20 @@ use serde_json::{Map, Value, json};
 use super::values::{as_text, decoded, first, is_set, items, label};
 use crate::chat::gap::{CUT, Gap, NO_ATTACHMENT, NO_PROMPT, UNKNOWN_PART};
 use crate::chat::json::plain_message;
-use crate::chat::{Content, Dialect, Message, Part, Reading, Role, ToolCall, is_part_list};
+use crate::chat::{
+    CALL_KEYS, Content, Dialect, Message, Part, Reading, Role, ToolCall, calls_of, is_part_list,
+};
+
+/// No chat server takes a message with one of these.
+const FRAMEWORK_KEYS: [&str; 7] = [
+    "type",
+    "additional_kwargs",
+    "toolCalls",
+    "toolInvocations",
+    "tool_invocations",
+    "functionCall",
+    "toolCallId",
+];
 
 #[derive(Default)]
 struct Conversation {
@@ -41,8 +54,8 @@ fn is_message(entry: &Value) -> bool {
         entry["type"].as_str(),
         Some("function_call" | "reasoning" | "ai")
     );
-    let bodies = ["content", "parts", "tool_calls", "function_call", "refusal"];
-    let has_body = bodies.iter().any(|key| entry.get(key).is_some());
+    let mut bodies = ["content", "parts", "refusal"].iter().chain(&CALL_KEYS);
+    let has_body = bodies.any(|key| entry.get(key).is_some());
     (entry["role"].is_string() && has_body) || entry["kwargs"].is_object() || is_item
 }
 
@@ -184,14 +197,9 @@ impl Conversation {
             return Ok(());
         }
         let extras = &fields["additional_kwargs"];
-        let lists = [&extras["tool_calls"], &fields["tool_calls"]].map(items);
-        let legacy = [&extras["function_call"], &fields["function_call"]].into_iter();
-        let legacy = legacy
-            .filter(|call| is_set(&call["name"]))
-            .map(std::slice::from_ref);
-        let calls = lists
+        let calls = [extras, fields]
             .into_iter()
-            .chain(legacy)
+            .map(calls_of)
             .find(|calls| !calls.is_empty());
         let content = match &fields["content"] {
             content if !is_set(content) && calls.is_some() => Content::None,
@@ -212,16 +220,21 @@ impl Conversation {
             content => Content::Text(as_text(content)),
         };
         let message = Message::new(role, content);
-        let mut message = match (label(&fields["tool_call_id"]), label(&fields["name"])) {
+        let mut message = match (
+            label(first(fields, &["tool_call_id", "toolCallId"])),
+            label(&fields["name"]),
+        ) {
             (Some(id), _) => message.answering(Some(id)),
             (None, Some(name)) => message.named(name),
             (None, None) => message,
         };
-        calls
-            .into_iter()
-            .flatten()
-            .for_each(|call| message.add_call(call));
+        let calls = calls.unwrap_or_default();
+        calls.iter().for_each(|call| message.add_call(call));
         self.push(message);
+        // Vercel's chat messages keep each result with its call.
+        for call in calls.iter().filter(|call| call.get("result").is_some()) {
+            self.add_result(&call["toolCallId"], &call["result"]);
+        }
         Ok(())
     }
 
@@ -331,10 +344,7 @@ fn is_in_chat_form(entry: &Value) -> bool {
         }
         _ => false,
     };
-    let is_a_frameworks = entry
-        .get("type")
-        .or(entry.get("additional_kwargs"))
-        .is_some();
+    let is_a_frameworks = FRAMEWORK_KEYS.iter().any(|key| entry.get(key).is_some());
     content_fits && calls.iter().all(call_fits) && !is_a_frameworks
 }
 

@@ -3,11 +3,12 @@
 
 use std::borrow::Cow;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::values::{as_text, count, decoded, first, has_keys, is_set, items, label, number, time};
 use super::{Call, Piece};
-use crate::chat::gap::{AMBIGUOUS_ID, NO_BATCH_INPUT, NO_PROMPT, UNKNOWN_PROMPT};
+use crate::chat::gap::{AMBIGUOUS_ID, NO_BATCH_INPUT, NO_BODY, NO_PROMPT, UNKNOWN_PROMPT};
 use crate::chat::{self, Dialect};
 
 const BATCH_IDS: [&str; 2] = ["custom_id", "key"];
@@ -124,7 +125,44 @@ fn failing_status(record: &Value) -> Option<String> {
         .map(|status| format!("status {status}"))
 }
 
-pub fn split(record: Value) -> Piece {
+/// A capture may hold a body in base64.
+fn decode_body(record: &mut Value) {
+    let Some(content) = record
+        .pointer_mut("/response/content")
+        .filter(|it| it["encoding"] == "base64")
+    else {
+        return;
+    };
+    let bytes = BASE64_STANDARD
+        .decode(as_text(&content["text"]))
+        .unwrap_or_default();
+    *content = json!({"text": String::from_utf8(bytes).ok()});
+}
+
+/// Whether a captured request went to a chat API, whatever is left of its bodies.
+fn is_captured_call(record: &Value) -> bool {
+    const ROUTES: [&str; 8] = [
+        "/chat/completions",
+        "/responses",
+        "/v1/messages",
+        ":generatecontent",
+        ":streamgeneratecontent",
+        "/converse",
+        "/converse-stream",
+        "/api/chat",
+    ];
+    let (request, url) = (
+        &record["request"],
+        as_text(&record["request"]["url"]).to_lowercase(),
+    );
+    let path = url.split('?').next().unwrap_or_default();
+    is_captured(record)
+        && request["method"] == "POST"
+        && (ROUTES.iter().any(|route| path.ends_with(route))
+            || is_request(&decoded(&request["postData"]["text"])) && !path.ends_with("/embeddings"))
+}
+
+pub fn split(mut record: Value) -> Piece {
     if is_batch_line(&record) {
         let group = as_text(first(&record, &BATCH_IDS));
         return Piece::Part {
@@ -132,16 +170,27 @@ pub fn split(record: Value) -> Piece {
             value: record,
         };
     }
+    decode_body(&mut record);
     let model = label(&record["modelId"]);
     let call = match pair(&record) {
         Some((request, response)) => call_of(&request, &response),
         None if model.as_ref().is_some_and(|it| is_for_chat(it)) => {
             let has_body = is_set(&record["input"]["inputBodyJson"]);
+            let has_prompt = is_request(&decoded(&record["input"]["inputBodyJson"]));
             Some(Call {
-                damage: Some(if has_body { UNKNOWN_PROMPT } else { NO_PROMPT }),
+                damage: Some(match has_body {
+                    _ if has_prompt => NO_BODY,
+                    true => UNKNOWN_PROMPT,
+                    false => NO_PROMPT,
+                }),
+                error: label(&record["errorCode"]),
                 ..Call::default()
             })
         }
+        None if is_captured_call(&record) => Some(Call {
+            damage: Some(NO_BODY),
+            ..Call::default()
+        }),
         None => None,
     };
     let Some(mut call) = call else {

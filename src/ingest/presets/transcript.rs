@@ -36,6 +36,13 @@ pub fn split(mut record: Value, place: &str) -> Vec<Piece> {
         .map(|key| take(&mut record, key))
         .unwrap_or_default();
     let mut parameters = parameters::known(&record);
+    let system = first(
+        &record,
+        &["system_prompt", "systemPrompt", "system_message"],
+    );
+    if system.is_string() {
+        parameters.entry("system").or_insert(system.clone());
+    }
     let reading = messages::conversation(logged, None, &mut parameters);
     let session = label(first(
         &record,

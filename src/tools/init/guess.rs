@@ -38,6 +38,10 @@ const NOT_ANSWERS: [&str; 14] = [
 ];
 /// What may stand beside an answer's text in an object of the logger's.
 const WRAPPING: &str = "output text content completion usage tokenusage cached cost model id finishreason stopreason latency latencyms metadata raw";
+const CALLS: &str = "toolcalls toolcall functioncalls functioncall toolinvocations tooluses";
+/// The parameters that a flat row may keep beside its messages.
+const PARAMETERS: &str = "tools tool_choice parallel_tool_calls response_format output_config max_tokens max_completion_tokens \
+    stop stop_sequences reasoning_effort previous_response_id";
 const SYSTEMS: &str = "system systemprompt systemmessage instructions instruction";
 const KINDS: &str = "task taskname tasktype feature usecase promptname promptid operation endpoint route check calltype kind";
 const THREADS: &str = "threadid conversationid sessionid chatid session thread";
@@ -141,11 +145,30 @@ impl Layout {
             thread: scalar(THREADS),
             kind: kind.map(Field::expression),
             model: scalar(MODEL_NAMES),
-            logged: answer.expression(),
+            logged: with_calls(answer, fields),
             prompt,
             facts: facts.collect(),
             ..Self::default()
         })
+    }
+}
+
+/// A log may keep an answer's tool calls in a field beside its text.
+fn with_calls(answer: &Field, fields: &Fields) -> String {
+    let is_beside = |field: &Field| {
+        !field.overlaps(answer)
+            && (field.path.len() == 1
+                || field.path[..field.path.len() - 1] == answer.path[..answer.path.len() - 1])
+    };
+    let (text, calls) = (answer.expression(), fields.named(CALLS, is_beside));
+    match calls
+        .filter(|_| !answer.mostly(chat::is_reply))
+        .map(Field::expression)
+    {
+        Some(calls) => format!(
+            "{{'role': 'assistant', 'content': {text}, 'tool_calls': {calls}}} if {calls} | default('', true) else {text}"
+        ),
+        None => text,
     }
 }
 
@@ -287,9 +310,7 @@ fn prompt_form(
             });
         }
         let beside = |name: &'static str| Some((name, fields.at(&[name.to_owned()])?.expression()));
-        let parameters = ["tools", "tool_choice", "response_format", "max_tokens"]
-            .into_iter()
-            .filter_map(beside);
+        let parameters = PARAMETERS.split(' ').filter_map(beside);
         return Some(PromptForm::Messages {
             messages: messages.expression(),
             parameters: system

@@ -276,6 +276,8 @@ impl<'a> Walk<'a> {
         // In a flat row, and in a preset's copy of one, `timeout` may be a fact about the call.
         let is_row = self.path.is_empty() || self.path == ["raw"];
         context.in_request |= is_request && !is_row;
+        // A capture lists a request's cookies and its query again, under any names.
+        let is_captured = fields.get("headers").is_some_and(Value::is_array) && !context.is_content;
         let own_name = ["key", "name"]
             .iter()
             .find_map(|key| fields.get(*key)?.as_str());
@@ -283,7 +285,10 @@ impl<'a> Walk<'a> {
         fields.retain(|key, value| {
             let key = key.as_str();
             let is_option = CLIENT_OPTIONS.contains(&key) && !context.is_content
-                || TRANSPORT.contains(&key) && is_request && !is_row;
+                || TRANSPORT.contains(&key) && is_request && !is_row
+                || is_captured
+                    && ["cookies", "queryString"].contains(&key)
+                    && value.get(0).is_some();
             if is_option && !value.is_null() {
                 // The walk finds its keys, which may stand elsewhere in the row too.
                 self.step(key.to_owned(), value, key, context);

@@ -169,7 +169,17 @@ fn a_transcript_gives_a_call_for_each_of_the_assistants_turns() {
 #[test]
 fn a_call_that_cannot_be_read_is_left_out_under_its_true_reason() {
     type Damage = fn(&mut [Value; 2]);
-    let damages: [(usize, Damage, &str); 8] = [
+    let damages: [(usize, Damage, &str); 10] = [
+        (
+            0,
+            |it| it[1]["previous_response_id"] = json!("r"),
+            "earlier turns not logged",
+        ),
+        (
+            2,
+            |it| it[1] = json!([{"candidates": [{"content": {"parts": [{"text": "ke"}]}}]}]),
+            "failed call",
+        ),
         (
             0,
             |it| it[0]["previous_response_id"] = json!("r"),
@@ -265,4 +275,84 @@ fn a_batchs_output_alone_asks_for_its_input() {
     )
     .exits(2)
     .complains("the batch's input file");
+}
+
+#[test]
+fn a_logged_tool_call_is_read_in_any_spelling_or_its_row_is_lost() {
+    let asked = |ticket: usize| json!([{"role": "user", "content": format!("Ticket {ticket}")}]);
+    let tools = json!([{"type": "function", "function": {"name": "route", "parameters": {}}}]);
+    let call = json!({"id": "c", "function": {"name": "route", "arguments": "{}"}});
+    let invoked = json!({"toolCallId": "c", "toolName": "route", "args": {}, "result": "Done."});
+    let reply =
+        |key: &str, call: &Value| json!({"role": "assistant", "content": "On it.", key: [call]});
+    let traced = |ticket: usize, output: Value| {
+        generation(
+            &format!("g{ticket}"),
+            None,
+            &[json!({"messages": asked(ticket), "tools": tools}), output],
+        )
+    };
+    let talker = FakeServer::start(|_| Response::text("On it."));
+    let readable: [&dyn Fn(usize) -> Value; 5] = [
+        &|n| traced(n, reply("toolCalls", &call)),
+        &|n| traced(n, reply("toolInvocations", &invoked)),
+        &|n| {
+            traced(
+                n,
+                json!({"choices": [{"message": reply("toolCalls", &call), "finishReason": "tool_calls"}]}),
+            )
+        },
+        &|n| json!({"messages": asked(n), "tools": tools, "response": "On it.", "tool_calls": [call]}),
+        &|n| json!({"messages": asked(n), "tools": tools, "response": "On it.", "toolCalls": json!([call]).to_string()}),
+    ];
+    for row in readable {
+        let project = from_init((0..12).map(row), &talker);
+        run(&project, "run").exits(1);
+        let agreement = &figures(&project)["agreement"];
+        assert_eq!([&agreement["hits"], &agreement["cases"]], [0, 12]);
+    }
+    let announced =
+        json!({"choices": [{"message": says("On it."), "finish_reason": "tool_calls"}]});
+    let mut listed_apart = traced(0, says("On it."));
+    listed_apart["toolCallNames"] = json!(["route"]);
+    let flat = |n, answer| json!({"messages": asked(n), "answer": answer});
+    let sound = |n| traced(n, says("On it."));
+    let lost: [(Value, &dyn Fn(usize) -> Value); 3] = [
+        (traced(0, announced.clone()), &sound),
+        (listed_apart, &sound),
+        (flat(0, announced), &|n| flat(n, json!("On it."))),
+    ];
+    for (row, others) in lost {
+        let project = from_init([row].into_iter().chain((1..12).map(others)), &talker);
+        run(&project, "sample").exits(0);
+        assert_eq!(left_out(&project), json!({"tool call not logged": 1}));
+    }
+}
+
+#[test]
+fn a_capture_is_decoded_or_counted_and_keeps_no_key() {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    let entry = |ticket: usize| {
+        let [request, response] = bodies(ticket)[1].clone().map(|it| it.to_string());
+        let pair = |name: &str| json!([{"name": name, "value": "mellow-yellow-42"}]);
+        let content = match ticket {
+            12 => json!({"size": 0}),
+            _ => json!({"encoding": "base64", "text": BASE64_STANDARD.encode(response)}),
+        };
+        json!({
+            "startedDateTime": "2026-03-01T10:00:00Z",
+            "request": {
+                "method": "POST", "url": "https://example.org/v1/messages", "headers": [],
+                "queryString": pair("authkey"), "cookies": pair("sid"), "postData": {"text": request},
+            },
+            "response": {"status": 200, "headers": [], "cookies": pair("sid"), "content": content},
+        })
+    };
+    let project = check_twelve((0..13).map(entry));
+    assert_eq!(left_out(&project), json!({"body not captured": 1}));
+    assert!(
+        !json!(project.output_lines("sample.jsonl"))
+            .to_string()
+            .contains("mellow")
+    );
 }

@@ -52,10 +52,10 @@ pub fn fill(call: &mut Call, span: &Value, records: &[Value]) {
     let mut from_flat_keys = true;
     if is_set(&attributes["langfuse.observation.type"]) {
         langfuse(call, attributes);
+    } else if is_vercels(attributes) && is_set(&attributes["ai.prompt.messages"]) {
+        vercel(call, attributes);
     } else if is_set(&attributes["openinference.span.kind"]) {
         from_flat_keys = !openinference(call, attributes);
-    } else if is_vercels(attributes) {
-        vercel(call, attributes);
     } else {
         gen_ai(call, attributes, records);
     }
