@@ -95,6 +95,11 @@ impl<'a> Comparison<'a> {
         })
     }
 
+    /// Whether a rerun gave the reference's answer again, if that is known.
+    pub fn reproduced(&self, case: usize) -> Option<bool> {
+        self.scores.reproduced(self.reference_name, case)
+    }
+
     pub fn agrees(&self, case: usize) -> Observation {
         observed(self.answer(case).and_then(|answer| answer.agrees))
     }

@@ -86,7 +86,7 @@ impl Comparison<'_> {
                     .map(|truth| clip(truth, LONGEST_TEXT)),
                 reference: said(self.reference_name, before),
                 candidate: said(self.arm, after),
-                reproduced: self.scores.reproduced(index),
+                reproduced: self.reproduced(index),
             }
         };
         in_turns.take(SHOWN).map(describe).collect()

@@ -8,6 +8,7 @@ mod disagreements;
 mod estimator;
 mod figures;
 mod labels;
+mod moves;
 mod noise;
 mod paired;
 mod paths;

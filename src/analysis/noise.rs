@@ -2,7 +2,8 @@
 
 use super::{Comparison, GateOutcome};
 use crate::records::report::{GateResult, Limit, Measure, Noise, NoiseFloor};
-use crate::scoring::{difference, observed};
+use crate::scoring::observed;
+use crate::stats::Observation;
 
 impl Comparison<'_> {
     /// The candidate's disagreements, by what the control made of them.
@@ -10,7 +11,7 @@ impl Comparison<'_> {
         let mut noise = Noise::default();
         for (case, _) in self.scores.disagreements(self.arm) {
             noise.disagreements += 1;
-            match self.scores.reproduced(case) {
+            match self.reproduced(case) {
                 Some(true) => noise.confirmed += 1,
                 Some(false) => noise.noise.push(self.case(case).id.clone()),
                 None => {}
@@ -24,12 +25,14 @@ impl Comparison<'_> {
         if let foreign @ Some(_) = self.scores.foreign_to_control(self.config) {
             random = random.excluding(foreign);
         }
-        let control_differs = |case| observed(self.scores.reproduced(case).map(|same| !same));
+        let control_differs = |case| observed(self.reproduced(case).map(|same| !same));
         let differs = |case| observed(self.answer(case).and_then(|it| it.agrees).map(|same| !same));
         let floor = random.rate(control_differs);
         floor.value?;
-        let excess = |case| difference(differs(case), control_differs(case));
-        let excess = random.change(excess);
+        let excess = random.change(|case| {
+            self.answer(case)
+                .map_or(Observation::Missing, |it| it.excess)
+        });
 
         let mut limits_within_noise = Vec::new();
         for (gate, GateOutcome { report, .. }) in self.scores.task.gates.iter().zip(gates) {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::ToolCall;
-use super::json::{as_text, first, is_filled, is_set, items};
+use super::json::{as_text, first, is_filled, items};
 use crate::expr::embedded_json;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -31,6 +31,9 @@ pub struct Flags {
     /// Take the cases from a frozen sample.jsonl; no log is needed
     #[arg(long, global = true, value_name = "FILE")]
     pub sample: Option<PathBuf>,
+    /// Compare each candidate with itself at this git revision, in run, plan, replay and report
+    #[arg(long, global = true, value_name = "REF")]
+    pub base: Option<String>,
     /// Print only warnings and errors
     #[arg(short, long, global = true)]
     pub quiet: bool,
@@ -48,6 +51,7 @@ impl From<Flags> for Workspace {
             tasks,
             arms,
             sample,
+            base,
             ..
         } = flags;
         Self {
@@ -57,6 +61,7 @@ impl From<Flags> for Workspace {
             tasks,
             arms,
             sample,
+            base,
         }
     }
 }

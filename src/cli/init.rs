@@ -1,6 +1,6 @@
 //! `understudy init`.
 
-use crate::output::{Readers, create_new};
+use crate::output::{Folder, Inputs, OutputFile, Readers, create_new};
 use crate::project::Workspace;
 use crate::tools::init::{self, Candidate, Named};
 use crate::util::console;
@@ -20,6 +20,12 @@ pub struct Args {
     /// The API that it speaks [default: openai, for chat completions]
     #[arg(long, value_parser = ["openai", "responses", "anthropic"])]
     api: Option<String>,
+    /// The variable that holds its key
+    #[arg(long, value_name = "NAME")]
+    api_key_env: Option<String>,
+    /// Set up a prompt gate for pull requests. This asks the model, which is production's, twice for each case
+    #[arg(long)]
+    ci: bool,
     /// The field of a home-made log that holds the messages, the request or the user's text
     #[arg(long, value_name = "FIELD")]
     prompt: Option<String>,
@@ -39,17 +45,35 @@ pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
         url: args.url.clone(),
         model: args.model.clone(),
         api: args.api.clone(),
+        api_key_env: args.api_key_env.clone(),
     };
     let named = Named {
         prompt: args.prompt.clone(),
         answer: args.answer.clone(),
     };
-    let proposal = init::propose(&args.logs, &named, &candidate, &workspace.config)?;
-    create_new(
-        &workspace.config,
-        Readers::Anyone,
-        proposal.config.as_bytes(),
+    let proposal = init::propose(
+        &init::Options {
+            logs: args.logs.clone(),
+            named,
+            candidate,
+            ci: args.ci,
+        },
+        workspace,
     )?;
+    let mut flags = String::new();
+    if let Some((path, sample)) = &proposal.sample {
+        Folder::hold(path, Inputs::default().and(&args.logs), &[], |folder| {
+            folder.reserve(&[OutputFile::Sample, OutputFile::Manifest])?;
+            folder.write_sample(sample)
+        })?;
+        flags = format!(
+            " --sample {} --base HEAD",
+            path.join(OutputFile::Sample.name()).display()
+        );
+    }
+    for (path, text) in &proposal.files {
+        create_new(path, Readers::Anyone, text.as_bytes())?;
+    }
     proposal.warnings.iter().for_each(console::warn);
     console::say(proposal.summary.trim_end())?;
     let flag = match workspace.config.as_os_str() == "understudy.toml" {
@@ -57,7 +81,7 @@ pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
         false => format!(" --config {path}"),
     };
     console::say(format_args!(
-        "Wrote {path}. Check its guesses, and then: understudy run{flag}"
+        "Wrote {path}. Check its guesses, and then: understudy run{flag}{flags}"
     ))?;
     Ok(0)
 }

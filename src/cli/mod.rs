@@ -63,7 +63,7 @@ enum Command {
     /// Build each arm's requests for the drawn cases
     Prompts,
     /// Ask the arms; the only stage that uses the network
-    Replay(replay::Args),
+    Replay(replay::StageArgs),
     /// Score the answers, and write the reports and the verdict
     Report(report::Args),
     /// Read the disagreements in a browser, blind, and label who is right
@@ -150,6 +150,15 @@ fn withdraw_verdicts(arguments: &[OsString]) {
 /// Gives the exit code.
 fn dispatch(Cli { flags, command }: Cli) -> Result<u8> {
     let (as_json, workspace) = (flags.json, Workspace::from(flags));
+    let takes_a_base = matches!(
+        command,
+        Command::Run(_) | Command::Plan(_) | Command::Replay(_) | Command::Report(_)
+    );
+    if workspace.base.is_some() && !takes_a_base {
+        return Err(Error::input(
+            "--base goes only with `run`, `plan`, `replay` and `report`",
+        ));
+    }
     match command {
         Command::Run(args) => run::main(&workspace, &args),
         Command::Init(args) => init::main(&workspace, &args),

@@ -14,7 +14,7 @@ pub struct Args {
 }
 
 pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
-    let plan = plan::plan(&Project::open(workspace)?, &args.draw.options())?;
+    let plan = plan::plan(Project::open(workspace)?, &args.draw.options())?;
     console::result(&plan, report::plan_to_terminal(&plan))?;
     Ok(0)
 }

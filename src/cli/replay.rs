@@ -26,6 +26,15 @@ pub struct Args {
     reproducible: bool,
 }
 
+#[derive(clap::Args)]
+pub struct StageArgs {
+    #[command(flatten)]
+    replay: Args,
+    /// Keep production text out of the messages
+    #[arg(long)]
+    redact: bool,
+}
+
 impl Args {
     pub fn options(&self, workspace: &Workspace, only: &[String]) -> Options {
         Options {
@@ -49,14 +58,17 @@ fn amount(text: &str) -> Result<f64, &'static str> {
     amount.ok_or("expected a number from 0 up, such as 2.50")
 }
 
-pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
+pub fn main(workspace: &Workspace, args: &StageArgs) -> Result<u8> {
     // The control reruns every candidate's disagreements, so `--arm` takes none of them out.
     let all_arms = Workspace {
         arms: Vec::new(),
         ..workspace.clone()
     };
     Stages::hold(&all_arms, &[], |stages| {
-        let answers = stages.replay(&args.options(workspace, &workspace.arms))?;
+        let answers = stages.replay(
+            &args.replay.options(workspace, &workspace.arms),
+            args.redact,
+        )?;
         let failed = answers.iter().filter(|it| it.result.is_err()).count();
         console::say(format_args!(
             "{} answers are in {}; {failed} failed",

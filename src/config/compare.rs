@@ -20,6 +20,8 @@ pub(super) struct RawCompare {
     candidates: Vec<At<String>>,
     /// The confidence level of intervals and gates.
     level: Option<At<f64>>,
+    /// The most days since the sample's newest row. Past them, GO is withheld.
+    max_sample_age: Option<At<f64>>,
     control: Option<At<RawControl>>,
     /// The least share of the control's random part that must reproduce the reference.
     min_reproduced: Option<At<f64>>,
@@ -47,6 +49,7 @@ pub struct Compare {
     pub reference: Option<String>,
     pub candidates: Vec<String>,
     pub level: f64,
+    pub max_sample_age: Option<f64>,
     pub(super) control: Option<Control>,
     /// What a task's own control inherits where `[compare]` has none. Its `arm` is empty.
     pub(super) control_defaults: Control,
@@ -90,6 +93,7 @@ impl Compare {
             reference,
             candidates: Vec::from_iter(candidates),
             level: level.unwrap_or(0.95),
+            max_sample_age: source.amount(&raw.max_sample_age, "max_sample_age")?,
             control: optional(&raw.control, control)?,
             control_defaults,
         })

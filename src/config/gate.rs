@@ -27,10 +27,21 @@ pub(super) struct RawGate {
     rate: Option<At<String>>,
     /// Measures that share for the candidate minus that for the reference.
     change: Option<At<String>>,
+    /// Measures the weighted mean of a value that is -1, 0 or 1.
+    mean: Option<At<Mean>>,
     at_most: Option<At<f64>>,
     at_least: Option<At<f64>>,
     /// The fewest cases on which a `count` gate may pass.
     min_cases: Option<At<u64>>,
+    /// Asks both sides again about a case that fires a `count` gate, and counts it only if that holds up.
+    retest: Option<At<bool>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mean {
+    /// 1 if the candidate differs from the reference, less 1 if a rerun of the reference does.
+    Excess,
 }
 
 #[derive(Debug, Clone)]
@@ -38,12 +49,39 @@ pub struct Gate {
     pub name: String,
     pub among: Option<Expr>,
     pub measure: Measure,
+    pub mean: Option<Mean>,
+    /// A mean has the condition that it rests on.
     pub condition: Expr,
     pub limit: Option<Limit>,
     pub min_cases: u64,
+    pub retest: bool,
 }
 
 impl Gate {
+    /// What it measures, as the config has it.
+    pub fn measured(&self) -> &str {
+        match self.mean {
+            Some(Mean::Excess) => "excess",
+            None => self.condition.source(),
+        }
+    }
+
+    /// Whether it only asks how an answer differs from the reference's, which is what `expected` accepts.
+    pub fn is_about_change(&self) -> bool {
+        let mut expressions = self.among.iter().chain([&self.condition]);
+        (self.condition.mentions(&["agrees"])
+            || expressions.any(|it| it.mentions(&["reference", "logged"])))
+            && !self.condition.mentions(&[
+                "correct",
+                "truth",
+                "confidence",
+                "latency",
+                "prompt_tokens",
+                "completion_tokens",
+                "stage",
+            ])
+    }
+
     /// Whether any wrong answer is meant to count against it, and not just one such as a false alarm.
     pub fn is_general(&self) -> bool {
         let is_a_value = |name: &&str| !MARKS.contains(name) && *name != "valid";
@@ -60,12 +98,14 @@ impl Gate {
     }
 
     pub(super) fn check(raw: &At<RawGate>, source: &Source) -> Result<Self> {
-        let (measure, condition) = match (&raw.count, &raw.rate, &raw.change) {
-            (Some(condition), None, None) => (Measure::Count, condition),
-            (None, Some(condition), None) => (Measure::Rate, condition),
-            (None, None, Some(condition)) => (Measure::Change, condition),
+        let of_mean = raw.mean.as_ref().map(|it| it.with("not agrees".to_owned()));
+        let (measure, condition) = match (&raw.count, &raw.rate, &raw.change, &of_mean) {
+            (Some(condition), None, None, None) => (Measure::Count, condition),
+            (None, Some(condition), None, None) => (Measure::Rate, condition),
+            (None, None, Some(condition), None) => (Measure::Change, condition),
+            (None, None, None, Some(condition)) => (Measure::Mean, condition),
             _ => {
-                let rule = "a gate needs exactly one of `count`, `rate` and `change`";
+                let rule = "a gate needs exactly one of `count`, `rate`, `change` and `mean`";
                 return Err(source.error(raw, rule));
             }
         };
@@ -96,8 +136,15 @@ impl Gate {
         }
         let rule = "`min_cases` is for `count` gates; a rate's bound already allows for its cases";
         source.only_if(measure == Measure::Count, &raw.min_cases, rule)?;
+        let retest = raw.retest.as_deref() == Some(&true);
+        let allows_none =
+            measure == Measure::Count && limit.as_deref() == Some(&Limit::AtMost(0.0));
+        let rule = "`retest` is for a `count` gate with `at_most = 0`; another limit allows for noise by itself";
+        source.only_if(allows_none || !retest, &raw.retest, rule)?;
         Ok(Self {
             name: raw.name.clone(),
+            mean: raw.mean.as_deref().copied(),
+            retest,
             among: optional(&raw.among, |it| source.condition(it, AMONG))?,
             measure,
             condition,
@@ -112,33 +159,42 @@ fn fault_in(measure: Measure, limit: Limit) -> Option<&'static str> {
     use Limit::{AtLeast, AtMost};
     use Measure::{Change, Count, Rate};
     let (AtMost(value) | AtLeast(value)) = limit;
-    Some(match (measure, limit) {
-        _ if !value.is_finite() => "a limit is a finite number",
-        (Count, _) if value < 0.0 || value.fract() != 0.0 => {
-            "a `count` limit is a whole number of cases; for a share of traffic use `rate`"
-        }
-        (Count, AtLeast(0.0))
-        | (Rate, AtLeast(0.0) | AtMost(1.0))
-        | (Change, AtLeast(-1.0) | AtMost(1.0)) => {
-            "every candidate meets this limit, so the gate could never fail; a share is a \
+    Some(
+        match (
+            if measure == Measure::Mean {
+                Change
+            } else {
+                measure
+            },
+            limit,
+        ) {
+            _ if !value.is_finite() => "a limit is a finite number",
+            (Count, _) if value < 0.0 || value.fract() != 0.0 => {
+                "a `count` limit is a whole number of cases; for a share of traffic use `rate`"
+            }
+            (Count, AtLeast(0.0))
+            | (Rate, AtLeast(0.0) | AtMost(1.0))
+            | (Change, AtLeast(-1.0) | AtMost(1.0)) => {
+                "every candidate meets this limit, so the gate could never fail; a share is a \
              fraction, as 0.01 for 1%"
-        }
-        (Rate, _) if !(0.0..=1.0).contains(&value) => {
-            "a `rate` limit lies between 0 and 1, as 0.05 for 5%"
-        }
-        (Change, _) if value.abs() > 1.0 => {
-            "a `change` limit lies between -1 and 1, as 0.02 for 2 points"
-        }
-        (Rate | Change, AtMost(0.0)) => {
-            "no sample can show that there is none at all; allow a margin, as in `at_most = 0.01`, \
+            }
+            (Rate, _) if !(0.0..=1.0).contains(&value) => {
+                "a `rate` limit lies between 0 and 1, as 0.05 for 5%"
+            }
+            (Change, _) if value.abs() > 1.0 => {
+                "a `change` or a `mean` limit lies between -1 and 1, as 0.02 for 2 points"
+            }
+            (Rate | Change, AtMost(0.0)) => {
+                "no sample can show that there is none at all; allow a margin, as in `at_most = 0.01`, \
              or use a `count` gate"
-        }
-        (Rate | Change, AtLeast(1.0)) | (Change, AtMost(-1.0)) => {
-            "no sample can show that it always holds; allow a margin, as in `at_least = 0.99`, or \
+            }
+            (Rate | Change, AtLeast(1.0)) | (Change, AtMost(-1.0)) => {
+                "no sample can show that it always holds; allow a margin, as in `at_least = 0.99`, or \
              `count` the exceptions"
-        }
-        _ => return None,
-    })
+            }
+            _ => return None,
+        },
+    )
 }
 
 /// Whether a condition that only compares answers counts a flawless one against the gate, and some

@@ -13,6 +13,7 @@ use super::log::{Log, RawLog};
 use super::source::{At, Source, optional};
 use super::task::{RawTask, Task};
 use super::{Config, parse, variables};
+use crate::output::Checkout;
 use crate::util::error::{Error, Result};
 use crate::util::files::read_text;
 
@@ -47,17 +48,43 @@ impl Config {
     }
 
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
-        let source = &Source {
+        Self::check(&Source {
             text: text.to_owned(),
             path: path.to_owned(),
-        };
+            checkout: None,
+        })
+    }
+
+    /// This config as it is in a checkout. None if it is not there.
+    pub fn at_revision(&self, checkout: &Checkout) -> Option<Result<Self>> {
+        let path = checkout.counterpart(
+            &self
+                .folder
+                .canonicalize()
+                .ok()?
+                .join(self.path.file_name()?),
+        )?;
+        Some(read_text(&path).and_then(|text| {
+            Self::check(&Source {
+                text,
+                path,
+                checkout: Some(checkout),
+            })
+        }))
+    }
+
+    fn check(source: &Source) -> Result<Self> {
         let raw: RawConfig = parse::deserialize(source)?;
         let log = optional(&raw.log, |log| Log::check(log, source))?;
-        let has_preset = log.as_ref().is_some_and(|log| !log.presets.is_empty());
+        let presets = log
+            .as_ref()
+            .map(|log| log.presets.clone())
+            .unwrap_or_default();
         let arms = graph::check_all(&raw.arms, source)?;
         let compare = Compare::check(raw.compare, &arms, source)?;
         let mut config = Self {
-            path: path.to_owned(),
+            path: source.path.clone(),
+            base: None,
             folder: source.folder().to_owned(),
             note: raw.note,
             seed: raw.seed,
@@ -73,13 +100,16 @@ impl Config {
         };
         for (name, task) in raw.tasks {
             let (arms, compare) = (&config.arms, &config.compare);
-            let task = Task::check(&name, task, has_preset, arms, compare, source)?;
+            let mut task = Task::check(&name, task, &presets, arms, compare, source)?;
             if let Some(lack) = config.lack_of(&task) {
                 return Err(Error::input(format!("the task `{name}` {lack}")).at(&task.place));
             }
             task.check_names_are_set()?;
             config.has_gates |= task.deciding_gates().next().is_some();
             let needed = config.find_needed_fields(&task);
+            task.pinned
+                .iter_mut()
+                .for_each(|it| it.case.remove_credentials(&needed));
             config.needed_fields.insert(name.clone(), needed);
             config.tasks.insert(name, task);
         }
@@ -98,6 +128,7 @@ impl Config {
         let source = Source {
             text,
             path: path.to_owned(),
+            checkout: None,
         };
         let named = strings.map(|string| source.resolve(&string));
         named.chain([path.to_owned()]).collect()

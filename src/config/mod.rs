@@ -4,9 +4,11 @@
 //! stages use. `load` builds a [`Config`] from them, and this file answers the stages' questions.
 
 mod arm;
+mod base;
 mod capacity;
 mod compare;
 mod content;
+mod edits;
 mod gate;
 mod grader;
 mod join;
@@ -16,6 +18,7 @@ mod matcher;
 mod parse;
 mod production;
 mod prompt;
+mod roles;
 mod source;
 pub mod spelling;
 mod task;
@@ -28,14 +31,16 @@ use std::path::PathBuf;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::expr::Expr;
+use crate::records::report::Base;
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
 use crate::util::secrets::Needed;
 pub use arm::{Api, Arm, ArmKind, BodyKeys, Cascade, Endpoint, Memory, Race, SpeedSource};
 use arm::{Arms, graph};
+pub use base::Fallback;
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
 pub use compare::Compare;
-pub use gate::Gate;
+pub use gate::{Gate, Mean};
 pub use grader::{
     Against, ExternalGrader, ExternalGraderKind, Grader, GradingCommand, GradingJudge,
 };
@@ -44,7 +49,9 @@ pub use log::Log;
 pub use matcher::{MatchKind, Matcher};
 pub use prompt::{Conversation, Prompt};
 use source::check_known;
-pub use task::{AnswerRules, ArmSettings, Take, Task};
+#[cfg(test)]
+pub use task::BaseArm;
+pub use task::{AnswerRules, ArmSettings, Pinned, Take, Task};
 pub use vocabulary::{CANDIDATE_NAMES, TOKEN_PROBABILITY};
 
 #[derive(Debug, Clone)]
@@ -57,6 +64,7 @@ pub struct Config {
     pub log: Option<Log>,
     pub arms: Arms,
     pub compare: Compare,
+    pub base: Option<Base>,
     pub tasks: IndexMap<String, Task>,
     pub capacity: Option<Capacity>,
     /// For each task, skipped or not, the paths in a row that it reads as a prompt, an answer or the truth.
@@ -99,10 +107,7 @@ impl Config {
 
     /// The arms that answer for a task: the reference, the candidates and the control, once each.
     pub fn arms_for(&self, task: &Task) -> Vec<&Arm> {
-        let control = task.control.as_ref().map(|control| &control.arm);
-        let compare = &self.compare;
-        let names = compare.reference.iter().chain(&compare.candidates);
-        let names: IndexSet<&String> = names.chain(control).collect();
+        let names: IndexSet<&str> = self.respondents(task).map(|it| it.0).collect();
         names.iter().filter_map(|it| self.arms.get(*it)).collect()
     }
 

@@ -7,7 +7,8 @@ use crate::records::LOGGED;
 impl Config {
     /// The arm that a candidate is a copy of in every task: the reference, the control or the log.
     pub fn twin_of(&self, candidate: &str) -> Option<&str> {
-        let arm = self.arms.get(candidate)?;
+        // Under `--base`, a candidate that is production has simply not changed.
+        let arm = self.arms.get(candidate).filter(|_| self.base.is_none())?;
         let twins: Option<Vec<&str>> = self
             .all_tasks()
             .map(|task| self.twin_on(task, arm))

@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::vocabulary::{self, ROW};
 use crate::expr::Expr;
+use crate::output::Checkout;
 use crate::util::error::{Error, Result};
 use crate::util::system::Program;
 use crate::util::text::suggest;
@@ -67,9 +68,11 @@ impl<T: JsonSchema> JsonSchema for At<T> {
 }
 
 /// The config's text and path, which every check needs to name the line of a mistake.
-pub(super) struct Source {
+pub(super) struct Source<'a> {
     pub text: String,
     pub path: PathBuf,
+    /// Present if this is the config of a git revision.
+    pub checkout: Option<&'a Checkout>,
 }
 
 /// Checks a key only if it is given.
@@ -93,7 +96,7 @@ pub(super) fn check_known<T>(name: &str, among: &IndexMap<String, T>, what: &str
     Err(Error::input(format!("there is no {what} `{name}`; {hint}")))
 }
 
-impl Source {
+impl Source<'_> {
     pub fn folder(&self) -> &Path {
         let parent = self.path.parent().filter(|it| !it.as_os_str().is_empty());
         parent.unwrap_or(Path::new("."))
@@ -164,7 +167,8 @@ impl Source {
 
     pub fn program(&self, words: &At<Vec<String>>) -> Result<Program> {
         let rule = "a command is a program and its arguments, as a list";
-        Program::new(words, self.folder()).ok_or_else(|| self.error(words, rule))
+        let program = Program::new(words, self.folder()).ok_or_else(|| self.error(words, rule))?;
+        Ok(program.with_variables(self.checkout.map_or(Ok(Vec::new()), Checkout::variables)?))
     }
 
     /// Compiles an expression that may use only the given names.

@@ -17,10 +17,14 @@ pub(super) type Expanded = BTreeMap<usize, String>;
 pub(super) fn expand_all(table: &DeTable<'_>, source: &Source) -> Result<Expanded> {
     let mut expanded = Expanded::new();
     for (offset, text) in strings(table) {
-        if text.contains("${") {
-            let text = expand(text, |name| std::env::var(name).ok());
-            let text = text.map_err(|cause| source.error_at(offset, &cause))?;
-            expanded.insert(offset, text);
+        let whole = expand(text, |name| std::env::var(name).ok())
+            .map_err(|cause| source.error_at(offset, &cause))?;
+        // A revision's absolute path must not lead to the work tree's file.
+        let moved = source
+            .checkout
+            .and_then(|it| it.counterpart(whole.as_ref()));
+        if moved.is_some() || text.contains("${") {
+            expanded.insert(offset, moved.map_or(whole, |it| it.display().to_string()));
         }
     }
     Ok(expanded)

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
+use crate::records::report::Spending;
 use crate::util::error::{Error, Result};
 use crate::util::system::lock;
 
@@ -44,6 +45,14 @@ impl Budget {
     /// Whether a limit has turned a request away.
     pub fn is_used_up(&self) -> bool {
         lock(&self.spent).is_used_up
+    }
+
+    pub fn spending(&self) -> Spending {
+        let spent = lock(&self.spent);
+        Spending {
+            requests: spent.requests,
+            cost: (spent.priced_answers > 0).then_some(spent.cost),
+        }
     }
 
     pub fn is_halted(&self) -> bool {

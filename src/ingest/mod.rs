@@ -35,7 +35,7 @@ use self::groups::Loose;
 pub use self::input::{Input, STDIN};
 pub use self::join::JoinTable;
 use self::presets::SpanIds;
-pub use self::presets::{Preset, prompt_damage, recognise, turns_in};
+pub use self::presets::{Preset, as_row, prompt_damage, recognise, turns_in};
 use self::queue::Queue;
 pub use self::reader::{LogReader, Visitor};
 pub use self::row::{LogRow, StoredRow};

@@ -3,6 +3,7 @@
 mod append;
 mod batch;
 mod catalog;
+mod checkout;
 mod folder;
 mod git;
 mod inputs;
@@ -13,6 +14,7 @@ mod staged;
 pub use append::append_to;
 pub use batch::Batch;
 pub use catalog::{NamedKind, OutputFile, Page, is_our_output};
+pub use checkout::Checkout;
 pub use folder::Folder;
 pub use inputs::Inputs;
 pub use ledger::{Ledger, Respondent};

@@ -16,8 +16,14 @@ pub(super) struct Present<'a> {
 
 impl<'a> Present<'a> {
     pub fn new(config: &'a Config, cases: &'a [Case]) -> Self {
+        let pinned = config
+            .tasks
+            .values()
+            .flat_map(|task| &task.pinned)
+            .map(|it| &it.case);
         let rows = cases
             .iter()
+            .chain(pinned)
             .map(|case| ((&*case.task, &*case.id), &case.row));
         Self {
             config,

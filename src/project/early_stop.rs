@@ -109,7 +109,7 @@ fn control_confirms(
     let after = project.scores(cases, requests, replay.answers())?;
     Ok(chosen
         .iter()
-        .all(|&(task, case)| after[task].reproduced(case) == Some(true)))
+        .all(|&(task, case)| after[task].reproduced(after[task].baseline, case) == Some(true)))
 }
 
 impl<'a> Schedule<'a> {

@@ -1,8 +1,10 @@
 //! The stages as library calls, the output folder that they share, and what in it is current.
 
+mod base;
 mod capacity;
 mod current;
 mod early_stop;
+mod follow_up;
 mod open;
 mod replay;
 mod stages;

@@ -2,17 +2,21 @@
 
 use super::{Store, Workspace};
 use crate::config::{Config, Task};
+use crate::output::Checkout;
 use crate::records::{Answer, Case, Request};
 use crate::sample::{self, Sample};
 use crate::scoring::{Grades, TaskAnswers, TaskScores};
 use crate::util::console;
 use crate::util::error::{Error, Result};
+use crate::util::system::Repository;
 use crate::verdict::{count_earlier_looks, lint};
 
 pub struct Project<'a> {
     pub workspace: &'a Workspace,
     pub config: Config,
     pub store: Store,
+    /// The files of `--base`.
+    pub(super) checkout: Option<Checkout>,
 }
 
 impl<'a> Project<'a> {
@@ -20,9 +24,19 @@ impl<'a> Project<'a> {
     pub(super) fn select(workspace: &'a Workspace, candidates: &[String]) -> Result<Self> {
         let mut config = workspace.load_config()?;
         config.select(&workspace.tasks, candidates)?;
+        let mut checkout = None;
+        if let Some(revision) = &workspace.base {
+            let found =
+                Repository::around(&config.folder).and_then(|it| Checkout::of(it, revision));
+            config.begin_base(
+                revision,
+                checkout.insert(found.map_err(|error| error.at("--base"))?),
+            )?;
+        }
         Ok(Self {
             workspace,
             config,
+            checkout,
             store: workspace.store(),
         })
     }

@@ -7,7 +7,8 @@ use super::early_stop::replay_until_settled;
 use super::store::ReplayInProgress;
 use crate::config::Config;
 use crate::output::{Folder, Respondent};
-use crate::records::{Answer, Attempt, Case, Request};
+use crate::records::report::Spending;
+use crate::records::{Answer, Attempt, Case, LOGGED, Request};
 use crate::replay::{Options, Replay};
 use crate::stats::{Look, StopFor};
 use crate::util::console;
@@ -24,7 +25,7 @@ pub(super) struct ReplayStage<'a> {
 }
 
 impl ReplayStage<'_> {
-    pub fn ask(&self) -> Result<Vec<Answer>> {
+    pub fn ask(&self) -> Result<(Vec<Answer>, Spending)> {
         let (config, options) = (&self.project.config, self.options);
         let earlier = match self.project.store.answers_to_keep(config, self.cases) {
             // All of them are about to be replaced.
@@ -35,7 +36,10 @@ impl ReplayStage<'_> {
         let record = ReplayInProgress::begin(self.folder, config, |arm| options.asks(arm))?;
         let mut ask = || {
             self.check_first(&mut replay)?;
-            replay.run(self.cases, self.requests)?;
+            let run = |replay: &mut Replay<'_>| replay.run(self.cases, self.requests);
+            run(&mut replay)?;
+            self.project
+                .follow_up(&mut replay, self.cases, self.requests, run)?;
             replay.grade_check(self.cases, self.requests).map(drop)
         };
         if let Err(error) = ask() {
@@ -53,39 +57,44 @@ impl ReplayStage<'_> {
             let _ = record.cancel(|it| !replay.has_reached(&it.arm));
             return Err(error);
         }
-        let answers = replay.finish(true)?;
+        let (spending, answers) = (replay.spending(), replay.finish(true)?);
         self.folder.write_answers(&answers, None)?;
-        record.settle(|_| true).map(|()| answers)
+        record.settle(|_| true).map(|()| (answers, spending))
     }
 
     /// Asks no more than the verdicts need. If it is cut off, its answers are in the cache alone.
-    pub fn ask_until_settled(&self, stop_for: StopFor) -> Result<Vec<Answer>> {
+    pub fn ask_until_settled(&self, stop_for: StopFor) -> Result<(Vec<Answer>, Spending)> {
         let config = &self.project.config;
         let mut replay = Replay::new(config, self.options, Vec::new())?;
         let record = ReplayInProgress::begin(self.folder, config, |_| true)?;
         let mut ask = || {
             self.check_first(&mut replay)?;
-            let stop = replay_until_settled(
-                self.project,
-                &mut replay,
-                self.cases,
-                self.requests,
-                stop_for,
-            )?;
+            let run = |replay: &mut Replay<'_>| {
+                replay_until_settled(self.project, replay, self.cases, self.requests, stop_for)
+            };
+            let mut stop = run(&mut replay)?;
+            self.project
+                .follow_up(&mut replay, self.cases, self.requests, |replay| {
+                    run(replay).map(|again| stop = again)
+                })?;
             replay.grade_check(self.cases, self.requests).map(|_| stop)
         };
         let stop = ask();
         let stop = stop.inspect_err(|_| drop(record.cancel(|it| !replay.has_reached(&it.arm))))?;
         let asked_all = stop.looks.values().all(|look| *look == Some(Look::Whole));
-        let answers = replay.finish(asked_all)?;
+        let (spending, answers) = (replay.spending(), replay.finish(asked_all)?);
         self.folder.write_answers(&answers, Some(&stop))?;
-        record.settle(|_| true).map(|()| answers)
+        record.settle(|_| true).map(|()| (answers, spending))
     }
 
     /// Where the log has the reference's answers, says before any candidate is asked that none can get GO.
     fn check_first(&self, replay: &mut Replay<'_>) -> Result<()> {
         let config = &self.project.config;
-        if config.compare.reference.is_none() && config.has_gates && self.options.only.is_empty() {
+        let needs_no_arm = config
+            .tasks
+            .values()
+            .all(|task| config.baseline(task) == LOGGED);
+        if needs_no_arm && config.has_gates && self.options.only.is_empty() {
             let grades = replay.grade_check(self.cases, self.requests)?;
             let tasks = self
                 .project

@@ -7,15 +7,16 @@ use super::capacity::for_report;
 use super::replay::{ReplayStage, check_in_play};
 use super::{LabelFile, Project, Store, Workspace};
 use crate::output::{Folder, Inputs, OutputFile, Page, Readers};
+use crate::records::report::Spending;
 use crate::records::{Answer, Case, Request};
-use crate::report::{self, Redactor, Report};
+use crate::replay;
+use crate::report::{self, Redactor, Report, Run};
 use crate::sample::{self, Partial, Sample};
 use crate::scoring::Texts;
 use crate::stats::StopFor;
 use crate::util::console;
 use crate::util::error::Result;
 use crate::verdict::{self, Evidence};
-use crate::{prompts, replay};
 
 const REPLAY_FILES: [OutputFile; 2] = [OutputFile::Answers, OutputFile::EarlyStop];
 
@@ -54,18 +55,20 @@ impl Stages<'_> {
         })
     }
 
-    pub fn run(&self, options: &RunOptions) -> Result<Report> {
+    pub fn run(mut self, options: &RunOptions) -> Result<Report> {
         self.project.require_candidates()?;
         let files = [self.sample_files(), &[OutputFile::Requests], &REPLAY_FILES];
         self.reserve_report(&files.concat(), options.redact)?;
-        let sample = self.draw(&options.source)?;
-        let requests = self.build_requests(&sample.cases)?;
+        let mut sample = self.draw(&options.source)?;
+        let mut requests = self.build_requests(&sample.cases)?;
+        self.project
+            .skip_unchanged(&mut sample.cases, &mut requests);
         let replay = self.replay_stage(&sample.cases, &requests, &options.replay);
-        let answers = match options.early_stop {
+        let (answers, spending) = match options.early_stop {
             Some(stop_for) => replay.ask_until_settled(stop_for)?,
             None => replay.ask()?,
         };
-        self.write_report(&sample, &requests, &answers, options.redact)
+        self.write_report(&sample, &requests, &answers, Some(spending), options.redact)
     }
 
     pub fn sample(&self, source: &SampleSource) -> Result<Sample> {
@@ -73,29 +76,47 @@ impl Stages<'_> {
         self.draw(source)
     }
 
-    pub fn prompts(&self) -> Result<Vec<Request>> {
+    pub fn prompts(mut self) -> Result<Vec<Request>> {
         self.folder.reserve(&[OutputFile::Requests])?;
         self.build_requests(&self.adopt_sample()?.cases)
     }
 
-    pub fn replay(&self, options: &replay::Options) -> Result<Vec<Answer>> {
-        let Project { config, store, .. } = &self.project;
+    /// Under `--base` it asks about unchanged tasks too, and so can fill a cache.
+    pub fn replay(mut self, options: &replay::Options, redact: bool) -> Result<Vec<Answer>> {
         self.project.require_candidates()?;
-        check_in_play(config, &options.only)?;
         self.folder.reserve(&REPLAY_FILES)?;
+        if redact {
+            self.folder.keep_messages_private()?;
+        }
         let cases = self.adopt_sample()?.cases;
-        let requests = store.read_requests_to_send(config, &cases)?;
-        self.replay_stage(&cases, &requests, options).ask()
+        let rebuilt = self.rebuild_for_base(&cases)?;
+        let Project { config, store, .. } = &self.project;
+        check_in_play(config, &options.only)?;
+        let requests = rebuilt.map_or_else(|| store.read_requests_to_send(config, &cases), Ok)?;
+        Ok(self.replay_stage(&cases, &requests, options).ask()?.0)
     }
 
-    pub fn report(&self, redact: bool) -> Result<Report> {
-        let Project { config, store, .. } = &self.project;
+    pub fn report(mut self, redact: bool) -> Result<Report> {
         self.project.require_candidates()?;
         self.reserve_report(&[], redact)?;
-        let sample = self.adopt_sample()?;
-        let requests = store.read_requests(config, &sample.cases)?;
+        let mut sample = self.adopt_sample()?;
+        let mut rebuilt = self.rebuild_for_base(&sample.cases)?;
+        rebuilt
+            .iter_mut()
+            .for_each(|it| self.project.skip_unchanged(&mut sample.cases, it));
+        let Project { config, store, .. } = &self.project;
+        let requests = rebuilt.map_or_else(|| store.read_requests(config, &sample.cases), Ok)?;
         let answers = store.read_answers(config, &sample.cases, &requests)?;
-        self.write_report(&sample, &requests, &answers, redact)
+        self.write_report(&sample, &requests, &answers, None, redact)
+    }
+
+    /// Only their requests show which arms a base has, so under it no stage takes stored ones.
+    fn rebuild_for_base(&mut self, cases: &[Case]) -> Result<Option<Vec<Request>>> {
+        if self.project.config.base.is_none() {
+            return Ok(None);
+        }
+        self.folder.reserve(&[OutputFile::Requests])?;
+        self.build_requests(cases).map(Some)
     }
 
     fn draw(&self, source: &SampleSource) -> Result<Sample> {
@@ -150,8 +171,8 @@ impl Stages<'_> {
         }
     }
 
-    fn build_requests(&self, cases: &[Case]) -> Result<Vec<Request>> {
-        let requests = prompts::build(&self.project.config, cases)?;
+    fn build_requests(&mut self, cases: &[Case]) -> Result<Vec<Request>> {
+        let requests = self.project.build_requests(cases)?;
         self.folder.write_requests(&requests).map(|()| requests)
     }
 
@@ -198,6 +219,7 @@ impl Stages<'_> {
         sample: &Sample,
         requests: &[Request],
         answers: &[Answer],
+        spending: Option<Spending>,
         redact: bool,
     ) -> Result<Report> {
         let Project { config, store, .. } = &self.project;
@@ -218,7 +240,13 @@ impl Stages<'_> {
         let mut history = store.history()?;
         let second_looks = verdict::second_looks(&judgement, &mut history);
         let texts = Texts::new(requests, answers);
-        let report = report::assemble(evidence, judgement, &sample.manifest, &texts, second_looks);
+        let report = report::assemble(
+            evidence,
+            judgement,
+            &sample.manifest,
+            &texts,
+            Run::now(second_looks, spending),
+        );
 
         let mut batch = self.folder.batch(Readers::Owner);
         batch.json(OutputFile::History, &history)?;

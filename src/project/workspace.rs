@@ -19,6 +19,8 @@ pub struct Workspace {
     pub arms: Vec<String>,
     /// A frozen sample, which takes the place of the log.
     pub sample: Option<PathBuf>,
+    /// The git revision whose arms are the references.
+    pub base: Option<String>,
 }
 
 impl Workspace {

@@ -16,14 +16,21 @@ use crate::util::error::{Error, Result};
 pub use body::for_endpoint;
 pub use relay::{has_own_conversation, relay, replaced_system};
 
-/// A request for every case and every endpoint that answers for its task.
+/// A request for every case, drawn or pinned, and every endpoint that answers for its task.
 pub fn build(config: &Config, cases: &[Case]) -> Result<Vec<Request>> {
     let mut requests = Vec::new();
     for task in config.tasks.values() {
-        let cases: Vec<&Case> = cases.iter().filter(|case| case.task == task.name).collect();
-        for (arm, endpoint) in config.endpoints_for(task) {
-            requests.extend(build_for_arm(config, task, arm, endpoint, &cases)?);
-        }
+        requests.extend(build_for_task(config, task, cases)?);
+    }
+    Ok(requests)
+}
+
+pub fn build_for_task(config: &Config, task: &Task, cases: &[Case]) -> Result<Vec<Request>> {
+    let drawn = cases.iter().filter(|case| case.task == task.name);
+    let cases = Vec::from_iter(drawn.chain(task.pinned.iter().map(|it| &it.case)));
+    let mut requests = Vec::new();
+    for (arm, endpoint) in config.endpoints_for(task) {
+        requests.extend(build_for_arm(config, task, arm, endpoint, &cases)?);
     }
     Ok(requests)
 }
@@ -45,7 +52,7 @@ fn build_for_arm(
             timeout,
             place,
         } => {
-            let built = builder::run(program, *timeout, (&task.name, &arm.name), cases);
+            let built = builder::run(program, *timeout, (&task.name, config.own_name(arm)), cases);
             built.map_err(|error| error.at(place))?.into_iter()
         }
         _ => Vec::new().into_iter(),

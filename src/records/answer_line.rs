@@ -14,6 +14,11 @@ impl Attempt {
     /// The control's, which shows whether an answer comes again.
     pub const RERUN: Self = Self(2);
 
+    /// The further askings of a suspect or a pinned case, from 0.
+    pub fn further(number: usize) -> Self {
+        Self(Self::RERUN.0 + 1 + number as u32)
+    }
+
     pub fn is_rerun(self) -> bool {
         self > Self::FIRST
     }

@@ -11,7 +11,7 @@ pub struct ArmRun<'a, 'c> {
     pub arm: &'a Arm,
     pub attempt: Attempt,
     pub cases: Vec<&'c Case>,
-    /// All that it is to answer, in this step or another.
+    /// All that it is to answer, in this step or another. A further asking has none, and so no spot check.
     pub drawn: Vec<&'c Case>,
     /// Whether this replay has not asked this arm before.
     pub is_first: bool,
@@ -42,7 +42,7 @@ impl ArmRun<'_, '_> {
 
     pub fn question<'q>(&self, shared: &Shared<'q>, case: &'q Case) -> Question<'q> {
         let config = shared.config;
-        let is_reference = config.compare.reference.as_ref() == Some(&self.arm.name);
+        let is_reference = !config.compare.candidates.contains(&self.arm.name);
         Question {
             config,
             case,

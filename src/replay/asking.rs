@@ -9,7 +9,7 @@ use super::arms::Answerer;
 use super::progress::Progress;
 use super::spot_check::SpotCheck;
 use super::{order, truncation};
-use crate::config::Config;
+use crate::config::{Config, Task};
 use crate::endpoint::Failure;
 use crate::records::{Answer, Case};
 use crate::util::error::Error;
@@ -24,7 +24,9 @@ impl ArmRun<'_, '_> {
         if self.cases.is_empty() {
             return Ok(Vec::new());
         }
-        let mut progress = shared.display.begin(self.label(), self.cases.len());
+        let mut progress = shared
+            .display
+            .begin(self.label(shared.config), self.cases.len());
         let answerer = tokio::select! {
             biased;
             () = shared.context.budget.halted() => Err(Error::Interrupted),
@@ -69,9 +71,11 @@ impl ArmRun<'_, '_> {
             .collect())
     }
 
-    fn label(&self) -> String {
+    fn label(&self, config: &Config) -> String {
+        let is_control = |task: &Task| task.control.iter().any(|it| it.arm == self.arm.name);
         match self.attempt.is_rerun() {
-            true => format!("{} (control)", self.arm.name),
+            true if config.tasks.values().any(is_control) => format!("{} (control)", self.arm.name),
+            true => format!("{} (rerun)", self.arm.name),
             false => self.arm.name.clone(),
         }
     }

@@ -3,6 +3,7 @@
 mod arm_run;
 pub mod arms;
 mod asking;
+mod further;
 pub mod graders;
 mod lanes;
 mod options;
@@ -15,10 +16,12 @@ mod truncation;
 use std::collections::HashSet;
 
 use futures_util::future::join_all;
+use indexmap::IndexMap;
 
 use crate::config::{Arm, Config};
 use crate::endpoint::cache::Cache;
 use crate::endpoint::{Budget, Failure};
+use crate::records::report::Spending;
 use crate::records::{Answer, Attempt, Case, Request};
 use crate::replay::arms::{Bodies, Context};
 use crate::replay::graders::{Grading, Round};
@@ -65,10 +68,13 @@ impl<'a> Replay<'a> {
                 reproducible: options.reproducible,
                 live: false,
                 reached: Default::default(),
-                renews: Default::default(),
-                spot_checked: Default::default(),
+                trust: Default::default(),
             },
-            answers: earlier,
+            // A further answer is taken only if this replay asks for it.
+            answers: earlier
+                .into_iter()
+                .filter(|it| it.attempt <= Attempt::RERUN || !options.asks(&it.arm))
+                .collect(),
             grading: Grading::default(),
             renewed: HashSet::new(),
         })
@@ -79,14 +85,21 @@ impl<'a> Replay<'a> {
         let bodies = Bodies::new(requests);
 
         let outcome = until_interrupted(async {
-            self.work(self.first_runs(cases), cases, requests, &bodies)
-                .await?;
-            self.grade(cases, requests, false).await?;
             self.work(
-                self.control_runs(cases, requests)?,
+                self.first_runs(cases),
                 cases,
                 requests,
                 &bodies,
+                self.options.quiet,
+            )
+            .await?;
+            self.grade(cases, requests, false).await?;
+            self.work(
+                self.reruns(cases, requests)?,
+                cases,
+                requests,
+                &bodies,
+                self.options.quiet,
             )
             .await?;
             self.grade(cases, requests, false).await
@@ -115,6 +128,10 @@ impl<'a> Replay<'a> {
             until_interrupted(self.grade(cases, requests, true))?;
         }
         Ok(&self.grading.results)
+    }
+
+    pub fn spending(&self) -> Spending {
+        self.context.budget.spending()
     }
 
     /// After an error too, these hold the answers of every arm that was done.
@@ -148,51 +165,58 @@ impl<'a> Replay<'a> {
     }
 
     fn first_runs<'c>(&self, cases: &'c [Case]) -> Vec<ArmRun<'a, 'c>> {
-        let compare = &self.config.compare;
-        let names: indexmap::IndexSet<_> = compare
-            .reference
-            .iter()
-            .chain(&compare.candidates)
-            .collect();
-        let in_play = || {
-            cases
-                .iter()
-                .filter(|case| self.config.tasks.contains_key(&case.task))
-        };
-        let arms = names
-            .into_iter()
-            .filter_map(|name| self.config.arms.get(name));
-        arms.filter_map(|arm| self.arm_run(arm, Attempt::FIRST, in_play().collect()))
-            .collect()
+        let mut by_arm: IndexMap<&str, Vec<&Case>> = IndexMap::new();
+        for task in self.config.tasks.values() {
+            for (arm, _) in self
+                .config
+                .respondents(task)
+                .filter(|it| it.1 == Attempt::FIRST)
+            {
+                by_arm
+                    .entry(arm)
+                    .or_default()
+                    .extend(cases.iter().filter(|case| case.task == task.name));
+            }
+        }
+        self.arm_runs(by_arm, Attempt::FIRST)
     }
 
-    fn control_runs<'c>(
-        &self,
-        cases: &'c [Case],
-        requests: &[Request],
-    ) -> Result<Vec<ArmRun<'a, 'c>>> {
-        let mut by_arm: indexmap::IndexMap<&str, Vec<&Case>> = indexmap::IndexMap::new();
+    fn reruns<'c>(&self, cases: &'c [Case], requests: &[Request]) -> Result<Vec<ArmRun<'a, 'c>>> {
+        let mut by_arm: IndexMap<&str, Vec<&Case>> = IndexMap::new();
         for task in self.config.tasks.values() {
-            let Some(control) = task
-                .control
-                .as_ref()
-                .filter(|control| self.options.asks(&control.arm))
-            else {
-                continue;
-            };
-            let wanted = TaskAnswers::read(self.config, task, cases, requests, &self.answers)?
-                .control_cases()
-                .wanted;
-            let own = cases.iter().filter(|case| case.task == task.name);
-            let chosen = own
-                .zip(wanted)
-                .filter_map(|(case, wanted)| wanted.then_some(case));
-            by_arm.entry(&control.arm).or_default().extend(chosen);
+            if self
+                .config
+                .rerun_arms(task)
+                .iter()
+                .any(|arm| self.options.asks(arm))
+            {
+                for (arm, wanted) in
+                    TaskAnswers::read(self.config, task, cases, requests, &self.answers)?
+                        .wanted_reruns()?
+                {
+                    let own = cases
+                        .iter()
+                        .filter(|case| case.task == task.name)
+                        .zip(wanted);
+                    by_arm
+                        .entry(arm)
+                        .or_default()
+                        .extend(own.filter_map(|(case, wanted)| wanted.then_some(case)));
+                }
+            }
         }
-        let arm_runs = by_arm.into_iter().filter_map(|(name, cases)| {
-            self.arm_run(self.config.arms.get(name)?, Attempt::RERUN, cases)
-        });
-        Ok(arm_runs.collect())
+        Ok(self.arm_runs(by_arm, Attempt::RERUN))
+    }
+
+    fn arm_runs<'c>(
+        &self,
+        by_arm: IndexMap<&str, Vec<&'c Case>>,
+        attempt: Attempt,
+    ) -> Vec<ArmRun<'a, 'c>> {
+        by_arm
+            .into_iter()
+            .filter_map(|(name, cases)| self.arm_run(self.config.arms.get(name)?, attempt, cases))
+            .collect()
     }
 
     fn arm_run<'c>(
@@ -230,6 +254,7 @@ impl<'a> Replay<'a> {
         cases: &[Case],
         requests: &[Request],
         bodies: &Bodies<'_>,
+        is_quiet: bool,
     ) -> Result<()> {
         let shared = Shared {
             config: self.config,
@@ -237,7 +262,7 @@ impl<'a> Replay<'a> {
             cases,
             requests,
             bodies,
-            display: Display::new(self.options.quiet),
+            display: Display::new(is_quiet),
         };
         let lanes = lanes::split(self.config, arm_runs)
             .into_iter()

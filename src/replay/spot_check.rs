@@ -43,14 +43,15 @@ impl<'r, 'c> SpotCheck<'r, 'c> {
         shared: &'r Shared<'r>,
         progress: &Progress<'_>,
     ) -> Result<Self, Failure> {
-        let is_due = lock(&shared.context.spot_checked).insert((run.arm.name.clone(), run.attempt));
+        let trust = &shared.context.trust;
+        let is_due = !run.drawn.is_empty()
+            && lock(&trust.spot_checked).insert((run.arm.name.clone(), run.attempt));
         let mut caches = Vec::new();
-        for cache in answerer
-            .endpoints()
-            .into_iter()
-            .filter_map(|it| it.unproven_cache())
-        {
-            caches.extend((is_due && cache.needs_a_spot_check()?).then_some(cache));
+        for endpoint in answerer.endpoints() {
+            if let Some(cache) = endpoint.unproven_cache() {
+                lock(&trust.caches).insert(endpoint.name().to_owned(), cache.clone());
+                caches.extend((is_due && cache.needs_a_spot_check()?).then_some(cache));
+            }
         }
         let mut check = Self {
             run,
@@ -126,7 +127,11 @@ impl<'r, 'c> SpotCheck<'r, 'c> {
             "{unlike} of {asked} stored answers did not come again, so all are asked anew; if the \
              model is the same and only varies, set the arm's `revision`"
         ));
-        self.shared.context.renews.store(true, Ordering::Relaxed);
+        self.shared
+            .context
+            .trust
+            .renews
+            .store(true, Ordering::Relaxed);
         self.caches
             .iter()
             .try_for_each(|it| it.remove_earlier_answers())?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::config::Config;
+use crate::config::{Config, Mean};
 use crate::records::{Attempt, Case};
 
 /// The part of a replay to do now.
@@ -45,9 +45,12 @@ impl Step {
     ) -> bool {
         let is_own = self.cases.contains(&(case.task.clone(), case.id.clone()));
         if attempt.is_rerun() {
-            return self.control || is_own && self.candidates.is_empty();
+            let is_needed =
+                self.candidates.is_empty() || config.tasks[&case.task].measures(Mean::Excess);
+            return self.control || is_own && is_needed;
         }
-        let mut arms = self.candidates.iter().chain(&config.compare.reference);
-        is_own && arms.any(|name| name == arm)
+        is_own
+            && (self.candidates.iter().any(|it| it == arm)
+                || !config.compare.candidates.iter().any(|it| it == arm))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::model::{CandidateReport, Report, Run, TaskReport};
 use crate::analysis::{Estimator, summarize_usage};
-use crate::records::report::SecondLook;
+
 use crate::records::{Format, INVALID, Manifest};
 use crate::scoring::Texts;
 use crate::verdict::{CandidateJudgement, Evidence, Judgement, TaskJudgement};
@@ -12,7 +12,7 @@ pub fn assemble(
     judgement: Judgement<'_>,
     manifest: &Manifest,
     texts: &Texts<'_>,
-    second_looks: Vec<SecondLook>,
+    run: Run,
 ) -> Report {
     let config = evidence.config;
     let level = config.compare.level;
@@ -23,12 +23,17 @@ pub fn assemble(
         )
     };
     let verdicts = judgement.candidates.into_iter();
+    let has_a_base = config.all_tasks().any(|task| !task.base_arms.is_empty());
+    let base = config.base.as_ref().filter(|_| has_a_base);
     Report {
         format: Format,
         verdict: judgement.verdict,
         redacted: false,
         note: config.note.clone(),
-        reference: config.compare.reference_name().to_owned(),
+        reference: base
+            .map_or(config.compare.reference_name(), |it| &it.revision)
+            .to_owned(),
+        base: config.base.clone(),
         level,
         candidates: verdicts
             .map(|(arm, verdict)| (arm.to_owned(), verdict))
@@ -37,16 +42,17 @@ pub fn assemble(
         ranking: judgement.ranking,
         filtered_out: manifest.filtered_out,
         rows: manifest.read,
-        skipped_tasks: config.skipped_tasks.keys().cloned().collect(),
+        skipped_tasks: config
+            .skipped_tasks
+            .keys()
+            .filter(|it| !config.unchanged_tasks().contains(it))
+            .cloned()
+            .collect(),
         skipped_candidates: config.skipped_candidates.clone(),
         warnings: manifest.warnings.clone(),
         tasks: judgement.tasks.into_iter().map(task).collect(),
         capacity: evidence.capacity.cloned(),
-        run: Run {
-            version: env!("CARGO_PKG_VERSION").to_owned(),
-            finished: jiff::Timestamp::now(),
-            second_looks,
-        },
+        run,
     }
 }
 
@@ -121,6 +127,17 @@ fn candidate_report(
         noise: has_control.then(|| it.noise()),
         usage: it.usage(),
         disagreements: it.costliest_disagreements(&gates, texts),
-        gates: gates.into_iter().map(|gate| gate.report).collect(),
+        reference: it
+            .config
+            .base
+            .as_ref()
+            .map(|_| it.reference_name.to_owned()),
+        moves: it.moves(&gates),
+        expected: it.accepted(),
+        gates: gates
+            .into_iter()
+            .map(|gate| gate.report)
+            .chain(judged.pinned)
+            .collect(),
     }
 }

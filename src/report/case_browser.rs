@@ -62,6 +62,9 @@ struct CandidateCases {
 #[derive(Debug, Serialize)]
 struct Compared {
     answer: Shown,
+    /// Its own reference's answer, where that is not the task's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reference: Option<Shown>,
     /// None where either side gave no answer.
     agrees: Option<bool>,
     /// The confusion's row and column, as places in `labels`.
@@ -94,7 +97,11 @@ impl CaseBrowser {
             let answers = task.candidates.iter_mut().flat_map(|arm| &mut arm.answers);
             cases
                 .flat_map(|case| [&mut case.input, &mut case.reference.text])
-                .chain(answers.map(|compared| &mut compared.answer.text))
+                .chain(
+                    answers
+                        .flat_map(|it| it.reference.iter_mut().chain([&mut it.answer]))
+                        .map(|it| &mut it.text),
+                )
         })
     }
 }
@@ -129,7 +136,7 @@ impl TaskCases {
                     },
                 ),
                 truth: scores.truth(index).map(label),
-                reproduced: scores.reproduced(index),
+                reproduced: scores.reproduced(scores.baseline, index),
                 reference: Shown::of(scores, texts, scores.baseline, index, CUTS[0]),
             }
         };
@@ -184,6 +191,8 @@ impl CandidateCases {
             let gates = figures.gates.iter().enumerate();
             Compared {
                 answer: Shown::of(scores, texts, arm, index, CUTS[0]),
+                reference: (own.reference != scores.baseline)
+                    .then(|| Shown::of(scores, texts, own.reference, index, CUTS[0])),
                 agrees: after.as_ref().ok().and_then(|answer| answer.agrees),
                 cell: place(before).zip(place(after)).map(Into::into),
                 gates: gates

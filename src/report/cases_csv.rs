@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use indexmap::IndexSet;
+
 use super::Redactor;
 use crate::records::Attempt;
 use crate::scoring::{Missing, Outcome, TaskScores, Texts};
@@ -41,18 +43,19 @@ pub fn write(
             let mut write = |arm, role, outcome| {
                 csv.write_record(line(scores, case, arm, role, outcome, texts, redactor))
             };
-            write(
-                scores.baseline,
-                Role::Reference,
-                &scores.of_arm(scores.baseline)[case],
-            )?;
+            let references = scores.candidates.values().map(|it| it.reference);
+            for arm in IndexSet::<_>::from_iter([scores.baseline].into_iter().chain(references)) {
+                write(arm, Role::Reference, &scores.of_arm(arm)[case])?;
+            }
             for (arm, own) in &scores.candidates {
                 if !matches!(own.outcomes[case], Err(Missing::NotAsked)) {
                     write(arm, Role::Candidate, &own.outcomes[case])?;
                 }
             }
-            if let (Some(control), Some(rerun)) = (&scores.task.control, &scores.control[case]) {
-                write(&control.arm, Role::Control, rerun)?;
+            for (arm, reruns) in &scores.reruns {
+                reruns.outcomes[case]
+                    .iter()
+                    .try_for_each(|it| write(arm, Role::Control, it))?;
             }
         }
     }
@@ -82,6 +85,7 @@ fn line(
             Attempt::FIRST,
             scores.candidates[arm].reference,
         ),
+        Role::Control if scores.references.contains_key(arm) => ("control", Attempt::RERUN, arm),
         Role::Control => ("control", Attempt::RERUN, scores.baseline),
     };
     let (state, reason) = match outcome.as_ref().map(|it| (it.invalid, it.unknown_cause)) {

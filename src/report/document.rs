@@ -22,6 +22,8 @@ pub enum Block {
     Bullets(Vec<Line>),
     Table(Table),
     Case(Example),
+    /// Lines to paste, which stay exactly as they are.
+    Code(String),
     /// A terminal leaves a chart out, so its figures belong in the text or a table too.
     Chart(Chart),
 }

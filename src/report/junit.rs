@@ -36,6 +36,14 @@ pub fn write(out: &mut dyn std::io::Write, report: &Report) -> std::io::Result<(
     for gate in report.capacity.iter().flat_map(capacity::gate_rows) {
         suites.add_gate(&gate);
     }
+    for task in report.base.iter().flat_map(|it| &it.unchanged) {
+        suites.add(
+            task,
+            "nothing changed",
+            GateResult::Pass,
+            "the task is as it is at the base",
+        );
+    }
     for task in &report.skipped_tasks {
         let mut status = TestCaseStatus::skipped();
         status.set_message("--task left it out");

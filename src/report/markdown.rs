@@ -30,6 +30,7 @@ fn block(block: &Block, chart_paths: &mut impl Iterator<Item = String>) -> Strin
         Block::Heading(level, title) => format!("{} {}", "#".repeat(*level), escape(title)),
         Block::Paragraph(text) => line(text),
         Block::Bullets(lines) => joined(lines, "\n", |text| format!("- {}", line(text))),
+        Block::Code(text) => verbatim(text),
         Block::Table(content) => table(content),
         Block::Case(case) => {
             let answers = joined(&case.answers, "\n", |(who, text)| format!("{who}: {text}"));

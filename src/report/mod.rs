@@ -32,7 +32,7 @@ use crate::util::error::Result;
 use crate::verdict::Evidence;
 pub use assemble::assemble;
 use case_browser::CaseBrowser;
-pub use model::{CandidateReport, Report, Search, TaskReport, Tuning};
+pub use model::{CandidateReport, Report, Run, Search, TaskReport, Tuning};
 pub use plan::to_terminal as plan_to_terminal;
 pub use redact::Redactor;
 pub use summary::add_to_step_summary;

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::records::capacity::Forecast;
 use crate::records::report::{
-    Accuracy, ConfidenceAudit, Confusion, ControlReport, DamageReport, Detection, Disagreement,
-    Drift, Estimate, FieldReport, GateReport, LookReport, Noise, NoiseFloor, PathReport,
-    PipelineReport, Quality, Ranking, Review, SecondLook, Share, SliceValue, StratumReport,
-    StratumSize, Unchecked, UsageSummary,
+    Accepted, Accuracy, Base, ConfidenceAudit, Confusion, ControlReport, DamageReport, Detection,
+    Disagreement, Drift, Estimate, FieldReport, GateReport, LookReport, Move, Noise, NoiseFloor,
+    PathReport, PipelineReport, Quality, Ranking, Review, SecondLook, Share, SliceValue, Spending,
+    StratumReport, StratumSize, Unchecked, UsageSummary,
 };
 use crate::records::tuning::{Calibration, Chosen, Pipeline, Tried};
 use crate::records::{Format, Split};
@@ -24,8 +24,11 @@ pub struct Report {
     pub redacted: bool,
     /// The config's own remark.
     pub note: Option<String>,
-    /// `logged`, or an arm.
+    /// `logged`, an arm, or the revision of `--base`.
     pub reference: String,
+    /// Present under `--base`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<Base>,
     pub level: f64,
     /// Each candidate's verdict over all tasks.
     pub candidates: IndexMap<String, Verdict>,
@@ -57,6 +60,20 @@ pub struct Run {
     pub finished: jiff::Timestamp,
     /// From the earlier runs into the same folder.
     pub second_looks: Vec<SecondLook>,
+    /// Absent where the report was written apart from its replay.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spending: Option<Spending>,
+}
+
+impl Run {
+    pub fn now(second_looks: Vec<SecondLook>, spending: Option<Spending>) -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            finished: jiff::Timestamp::now(),
+            second_looks,
+            spending,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -83,6 +100,9 @@ pub struct TaskReport {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CandidateReport {
     pub verdict: Verdict,
+    /// Its own reference, under `--base`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
     /// Reasons that rule out GO whatever the gates say.
     pub withheld: Vec<String>,
     /// The same before they are worded, since a redacted report words them anew.
@@ -133,7 +153,12 @@ pub struct CandidateReport {
     pub first_stage: Option<Estimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pipeline: Option<PipelineReport>,
+    /// The task's, and then one for its pinned cases if it has any.
     pub gates: Vec<GateReport>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<Move>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expected: Vec<Accepted>,
     /// The costliest few. `cases.csv` has them all.
     pub disagreements: Vec<Disagreement>,
 }

@@ -14,16 +14,18 @@ use serde::de::{Deserializer, IntoDeserializer, Visitor};
 use serde_json::{Map, Value};
 
 use crate::analysis::OTHER;
-use crate::config::Config;
+use crate::config::{Config, Prompt};
 use crate::expr::label_of;
 use crate::records::{INVALID, LOGGED, decision_of_stratum};
 use crate::report::Report;
 use crate::scoring::{Damage, Invalid, NOTES, OUR_FAULTS, Unknown};
 use crate::util::error::{Error, Result};
 use crate::util::files::read_text;
+use crate::verdict::PINNED_GATE;
 
 /// The fields that hold only our own words, the config's and the reviewers' names.
-const OWN_WORDS: [&str; 12] = [
+const OWN_WORDS: [&str; 13] = [
+    "base",
     "run",
     "note",
     "reason",
@@ -58,12 +60,24 @@ impl Redactor {
         public.extend(NOTES.iter().chain(&OUR_FAULTS).map(ToString::to_string));
         public.extend(Unknown::BUILT_IN.map(|it| it.to_string()));
         public.extend(Damage::WHOLE.map(|it| it.what()));
+        public.extend(config.arms.keys().cloned().chain([PINNED_GATE.to_owned()]));
+        public.extend(config.base.as_ref().map(|it| it.revision.clone()));
         let settings: Value = toml::from_str(&read_text(&config.path)?).map_err(failure)?;
         add_texts(&settings, &mut public);
         for task in config.tasks.values() {
             for arm in config.arms.keys().map(String::as_str).chain([LOGGED]) {
                 let rules = &task.settings_for(arm).answer_rules;
                 public.extend(rules.labels.iter().flatten().cloned());
+                // A pull request's readers can see its templates, and so the decisions that those name.
+                for template in task
+                    .settings_for(arm)
+                    .prompt
+                    .iter()
+                    .flat_map(Prompt::templates)
+                    .filter(|_| config.base.is_some())
+                {
+                    add_phrases(template.source(), &mut public);
+                }
                 if let Some(schema) = &rules.schema {
                     add_enumerated(&schema.json, &mut public);
                 }
@@ -130,6 +144,18 @@ fn add_texts(value: &Value, texts: &mut HashSet<String>) {
             members.values().for_each(|member| add_texts(member, texts));
         }
         _ => {}
+    }
+}
+
+/// Each word, and each run of words that punctuation sets apart.
+fn add_phrases(text: &str, texts: &mut HashSet<String>) {
+    for phrase in text.split(|it: char| !it.is_alphanumeric() && !"_- ".contains(it)) {
+        texts.extend(
+            phrase
+                .split(' ')
+                .chain([phrase.trim_matches([' ', '-'])])
+                .map(str::to_owned),
+        );
     }
 }
 

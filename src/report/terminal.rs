@@ -5,7 +5,7 @@ use comfy_table::{CellAlignment, ContentArrangement, presets};
 use super::document::{Block, Document, Line};
 use super::results::verdict_heading;
 use super::table::Table;
-use crate::util::text::{joined, one_line};
+use crate::util::text::{joined, one_line, printable};
 
 const WIDTH: u16 = 120;
 
@@ -21,6 +21,7 @@ fn block(block: &Block) -> Option<String> {
         Block::Heading(_, title) => one_line(title),
         Block::Paragraph(text) => line(text),
         Block::Bullets(lines) => joined(lines, "\n", |text| format!("- {}", line(text))),
+        Block::Code(text) => printable(text),
         Block::Table(content) => table(content),
     })
 }

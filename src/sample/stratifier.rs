@@ -204,6 +204,7 @@ impl<'a> Stratifier<'a> {
                 task: self.task,
                 row,
                 stratum: "",
+                rerun_differs: None,
                 truth: truth.as_deref(),
                 reference: Some(&answer),
                 logged: Some(&answer),

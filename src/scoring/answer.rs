@@ -52,6 +52,10 @@ pub struct Marks {
     pub agrees: Option<bool>,
     /// Whether it is like the truth, or passes the grader.
     pub correct: Option<bool>,
+    /// Like `agrees`, but an invalid answer that comes again counts too.
+    pub reproduces: Option<bool>,
+    /// The place of the `expected` entry that accepts its change.
+    pub accepted_by: Option<usize>,
     pub unknown_cause: Option<Unknown>,
     /// Whether each leaf is like the reference's, and like the truth's.
     pub paths: Vec<(String, Option<bool>)>,

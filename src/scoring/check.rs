@@ -320,7 +320,9 @@ impl<'t> Sights<'t> {
     /// A gate may read what only a candidate's own schema has, so a failure here is no error.
     fn of_answer(&self, gate: usize, case: usize, answer: &ParsedAnswer) -> Observation {
         self.settled[gate][case].unwrap_or_else(|| {
-            let standard = self.all.standard(self.all.baseline, case);
+            let mut standard = self.all.standard(self.all.baseline, case);
+            // The check may come before any rerun.
+            standard.rerun_differs.get_or_insert(false);
             self.observers[gate]
                 .with_answer(standard, answer)
                 .map_or(Observation::Missing, |it| it.0)

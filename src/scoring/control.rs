@@ -38,12 +38,12 @@ impl ControlCases {
     }
 
     /// Stored answers may hold a random part that was dealt evenly over the strata. It is as random.
-    pub(super) fn or_as_rerun(self, cases: &[&Case], wor_as_rerun: impl Fn(usize) -> bool) -> Self {
+    pub(super) fn or_as_rerun(self, cases: &[&Case], was_rerun: impl Fn(usize) -> bool) -> Self {
         let mut random = (0..cases.len()).filter(|case| self.random[*case]);
         let even = &in_turns(cases)[..random.clone().count()];
-        match random.all(&wor_as_rerun) || !even.iter().all(|case| wor_as_rerun(*case)) {
+        match random.all(&was_rerun) || !even.iter().all(|case| was_rerun(*case)) {
             true => self,
-            false => Self::of(even, (0..cases.len()).map(wor_as_rerun).collect()),
+            false => Self::of(even, (0..cases.len()).map(was_rerun).collect()),
         }
     }
 

@@ -11,7 +11,7 @@ use super::matchers::{self, Paths};
 use super::standard::Standard;
 use super::unknown::{Mark, Unknown, all};
 use crate::config::{Against, ExternalGrader, Grader};
-use crate::expr::{embedded_json, label_of};
+use crate::expr::{Expr, embedded_json, label_of};
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
 
@@ -21,6 +21,41 @@ type Ask<'f, 'a> = &'f mut dyn FnMut(&'a ExternalGrader, Option<String>, String)
 impl<'a> Standard<'a> {
     pub fn marks(&self, answer: &ParsedAnswer, grades: &Grades) -> Result<Marks> {
         self.marks_by(answer, &mut |_, _, made_from| grades.mark(&made_from))
+    }
+
+    /// The marks of an answer whose change from `reference` an `expected` entry may accept.
+    pub fn marks_with_expected(
+        &self,
+        reference: &str,
+        answer: &ParsedAnswer,
+        grades: &Grades,
+    ) -> Result<Marks> {
+        let mut marks = self.marks(answer, grades)?;
+        let mut entries = self.task.expected_from(reference).peekable();
+        if entries.peek().is_some() && answer.is_valid() && marks.agrees != Some(true) {
+            let marked = ParsedAnswer {
+                marks: marks.clone(),
+                ..answer.clone()
+            };
+            let mut names = self.names();
+            names.subject = Some(marked.view());
+            // An entry that cannot be evaluated on a case accepts nothing there.
+            let holds = |when: &Expr| {
+                matches!(
+                    when.settled(&names.scope(), &|path| names.is_unknown(path)),
+                    Ok(Some(true))
+                )
+            };
+            marks.accepted_by = entries.find(|it| holds(&it.1.when)).map(|it| it.0);
+        }
+        if marks.accepted_by.is_some() {
+            marks.agrees = Some(true);
+            marks.paths.iter_mut().for_each(|it| it.1 = Some(true));
+            marks
+                .unknown_cause
+                .take_if(|_| marks.correct.is_some() || !self.can_be_correct);
+        }
+        Ok(marks)
     }
 
     /// What external graders must be asked before the answer can be marked.
@@ -64,7 +99,15 @@ impl<'a> Standard<'a> {
             .collect()
         };
         let [agrees, correct] = [agrees, correct].map(Option::transpose);
+        let faults = answer
+            .invalid
+            .as_ref()
+            .zip(self.reference.and_then(|it| it.invalid.as_ref()));
         Ok(Marks {
+            reproduces: faults
+                .map(|(own, theirs)| own == theirs)
+                .or(agrees.clone().ok().flatten()),
+            accepted_by: None,
             agrees: agrees.clone().ok().flatten(),
             correct: correct.clone().ok().flatten(),
             unknown_cause: agrees.err().or(correct.err()),

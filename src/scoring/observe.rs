@@ -2,7 +2,7 @@
 
 use super::answer::{AnswerView, ParsedAnswer};
 use super::standard::{CaseNames, Standard};
-use crate::config::{CANDIDATE_NAMES, Gate};
+use crate::config::{CANDIDATE_NAMES, Gate, Mean};
 use crate::expr::walk;
 use crate::records::report::{Limit, Measure};
 use crate::stats::Observation;
@@ -24,6 +24,18 @@ pub fn difference(candidate: Observation, reference: Observation) -> Observation
         }
         _ => Observation::Missing,
     }
+}
+
+/// Whether an answer differs from the reference's in a way that no `expected` entry accepts.
+pub(super) fn differs(answer: &ParsedAnswer) -> Option<bool> {
+    match answer.marks.accepted_by {
+        Some(_) => Some(false),
+        None => answer.marks.reproduces.map(|same| !same),
+    }
+}
+
+pub(super) fn excess(standard: Standard<'_>, answer: &ParsedAnswer) -> Observation {
+    difference(observed(differs(answer)), observed(standard.rerun_differs))
 }
 
 /// Why a gate's condition did not simply hold or fail for an answer.
@@ -100,6 +112,14 @@ impl<'a> Observer<'a> {
         standard: Standard<'_>,
         answer: &ParsedAnswer,
     ) -> Result<(Observation, Option<Remark>)> {
+        if self.gate.mean == Some(Mean::Excess) {
+            return Ok((excess(standard, answer), None));
+        }
+        let is_accepted = answer.marks.accepted_by.is_some() && self.gate.is_about_change();
+        let answer = standard
+            .reference
+            .filter(|it| is_accepted && it.is_valid())
+            .unwrap_or(answer);
         let (own, remark) = match self.when_invalid.filter(|_| !answer.is_valid()) {
             Some(adverse) => (Some(adverse), None),
             None => self.holds(standard, answer)?,

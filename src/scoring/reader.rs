@@ -54,6 +54,16 @@ impl<'a> ReplyReader<'a> {
         self.production
     }
 
+    pub(super) fn request(&self, arm: &str, case: &Case) -> Option<&'a str> {
+        Some(
+            self.requests
+                .get(&*case.id)?
+                .iter()
+                .find(|it| it.0 == arm)?
+                .1,
+        )
+    }
+
     /// Call this with production's answers, before any other arm's are parsed.
     pub(super) fn learn(&mut self, answers: &[(&'a Case, &ParsedAnswer)]) {
         let weight = |test: fn(&ParsedAnswer) -> bool| -> f64 {
@@ -97,10 +107,7 @@ impl<'a> ReplyReader<'a> {
     ) -> Option<&'static str> {
         let (author, task) = (answer.reply.author(arm), self.task);
         let settings = task.settings_for(author);
-        let sent = || {
-            let mut built = self.requests.get(&*case.id)?.iter();
-            RawRequest::read(built.find(|it| it.0 == author)?.1)
-        };
+        let sent = || RawRequest::read(self.request(author, case)?);
         if matches!(
             answer.invalid,
             Some(Invalid::CutOff | Invalid::CutOffReasoning)

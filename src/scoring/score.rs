@@ -2,11 +2,15 @@
 
 use indexmap::IndexSet;
 
+use super::answer::ParsedAnswer;
 use crate::records::{Stage, Step, Usage};
 use crate::stats::Observation;
 
 /// A scored answer, valid or not, or why there is none.
 pub type Outcome = Result<Score, Missing>;
+
+/// The same before it is scored.
+pub(super) type Parsed = Result<ParsedAnswer, Missing>;
 
 /// Why a case has no answer. That says nothing about the model, so it is never a disagreement.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -27,6 +31,12 @@ pub struct Score {
     /// Each of the two marks is true, false or unknown.
     pub agrees: Option<bool>,
     pub correct: Option<bool>,
+    /// Like `agrees`, but an invalid answer that comes again counts too, and `expected` has no say.
+    pub reproduces: Option<bool>,
+    /// The place of the `expected` entry that accepts its change.
+    pub accepted_by: Option<usize>,
+    /// A candidate's `excess`.
+    pub excess: Observation,
     /// Why a mark, or what it contributes to a gate, is unknown.
     pub unknown_cause: Option<Symbol>,
     pub confidence: Option<f64>,
@@ -93,5 +103,25 @@ impl Symbols {
 
     pub(super) fn text(&self, symbol: Symbol) -> &str {
         &self.0[symbol.0]
+    }
+}
+
+/// One further asking of a case. The reference's side is none where nothing can give it again.
+pub struct Pair<T> {
+    pub candidate: T,
+    pub reference: Option<T>,
+}
+
+impl<T> Pair<T> {
+    /// As many as both sides have answered.
+    pub(super) fn all(candidate: Vec<T>, reference: Option<Vec<T>>) -> Vec<Self> {
+        let (own, pair) = (candidate.into_iter(), |(candidate, reference)| Self {
+            candidate,
+            reference,
+        });
+        match reference {
+            Some(theirs) => own.zip(theirs.into_iter().map(Some)).map(pair).collect(),
+            None => own.map(|it| (it, None)).map(pair).collect(),
+        }
     }
 }

@@ -4,10 +4,12 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::contract::Contract;
 use super::logged::logged_models;
-use super::observe::{Observer, Remark};
+use super::observe::{Observer, Remark, excess};
+use super::reruns::Reruns;
+use super::score::Pair;
+use super::score::Parsed;
 use super::score::PipelineRoute;
 use super::standard::Standard;
-use super::task_answers::Parsed;
 use super::task_scores::CandidateScores;
 use super::unknown::Unknown;
 use super::{
@@ -59,13 +61,21 @@ impl<'a> TaskAnswers<'a> {
         for (&arm, (reference, column)) in &self.candidates {
             candidates.insert(arm, scorer.candidate(arm, reference, column)?);
         }
-        let mut control: Vec<Option<Outcome>> = Vec::new();
-        for (rerun, case) in self.control.iter().zip(&self.cases) {
-            let rerun = rerun.as_ref().zip(self.task.control.as_ref());
-            control.push(
+        let mut reruns = IndexMap::new();
+        for (arm, wanted) in self.wanted_reruns()? {
+            let column = self.reruns[arm].iter().zip(&self.cases);
+            let outcomes = column.map(|(rerun, case)| {
                 rerun
-                    .map(|(rerun, it)| scorer.outcome(&it.arm, case, rerun))
-                    .transpose()?,
+                    .as_ref()
+                    .map(|it| scorer.outcome(arm, case, it))
+                    .transpose()
+            });
+            reruns.insert(
+                arm,
+                Reruns {
+                    wanted,
+                    outcomes: outcomes.collect::<Result<_>>()?,
+                },
             );
         }
         let mut symbols = scorer.symbols;
@@ -79,9 +89,12 @@ impl<'a> TaskAnswers<'a> {
             let names = logged_models(self.task, case, logged.map(|it| &it.reply));
             Vec::from_iter(names.iter().map(|name| symbols.intern(name)))
         };
-        let control_cases = self
-            .control_cases()
-            .or_as_rerun(&self.cases, |case| control[case].is_some());
+        let control_cases = self.control_cases().or_as_rerun(&self.cases, |case| {
+            self.task
+                .control
+                .iter()
+                .any(|it| self.reruns[it.arm.as_str()][case].is_some())
+        });
         Ok(TaskScores {
             task: self.task,
             cases: self.cases.clone(),
@@ -90,7 +103,7 @@ impl<'a> TaskAnswers<'a> {
             baseline: self.baseline,
             references,
             candidates,
-            control,
+            reruns,
             control_cases,
             check: None,
             symbols,
@@ -129,7 +142,7 @@ impl<'a, 'p> Scorer<'a, 'p> {
             answer.marks = standard.marks(&answer, &answers.grades)?;
             self.gated(
                 [reference, author],
-                index,
+                (index, standard),
                 &self.settled(standard)?,
                 &answer,
             )
@@ -139,7 +152,7 @@ impl<'a, 'p> Scorer<'a, 'p> {
 
     fn candidate(
         &mut self,
-        arm: &str,
+        arm: &'a str,
         reference: &'a str,
         column: &[Parsed],
     ) -> Result<CandidateScores<'a>> {
@@ -149,10 +162,12 @@ impl<'a, 'p> Scorer<'a, 'p> {
             outcomes: Vec::with_capacity(column.len()),
             without_answer: vec![Vec::new(); task.gates.len()],
             slices: vec![Vec::new(); task.slices.len()],
+            pairs: IndexMap::new(),
+            pinned: self.answers.pinned[arm].clone(),
             earlier_looks: 0,
         };
         for (index, answer) in column.iter().enumerate() {
-            let standard = self.answers.standard(reference, index);
+            let standard = self.answers.standard_for(arm, index);
             let mut add = || -> Result<()> {
                 let settled = self.settled(standard)?;
                 for (seen, settled) in scores.without_answer.iter_mut().zip(&settled) {
@@ -161,10 +176,21 @@ impl<'a, 'p> Scorer<'a, 'p> {
                 for (values, slice) in scores.slices.iter_mut().zip(task.slices.values()) {
                     values.push(self.slice(slice, standard)?);
                 }
-                scores.outcomes.push(match answer {
-                    Ok(answer) => Ok(self.gated([reference, arm], index, &settled, answer)?),
-                    Err(missing) => Err(missing.clone()),
-                });
+                let pairs = self.answers.pairs.get(&(arm, index));
+                let mut outcome = |author, answer: &Parsed| match answer {
+                    Ok(answer) => self
+                        .gated([reference, author], (index, standard), &settled, answer)
+                        .map(Ok),
+                    Err(missing) => Ok(Err(missing.clone())),
+                };
+                scores.outcomes.push(outcome(arm, answer)?);
+                for pair in pairs.into_iter().flatten() {
+                    let theirs = task.rerun_arm(reference).zip(pair.reference.as_ref());
+                    scores.pairs.entry(index).or_default().push(Pair {
+                        candidate: outcome(arm, &pair.candidate)?,
+                        reference: theirs.map(|(arm, it)| outcome(arm, it)).transpose()?,
+                    });
+                }
                 Ok(())
             };
             add().map_err(|error| at_case(error, self.answers.cases[index]))?;
@@ -192,15 +218,13 @@ impl<'a, 'p> Scorer<'a, 'p> {
     fn gated(
         &mut self,
         [reference, arm]: [&str; 2],
-        index: usize,
+        (index, standard): (usize, Standard<'_>),
         settled: &[Option<Observation>],
         answer: &ParsedAnswer,
     ) -> Result<Score> {
-        let (case, standard) = (
-            self.answers.cases[index],
-            self.answers.standard(reference, index),
-        );
+        let case = self.answers.cases[index];
         let mut score = self.score(arm, case, answer)?;
+        score.excess = excess(standard, answer);
         let mut remarks = Vec::new();
         for (gate, settled) in self.observers.iter().zip(settled) {
             let (seen, remark) =
@@ -290,6 +314,9 @@ impl<'a, 'p> Scorer<'a, 'p> {
             invalid: answer.invalid.as_ref().map(|why| intern(why.as_str())),
             agrees: answer.marks.agrees,
             correct: answer.marks.correct,
+            reproduces: answer.marks.reproduces,
+            accepted_by: answer.marks.accepted_by,
+            excess: Observation::Missing,
             unknown_cause: answer
                 .marks
                 .unknown_cause

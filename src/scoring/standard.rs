@@ -13,6 +13,8 @@ pub struct Standard<'a> {
     pub reference: Option<&'a ParsedAnswer>,
     pub logged: Option<&'a ParsedAnswer>,
     pub can_be_correct: bool,
+    /// Whether a rerun of the reference differs from it, if that is known.
+    pub rerun_differs: Option<bool>,
 }
 
 impl<'a> Standard<'a> {

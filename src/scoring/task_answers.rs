@@ -6,14 +6,13 @@ use indexmap::IndexMap;
 
 use super::control::ControlCases;
 use super::reader::{ReplyReader, at_case};
+use super::score::Parsed;
 use super::standard::Standard;
-use super::{Grades, Missing, ParsedAnswer, logged_reply};
-use crate::config::{Config, Task};
+use super::{Grades, Missing, Pair, ParsedAnswer, PinnedScores, logged_reply, pinned};
+use crate::config::{Config, Pinned, Task};
 use crate::expr::Scope;
 use crate::records::{Answer, Attempt, Case, LOGGED, Reply, Request};
 use crate::util::error::Result;
-
-pub type Parsed = Result<ParsedAnswer, Missing>;
 
 /// Each list has one entry per case, in the cases' order.
 pub struct TaskAnswers<'a> {
@@ -28,8 +27,14 @@ pub struct TaskAnswers<'a> {
     pub references: IndexMap<&'a str, Vec<Parsed>>,
     /// Each candidate's reference, and its own answers.
     pub candidates: IndexMap<&'a str, (&'a str, Vec<Parsed>)>,
-    /// None where the control did not rerun the case.
-    pub control: Vec<Option<Parsed>>,
+    /// The second answers of each arm that is rerun. None where a case has none.
+    pub reruns: IndexMap<&'a str, Vec<Option<Parsed>>>,
+    /// By candidate and case, for the few cases that were asked further.
+    pub(super) pairs: IndexMap<(&'a str, usize), Vec<Pair<Parsed>>>,
+    /// For each candidate, one for each of the task's pinned cases.
+    pub(super) pinned: IndexMap<&'a str, Vec<PinnedScores>>,
+    /// Each arm's fingerprint.
+    pub(super) models: HashMap<&'a str, &'a str>,
 }
 
 impl<'a> TaskAnswers<'a> {
@@ -41,31 +46,10 @@ impl<'a> TaskAnswers<'a> {
         requests: &'a [Request],
         answers: &[Answer],
     ) -> Result<Self> {
-        let reference = config.compare.reference_name();
-        let pairs = config
-            .compare
-            .candidates
-            .iter()
-            .map(|arm| (arm.as_str(), reference));
-        Self::read_pairs(
-            task,
-            reference,
-            &Vec::from_iter(pairs),
-            cases,
-            requests,
-            answers,
-        )
-    }
-
-    /// `pairs` holds each candidate and its reference.
-    pub(super) fn read_pairs(
-        task: &'a Task,
-        baseline: &'a str,
-        pairs: &[(&'a str, &'a str)],
-        cases: &'a [Case],
-        requests: &'a [Request],
-        answers: &[Answer],
-    ) -> Result<Self> {
+        let baseline = config.baseline(task);
+        let candidates = config.compare.candidates.iter();
+        let pairs =
+            Vec::from_iter(candidates.map(|arm| (arm.as_str(), config.reference_for(task, arm))));
         let cases: Vec<&Case> = cases.iter().filter(|case| case.task == task.name).collect();
         let own = answers.iter().filter(|answer| answer.task == task.name);
         let stored: HashMap<_, _> = own
@@ -105,26 +89,58 @@ impl<'a> TaskAnswers<'a> {
             had.filter_map(|(case, it)| Some((*case, it.as_ref().ok()?))),
         ));
         let column = |arm: &str| read_column(&reader, arm);
-        let (mut truths, mut control) = (Vec::new(), Vec::new());
-        for case in &cases {
+        let truth_of = |case: &&Case| {
             let truth = task
                 .truth
                 .as_ref()
-                .map(|truth| truth.label(&Scope::of_row(case.row())));
-            truths.push(
-                truth
-                    .transpose()
-                    .map_err(|error| at_case(error, case))?
-                    .flatten(),
-            );
-            let rerun = task
-                .control
-                .as_ref()
-                .map(|it| parsed(&reader, &it.arm, case, Attempt::RERUN));
-            control.push(
-                rerun
-                    .transpose()?
-                    .filter(|it| !matches!(it, Err(Missing::NotAsked))),
+                .map_or(Ok(None), |it| it.label(&Scope::of_row(case.row())));
+            truth.map_err(|error| at_case(error, case))
+        };
+        let truths = cases.iter().map(truth_of).collect::<Result<_>>()?;
+        let if_asked = |arm: &str, case: &Case, attempt| {
+            let is_stored = stored.contains_key(&(arm, case.id.as_str(), attempt));
+            is_stored.then(|| parsed(&reader, arm, case, attempt))
+        };
+        let mut reruns = IndexMap::new();
+        for arm in config.rerun_arms(task) {
+            let column = cases
+                .iter()
+                .map(|case| if_asked(arm, case, Attempt::RERUN).transpose());
+            reruns.insert(arm, column.collect::<Result<_>>()?);
+        }
+        let further = |arm: &str, case: &Case| -> Result<Vec<Parsed>> {
+            (0..)
+                .map_while(|number| if_asked(arm, case, Attempt::further(number)))
+                .collect()
+        };
+        let (mut asked_further, mut pinned) = (IndexMap::new(), IndexMap::new());
+        for &(arm, reference) in &pairs {
+            for (index, case) in cases.iter().enumerate() {
+                let own = further(arm, case)?;
+                if !own.is_empty() {
+                    let theirs = task
+                        .rerun_arm(reference)
+                        .map(|it| further(it, case))
+                        .transpose()?;
+                    asked_further.insert((arm, index), Pair::all(own, theirs));
+                }
+            }
+            let of_pinned = |it: &Pinned| -> Result<PinnedScores> {
+                let first = if_asked(arm, &it.case, Attempt::FIRST).transpose()?;
+                let results = |answers: Vec<Parsed>| {
+                    answers
+                        .iter()
+                        .map(|answer| pinned::holds(it, answer))
+                        .collect()
+                };
+                Ok(PinnedScores {
+                    candidate: results([Vec::from_iter(first), further(arm, &it.case)?].concat()),
+                    base: results(further(reference, &it.case)?),
+                })
+            };
+            pinned.insert(
+                arm,
+                task.pinned.iter().map(of_pinned).collect::<Result<_>>()?,
             );
         }
         let mut references = IndexMap::from([(reader.production(), production)]);
@@ -149,7 +165,14 @@ impl<'a> TaskAnswers<'a> {
             baseline,
             references,
             candidates,
-            control,
+            reruns,
+            pairs: asked_further,
+            pinned,
+            models: config
+                .arms
+                .iter()
+                .map(|(name, it)| (&**name, &*it.fingerprint))
+                .collect(),
         };
         all.mark_all().map(|()| all)
     }
@@ -167,31 +190,54 @@ impl<'a> TaskAnswers<'a> {
 
     /// A reference is held against itself, except that the logged answer is held against the baseline.
     fn mark(&mut self, case: usize) -> Result<()> {
-        let references = self.references.iter().map(|(&arm, column)| {
-            let reference = if arm == LOGGED { self.baseline } else { arm };
-            (self.standard(reference, case), &column[case])
-        });
-        let candidates = self.candidates.values();
-        let candidates =
-            candidates.map(|(reference, column)| (self.standard(reference, case), &column[case]));
-        let rerun = self.control[case]
-            .iter()
-            .map(|rerun| (self.standard(self.baseline, case).for_control(), rerun));
-        let all = references.chain(candidates).chain(rerun);
-        let marks = all.filter_map(|(standard, answer)| {
-            Some(standard.marks(answer.as_ref().ok()?, &self.grades))
-        });
-        let marks: Vec<_> = marks.collect::<Result<_>>()?;
-
-        let candidates = self.candidates.values_mut().map(|(_, column)| column);
-        let answers = self
-            .references
-            .values_mut()
-            .chain(candidates)
-            .map(|column| &mut column[case]);
-        for (answer, marks) in answers.chain(&mut self.control[case]).flatten().zip(marks) {
-            answer.marks = marks;
+        let plain =
+            |standard: Standard<'_>, answer: &ParsedAnswer| standard.marks(answer, &self.grades);
+        let changed = |reference: &str, standard: Standard<'_>, answer: &ParsedAnswer| {
+            standard.marks_with_expected(reference, answer, &self.grades)
+        };
+        let mut marks = Vec::new();
+        for (&arm, column) in &self.references {
+            let standard = self.standard(if arm == LOGGED { self.baseline } else { arm }, case);
+            marks.extend(column[case].iter().map(|it| plain(standard, it)));
         }
+        for (&arm, (reference, column)) in &self.candidates {
+            let pairs = self.pairs.get(&(arm, case)).into_iter().flatten();
+            let further = pairs.flat_map(|it| [&it.candidate].into_iter().chain(&it.reference));
+            let answers = [&column[case]].into_iter().chain(further).flatten();
+            marks.extend(answers.map(|it| changed(reference, self.standard(reference, case), it)));
+        }
+        for (&arm, column) in &self.reruns {
+            let reference = self.reference_of(arm);
+            let standard = self.standard(reference, case).for_control();
+            marks.extend(
+                column[case]
+                    .iter()
+                    .flatten()
+                    .map(|it| changed(reference, standard, it)),
+            );
+        }
+        let mut marks = marks.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
+        let mut set = |answer: &mut Parsed| {
+            answer
+                .iter_mut()
+                .for_each(|it| it.marks = marks.next().unwrap_or_default())
+        };
+        self.references
+            .values_mut()
+            .for_each(|column| set(&mut column[case]));
+        for (&arm, (_, column)) in &mut self.candidates {
+            set(&mut column[case]);
+            for pair in self.pairs.get_mut(&(arm, case)).into_iter().flatten() {
+                [&mut pair.candidate]
+                    .into_iter()
+                    .chain(&mut pair.reference)
+                    .for_each(&mut set);
+            }
+        }
+        self.reruns
+            .values_mut()
+            .flat_map(|column| &mut column[case])
+            .for_each(set);
         Ok(())
     }
 
@@ -204,14 +250,18 @@ impl<'a> TaskAnswers<'a> {
             truth: self.truths[case].as_deref(),
             reference: self.references[reference][case].as_ref().ok(),
             can_be_correct: self.truths[case].is_some() || self.task.is_graded_without_truth(),
+            rerun_differs: self.rerun_differs(reference, case),
         }
     }
 
     /// The reference that an arm's answers are held against.
     pub fn reference_of(&self, arm: &str) -> &'a str {
+        let itself = || Some(*self.references.get_key_value(arm)?.0);
         self.candidates
             .get(arm)
-            .map_or(self.baseline, |(reference, _)| reference)
+            .map(|it| it.0)
+            .or_else(itself)
+            .unwrap_or(self.baseline)
     }
 
     /// The reference's answers, on the cases where it gave one.
@@ -229,13 +279,15 @@ impl<'a> TaskAnswers<'a> {
     pub fn all_answers(&self) -> impl Iterator<Item = &ParsedAnswer> {
         let candidates = self.candidates.values().map(|(_, column)| column);
         let first = self.references.values().chain(candidates).flatten();
-        first.chain(self.control.iter().flatten()).flatten()
+        first
+            .chain(self.reruns.values().flatten().flatten())
+            .flatten()
     }
 
     /// Whether two replies of one arm to one case agree, and are the same to every gate.
     pub fn are_alike(&self, arm: &str, case: &Case, replies: &[Reply; 2]) -> Result<bool> {
         let place = self.cases.iter().position(|it| it.id == case.id);
-        let standard = self.standard(self.baseline, place.unwrap_or_default());
+        let standard = self.standard(self.reference_of(arm), place.unwrap_or_default());
         let [one, other] = replies.clone().map(|reply| -> Result<ParsedAnswer> {
             let mut answer = self.reader.parse(arm, reply, case)?;
             answer.marks = standard.marks(&answer, &self.grades)?;

@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 
 use super::check_scores::CheckScores;
 use super::control::ControlCases;
-use super::{Outcome, Symbol, Symbols};
+use super::reruns::{Reruns, showing_noise};
+use super::{Outcome, Pair, PinnedScores, Symbol, Symbols};
 use crate::config::Task;
 use crate::records::{Case, LOGGED};
 use crate::stats::Observation;
@@ -21,8 +22,8 @@ pub struct TaskScores<'a> {
     /// The outcomes of every reference, and production's under [`LOGGED`] where the task has them.
     pub references: IndexMap<&'a str, Vec<Outcome>>,
     pub candidates: IndexMap<&'a str, CandidateScores<'a>>,
-    /// None where the control did not rerun the case.
-    pub control: Vec<Option<Outcome>>,
+    /// By the arm that is rerun.
+    pub reruns: IndexMap<&'a str, Reruns>,
     pub control_cases: ControlCases,
     /// None where the scores only steer a replay that is under way.
     pub check: Option<CheckScores>,
@@ -36,6 +37,10 @@ pub struct CandidateScores<'a> {
     pub without_answer: Vec<Vec<Observation>>,
     /// For each of the task's `slices`, each case's value. A slice may read the reference's answer.
     pub slices: Vec<Vec<Symbol>>,
+    /// By case, for the few that were asked further. Both sides are scored as if they were the candidate.
+    pub pairs: IndexMap<usize, Vec<Pair<Outcome>>>,
+    /// One for each of the task's pinned cases.
+    pub pinned: Vec<PinnedScores>,
     /// On how many other samples of this log the same candidate has missed GO.
     pub earlier_looks: usize,
 }
@@ -88,15 +93,28 @@ impl<'a> TaskScores<'a> {
         self.of_arm(LOGGED)
     }
 
-    /// Whether the control gave the baseline's decision again, if that is known.
-    pub fn reproduced(&self, case: usize) -> Option<bool> {
-        let rerun = self.control[case].as_ref()?.as_ref().ok()?;
-        let first = self.of_arm(self.baseline)[case].as_ref().ok()?;
-        match (rerun.invalid, first.invalid) {
-            // Unlike agreement, an invalid answer that comes again is a faithful replay.
-            (Some(reason), Some(same)) => Some(reason == same),
-            _ => rerun.agrees,
-        }
+    /// The control's reruns. The list is empty without a control.
+    pub fn control(&self) -> &[Option<Outcome>] {
+        let reruns = self
+            .task
+            .control
+            .as_ref()
+            .and_then(|it| self.reruns.get(it.arm.as_str()));
+        reruns.map_or(&[], |it| &it.outcomes)
+    }
+
+    /// The reruns that show a reference's noise.
+    pub fn reruns_of(&self, reference: &str) -> Option<&Reruns> {
+        showing_noise(&self.reruns, self.task, [reference, self.baseline])
+    }
+
+    /// Whether a rerun gave a reference's answer again, if that is known.
+    pub fn reproduced(&self, reference: &str, case: usize) -> Option<bool> {
+        self.reruns_of(reference)?.outcomes[case]
+            .as_ref()?
+            .as_ref()
+            .ok()?
+            .reproduces
     }
 
     /// The cases on which a candidate differs from its reference, each with the key of its label.

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::{TaskAnswers, parse_answer};
 use crate::config::Config;
 use crate::expr::{Cells, Row};
-use crate::records::{Answer, LOGGED};
+use crate::records::Answer;
 use crate::records::{Reply, StopReason};
 use crate::stats::Observation;
 
@@ -103,9 +103,15 @@ fn the_default_decision_compares_json_and_tool_calls_by_value() {
 
 #[test]
 fn each_candidate_is_scored_against_its_own_reference() {
-    let config =
-        "[tasks.t]\nlogged = 'row.a'\ngates = [{ name = 'g', change = \"decision == 'x'\" }]";
-    let config = Config::parse(config, "c.toml".as_ref()).unwrap();
+    let config = "arms = { one.recorded = 'row.b', two.recorded = 'row.c' }\ncompare.candidates = ['one', 'two']\n\
+        [tasks.t]\nlogged = 'row.a'\ngates = [{ name = 'g', change = \"decision == 'x'\" }]";
+    let mut config = Config::parse(config, "c.toml".as_ref()).unwrap();
+    let base = crate::config::BaseArm {
+        name: "base".to_owned(),
+        is_alike: false,
+        has_the_pinned: true,
+    };
+    config.tasks["t"].base_arms.insert("two".to_owned(), base);
     let case = json!({"task": "t", "id": "1", "stratum": "all", "stratum_rows": 1, "weight": 1, "row": {"a": "x"},
         "max_weight": 1, "task_cases": 1, "left_out": 0});
     let cases = [serde_json::from_str(&case.to_string()).unwrap()];
@@ -114,8 +120,7 @@ fn each_candidate_is_scored_against_its_own_reference() {
             json!({"format": 1, "task": "t", "id": "1", "arm": arm, "made_from": "", "text": text});
         Answer::from_line(&line.to_string()).unwrap()
     });
-    let pairs = [("one", LOGGED), ("two", "base")];
-    let all = TaskAnswers::read_pairs(&config.tasks["t"], LOGGED, &pairs, &cases, &[], &answers);
+    let all = TaskAnswers::read(&config, &config.tasks["t"], &cases, &[], &answers);
     let scores = all.unwrap().score(&config).unwrap();
     let marks = |arm| {
         let score = scores.of_arm(arm)[0].as_ref().unwrap();

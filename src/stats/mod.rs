@@ -16,6 +16,7 @@ mod kappa;
 mod look;
 mod observation;
 mod power;
+mod retest;
 mod tally;
 
 #[cfg(test)]
@@ -31,3 +32,4 @@ pub use kappa::{LabelPair, kappa};
 pub use look::Look;
 pub use observation::{Observation, Scale, Support};
 pub use power::SampleSize;
+pub use retest::{Retest, retest};

@@ -100,8 +100,10 @@ impl<'a> GateCheck<'a> {
     /// No case counts against the gate, and each gains where its limit asks for a gain.
     fn at_best(&self, index: usize, gate: &Gate) -> Vec<Observation> {
         let best = match (gate.measure, gate.limit) {
-            (Measure::Change, Some(Limit::AtLeast(least))) => i8::from(least >= 0.0),
-            (Measure::Change, Some(Limit::AtMost(most))) => -i8::from(most < 0.0),
+            (Measure::Change | Measure::Mean, Some(Limit::AtLeast(least))) => {
+                i8::from(least >= 0.0)
+            }
+            (Measure::Change | Measure::Mean, Some(Limit::AtMost(most))) => -i8::from(most < 0.0),
             (_, limit) => i8::from(matches!(limit, Some(Limit::AtLeast(_)))),
         };
         let Comparison { scores, arm, .. } = self.comparison;

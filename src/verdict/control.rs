@@ -15,6 +15,7 @@ pub(super) fn check_control(
     let (control, level) = (scores.task.control.as_ref()?, config.compare.level);
     let whole = Estimator::new(scores, scores.baseline, level);
     let foreign = scores.foreign_to_control(config);
+    let is_reproduced = |case: usize| scores.control()[case].as_ref()?.as_ref().ok()?.reproduces;
     // An arm that is the reference has answered every row itself.
     let of_log = whole
         .subset(&scores.control_cases.random)
@@ -27,7 +28,7 @@ pub(super) fn check_control(
     let count = |result| {
         rerun
             .iter()
-            .filter(|case| scores.reproduced(**case) == result)
+            .filter(|case| is_reproduced(**case) == result)
             .count() as u64
     };
     let on_own_rows = rerun.iter().filter(|case| !of_log.is_excluded(**case));
@@ -41,8 +42,8 @@ pub(super) fn check_control(
         let measured = estimator.measure_rate(observe);
         measured.with_bounds(measured.fit.bounds(level))
     };
-    let reproduced = bounded(&random, &|case| match scores.control[case] {
-        Some(Ok(_)) => observed(scores.reproduced(case)),
+    let reproduced = bounded(&random, &|case| match scores.control()[case] {
+        Some(Ok(_)) => observed(is_reproduced(case)),
         _ => observed(Some(false)),
     });
     let mut reasons = Vec::new();
@@ -80,7 +81,7 @@ pub(super) fn check_control(
         reproduced: count(Some(true)),
         failed: count(None),
         unfaithful: reasons.iter().map(Withheld::to_string).collect(),
-        random: random.rate(|case| observed(scores.reproduced(case))),
+        random: random.rate(|case| observed(is_reproduced(case))),
         prompt_tokens,
     };
     Some((report, reasons))
@@ -90,7 +91,7 @@ pub(super) fn check_control(
 fn has_logged_tokens(scores: &TaskScores<'_>, case: usize) -> Option<bool> {
     let tokens = |outcome: &Outcome| outcome.as_ref().ok()?.usage.prompt_tokens;
     let logged = tokens(scores.logged().get(case)?)?;
-    match &scores.control[case] {
+    match &scores.control()[case] {
         Some(answer @ Ok(_)) => Some(tokens(answer)? == logged),
         _ => Some(false),
     }

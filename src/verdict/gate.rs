@@ -5,9 +5,9 @@ use indexmap::IndexMap;
 use super::reasons::Undecided;
 use super::support::support;
 use crate::analysis::{Comparison, Counts, GateOutcome, Measured};
-use crate::config::Gate;
+use crate::config::{Gate, Mean};
 use crate::records::report::{GateReport, GateResult, Limit, Measure};
-use crate::stats::{Observation, Scale, Support, Threshold};
+use crate::stats::{Observation, Retest, Scale, Support, Threshold};
 
 pub struct GateEvaluator<'a>(pub &'a Comparison<'a>);
 
@@ -29,8 +29,8 @@ impl GateEvaluator<'_> {
             .max()
     }
 
-    /// `index` is the gate's place among the task's.
-    pub fn decide(&self, index: usize) -> GateOutcome {
+    /// What each case's first answer contributes to a gate. `index` is its place among the task's.
+    pub(super) fn observations(&self, index: usize) -> Vec<Observation> {
         let Comparison {
             scores,
             arm,
@@ -40,19 +40,46 @@ impl GateEvaluator<'_> {
         let cases = candidate
             .iter()
             .zip(&scores.candidates[arm].without_answer[index]);
-        let observations: Vec<Observation> = cases
+        cases
             .map(|(outcome, without)| {
                 outcome
                     .as_ref()
                     .map_or(*without, |score| score.gates[index])
             })
-            .collect();
+            .collect()
+    }
+
+    pub fn decide(&self, index: usize) -> GateOutcome {
+        let (gate, mut observations) = (&self.0.scores.task.gates[index], self.observations(index));
+        let suspects = self.suspects(index);
+        for (case, retest) in &suspects {
+            observations[*case] = match retest {
+                Retest::Confirmed => Observation::Value(1),
+                Retest::Cleared => Observation::Value(0),
+                Retest::Open(_) | Retest::Unknown => Observation::Missing,
+            };
+        }
         let mut outcome = self.decide_on(index, observations);
-        if outcome.report.result == Some(GateResult::Fail)
-            && let Some(cases) = self.noise_that_fails(index, &outcome)
-        {
+        let excuse = match outcome.report.result {
+            Some(GateResult::Inconclusive)
+                if suspects.iter().any(|it| matches!(it.1, Retest::Open(_))) =>
+            {
+                Some(Undecided::NotRetested)
+            }
+            Some(GateResult::Fail) if gate.mean == Some(Mean::Excess) => self
+                .0
+                .scores
+                .reruns_of(self.0.reference_name)
+                .is_none()
+                .then_some(Undecided::NoRerun),
+            Some(GateResult::Fail) if !gate.retest => {
+                self.noise_that_fails(index, &outcome).map(Undecided::Noise)
+            }
+            _ => None,
+        };
+        if let Some(reason) = excuse {
             outcome.report.result = Some(GateResult::Inconclusive);
-            outcome.report.reason = Some(Undecided::Noise(cases).to_string());
+            outcome.report.reason = Some(reason.to_string());
         }
         outcome
     }
@@ -73,7 +100,7 @@ impl GateEvaluator<'_> {
                 && candidate[*case]
                     .as_ref()
                     .is_ok_and(|it| it.is_valid() && it.agrees == Some(false))
-                && scores.reproduced(*case) == Some(false)
+                && self.0.reproduced(*case) == Some(false)
         };
         let noise = Vec::from_iter((0..candidate.len()).filter(is_noise));
         let mut observations = failed.observations.clone();
@@ -101,7 +128,7 @@ impl GateEvaluator<'_> {
         let scale = scale_of(gate.measure);
         let strata = 0..estimator.strata.len();
         let support: Vec<Support> = strata
-            .map(|stratum| support(scores.task, estimator, gate, stratum))
+            .map(|stratum| support(self.0, gate, stratum))
             .collect();
         let measured = estimator.measure(scale, |case| observations[case], |at| support[at]);
         let mut report = self.gate_report(gate, &measured, Counts::of(&observations));
@@ -154,7 +181,7 @@ impl GateEvaluator<'_> {
                 Err(_) => GateResult::Inconclusive,
             }),
             measure: gate.measure,
-            condition: gate.condition.source().to_owned(),
+            condition: gate.measured().to_owned(),
             among: gate.among.as_ref().map(|among| among.source().to_owned()),
             limit: gate.limit,
             value,
@@ -179,7 +206,7 @@ impl GateEvaluator<'_> {
 
 pub(super) fn scale_of(measure: Measure) -> Scale {
     match measure {
-        Measure::Change => Scale::Change,
+        Measure::Change | Measure::Mean => Scale::Change,
         _ => Scale::Rate,
     }
 }

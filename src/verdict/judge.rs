@@ -5,13 +5,14 @@ use indexmap::IndexMap;
 use super::capacity::worst_capacity_gate;
 use super::check::GateCheck;
 use super::control::check_control;
+use super::pinned::PinnedCases;
 use super::reasons::{OutOfReach, Undecided};
 use super::{GateEvaluator, Verdict, Withheld, ranking, review, withhold};
 use crate::analysis::{Comparison, GateOutcome};
 use crate::config::Config;
 use crate::records::capacity::Forecast;
 use crate::records::report::{
-    ControlReport, DamageReport, GateResult, Ranking, Review, TaskCheck, Unchecked,
+    ControlReport, DamageReport, GateReport, GateResult, Ranking, Review, TaskCheck, Unchecked,
 };
 use crate::records::{EarlyStop, Labels};
 use crate::scoring::TaskScores;
@@ -61,6 +62,7 @@ pub struct CandidateJudgement<'a> {
     pub comparison: Comparison<'a>,
     pub verdict: Verdict,
     pub gates: Vec<GateOutcome>,
+    pub pinned: Option<GateReport>,
     /// A gate that should be there, and is not, counts as inconclusive.
     worst_gate: Option<GateResult>,
 
@@ -71,12 +73,22 @@ pub struct CandidateJudgement<'a> {
 pub fn judge(evidence: Evidence<'_>) -> Judgement<'_> {
     let config = evidence.config;
     let tasks = Vec::from_iter(evidence.tasks.iter().map(|task| judge_task(evidence, task)));
+    // A task that has not changed passes whatever its gates would say.
+    let is_gated = |name: &String| config.skipped_tasks[name].deciding_gates().next().is_some();
+    let unchanged = config
+        .unchanged_tasks()
+        .iter()
+        .any(|it| tasks.is_empty() || is_gated(it))
+        .then_some(GateResult::Pass);
     let mut candidates = IndexMap::new();
     for arm in &config.compare.candidates {
         let own = || tasks.iter().map(|task| &task.candidates[arm.as_str()]);
         // A reason to withhold GO counts even where it arose on a task without gates.
         let is_withheld = own().any(|it| !it.withheld.is_empty());
-        let on_tasks = own().map(|it| Verdict::of(it.worst_gate, is_withheld));
+        let on_tasks = own()
+            .map(|it| it.worst_gate)
+            .chain([unchanged])
+            .map(|it| Verdict::of(it, is_withheld));
         let on_capacity = evidence
             .capacity
             .and_then(|it| worst_capacity_gate(it, arm));
@@ -108,9 +120,13 @@ fn judge_task<'a>(evidence: Evidence<'a>, scores: &'a TaskScores<'a>) -> TaskJud
     for &arm in scores.candidates.keys() {
         let comparison = Comparison::new(config, scores, arm).at_last_look(early_stop);
         let mut gates = GateEvaluator(&comparison).decide_all();
-        let mut withheld = unfaithful.clone().unwrap_or_default();
+        let mut pinned = PinnedCases(&comparison).gate();
+        let mut withheld = unfaithful
+            .clone()
+            .filter(|_| comparison.reference_name == scores.baseline)
+            .unwrap_or_default();
         // The fault may be the replay's, and a NO-GO must be the candidate's.
-        for gate in gates.iter_mut().map(|it| &mut it.report) {
+        for gate in gates.iter_mut().map(|it| &mut it.report).chain(&mut pinned) {
             if gate.result == Some(GateResult::Fail) && !withheld.is_empty() {
                 gate.result = Some(GateResult::Inconclusive);
                 gate.reason = Some(Undecided::Unfaithful.to_string());
@@ -123,12 +139,15 @@ fn judge_task<'a>(evidence: Evidence<'a>, scores: &'a TaskScores<'a>) -> TaskJud
             control_ran,
             evidence.tasks,
         ));
-        let worst_gate = worst_of(&gates).or(withheld
-            .contains(&Withheld::NoGate)
-            .then_some(GateResult::Inconclusive));
+        let worst_gate = worst_of(&gates)
+            .or(withheld
+                .contains(&Withheld::NoGate)
+                .then_some(GateResult::Inconclusive))
+            .max(pinned.as_ref().and_then(|it| it.result));
         let judgement = CandidateJudgement {
             verdict: Verdict::of(worst_gate, !withheld.is_empty()),
             worst_gate,
+            pinned,
             review: evidence
                 .labels
                 .and_then(|labels| review::review(&comparison, labels)),

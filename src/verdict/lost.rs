@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 
 use super::Withheld;
 use crate::analysis::{Comparison, GateOutcome};
-use crate::config::Gate;
+use crate::config::{Gate, Mean};
 use crate::records::report::Limit;
 use crate::scoring::{Score, observed};
 use crate::stats::{Observation, Scale, Support, clopper_pearson};
@@ -102,6 +102,10 @@ fn features<'a>(it: &Comparison<'a>) -> IndexMap<Feature<'a>, Kept> {
     };
     let mut all: IndexMap<Feature<'a>, Kept> = IndexMap::new();
     for (case, before, after) in it.both_answered().filter(|it| it.1.is_valid()) {
+        // What the reference does not give again, a candidate need not keep. Only a rerun of all cases is fair to both.
+        if it.scores.task.measures(Mean::Excess) && it.reproduced(case) == Some(false) {
+            continue;
+        }
         // Another answer is no loss if it may be alike, or as good by the truth.
         let is_as_good = after.agrees != Some(false)
             || after.correct == Some(true)

@@ -11,6 +11,17 @@ use crate::scoring::{Outcome, Symbol, TaskScores, logged_temperature};
 /// Finds a server that answers as the log's model when it is asked for another.
 pub(super) fn answered(it: &Comparison<'_>, all_tasks: &[TaskScores<'_>]) -> Option<Withheld> {
     let requested = &it.config.arms.get(it.arm)?.endpoint()?.model;
+    let at_base = it
+        .config
+        .arms
+        .get(it.reference_name)
+        .filter(|_| it.scores.task.is_base_arm(it.reference_name));
+    if at_base
+        .and_then(Arm::endpoint)
+        .is_some_and(|base| base.model == *requested)
+    {
+        return None;
+    }
     let name_on = |scores: &TaskScores<'_>| {
         let answer = scores
             .of_arm(it.arm)
@@ -86,7 +97,7 @@ pub(super) fn same_model(it: &Comparison<'_>) -> Option<Withheld> {
     let production = servers(
         it.reference
             .iter()
-            .chain(it.scores.control.iter().flatten()),
+            .chain(it.scores.control().iter().flatten()),
     );
     servers(it.candidate.iter())
         .into_iter()

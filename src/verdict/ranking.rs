@@ -16,7 +16,7 @@ pub(super) fn rank(
     entrants: &[(&Comparison<'_>, VerdictKind)],
     early_stop: Option<&EarlyStop>,
 ) -> Option<Ranking> {
-    if verdicts.len() < 2 {
+    if verdicts.len() < 2 || entrants.is_empty() {
         return None;
     }
     // Leaving some out of this report does not undo having tried them.

@@ -66,6 +66,14 @@ pub enum Withheld {
          that name, make it the arm's `model`"
     )]
     ProductionAnswered { requested: String, answered: String },
+    #[error(
+        "the sample's newest row is {days:.0} days old, past `max_sample_age` ({most}); draw it again from a newer log"
+    )]
+    OldSample { days: f64, most: f64 },
+    #[error(
+        "the sample has no times, so its age is unknown; set `[log] time` and draw again, or take out `max_sample_age`"
+    )]
+    UndatedSample,
     #[error("the candidate gave no valid answer")]
     NoValidCandidate,
     #[error("the reference gave no valid answer, so there is nothing to compare with")]
@@ -209,6 +217,12 @@ pub(super) enum Undecided {
         "it is missed only through cases ({0}) on which the control differs from production too; allow for that noise in its limit"
     )]
     Noise(usize),
+    #[error(
+        "it is missed, but nothing can be rerun to measure the noise; use --base, or add a `control`"
+    )]
+    NoRerun,
+    #[error("some cases that fire it were not asked again")]
+    NotRetested,
     #[error("no drawn case falls under it")]
     NoCase,
     #[error("the limit lies between its bounds")]
@@ -232,6 +246,17 @@ pub(super) enum Undecided {
     Unbounded,
     #[error("the limit lies within the range")]
     WithinRange,
+}
+
+/// What is amiss with a pinned case. Its name follows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]
+pub(super) enum PinnedFault {
+    #[error("missed")]
+    Missed,
+    #[error("missed at the base too, so mend the prompt or the case")]
+    BaseMissesToo,
+    #[error("without enough answers")]
+    NoAnswer,
 }
 
 /// A gate that a perfect candidate would not pass.

@@ -1,18 +1,14 @@
 //! The values that a gate can have in a stratum by construction, which narrow its bounds.
 
-use crate::analysis::{Estimator, change_support};
+use crate::analysis::{Comparison, Estimator, change_support};
 use crate::config::{CANDIDATE_NAMES, Gate, Task};
 use crate::expr::{Expr, Found, Names, Row, Scope};
 use crate::records::INVALID;
 use crate::records::report::Measure;
 use crate::stats::{Scale, Support};
 
-pub(super) fn support(
-    task: &Task,
-    estimator: &Estimator<'_>,
-    gate: &Gate,
-    stratum: usize,
-) -> Support {
+pub(super) fn support(it: &Comparison<'_>, gate: &Gate, stratum: usize) -> Support {
+    let (task, estimator) = (it.scores.task, &it.estimator);
     let fixed = FixedNames {
         stratum: estimator.strata[stratum].name,
         logged: estimator.strata[stratum].logged_decision.map(FixedAnswer),
@@ -21,13 +17,16 @@ pub(super) fn support(
     };
     let excludes = |among: &Expr| {
         fixed.settle(among) == Some(false)
-            || is_taken_earlier(task, estimator, among, fixed.stratum)
+
+// Under `--base`, a frozen sample may have been divided by another `decision`.
+|| it.config.base.is_none() && is_taken_earlier(task, estimator, among, fixed.stratum)
     };
     if gate.among.as_ref().is_some_and(excludes) {
         return Support::Never;
     }
     match (gate.measure, fixed.settle(&gate.condition)) {
         (Measure::Count, Some(false)) if gate.condition.mentions(CANDIDATE_NAMES) => Support::Never,
+        (Measure::Mean, _) => Scale::Change.anything(),
         (Measure::Change, Some(_)) => Support::Within(0, 0),
         (Measure::Change, None) => change_support(
             FixedNames {

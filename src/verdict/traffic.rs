@@ -70,6 +70,21 @@ fn cause(config: &Config, share: f64, way: Option<&str>) -> Loss {
     }
 }
 
+pub(super) fn too_old(it: &Comparison<'_>) -> Option<Withheld> {
+    let most = it.config.compare.max_sample_age?;
+    let Some(newest) = it
+        .scores
+        .cases
+        .iter()
+        .filter_map(|case| case.time)
+        .reduce(f64::max)
+    else {
+        return Some(Withheld::UndatedSample);
+    };
+    let days = (jiff::Timestamp::now().as_second() as f64 - newest) / 86_400.0;
+    (days > most).then_some(Withheld::OldSample { days, most })
+}
+
 pub(super) fn is_tune_half(scores: &TaskScores<'_>) -> bool {
     scores
         .cases

@@ -16,6 +16,7 @@ pub(super) fn of_any_candidate(it: &Comparison<'_>) -> Vec<Withheld> {
     let reasons = [
         lacks_a_gate(it).then_some(Withheld::NoGate),
         traffic::left_out(it),
+        traffic::too_old(it),
         production::other_temperature(it),
         it.config
             .twin_of(it.arm)

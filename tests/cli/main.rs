@@ -11,6 +11,7 @@ mod logs;
 mod pages;
 mod pipelines;
 mod planning;
+mod prompt_gate;
 mod prompts;
 mod providers;
 mod ranking;

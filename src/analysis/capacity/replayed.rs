@@ -79,7 +79,12 @@ impl<'a> Replayed<'a> {
         let is_control = control.is_some_and(|control| control.arm == production);
         let own = self.answers_of(production);
         let pair = |(case, baseline): (usize, &Baseline)| {
-            let rerun = self.outcomes.control[case].as_ref().filter(|_| is_control);
+            let rerun = self
+                .outcomes
+                .control()
+                .get(case)
+                .and_then(Option::as_ref)
+                .filter(|_| is_control);
             let answer = rerun.or(own.map(|own| &own[case]))?.as_ref().ok()?;
             baseline.alone.zip(answer.usage.latency)
         };

@@ -2,25 +2,31 @@
 
 mod answer_rules;
 mod arm_settings;
+mod exceptions;
 mod raw;
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
 use super::arm::{Arms, graph};
 use super::compare::{Compare, Control};
-use super::gate::{Gate, RawGate};
+use super::gate::{Gate, Mean, RawGate};
 use super::grader::{ExternalGrader, Grader, GradingJudge};
 use super::matcher::Matcher;
 use super::prompt::Prompt;
 use super::source::{At, Source, optional};
 use super::vocabulary::{AMONG, ROW, STRATUM};
 use crate::expr::Expr;
+use crate::ingest::Preset;
+use crate::records::LOGGED;
 use crate::records::report::Measure;
 use crate::util::error::Result;
+use crate::util::files::Fingerprint;
 pub use answer_rules::AnswerRules;
 pub use arm_settings::ArmSettings;
+pub use exceptions::{Expected, Pinned};
 use raw::RawTake;
 pub(super) use raw::RawTask;
 
@@ -50,10 +56,26 @@ pub struct Task {
     pub gates: Vec<Gate>,
     /// Whether `gates = []` says that no verdict is wanted on it.
     pub is_for_figures: bool,
+    pub expected: Vec<Expected>,
+    /// The entries that the base has already.
+    pub(super) spent: Vec<Expected>,
+    pub pinned: Vec<Pinned>,
+    pub(super) pinned_file: Option<PathBuf>,
+    /// Under `--base`: each candidate's own arm at that revision, if it has one.
+    pub base_arms: IndexMap<String, BaseArm>,
     pub control: Option<Control>,
     /// The settings for the logged answers, and for every arm without an entry of its own.
     pub base: ArmSettings,
-    overrides: IndexMap<String, ArmSettings>,
+    pub(super) overrides: IndexMap<String, ArmSettings>,
+}
+
+#[derive(Debug, Clone)]
+pub struct BaseArm {
+    pub name: String,
+    /// Whether it is the same arm, and its answers are read by the same rules.
+    pub is_alike: bool,
+    /// Whether the base has every pinned case already.
+    pub has_the_pinned: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -79,17 +101,17 @@ impl From<RawTake> for Take {
 }
 
 impl Task {
-    /// With `has_preset` the rows are standard ones, from which the task's defaults come.
+    /// With `presets` the rows are standard ones, from which the task's defaults come.
     pub(super) fn check(
         name: &str,
         mut raw: At<RawTask>,
-        has_preset: bool,
+        presets: &[Preset],
         arms: &Arms,
         compare: &Compare,
         source: &Source,
     ) -> Result<Self> {
         let mut finish_reason = None;
-        if has_preset {
+        if !presets.is_empty() {
             raw.default_to_standard_row();
             let is_standard = raw.logged.iter().any(|it| it.value == "row.response");
             finish_reason = is_standard.then(|| raw.with("row.finish_reason".to_owned()));
@@ -115,8 +137,23 @@ impl Task {
         let take = raw.take.map_or(DEFAULT_TAKE, Take::from);
         let grader = |grader: &_| Grader::check_all(grader, raw.truth.is_some(), arms, source);
         let keep = |fields: &Vec<_>| fields.iter().map(|it| kept_field(it, source)).collect();
-        Ok(Self {
+        check_unique(&raw.expected, |it| &it.name, source)?;
+        let pinned_file = raw.pinned.as_ref().map(|file| source.resolve(file));
+        // A file that is kept out of git is in no revision.
+        let pinned = pinned_file
+            .as_ref()
+            .filter(|it| source.checkout.is_none() || it.exists());
+        let task = Self {
             name: name.to_owned(),
+            expected: raw
+                .expected
+                .iter()
+                .map(|it| Expected::check(it, source))
+                .collect::<Result<_>>()?,
+            pinned: pinned.map_or(Ok(Vec::new()), |it| Pinned::read_all(it, name, presets))?,
+            spent: Vec::new(),
+            pinned_file,
+            base_arms: IndexMap::new(),
             place: source.place(&raw),
             filter: optional(&raw.filter, |it| source.condition(it, ROW))?,
             logged: source.of_row(&raw.logged)?,
@@ -136,7 +173,74 @@ impl Task {
             control: control.filter(|control| control.random > 0 || control.disagreements),
             base,
             overrides,
-        })
+        };
+        let rule = "`retest` does not go with a judge, whose own noise it cannot tell from the model's; use `mean`";
+        source
+            .require(
+                !task.retests() || task.judges().next().is_none(),
+                &raw,
+                rule,
+            )
+            .map(|()| task)
+    }
+
+    pub fn retests(&self) -> bool {
+        self.gates.iter().any(|gate| gate.retest)
+    }
+
+    pub fn measures(&self, mean: Mean) -> bool {
+        self.gates.iter().any(|gate| gate.mean == Some(mean))
+    }
+
+    /// The arm that can give a reference's answer again: itself, or for the log the control.
+    pub fn rerun_arm<'a>(&'a self, reference: &'a str) -> Option<&'a str> {
+        match reference {
+            LOGGED => self.control.as_ref().map(|it| it.arm.as_str()),
+            arm => Some(arm),
+        }
+    }
+
+    /// The `expected` entries that accept a change from this reference, each with its place among all.
+    pub fn expected_from(&self, reference: &str) -> impl Iterator<Item = (usize, &Expected)> {
+        let spent = if self.is_base_arm(reference) {
+            &self.spent[..]
+        } else {
+            &[]
+        };
+        self.expected
+            .iter()
+            .enumerate()
+            .filter(move |it| !spent.iter().any(|old| old.is_same_as(it.1)))
+    }
+
+    /// How many of its pinned cases another revision lacks. A file that git does not hold is the same in all.
+    pub(super) fn new_pinned(&self, other: &Self) -> usize {
+        let is_unread = |task: &Self| task.pinned_file.as_ref().is_some_and(|it| !it.exists());
+        let is_new =
+            |own: &&Pinned| !is_unread(other) && !other.pinned.iter().any(|it| it.is_same_as(own));
+        self.pinned.iter().filter(is_new).count()
+    }
+
+    /// The fingerprint of how its answers are marked.
+    pub(super) fn grading_fingerprint(&self) -> String {
+        let each = |it: &Grader| {
+            (
+                it.fingerprint(),
+                it.matcher.as_ref().map(|it| it.ignore_text),
+                it.external.as_ref().map(|it| it.fingerprint.clone()),
+            )
+        };
+        let graders = self
+            .graders
+            .as_ref()
+            .map(|all| Vec::from_iter(all.iter().map(each)));
+        Fingerprint::new()
+            .with_json(&(graders, self.truth.as_ref().map(Expr::spelling)))
+            .hex()
+    }
+
+    pub fn is_base_arm(&self, arm: &str) -> bool {
+        self.base_arms.values().any(|it| it.name == arm)
     }
 
     pub fn graders(&self) -> impl Iterator<Item = &Grader> {
@@ -242,6 +346,7 @@ impl Task {
             .chain(self.judges().flat_map(|judge| &judge.question))
             .chain(self.graders().flat_map(|grader| &grader.when))
             .chain(self.slices.values())
+            .chain(self.expected.iter().map(|it| &it.when))
             .chain(self.gate_expressions())
     }
 

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::exceptions::RawExpected;
 use crate::config::compare::RawControl;
 use crate::config::gate::RawGate;
 use crate::config::grader::RawGraders;
@@ -68,6 +69,11 @@ pub(in crate::config) struct RawTask {
     pub(super) rules: Option<Vec<RawRule>>,
     /// The conditions for GO. An empty list says that the task is only for figures.
     pub(super) gates: Option<Vec<At<RawGate>>>,
+    /// Changes that are intended.
+    #[serde(default)]
+    pub(super) expected: Vec<At<RawExpected>>,
+    /// A JSON Lines file of log rows, each with an `id` and an `expect` that its answer must meet.
+    pub(super) pinned: Option<At<String>>,
     pub(super) control: Option<At<RawControl>>,
     /// Settings that one arm has of its own for this task.
     #[serde(default)]

@@ -25,6 +25,7 @@ pub struct Source {
     pub version: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct ModelCache {
     pub(super) cache: Arc<Cache>,
     pub(super) id: i64,

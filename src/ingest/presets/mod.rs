@@ -179,6 +179,12 @@ pub fn join(preset: Preset, parts: Vec<Value>) -> Vec<(usize, StandardRow)> {
     ))
 }
 
+/// The row of a lone record that may be in one of these layouts, or may be a row already.
+pub fn as_row(presets: &[Preset], record: Value) -> Value {
+    let row = choose(presets, &record).map(|preset| row_of(preset, record.clone()));
+    row.ok().filter(Value::is_object).unwrap_or(record)
+}
+
 /// The whole row of a record that the scan read only the [`Preset::fields`] of.
 pub fn row_of(preset: Preset, record: Value) -> Value {
     match split(preset, record, false, &String::new).pop() {

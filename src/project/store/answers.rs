@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Store;
-use super::unfinished::respondents;
+
 use super::upgrade::Upgrade;
 use crate::config::Config;
 use crate::output::{Folder, OutputFile, Readers};
@@ -46,19 +46,18 @@ impl Store {
     /// The answers that a replay leaves in place until it has new ones: those that are current and
     /// in play, and those of the tasks that it skips.
     pub fn answers_to_keep(&self, config: &Config, cases: &[Case]) -> Result<Vec<Answer>> {
-        let (present, compare) = (Present::new(config, cases), &config.compare);
+        let present = Present::new(config, cases);
         let mut answers = self.stored_answers(config, cases)?;
         answers.retain(|answer| {
             let Some(task) = config.tasks.get(&answer.task) else {
                 return config.skipped_tasks.contains_key(&answer.task);
             };
-            let compared = compare.reference.iter().chain(&compare.candidates);
-            let is_in_play = match answer.attempt.is_rerun() {
-                true => task.control.as_ref().is_some_and(|it| it.arm == answer.arm),
-                false => compared
-                    .chain(&config.skipped_candidates)
-                    .any(|arm| *arm == answer.arm),
+            let is_own = |(arm, attempt)| {
+                arm == answer.arm && (attempt == answer.attempt || answer.attempt > Attempt::RERUN)
             };
+            let is_in_play = config.respondents(task).any(is_own)
+                || config.skipped_candidates.contains(&answer.arm)
+                    && answer.attempt != Attempt::RERUN;
             is_in_play && present.made_answer(answer)
         });
         Ok(answers)
@@ -82,18 +81,18 @@ impl Store {
         let [current, stale] = [&answers, &stale].map(|answers| -> HashSet<_> {
             answers
                 .iter()
-                .map(|it| (&it.task, &it.arm, &it.id, it.attempt))
+                .map(|it| (&it.task, &*it.arm, &it.id, it.attempt))
                 .collect()
         });
         let early_stop = self.early_stop()?;
-        let was_spared = |arm: &String| {
-            let is_reference = config.compare.reference.as_ref() == Some(arm);
+        let was_spared = |arm: &str| {
+            let is_reference = !config.compare.candidates.iter().any(|it| it == arm);
             early_stop
                 .iter()
                 .any(|stop| is_reference || stop.looks.contains_key(arm))
         };
         for task in config.tasks.values() {
-            for (arm, attempt) in respondents(config, task) {
+            for (arm, attempt) in config.respondents(task) {
                 for case in cases.iter().filter(|case| case.task == task.name) {
                     let key = (&task.name, arm, &case.id, attempt);
                     let fault = match (current.contains(&key), stale.contains(&key)) {

@@ -87,26 +87,11 @@ impl Store {
     }
 }
 
-/// The arms that answer for a task, each with its attempt.
-pub(super) fn respondents<'a>(
-    config: &'a Config,
-    task: &'a Task,
-) -> impl Iterator<Item = (&'a String, Attempt)> {
-    let compared = config
-        .compare
-        .reference
-        .iter()
-        .chain(&config.compare.candidates);
-    let control = task
-        .control
-        .as_ref()
-        .map(|control| (&control.arm, Attempt::RERUN));
-    compared.map(|arm| (arm, Attempt::FIRST)).chain(control)
-}
-
 fn with_judge(config: &Config, task: &Task) -> Vec<Respondent> {
-    let judge = task.judges().map(|judge| (&judge.arm, Attempt::FIRST));
-    let all = respondents(config, task).chain(judge);
+    let judge = task
+        .judges()
+        .map(|judge| (judge.arm.as_str(), Attempt::FIRST));
+    let all = config.respondents(task).chain(judge);
     all.map(|(arm, attempt)| respondent(&task.name, arm, attempt))
         .collect()
 }

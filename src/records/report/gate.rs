@@ -68,6 +68,7 @@ pub enum Measure {
     Count,
     Rate,
     Change,
+    Mean,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

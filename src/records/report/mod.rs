@@ -1,6 +1,7 @@
 //! The parts of `report.json`, unrounded. The whole, which holds verdicts, is `report::Report`.
 
 mod audit;
+mod base;
 mod check;
 mod estimate;
 mod figures;
@@ -13,6 +14,7 @@ pub use audit::{
     ConfidenceAudit, Detection, Drift, GateRescue, LookReport, NoiseFloor, SecondLook, SliceValue,
     ThresholdRow,
 };
+pub use base::{Accepted, Base, Move, Spending};
 pub use check::{Check, DamageReport, TaskCheck, Unchecked};
 pub use estimate::Estimate;
 pub use figures::{

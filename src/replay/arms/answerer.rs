@@ -94,6 +94,7 @@ impl Answerer {
                     let call = Call {
                         copy: question.bodies.copy(question.case, endpoint.name()),
                         is_timed: question.is_timed,
+                        occasion: question.occasion(),
                         preview: question.preview,
                         ..Call::new(body, question.route, question.attempt)
                     };

@@ -11,4 +11,4 @@ mod recorded;
 pub use answerer::Answerer;
 pub use cascade::logged_hop;
 pub use endpoint::{Call, EndpointArm, Mode};
-pub use question::{Bodies, Context, Question};
+pub use question::{Bodies, Context, Question, Trust};

@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
-use crate::config::Config;
-use crate::endpoint::cache::Cache;
+use crate::config::{Arm, Config};
+use crate::endpoint::cache::{Cache, ModelCache};
 use crate::endpoint::{Budget, Failure, Preview, Route};
 use crate::records::{Attempt, Case, Request};
 use crate::scoring::at_case;
 use crate::util::error::Error;
+use crate::util::files::Fingerprint;
 
 /// What all the arms of a run share.
 pub struct Context {
@@ -23,10 +24,20 @@ pub struct Context {
     pub live: bool,
     /// The endpoints, by their arms' names, whose servers have answered so far.
     pub reached: Mutex<HashSet<String>>,
-    /// Whether a spot check has failed, so that a gateway's cache may be as old as ours was.
-    pub renews: Arc<AtomicBool>,
+    pub trust: Arc<Trust>,
+}
+
+/// What a replay has learnt of the stored answers whose model nothing proves.
+#[derive(Default)]
+pub struct Trust {
     /// The arms that have had their spot check. A replay in steps opens an arm many times.
     pub spot_checked: Mutex<HashSet<(String, Attempt)>>,
+    /// Each such endpoint's answers, by its arm's name.
+    pub caches: Mutex<HashMap<String, ModelCache>>,
+    /// Whether any that an earlier replay stored has been used.
+    pub has_used_earlier: AtomicBool,
+    /// Whether some were found outdated, so that a gateway's cache may be as old as ours was.
+    pub renews: AtomicBool,
 }
 
 impl Context {
@@ -40,8 +51,7 @@ impl Context {
             reproducible: false,
             live: true,
             reached: Mutex::default(),
-            renews: Arc::default(),
-            spot_checked: Mutex::default(),
+            trust: Arc::default(),
         }
     }
 }
@@ -96,6 +106,24 @@ pub struct Question<'a> {
 }
 
 impl<'a> Question<'a> {
+    /// For a further asking: a number for all that any arm is asked about the case. With it in their
+    /// keys, the two answers of a pair are always from one time.
+    pub(super) fn occasion(&self) -> Option<[u8; 32]> {
+        let task = self
+            .config
+            .tasks
+            .get(&self.case.task)
+            .filter(|_| self.attempt > Attempt::RERUN)?;
+        let each = |(arm, _): (&Arm, _)| {
+            (
+                arm.fingerprint.clone(),
+                self.bodies.get(self.case, &arm.name),
+            )
+        };
+        let asked = Vec::from_iter(self.config.endpoints_for(task).into_iter().map(each));
+        Some(Fingerprint::new().with_json(&asked).bytes())
+    }
+
     pub(super) fn body(&self, arm: &str) -> Result<&'a str, Failure> {
         self.bodies.get(self.case, arm).ok_or_else(|| {
             let missing = Error::input("there is no request; run `understudy prompts`");

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::records::{Answer, Case, Graded, Reply};
+use crate::records::{Answer, Attempt, Case, Graded, Reply};
 use crate::scoring::{Submission, TaskAnswers, at_case};
 use crate::util::error::Result;
 
@@ -25,9 +25,11 @@ pub fn of_answers<'a>(all: &'a TaskAnswers<'_>, answers: &[Answer]) -> Result<Ve
             continue;
         };
         let case = all.cases[index];
-        let standard = match answer.attempt.is_rerun() {
-            true => all.standard(all.baseline, index).for_control(),
-            false => all.standard(all.reference_of(&answer.arm), index),
+        let standard = all.standard(all.reference_of(&answer.arm), index);
+        let standard = if answer.attempt == Attempt::RERUN {
+            standard.for_control()
+        } else {
+            standard
         };
         let read = |arm: &str, reply: &Reply| all.reader.parse(arm, reply.clone(), case);
         let mut subjects = Vec::new();

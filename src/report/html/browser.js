@@ -80,7 +80,7 @@ function caseBrowser(book) {
       "summary",
       "",
       element("bdi", "id", entry.id),
-      element("span", "move", chip(entry.reference), said.agrees ? "=" : "→", chip(said.answer)),
+      element("span", "move", chip(said.reference ?? entry.reference), said.agrees ? "=" : "→", chip(said.answer)),
       element("bdi", "snippet", snippet(entry.input)),
     );
     const details = element("details", "case", summary);
@@ -110,7 +110,7 @@ function caseBrowser(book) {
       element("p", "facts", ...facts),
       element("div", "caption", "Input"),
       textBlock(entry.input),
-      answerPair([book.reference, entry.reference], [arm.name, said.answer]),
+      answerPair([book.reference, said.reference ?? entry.reference], [arm.name, said.answer]),
     ];
   }
 

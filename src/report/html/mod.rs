@@ -98,6 +98,7 @@ fn block(block: &Block, has_cases: bool) -> Element {
         Block::Heading(_, title) => tag("h4").text(title),
         Block::Paragraph(text) => line(tag("p"), text),
         Block::Bullets(lines) => tag("ul").children(lines.iter().map(|text| line(tag("li"), text))),
+        Block::Code(text) => tag("pre").class("text code").text(text),
         Block::Table(content) => table(content, has_cases),
         Block::Chart(chart) => chart.html(has_cases),
         Block::Case(case) => {

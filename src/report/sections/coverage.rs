@@ -15,7 +15,8 @@ pub fn sentences(report: &Report) -> String {
         (task.reference_invalid.hits > 0).then(|| value(&task.reference_invalid))
     };
     let tasks = joined(report.tasks.keys(), ", ", String::clone);
-    let mut sentences = vec![format!("This covers {cases} of {tasks}.")];
+    let mut sentences =
+        Vec::from_iter((!tasks.is_empty()).then(|| format!("This covers {cases} of {tasks}.")));
     let mut list = |title: &str, items: &[String]| {
         if !items.is_empty() {
             sentences.push(format!("{title}: {}.", items.join(", ")));

@@ -77,7 +77,7 @@ fn interval(gate: &GateReport) -> Option<Interval> {
         unit: match gate.measure {
             Measure::Count => Unit::Count,
             Measure::Rate => Unit::Share,
-            Measure::Change => Unit::Points,
+            Measure::Change | Measure::Mean => Unit::Points,
         },
     })
 }
@@ -95,7 +95,7 @@ fn measured(gate: &GateReport) -> String {
         }
         Measure::Count => format!("{} cases, a rate of {}", hits(&gate.rate), rate(&gate.rate)),
         Measure::Rate => rate(&gate.rate),
-        Measure::Change => change(&gate.rate),
+        Measure::Change | Measure::Mean => change(&gate.rate),
     }
 }
 
@@ -108,6 +108,6 @@ fn limit(gate: &GateReport) -> String {
     match gate.measure {
         Measure::Count => format!("{side} {}", whole(value)),
         Measure::Rate => format!("{side} {}", percent(value)),
-        Measure::Change => format!("{side} {} points", signed(value)),
+        Measure::Change | Measure::Mean => format!("{side} {} points", signed(value)),
     }
 }

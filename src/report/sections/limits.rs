@@ -29,7 +29,9 @@ pub fn write(document: &mut Document, report: &Report) {
              not correctness."
         ));
     }
-    let tasks = tasks_where(report, |task| task.control.is_none());
+    let tasks = tasks_where(report, |task| {
+        task.control.is_none() && report.base.is_none()
+    });
     if !tasks.is_empty() {
         limits.push(format!(
             "Whether the replay of {} is faithful, and how much of the disagreement is noise. No \

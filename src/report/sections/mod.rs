@@ -4,6 +4,7 @@ pub mod capacity;
 mod cautions;
 mod changes;
 
+mod base;
 pub mod check;
 mod confidence;
 mod confusion;
@@ -42,6 +43,10 @@ pub fn whole(report: &Report) -> Document {
     if report.redacted {
         document.led("Redacted.", REDACTED);
     }
+    if report.tasks.is_empty() {
+        return document;
+    }
+    base::write_moves(&mut document, report);
     changes::write(&mut document, report);
     ranking::write(&mut document, report);
     gates::write(&mut document, report);
@@ -77,9 +82,11 @@ pub fn summary(report: &Report) -> Document {
         None => figures::write_overview(&mut document, report),
     }
     gates::write_table(&mut document, report);
+    base::write_moves(&mut document, report);
     document.bullets(report.capacity.iter().flat_map(capacity::comparisons));
     document.bullets(pipelines::summaries(report));
     document.bullets(control::summaries(report));
     usage::write_calls(&mut document, report);
+    base::write_spending(&mut document, report);
     document
 }

@@ -2,7 +2,7 @@
 
 use super::reasons::ruled_out;
 use super::view::{View, reference_name, views};
-use super::{capacity, coverage, gates, paths, reasons};
+use super::{base, capacity, coverage, gates, paths, reasons};
 use crate::records::report::{GateResult, VerdictKind};
 use crate::report::Report;
 use crate::report::chart::GateRow;
@@ -17,6 +17,7 @@ const MOST_REASONS: usize = 8;
 pub fn write(document: &mut Document, report: &Report) {
     let heading = Block::Verdict(report.verdict.kind(), headline(report));
     document.blocks.push(heading);
+    base::write_edits(document, report);
     if let Some(forecast) = &report.capacity {
         capacity::write_poor_fit(document, forecast);
     }
@@ -52,7 +53,12 @@ pub fn write(document: &mut Document, report: &Report) {
         reasons.push("`understudy plan` says what would settle it.".into());
     }
     document.bullets(reasons);
-    document.paragraph(coverage::sentences(report));
+    if !report.tasks.is_empty()
+        || !report.skipped_tasks.is_empty()
+        || !report.skipped_candidates.is_empty()
+    {
+        document.paragraph(coverage::sentences(report));
+    }
     if let Some(note) = &report.note {
         document.led("Note:", note);
     }
@@ -75,6 +81,9 @@ pub fn headline(report: &Report) -> String {
     let any_gate_ran = report.tasks.values().any(coverage::is_gated)
         || report.capacity.iter().any(|it| !it.gates.is_empty());
     match report.verdict.kind() {
+        VerdictKind::Go if report.tasks.is_empty() => {
+            format!("nothing changed since {}", report.reference)
+        }
         VerdictKind::Go => format!("{arms} passed every gate against {reference}"),
         VerdictKind::NoGo => format!("{arms} cannot replace {reference}"),
         VerdictKind::Inconclusive if any_gate_ran => {

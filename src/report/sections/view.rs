@@ -35,7 +35,10 @@ impl<'a> View<'a> {
     }
 
     pub fn reference(&self) -> &'a str {
-        reference_name(self.report)
+        self.candidate
+            .reference
+            .as_deref()
+            .map_or(reference_name(self.report), arm_name)
     }
 
     /// Selects all of this candidate's cases on this task.

@@ -1,5 +1,6 @@
 //! The rules and gates that a first config starts with.
 
+use super::noise::Noise;
 use super::tasks::{CASES_BY_TRAFFIC, FEWEST_TO_SETTLE, ProposedTask};
 use super::toml::Toml;
 use crate::config::spelling::literal;
@@ -19,7 +20,7 @@ const FENCED: &str = "'```' in text and answer is not defined and not tools";
 const NEW_INVALID: &str = "reference.valid and not valid";
 const LIMIT_IS: &str = "your tolerance";
 
-pub fn write(toml: &mut Toml, task: &ProposedTask, has_threads: bool) {
+pub fn write_rules(toml: &mut Toml, task: &ProposedTask) {
     if task.shape.is_bare_json {
         toml.line(format!("\n[[tasks.{}.rules]]", task.name));
         toml.set("name", "JSON in a code fence");
@@ -30,6 +31,42 @@ pub fn write(toml: &mut Toml, task: &ProposedTask, has_threads: bool) {
         toml.set("name", "does not call the tool");
         toml.set("reject", &format!("tool != {}", literal(tool)));
     }
+}
+
+/// Until the `noise` is measured, any limit will do.
+pub fn write_for_ci(toml: &mut Toml, task: &ProposedTask, noise: Option<&Noise>) {
+    let retest = |toml: &mut Toml, condition: &str, cases: usize| {
+        toml.set("count", condition);
+        toml.line(format!(
+            "at_most = 0\nretest = true\nmin_cases = {}",
+            (cases / 4).clamp(1, 30)
+        ));
+    };
+    begin(toml, task, "changes no more than a rerun does");
+    toml.set("among", "reference.valid");
+    match noise.map_or(Some(0.5), Noise::limit) {
+        Some(limit) => {
+            toml.set("mean", "excess");
+            let share = 100.0 * noise.map_or(0.0, |it| it.share);
+            toml.guess_value(
+                "at_most",
+                limit,
+                &format!("a rerun differs on {share:.1}% of the traffic"),
+            );
+        }
+        None => retest(toml, "not agrees", task.calls.len()),
+    }
+    for (label, calls) in rare_decisions(task) {
+        begin(toml, task, &format!("no case of {label} is lost"));
+        retest(
+            toml,
+            &format!("reference.decision == {} and not agrees", literal(label)),
+            task.take().min(*calls),
+        );
+    }
+}
+
+pub fn write(toml: &mut Toml, task: &ProposedTask, has_threads: bool) {
     // A few calls beside large tasks must not keep the verdict open for good.
     let counted =
         Some(task.calls.len()).filter(|calls| task.is_the_rest && *calls < FEWEST_TO_SETTLE);
@@ -83,7 +120,7 @@ fn count(toml: &mut Toml, condition: &str, cases: usize, tolerated: usize) {
 }
 
 /// The decisions that a candidate could lose with little harm to its overall agreement.
-fn rare_decisions<'a>(task: &'a ProposedTask) -> impl Iterator<Item = &'a (String, usize)> {
+pub fn rare_decisions<'a>(task: &'a ProposedTask) -> impl Iterator<Item = &'a (String, usize)> {
     let decision = &task.decision;
     let spelling = |label: &str| label.trim_matches(['.', '"', '*']).to_lowercase();
     decision.counts.iter().filter(move |(label, calls)| {

@@ -3,6 +3,7 @@
 //! A first look finds the `layout`. A `survey` of the calls then finds the `tasks` and each one's
 //! `grader` and `decision`, and `render` writes them down with their counts.
 
+mod ci;
 mod decision;
 mod example;
 mod fields;
@@ -12,6 +13,8 @@ mod grader;
 mod guess;
 mod layout;
 mod naming;
+mod noise;
+mod proposal;
 mod render;
 mod survey;
 mod tasks;
@@ -23,12 +26,15 @@ use std::path::Path;
 
 pub use self::guess::Named;
 use self::layout::Layout;
+pub use self::proposal::Proposal;
 pub use self::render::Candidate;
+use self::render::{Draft, PromptGate};
 use self::survey::{Probes, Survey};
 use self::tasks::ProposedTask;
 use crate::chat::gap;
 use crate::config::{Config, Log};
 use crate::ingest::{Input, STDIN};
+use crate::project::Workspace;
 use crate::util::error::{Error, Result};
 use crate::util::secrets;
 
@@ -37,20 +43,25 @@ const MAX_UNREADABLE: f64 = 0.05;
 
 const KEY_VARIABLE: &str = "UNDERSTUDY_URL_KEY";
 
-pub struct Proposal {
-    pub config: String,
-    /// What was found, for the terminal.
-    pub summary: String,
-    pub warnings: Vec<String>,
+pub struct Options {
+    /// Paths from the working folder.
+    pub logs: Vec<String>,
+    pub named: Named,
+    pub candidate: Candidate,
+    /// Whether to set up a prompt gate.
+    pub ci: bool,
 }
 
-/// `logs` are paths from the working folder, and `config_path` is where the config will be.
-pub fn propose(
-    logs: &[String],
-    named: &Named,
-    candidate: &Candidate,
-    config_path: &Path,
-) -> Result<Proposal> {
+pub fn propose(options: &Options, workspace: &Workspace) -> Result<Proposal> {
+    let (
+        Options {
+            logs,
+            named,
+            candidate,
+            ..
+        },
+        config_path,
+    ) = (options, &workspace.config);
     let inputs = Input::find(logs, Path::new("."))?;
     if inputs.iter().any(|input| input.size().is_none()) {
         return Err(Error::input(format!(
@@ -68,20 +79,29 @@ pub fn propose(
     }
     let paths = logs.iter().map(|log| from_config(log, config_path));
     let paths: Vec<String> = paths.collect::<Result<_>>()?;
-    let config_with = |key: &dyn Fn(usize) -> String| {
-        let candidate = Candidate {
-            url: without_keys(&candidate.url, key),
-            model: candidate.model.clone(),
-            api: candidate.api.clone(),
-        };
-        render::config(&paths, &candidate, &layout, &survey, &tasks)
+    let draft = Draft {
+        paths: &paths,
+        layout: &layout,
+        survey: &survey,
+        tasks: &tasks,
+    };
+    let config_with = |key: &dyn Fn(usize) -> String, gate: Option<&PromptGate>| {
+        let url = without_keys(&candidate.url, key);
+        draft.config(
+            &Candidate {
+                url,
+                ..candidate.clone()
+            },
+            gate,
+        )
     };
     // The variables are not set yet, so the check uses plain words in their place.
-    let config = Config::parse(&config_with(&|_| "key".to_owned()), config_path)?;
+    let config = Config::parse(&config_with(&|_| "key".to_owned(), None), config_path)?;
     let variable = |number: usize| match number {
         1 => KEY_VARIABLE.to_owned(),
         _ => format!("{KEY_VARIABLE}_{number}"),
     };
+    let variables = Vec::from_iter((1..=keys_in(&candidate.url).len()).map(variable));
     let mut warnings = survey.counts.warnings();
     if survey.counts.check_unreadable(Log::DEFAULT_LOSS).is_err() {
         warnings.push("`run` stops at so many unreadable rows; mend them first".to_owned());
@@ -92,17 +112,25 @@ pub fn propose(
             gap::remedy(gap::NO_TOOLS).trim_end_matches(", and draw again")
         ));
     }
-    warnings.extend((1..=keys_in(&candidate.url).len()).map(|number| {
-        format!(
-            "the config has `${{{0}}}` in place of a key in --url; export that key as {0} before a run",
-            variable(number)
-        )
-    }));
-    Ok(Proposal {
-        config: config_with(&|number| format!("${{{}}}", variable(number))),
-        summary: render::summary(&layout, &survey, &tasks) + &example::shown(&config, &survey),
+    warnings.extend(variables.iter().map(|name| format!("the config has `${{{name}}}` in place of a key in --url; export that key as {name} before a run")));
+    let summary = render::summary(&layout, &survey, &tasks) + &example::shown(&config, &survey);
+    let mut proposal = Proposal {
+        files: Vec::new(),
+        sample: None,
+        summary,
         warnings,
-    })
+    };
+    let secrets = Vec::from_iter(variables.into_iter().chain(candidate.api_key_env.clone()));
+    let gate = options
+        .ci
+        .then(|| ci::set_up(&draft, candidate, &secrets, workspace, &mut proposal))
+        .transpose()?;
+    let config = config_with(
+        &|number| format!("${{{}}}", variable(number)),
+        gate.as_ref(),
+    );
+    proposal.files.push((config_path.clone(), config));
+    Ok(proposal)
 }
 
 /// A `${VAR}` that the user typed is no key.

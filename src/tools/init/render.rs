@@ -5,44 +5,97 @@ use indexmap::IndexMap;
 use super::gates;
 use super::layout::{Layout, PromptForm, Time};
 use super::naming::{excerpt, slug};
+use super::noise::Noise;
 use super::survey::Survey;
 use super::tasks::{CASES_BY_TRAFFIC, ProposedTask};
 use super::toml::Toml;
 use crate::config::spelling::{literal, quoted, quoted_list, toml_string};
 use crate::ingest::DateOrder;
-use crate::util::text::joined;
+use crate::util::text::{joined, unused_name};
 
+pub const MAX_SAMPLE_AGE: f64 = 60.0;
 const LISTED: usize = 8;
 const NO_SYSTEM_PROMPT: &str = "\
     The log has no system prompt. If the application adds instructions, the replay\n\
     needs them too: add `system = \"FILE\"` below, or name its builder with `command`.";
 
 /// The model to be judged.
+#[derive(Clone)]
 pub struct Candidate {
     pub url: String,
     pub model: String,
     pub api: Option<String>,
+    pub api_key_env: Option<String>,
 }
 
-pub fn config(
-    paths: &[String],
-    candidate: &Candidate,
-    layout: &Layout,
-    survey: &Survey,
-    tasks: &[ProposedTask],
-) -> String {
-    let mut toml = Toml::default();
-    toml.comment(
-        "Written by `understudy init`. It runs as it stands; check each line marked \"guess\".",
-    );
-    toml.comment(overview(layout, survey));
-    log_section(&mut toml, paths, layout, survey);
-    arms_section(&mut toml, candidate);
-    for task in tasks {
-        task_section(&mut toml, task, layout, survey);
-        gates::write(&mut toml, task, survey.has_threads());
+/// What a config is written from.
+pub struct Draft<'a> {
+    pub paths: &'a [String],
+    pub layout: &'a Layout,
+    pub survey: &'a Survey,
+    pub tasks: &'a [ProposedTask<'a>],
+}
+
+/// What a prompt gate adds to it. Each part is filled in as it is found out.
+#[derive(Default)]
+pub struct PromptGate {
+    pub keep: Vec<String>,
+    pub has_times: bool,
+    /// By task.
+    pub system_files: IndexMap<String, String>,
+    pub noise: IndexMap<String, Noise>,
+}
+
+impl Candidate {
+    pub fn arm(&self) -> String {
+        slug(&self.model, "candidate").replace("logged", "candidate")
     }
-    toml.0
+
+    /// A prompt gate's control: the same model, asked as it was in the log.
+    pub fn control_arm(&self) -> String {
+        unused_name("as-in-the-log", |it| it == self.arm())
+    }
+}
+
+impl Draft<'_> {
+    pub fn config(&self, candidate: &Candidate, gate: Option<&PromptGate>) -> String {
+        let Self {
+            paths,
+            layout,
+            survey,
+            tasks,
+        } = *self;
+        let mut toml = Toml::default();
+        toml.comment(
+            "Written by `understudy init`. It runs as it stands; check each line marked \"guess\".",
+        );
+        toml.comment(overview(layout, survey));
+        log_section(&mut toml, paths, layout, survey);
+        if let Some(gate) = gate.filter(|it| !it.keep.is_empty()) {
+            toml.line(format!(
+                "keep = {}  # the only fields that the sample holds",
+                quoted_list(&gate.keep)
+            ));
+        }
+        arms_section(&mut toml, candidate, gate);
+        for task in tasks {
+            task_section(&mut toml, task, layout, survey, gate.is_some());
+            if let Some(file) = gate.and_then(|it| it.system_files.get(&task.name)) {
+                toml.line(format!(
+                    "\n[tasks.{}.arms.{}]\nprompt = {{ system = {} }}",
+                    task.name,
+                    candidate.arm(),
+                    quoted(file)
+                ));
+            }
+            gates::write_rules(&mut toml, task);
+            match gate {
+                Some(gate) => gates::write_for_ci(&mut toml, task, gate.noise.get(&task.name)),
+                None => gates::write(&mut toml, task, survey.has_threads()),
+            }
+        }
+        toml.0
+    }
 }
 
 pub fn summary(layout: &Layout, survey: &Survey, tasks: &[ProposedTask]) -> String {
@@ -144,8 +197,40 @@ fn log_section(toml: &mut Toml, paths: &[String], layout: &Layout, survey: &Surv
     }
 }
 
-fn arms_section(toml: &mut Toml, candidate: &Candidate) {
-    let name = slug(&candidate.model, "candidate").replace("logged", "candidate");
+fn arms_section(toml: &mut Toml, candidate: &Candidate, gate: Option<&PromptGate>) {
+    let (name, control) = (candidate.arm(), candidate.control_arm());
+    arm_section(toml, &name, candidate);
+    let Some(gate) = gate else {
+        toml.line(format!("\n[compare]\ncandidates = [\"{name}\"]"));
+        return toml.comment("With the production model as a second arm, a control shows how much disagreement is noise:\n\
+         control = { arm = \"production\", random = 40, disagreements = true }");
+    };
+    toml.line("\n# This arm is asked only where the base has nothing to compare with, as in the first pull request.");
+    toml.0.pop();
+    arm_section(toml, &control, candidate);
+    toml.line(format!(
+        "\n[compare]\ncandidates = [\"{name}\"]\ncontrol = {{ arm = \"{control}\" }}"
+    ));
+    let noise = gate.noise.values().map(|it| it.share).fold(0.0, f64::max);
+    if noise > 0.05 {
+        toml.line(format!(
+            "min_reproduced = {:.2}  # allows for the model's noise",
+            (1.0 - 2.0 * noise).max(0.0)
+        ));
+    }
+    match gate.has_times {
+        true => toml.guess_value(
+            "max_sample_age",
+            MAX_SAMPLE_AGE,
+            "days; then draw the sample again",
+        ),
+        false => toml.comment(format!(
+            "max_sample_age = {MAX_SAMPLE_AGE}  # days; it needs `[log] time`"
+        )),
+    }
+}
+
+fn arm_section(toml: &mut Toml, name: &str, candidate: &Candidate) {
     toml.line(format!("\n[arms.{name}]"));
     // A `${VAR}` that the user typed is meant.
     toml.line(format!("url = {}", toml_string(&candidate.url)));
@@ -153,17 +238,21 @@ fn arms_section(toml: &mut Toml, candidate: &Candidate) {
     if let Some(api) = &candidate.api {
         toml.set("api", api);
     }
-    toml.comment(
-        "api_key_env = \"API_KEY\"  # the variable that holds the key, if the server wants one",
-    );
-    toml.line(format!("\n[compare]\ncandidates = [\"{name}\"]"));
-    toml.comment(
-        "With the production model as a second arm, a control shows how much disagreement is noise:\n\
-         control = { arm = \"production\", random = 40, disagreements = true }",
-    );
+    match &candidate.api_key_env {
+        Some(variable) => toml.set("api_key_env", variable),
+        None => toml.comment(
+            "api_key_env = \"API_KEY\"  # the variable that holds the key, if the server wants one",
+        ),
+    }
 }
 
-fn task_section(toml: &mut Toml, task: &ProposedTask, layout: &Layout, survey: &Survey) {
+fn task_section(
+    toml: &mut Toml,
+    task: &ProposedTask,
+    layout: &Layout,
+    survey: &Survey,
+    is_ci: bool,
+) {
     let mut models: IndexMap<String, usize> = IndexMap::new();
     for model in task.calls.iter().filter_map(|call| call.model.as_deref()) {
         *models.entry(model.to_owned()).or_default() += 1;
@@ -196,7 +285,7 @@ fn task_section(toml: &mut Toml, task: &ProposedTask, layout: &Layout, survey: &
         toml.comment("tools = \"tools.json\"  # the log lacks the definitions of the tools that production called");
     }
     token_limit_line(toml, task);
-    temperature_lines(toml, task);
+    temperature_lines(toml, task, is_ci);
     task.shape.write(toml);
     decision_lines(toml, task);
 }
@@ -214,9 +303,12 @@ fn token_limit_line(toml: &mut Toml, task: &ProposedTask) {
     toml.guess_value("default_max_tokens", limit, why);
 }
 
-fn temperature_lines(toml: &mut Toml, task: &ProposedTask) {
+fn temperature_lines(toml: &mut Toml, task: &ProposedTask, is_ci: bool) {
     let logged = task.calls.iter().filter_map(|call| call.temperature);
     if let Some(highest) = logged.filter(|it| *it > 0.0).reduce(f64::max) {
+        if is_ci {
+            return toml.guess_value("temperature", highest, "as in the log");
+        }
         toml.comment(format!(
             "Production samples its answers. GO is withheld until one of these two lines says how the\n\
              candidate will run. A control measures how often production differs from itself.\n\

@@ -56,7 +56,7 @@ struct Work {
 }
 
 fn work_of(scores: &TaskScores<'_>, arm: &Arm) -> Vec<Work> {
-    let control = scores.task.control.as_ref().filter(|it| it.arm == arm.name);
+    let reruns = scores.reruns.get(arm.name.as_str());
     let cases = scores.cases.len() as u64;
     let mut work = Vec::new();
     match column(scores, arm) {
@@ -66,7 +66,7 @@ fn work_of(scores: &TaskScores<'_>, arm: &Arm) -> Vec<Work> {
             stored: answers.iter().flatten().count() as u64,
             is_open_ended: false,
         }),
-        None if control.is_some() => {}
+        None if reruns.is_some() => {}
         // It is part of a pipeline, whose answers decide how often it is called.
         None => work.push(Work {
             control: false,
@@ -75,8 +75,14 @@ fn work_of(scores: &TaskScores<'_>, arm: &Arm) -> Vec<Work> {
             is_open_ended: true,
         }),
     }
-    if let Some(control) = control {
-        let reruns = scores.control_cases.wanted.iter().zip(&scores.control);
+    if let Some(reruns) = reruns {
+        let task = scores.task;
+        let takes_disagreements = task.is_base_arm(&arm.name)
+            || task
+                .control
+                .iter()
+                .any(|it| it.arm == arm.name && it.disagreements);
+        let reruns = reruns.wanted.iter().zip(&reruns.outcomes);
         let reruns: Vec<_> = reruns.filter(|(is_wanted, _)| **is_wanted).collect();
         let stored = reruns.iter().filter(|(_, it)| matches!(it, Some(Ok(_))));
         let some_unanswered = scores
@@ -88,7 +94,7 @@ fn work_of(scores: &TaskScores<'_>, arm: &Arm) -> Vec<Work> {
             control: true,
             wanted: reruns.len() as u64,
             stored: stored.count() as u64,
-            is_open_ended: control.disagreements && some_unanswered,
+            is_open_ended: takes_disagreements && some_unanswered,
         });
     }
     work
@@ -107,12 +113,12 @@ fn one_request(
     arm: &Arm,
     endpoint: &Endpoint,
 ) -> Effort {
-    let is_control = scores
-        .task
-        .control
-        .as_ref()
-        .is_some_and(|it| it.arm == arm.name);
-    let reruns = scores.control.iter().flatten().filter(|_| is_control);
+    let reruns = scores
+        .reruns
+        .get(arm.name.as_str())
+        .into_iter()
+        .flat_map(|it| &it.outcomes)
+        .flatten();
     let own = column(scores, arm).into_iter().flatten().chain(reruns);
     let own: Vec<&Score> = own.flatten().collect();
     let logged: Vec<&Score> = scores.logged().iter().flatten().collect();

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 
 use crate::config::Config;
 use crate::project::Project;
-use crate::prompts;
+
 use crate::records::plan::{GatePlan, Obstacle, Plan, Proposal, Prospect};
 use crate::records::{Case, Format, Request};
 use crate::replay::{self, Replay};
@@ -21,10 +21,11 @@ use crate::verdict::{self, Evidence};
 
 /// Plans from the answers that can be had without asking any server. The sample and the requests
 /// stay in memory, so an earlier run's files are left as they are.
-pub fn plan(project: &Project<'_>, draw: &sample::Options) -> Result<Plan> {
-    let config = &project.config;
-    let sample = project.sample_in_memory(draw)?;
-    let requests = &prompts::build(config, &sample.cases)?;
+pub fn plan(mut project: Project<'_>, draw: &sample::Options) -> Result<Plan> {
+    let mut sample = project.sample_in_memory(draw)?;
+    let mut requests = project.build_requests(&sample.cases)?;
+    project.skip_unchanged(&mut sample.cases, &mut requests);
+    let (config, requests) = (&project.config, &requests);
     let options = replay::Options {
         cache: project.workspace.cache(),
         offline: true,
@@ -33,6 +34,7 @@ pub fn plan(project: &Project<'_>, draw: &sample::Options) -> Result<Plan> {
     };
     let mut replay = Replay::new(config, &options, Vec::new())?;
     replay.run(&sample.cases, requests)?;
+    project.follow_up(&mut replay, &sample.cases, requests, |_| Ok(()))?;
     let grades = replay.grade_check(&sample.cases, requests)?.clone();
     let tasks = project.checked_scores(&sample.cases, requests, replay.answers(), &grades)?;
 

@@ -26,6 +26,7 @@ pub fn tune(project: &Project<'_>) -> Result<Tuning> {
         config,
         store,
         workspace,
+        ..
     } = project;
     let cases = project.stored_sample()?.cases;
     let requests = store.read_requests(config, &cases)?;

@@ -11,6 +11,7 @@ use crate::util::secrets::Secrets;
 pub struct Program {
     words: Vec<String>,
     folder: PathBuf,
+    variables: Vec<(String, String)>,
 }
 
 impl Program {
@@ -22,7 +23,13 @@ impl Program {
         (!words.is_empty()).then(|| Self {
             words: words.to_vec(),
             folder: folder.to_owned(),
+            variables: Vec::new(),
         })
+    }
+
+    /// With these on top of our own environment.
+    pub fn with_variables(self, variables: Vec<(String, String)>) -> Self {
+        Self { variables, ..self }
     }
 
     /// The program and its arguments, as written.
@@ -43,7 +50,10 @@ impl Program {
             true => Command::new(std::path::absolute(self.folder.join(name))?),
             false => Command::new(name),
         };
-        command.args(&self.words[1..]).current_dir(&self.folder);
+        command
+            .args(&self.words[1..])
+            .current_dir(&self.folder)
+            .envs(self.variables.clone());
         Ok(command)
     }
 }

@@ -21,10 +21,15 @@ pub fn against_sample(
 ) -> Result<()> {
     let task = all.task;
     removed::check(config, task, &all.cases)?;
-    frozen::check(manifest, all)?;
+
     for expr in config.expressions_for(task) {
         check_row_fields(expr, manifest, cases)?;
     }
+    // Merged changes may have left the log's answers behind, and the base's take their place.
+    if config.base.is_some() {
+        return Ok(());
+    }
+    frozen::check(manifest, all)?;
     let logged: Vec<&ParsedAnswer> = all.logged().iter().flatten().collect();
     let rules = &task.base.answer_rules;
     if let Some(decision) = rules.decision.as_ref().filter(|_| rules.schema.is_none()) {

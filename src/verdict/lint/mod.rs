@@ -54,7 +54,7 @@ fn uses<'a>(config: &'a Config, task: &'a Task) -> Vec<Use<'a>> {
         subject: base,
     }));
     // A change is also measured on the reference's answers.
-    let subject = of_arm(config.compare.reference_name());
+    let subject = of_arm(config.baseline(task));
     let changes = task
         .gates
         .iter()
@@ -77,9 +77,7 @@ impl<'a> Use<'a> {
         match path[0].as_str() {
             "logged" => (&task.base.answer_rules, &path[1..]),
             "reference" => (
-                &task
-                    .settings_for(config.compare.reference_name())
-                    .answer_rules,
+                &task.settings_for(config.baseline(task)).answer_rules,
                 &path[1..],
             ),
             _ => (self.subject, path),

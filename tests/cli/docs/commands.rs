@@ -10,8 +10,8 @@ use super::{BACKDROP, ROOT, blocks, pages, project};
 use crate::support::{FakeServer, Project, Ran, Response, last_message};
 
 /// Pages that begin with no config, and pages whose first block is their config.
-const FROM_NOTHING: [&str; 2] = ["README.md", "docs/init.md"];
-const WITH_OWN_CONFIG: [&str; 2] = ["docs/model-swap.md", "docs/ci.md"];
+const FROM_NOTHING: [&str; 3] = ["README.md", "docs/init.md", "docs/ci.md"];
+const WITH_OWN_CONFIG: [&str; 1] = ["docs/model-swap.md"];
 
 fn answer(post: &str) -> String {
     let decision = if post.ends_with('0') {
@@ -71,13 +71,13 @@ fn with_logs() -> Project {
     project
 }
 
-/// The lines of a page's shell blocks that start with the binary. The examples, whose lines start
+/// The lines of a page's shell blocks that start with the binary or git. The examples, whose lines start
 /// with the variables that name their models and data, belong to the extra suite.
 fn commands(markdown: &str) -> Vec<String> {
     let script = blocks(markdown, "sh").concat().replace("\\\n", " ");
     let lines = script
         .lines()
-        .filter(|line| line.starts_with("understudy "));
+        .filter(|line| line.starts_with("understudy ") || line.starts_with("git "));
     lines.map(str::to_owned).collect()
 }
 
@@ -116,6 +116,10 @@ fn the_walkthroughs_end_in_go() {
         if WITH_OWN_CONFIG.contains(&name) {
             project.write("understudy.toml", &blocks(&text, "toml")[0]);
         }
+        run(
+            &project,
+            "git init -q && git config user.name Tester && git config user.email tester@example.org",
+        );
         commands(&text).iter().for_each(|line| run(&project, line));
         assert_eq!(project.report()["verdict"], "go", "{name}");
     }

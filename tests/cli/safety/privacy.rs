@@ -219,7 +219,7 @@ fn the_action_passes_only_on_go() {
     let project = recorded();
     action(&project, &[]).exits(0);
     action(&project, &[("ARGUMENTS", "--no-such-flag")]).exits(2);
-    assert_eq!(project.read("outputs"), "verdict=error\n");
+    assert!(project.read("outputs").starts_with("verdict=error\n"));
     project.edit("understudy.toml", "gates =", "# gates =");
     action(&project, &[]).exits(3);
     project.edit("understudy.toml", "# gates =", "gates = [] #");

@@ -14,9 +14,10 @@ use serde_json::{Value, json};
 pub use super::response::Response;
 use super::wait_until;
 
-/// A POST as it arrived.
+/// A POST or a PATCH as it arrived.
 #[derive(Debug, Clone)]
 pub struct Received {
+    pub method: String,
     /// With any query.
     pub path: String,
     /// By lower-case name.
@@ -178,7 +179,7 @@ impl Shared {
         loop {
             let (method, request) = read_request(&mut reader)?;
             let response = match method.as_str() {
-                "POST" => self.answer(&request, stream)?,
+                "POST" | "PATCH" => self.answer(&request, stream)?,
                 _ if self.hangs_up_on_pages.load(SeqCst) => Response::hang_up(),
                 _ => match self.pages.lock().unwrap().get(&request.path) {
                     Some(page) => Response::json(200, page.clone()),
@@ -246,6 +247,7 @@ fn read_request(reader: &mut BufReader<&TcpStream>) -> io::Result<(String, Recei
     reader.read_exact(&mut bytes)?;
     let text = String::from_utf8_lossy(&bytes).into_owned();
     let request = Received {
+        method: method.clone(),
         path,
         headers,
         body: serde_json::from_str(&text).unwrap_or_default(),

@@ -12,6 +12,8 @@ pub struct Call<'a> {
     pub path: usize,
     /// How many earlier cases have the same request. Where it is sampled, each gets its own answer.
     pub copy: usize,
+    /// Ties a further asking to the other side's.
+    pub occasion: Option<[u8; 32]>,
     /// Whether a gate reads its latency, which an earlier replay cannot tell.
     pub is_timed: bool,
     /// Is shown a streamed reply as it comes, where the endpoint has no cache.
@@ -26,6 +28,7 @@ impl<'a> Call<'a> {
             attempt,
             path: GREEDY,
             copy: 0,
+            occasion: None,
             is_timed: false,
             preview: None,
         }
@@ -37,7 +40,9 @@ impl<'a> Call<'a> {
         let path = format!("path {}", self.path);
         let attempt = format!("attempt {}", self.attempt.0);
         let copy = format!("copy {}", self.copy);
+        let occasion = self.occasion.map(hex::encode);
         let parts = [
+            occasion.as_deref(),
             (self.path != GREEDY).then_some(path.as_str()),
             (self.attempt == Attempt::RERUN).then_some("control"),
             (self.attempt > Attempt::RERUN).then_some(attempt.as_str()),

@@ -9,13 +9,13 @@ mod source;
 mod swap_check;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Context;
+use super::{Context, Trust};
 use crate::chat::RawRequest;
 use crate::config::Endpoint;
 use crate::endpoint::cache::{Key, ModelCache};
@@ -50,7 +50,7 @@ pub struct EndpointArm {
     notes: EndpointNotes,
     swap_check: SwapCheck,
     mode: Mutex<Mode>,
-    renews: Arc<AtomicBool>,
+    trust: Arc<Trust>,
     in_flight: Mutex<HashMap<Key, SharedReply>>,
     fresh: bool,
     reproducible: bool,
@@ -81,7 +81,7 @@ impl EndpointArm {
             swap_check: SwapCheck::new(),
             in_flight: Mutex::default(),
             mode: Mutex::new(Mode::Usual),
-            renews: context.renews.clone(),
+            trust: context.trust.clone(),
             fresh: context.fresh,
             reproducible: context.reproducible,
             _server: server,
@@ -259,6 +259,9 @@ impl EndpointArm {
         if !is_usable {
             return Ok(None);
         }
+        if stored.is_earlier && self.mode() == Mode::Usual && self.unproven_cache().is_some() {
+            self.trust.has_used_earlier.store(true, Ordering::Relaxed);
+        }
         stored.reply.named = stored.named;
         if let Some(client) = &self.client {
             client.count_cached_answer();
@@ -277,7 +280,7 @@ impl EndpointArm {
         let sent = client.send(
             call.route,
             call.body,
-            is_repeated || call.is_timed || self.fresh || self.renews.load(Ordering::Relaxed),
+            is_repeated || call.is_timed || self.fresh || self.trust.renews.load(Ordering::Relaxed),
             call.preview.filter(|_| key.is_none()),
         );
         let mut answered = self.revoking(sent.await)?;
