@@ -1,11 +1,12 @@
 //! One candidate's scores on one task, beside its reference's.
 
 use super::Estimator;
+use super::reading::Reading;
 use crate::config::Config;
+use crate::records::Case;
 use crate::records::report::{Estimate, GateReport, Quality};
-use crate::records::{Case, EarlyStop};
-use crate::scoring::{Outcome, Score, TaskScores, observed};
-use crate::stats::{Look, Observation, StopFor, Support};
+use crate::scoring::{Missing, Outcome, Score, TaskScores, observed};
+use crate::stats::{Observation, Support};
 
 #[derive(Clone)]
 pub struct Comparison<'a> {
@@ -16,6 +17,7 @@ pub struct Comparison<'a> {
     pub reference_name: &'a str,
     pub reference: &'a [Outcome],
     pub candidate: &'a [Outcome],
+    pub reading: Reading,
 }
 
 /// A gate as it was decided, with the evidence that other figures explain it by.
@@ -40,6 +42,7 @@ impl<'a> Comparison<'a> {
             reference_name: own.reference,
             reference: scores.of_arm(own.reference),
             candidate: &own.outcomes,
+            reading: Reading::default(),
         }
     }
 
@@ -63,18 +66,30 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    pub fn at_look(self, stop_for: StopFor, look: Option<Look>) -> Self {
-        Self {
-            estimator: self.estimator.at_look(stop_for, look),
-            ..self
-        }
+    /// Whether the candidate has been asked about a case, and its reference too.
+    pub fn is_asked(&self, case: usize) -> bool {
+        [self.candidate, self.reference]
+            .iter()
+            .all(|it| !matches!(it[case], Err(Missing::NotAsked)))
     }
 
-    /// Over the cases of the last look that the candidate completed, if the replay could stop early.
-    pub fn at_last_look(self, early_stop: Option<&EarlyStop>) -> Self {
-        let Some(stop) = early_stop else { return self };
-        let look = stop.looks.get(self.arm).copied().flatten();
-        self.at_look(stop.stop_for, look)
+    /// Whether the candidate's answer is better (1), worse (-1) or as good. A review label has its say here.
+    pub fn gain(&self, case: usize) -> Observation {
+        let of = |answer: &Score| {
+            let label = answer
+                .label_key
+                .and_then(|key| self.scores.candidates[self.arm].labels.get(&key));
+            label.copied().or(answer.gain.value())
+        };
+        self.answer(case)
+            .and_then(of)
+            .map_or(Observation::Missing, Observation::Value)
+    }
+
+    /// Whether only a label could tell a case's gain.
+    pub fn needs_a_label(&self, case: usize) -> bool {
+        self.gain(case) == Observation::Missing
+            && self.answer(case).is_some_and(|it| it.label_key.is_some())
     }
 
     pub fn case(&self, index: usize) -> &'a Case {
@@ -89,7 +104,8 @@ impl<'a> Comparison<'a> {
     /// The cases that both sides answered, with the reference's score and the candidate's.
     pub fn both_answered(&self) -> impl Iterator<Item = (usize, &'a Score, &'a Score)> {
         let pairs = self.reference.iter().zip(self.candidate).enumerate();
-        let pairs = pairs.filter(|(case, _)| !self.estimator.is_excluded(*case));
+        let pairs = pairs
+            .filter(|(case, _)| !self.estimator.is_excluded(*case) && self.reading.includes(*case));
         pairs.filter_map(|(case, (before, after))| {
             Some((case, before.as_ref().ok()?, after.as_ref().ok()?))
         })

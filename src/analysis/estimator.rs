@@ -7,8 +7,7 @@ use crate::records::report::{AccuracyTest, Estimate, StratumSize};
 use crate::records::{Case, LOGGED, decision_of_stratum};
 use crate::scoring::{TaskScores, observed};
 use crate::stats::{
-    Design, Fit, Levels, Look, Observation, Scale, StopFor, StratumFacts, Support, Unit,
-    error_share, mcnemar_p,
+    Design, Fit, Observation, Scale, StratumFacts, Support, Unit, error_share, mcnemar_p,
 };
 
 #[derive(Clone)]
@@ -19,11 +18,10 @@ pub struct Estimator<'a> {
     pub stratum_of: Vec<usize>,
     /// The level of its intervals.
     pub level: f64,
-    pub gate_levels: Levels,
     /// The part of the error that the gates may spend, after earlier looks at the same log.
     error_share: f64,
-    /// Under `--early-stop`: for what, and the last look that is complete.
-    pub look: Option<(StopFor, Option<Look>)>,
+    /// Whether it is over the cases that a run read before it stopped, and not over the whole sample.
+    pub is_partial: bool,
     /// Whether the reference's answers are the logged ones, which the strata are built on.
     pub reference_is_logged: bool,
     /// The cases that are outside all its estimates, if there are any.
@@ -125,10 +123,15 @@ impl<'a> Estimator<'a> {
                     },
                 )
             });
-            facts.max_weight = facts
-                .max_weight
-                .max(case.max_weight * (weight / case.weight));
-            stratum.size.sampled += 1;
+            if weight > 0.0 {
+                let scale = if case.is_weighted() {
+                    weight / case.weight
+                } else {
+                    weight / case.max_weight
+                };
+                facts.max_weight = facts.max_weight.max(case.max_weight * scale);
+                stratum.size.sampled += 1;
+            }
             stratum.size.population += weight;
         }
         let (strata, facts): (Vec<_>, Vec<_>) = strata.into_values().unzip();
@@ -137,8 +140,7 @@ impl<'a> Estimator<'a> {
             strata,
             stratum_of: units.iter().map(|unit| unit.stratum).collect(),
             level,
-            gate_levels: Levels::single_look(level),
-            look: None,
+            is_partial: false,
             reference_is_logged: false,
             excluded: Vec::new(),
             error_share: 1.0,
@@ -167,47 +169,28 @@ impl<'a> Estimator<'a> {
 
     /// Each look after a miss gets half the error of the one before.
     pub fn after_looks(self, looks: usize) -> Self {
-        let level = self.level;
         Self {
             error_share: error_share(looks),
             ..self
         }
-        .at_level(level)
     }
 
-    pub fn at_level(mut self, level: f64) -> Self {
-        self.level = level;
-        self.gate_levels = Levels::single_look(self.gate_level());
-        self
+    pub fn at_level(self, level: f64) -> Self {
+        Self { level, ..self }
     }
 
-    /// The level of its gates, before an early stop divides their error further.
+    /// The one-sided level of its gates.
     pub fn gate_level(&self) -> f64 {
         self.level + (1.0 - self.level) * (1.0 - self.error_share)
     }
 
-    /// Over the cases of a look, at its levels. Before the first look there are none.
-    pub fn at_look(&self, stop_for: StopFor, look: Option<Look>) -> Self {
-        let gate_levels = Levels::spent(self.gate_level(), look.unwrap_or(Look::Eighth), stop_for);
-        let chosen = match look {
-            Some(look) => self.design.taken_at(look),
-            None => vec![false; self.stratum_of.len()],
-        };
-        let is_last = look == Some(Look::Whole);
+    /// Over the start of the whole traffic's queue, whose cases all weigh the same.
+    pub fn over_queue(&self, chosen: &[bool]) -> Self {
         Self {
-            level: if is_last {
-                self.level
-            } else {
-                gate_levels.fail
-            },
-            gate_levels,
-            look: Some((stop_for, look)),
-            ..self.subset(&chosen)
+            design: self.design.unstratified(chosen),
+            is_partial: true,
+            ..self.clone()
         }
-    }
-
-    pub fn stopped_early(&self) -> bool {
-        self.look.is_some_and(|(_, look)| look != Some(Look::Whole))
     }
 
     /// The one-sided level of each end of an interval.

@@ -5,8 +5,8 @@ use indexmap::{IndexMap, IndexSet};
 use super::Comparison;
 use super::confusion::{OTHER, Pair, confusion};
 use crate::records::INVALID;
-use crate::records::report::{Confusion, Estimate, FieldReport, LookReport, StratumReport};
-use crate::scoring::{Missing, Outcome, Score, Symbol, observed};
+use crate::records::report::{Confusion, Estimate, FieldReport, GainReport, StratumReport};
+use crate::scoring::{Outcome, Score, Symbol, observed};
 use crate::stats::Observation;
 
 impl Comparison<'_> {
@@ -36,36 +36,35 @@ impl Comparison<'_> {
 
     /// How many answers have each of some texts, most frequent first.
     pub fn count_by(&self, texts: fn(&Score) -> &[Symbol]) -> IndexMap<String, u64> {
-        let symbols = self.candidate.iter().flatten().flat_map(texts);
+        let symbols = self.outcomes_read().flat_map(|it| it.1).flat_map(texts);
         tally(&mut symbols.map(|symbol| self.scores.text(*symbol).to_owned()))
     }
 
     /// How many cases have no answer, by cause.
     pub fn failures(&self) -> IndexMap<String, u64> {
-        let missing = self
-            .candidate
-            .iter()
-            .filter(|outcome| !self.was_spared(outcome));
+        let missing = self.outcomes_read().map(|it| it.1);
         tally(&mut missing.filter_map(|outcome| Some(outcome.as_ref().err()?.to_string())))
     }
 
-    /// Whether a case has no answer only because the run stopped early.
-    fn was_spared(&self, outcome: &Outcome) -> bool {
-        matches!(outcome, Err(Missing::NotAsked)) && self.estimator.stopped_early()
+    /// The outcomes that the run has read. One that may stop early leaves the others out.
+    fn outcomes_read(&self) -> impl Iterator<Item = (usize, &Outcome)> {
+        self.candidate
+            .iter()
+            .enumerate()
+            .filter(|it| self.reading.includes(it.0))
     }
 
-    pub fn look(&self) -> Option<LookReport> {
-        let (stop_for, look) = self.estimator.look?;
-        Some(LookReport {
-            stop_for,
-            look,
-            level: self.estimator.level,
-            asked: self
-                .candidate
-                .iter()
-                .filter(|it| !self.was_spared(it))
-                .count() as u64,
-        })
+    pub fn cases_read(&self) -> u64 {
+        self.outcomes_read().count() as u64
+    }
+
+    pub fn gain_report(&self) -> GainReport {
+        let measured = self.estimator.change(|case| self.gain(case));
+        GainReport::new(
+            self.estimator.estimate(&measured),
+            measured.counts.gained,
+            measured.counts.lost,
+        )
     }
 
     pub fn confusion(&self) -> Confusion {
@@ -92,9 +91,10 @@ impl Comparison<'_> {
         let estimator = &self.estimator;
         let labels: IndexSet<&str> = labels.iter().map(String::as_str).collect();
         let mut decisions = vec![Vec::new(); estimator.strata.len()];
-        for (outcome, stratum) in self.candidate.iter().zip(&estimator.stratum_of) {
+        for (case, outcome) in self.outcomes_read() {
             let decision = self.scores.decision(outcome);
-            decisions[*stratum].extend(decision.map(|it| labels.get(it).copied().unwrap_or(OTHER)));
+            decisions[estimator.stratum_of[case]]
+                .extend(decision.map(|it| labels.get(it).copied().unwrap_or(OTHER)));
         }
         let uncertainty = estimator
             .measure_rate(|case| self.agrees(case))

@@ -14,6 +14,7 @@ mod paired;
 mod paths;
 mod pipeline;
 mod ranking;
+mod reading;
 mod slices;
 mod usage;
 
@@ -22,4 +23,5 @@ pub use confusion::OTHER;
 pub use estimator::{Counts, Estimator, Measured};
 pub use paired::change_support;
 pub use ranking::{order_overall, rank_task};
+pub use reading::{Queue, Stop};
 pub use usage::summarize_usage;

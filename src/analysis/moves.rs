@@ -77,7 +77,7 @@ impl Comparison<'_> {
 
     /// One for each `expected` entry that is not spent.
     pub fn accepted(&self) -> Vec<Accepted> {
-        let entries = self.scores.task.expected_from(self.reference_name);
+        let entries = self.scores.task.accepting();
         let each = entries.map(|(place, entry)| {
             let own = self
                 .both_answered()

@@ -9,7 +9,7 @@ impl Comparison<'_> {
     /// The candidate's disagreements, by what the control made of them.
     pub fn noise(&self) -> Noise {
         let mut noise = Noise::default();
-        for (case, _) in self.scores.disagreements(self.arm) {
+        for case in self.scores.disagreements(self.arm) {
             noise.disagreements += 1;
             match self.reproduced(case) {
                 Some(true) => noise.confirmed += 1,

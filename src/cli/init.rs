@@ -23,6 +23,15 @@ pub struct Args {
     /// The variable that holds its key
     #[arg(long, value_name = "NAME")]
     api_key_env: Option<String>,
+    /// What a candidate must show [default: no-worse for prose, else same]
+    #[arg(long)]
+    goal: Option<init::Goal>,
+    /// The endpoint of a model that says which of two answers is better
+    #[arg(long, value_name = "URL", requires = "judge_model")]
+    judge_url: Option<String>,
+    /// That model's name there
+    #[arg(long, value_name = "NAME", requires = "judge_url")]
+    judge_model: Option<String>,
     /// Set up a prompt gate for pull requests. This asks the model, which is production's, twice for each case
     #[arg(long)]
     ci: bool,
@@ -46,6 +55,11 @@ pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
         model: args.model.clone(),
         api: args.api.clone(),
         api_key_env: args.api_key_env.clone(),
+        judge: args
+            .judge_url
+            .clone()
+            .zip(args.judge_model.clone())
+            .map(Into::into),
     };
     let named = Named {
         prompt: args.prompt.clone(),
@@ -57,6 +71,7 @@ pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
             named,
             candidate,
             ci: args.ci,
+            goal: args.goal,
         },
         workspace,
     )?;

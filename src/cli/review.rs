@@ -10,6 +10,7 @@ use crate::records::Labels;
 use crate::tools::review::{self, ReviewQueue};
 use crate::util::console;
 use crate::util::error::Result;
+use crate::verdict::Standing;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +34,8 @@ pub struct Args {
 pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
     let project = Project::open(workspace)?;
     let file = LabelFile::of(&project.config);
-    let (mut queue, labels) = ReviewQueue::open(&project, &file)?;
+    let run = review::ReviewedRun::open(project)?;
+    let (labels, (mut queue, mut standing)) = (run.labels(&file)?, run.queue()?);
     queue.narrow(&args.strata)?;
     let labeller = args.labeller.clone().unwrap_or_else(user_name);
     if let Some(path) = &args.export {
@@ -42,7 +44,8 @@ pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
         review::check_replaceable(path, &queue, &labels)?;
         NamedFile::reserve(path, NamedKind::LabelExport, &inputs)?
             .replace(|out| review::export(out, &queue, &labels))?;
-        Progress::of(&queue, &labels).tell(None, &format!("They are in {}", path.display()))?;
+        Progress::of(&queue, &labels, standing(&labels))
+            .tell(None, &format!("They are in {}", path.display()))?;
     } else if let Some(path) = &args.import {
         let new = review::import(path, &queue, &labels, &labeller)?;
         file.append(&new)?;
@@ -54,9 +57,11 @@ pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
             "Imported: {} new, {replaced} changed. `understudy report` adds them to the report.",
             new.len() - replaced
         );
-        Progress::of(&queue, &file.read()?).tell(None, &words)?;
+        let labels = file.read()?;
+        Progress::of(&queue, &labels, standing(&labels)).tell(None, &words)?;
     } else if queue.keys().len() == 0 {
-        Progress::of(&queue, &labels).tell(None, "There is nothing to review.")?;
+        Progress::of(&queue, &labels, standing(&labels))
+            .tell(None, "There is nothing to review.")?;
     } else {
         // A file that cannot be written is found before anyone has read a case.
         file.append(&[])?;
@@ -65,13 +70,20 @@ pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
              report` adds them to the report.",
             file.path().display()
         );
-        let progress = Progress::of(&queue, &labels);
-        review::serve(queue, file, labeller, args.port.unwrap_or(0), |url| {
-            progress
-                .tell(Some(url), &format!("Open {url}"))
-                .unwrap_or_else(console::warn);
-            console::note(saved);
-        })?;
+        let progress = Progress::of(&queue, &labels, standing(&labels));
+        review::serve(
+            queue,
+            file,
+            labeller,
+            args.port.unwrap_or(0),
+            standing,
+            |url| {
+                progress
+                    .tell(Some(url), &format!("Open {url}"))
+                    .unwrap_or_else(console::warn);
+                console::note(saved);
+            },
+        )?;
     }
     Ok(0)
 }
@@ -84,16 +96,18 @@ fn user_name() -> String {
 struct Progress {
     disagreements: usize,
     labelled: usize,
+    standing: Standing,
 }
 
 impl Progress {
-    fn of(queue: &ReviewQueue, labels: &Labels) -> Self {
+    fn of(queue: &ReviewQueue, labels: &Labels, standing: Standing) -> Self {
         let rulings = queue
             .keys()
             .filter_map(|answers| labels.get(answers)?.ruling);
         Self {
             disagreements: queue.keys().len(),
             labelled: rulings.count(),
+            standing,
         }
     }
 
@@ -101,10 +115,22 @@ impl Progress {
         let Self {
             disagreements,
             labelled,
+            standing,
         } = self;
+        let (settled, waiting) = (standing.is_settled, standing.waiting.len());
+        let state = match settled {
+            None => "",
+            Some(true) => " The verdict is settled.",
+            Some(false) if waiting > 0 => " The verdict needs more labels.",
+            Some(false) => {
+                " The verdict is open, and needs more cases: `understudy run` asks them, or says why not."
+            }
+        };
         console::result(
-            &json!({ "disagreements": disagreements, "labelled": labelled, "url": url }),
-            format_args!("Disagreements: {disagreements}, of which labelled: {labelled}.\n{next}"),
+            &json!({ "disagreements": disagreements, "labelled": labelled, "settled": settled, "url": url }),
+            format_args!(
+                "Disagreements: {disagreements}, of which labelled: {labelled}.{state}\n{next}"
+            ),
         )
     }
 }

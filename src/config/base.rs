@@ -1,7 +1,9 @@
 //! `--base`: takes each candidate's arm from the config of a git revision, as its reference.
 
+use super::Mean;
 use super::edits::{Edit, edits};
 use super::task::BaseArm;
+use super::task::Expected;
 use super::{AnswerRules, Arm, ArmKind, Config, Task};
 use crate::expr::Expr;
 use crate::output::Checkout;
@@ -34,6 +36,18 @@ fn at_base(arm: &str) -> String {
 impl Config {
     /// Refuses what cannot be compared with a revision, before any work is done.
     pub fn begin_base(&mut self, revision: &str, checkout: &Checkout) -> Result<()> {
+        if self.compare.max_cases().is_some() {
+            return Err(Error::input("--base does not go with `sequential`, since it compares both sides on one fixed sample").at(self.path.display()));
+        }
+        let needs_labels = |task: &&Task| {
+            !task.can_rank_answers()
+                && task
+                    .deciding_gates()
+                    .any(|it| it.1.mean == Some(Mean::Gain))
+        };
+        if let Some(task) = self.tasks.values().find(needs_labels) {
+            return Err(Error::input("--base does not go with a `gain` gate that rests on review labels; give the task a judge or a `truth`").at(&task.place));
+        }
         for arm in self.compare.candidates.iter().map(|it| &self.arms[it]) {
             let fault = match self.obstacle_in(arm) {
                 Some(fault) => fault,
@@ -78,15 +92,36 @@ impl Config {
 
     /// Gives each candidate its reference. `sample` is the frozen one.
     pub fn take_base(&mut self, checkout: &Checkout, sample: Option<&std::path::Path>) {
-        let has_changed = |file| checkout.repository.has_changed(&checkout.commit, file);
-        let old = self
-            .at_revision(checkout)
+        let has_changed =
+            |file: &std::path::Path| checkout.repository.has_changed(&checkout.commit, file);
+        let file = self.file_in(checkout);
+        let old = file
+            .clone()
+            .map(|it| Self::load_from(checkout, it))
             .ok_or(Fallback::NoConfig)
             .and_then(|old| {
                 old.inspect_err(|error| console::warn(format_args!("at the base: {error}")))
                     .map_err(|_| Fallback::BrokenConfig)
             });
         let mut found = old.as_ref().map(|old| edits(old, self)).unwrap_or_default();
+        let is_unread = matches!(old, Err(Fallback::BrokenConfig)) && has_changed(&self.path);
+        found.extend(is_unread.then_some(Edit::Unknown));
+        // An entry is spent whatever the candidate is compared with, and whatever its task is now called.
+        let spent = match &old {
+            Ok(old) => old
+                .tasks
+                .values()
+                .flat_map(|it| it.expected.clone())
+                .collect(),
+            Err(_) => file
+                .as_deref()
+                .map(Expected::in_broken_config)
+                .unwrap_or_default(),
+        };
+        for task in self.tasks.values_mut() {
+            let own = old.as_ref().ok().and_then(|it| it.tasks.get(&task.name));
+            task.spent.clone_from(own.map_or(&spent, |it| &it.expected));
+        }
         found.extend((old.is_ok() && sample.is_some_and(has_changed)).then_some(Edit::Sample));
         self.base
             .iter_mut()
@@ -120,6 +155,16 @@ impl Config {
         let new_task = &self.tasks[task];
         let is_alike = old.reading_fingerprint(old_task, arm)
             == self.reading_fingerprint(new_task, &self.arms[candidate]);
+        let decision = |task: &Task| {
+            task.settings_for(candidate)
+                .answer_rules
+                .decision
+                .as_ref()
+                .map(Expr::spelling)
+        };
+        let has_other_decision = decision(old_task)
+            .zip(decision(new_task))
+            .is_some_and(|(old, new)| old != new);
         let has_the_pinned = new_task.new_pinned(old_task) == 0;
         for part in parts {
             self.tasks[task].overrides.insert(
@@ -134,10 +179,10 @@ impl Config {
             BaseArm {
                 name: at_base(candidate),
                 is_alike,
+                has_other_decision,
                 has_the_pinned,
             },
         );
-        new_task.spent = old_task.expected.clone();
         Ok(())
     }
 

@@ -1,5 +1,7 @@
 //! `[compare]`: which arms are judged, against what, and how strictly.
 
+use std::num::NonZeroUsize;
+
 use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -7,6 +9,7 @@ use serde::Deserialize;
 use super::arm::{Arms, graph};
 use super::source::{At, Source, optional};
 use crate::records::LOGGED;
+use crate::stats::StopFor;
 use crate::util::error::Result;
 
 /// What is compared with what.
@@ -22,11 +25,31 @@ pub(super) struct RawCompare {
     level: Option<At<f64>>,
     /// The most days since the sample's newest row. Past them, GO is withheld.
     max_sample_age: Option<At<f64>>,
+    sequential: Option<At<RawSequential>>,
     control: Option<At<RawControl>>,
     /// The least share of the control's random part that must reproduce the reference.
     min_reproduced: Option<At<f64>>,
     /// The least share of the control's prompt token counts that must match the log.
     min_prompt_match: Option<At<f64>>,
+}
+
+/// Asks until the gates are settled, in place of a sample of a fixed size.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RawSequential {
+    /// The most cases for each candidate. Raising it later keeps the guarantee.
+    max_cases: NonZeroUsize,
+}
+
+/// How many of the drawn cases are asked.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Mode {
+    Fixed,
+    /// `--early-stop`, which no config sets.
+    EarlyStop(StopFor),
+    Sequential {
+        max_cases: usize,
+    },
 }
 
 /// A rerun on the production model, which shows whether the replay is faithful.
@@ -49,6 +72,7 @@ pub struct Compare {
     pub reference: Option<String>,
     pub candidates: Vec<String>,
     pub level: f64,
+    pub mode: Mode,
     pub max_sample_age: Option<f64>,
     pub(super) control: Option<Control>,
     /// What a task's own control inherits where `[compare]` has none. Its `arm` is empty.
@@ -93,10 +117,28 @@ impl Compare {
             reference,
             candidates: Vec::from_iter(candidates),
             level: level.unwrap_or(0.95),
+            mode: raw.sequential.map_or(Mode::Fixed, |it| Mode::Sequential {
+                max_cases: it.max_cases.get(),
+            }),
             max_sample_age: source.amount(&raw.max_sample_age, "max_sample_age")?,
             control: optional(&raw.control, control)?,
             control_defaults,
         })
+    }
+
+    /// The budget of the sequential mode.
+    pub fn max_cases(&self) -> Option<usize> {
+        match self.mode {
+            Mode::Sequential { max_cases } => Some(max_cases),
+            _ => None,
+        }
+    }
+
+    /// The sequential mode stops by itself, and so stays as it is.
+    pub fn stop_early(&mut self, stop_for: Option<StopFor>) {
+        if let (Mode::Fixed, Some(stop_for)) = (self.mode, stop_for) {
+            self.mode = Mode::EarlyStop(stop_for);
+        }
     }
 
     pub fn reference_name(&self) -> &str {

@@ -1,6 +1,6 @@
 //! The edits to a config that make GO easier to get, which a reviewer of the same change must see.
 
-use super::{Config, Gate, Task};
+use super::{Config, Conversation, Gate, Task};
 use crate::expr::Expr;
 use crate::records::report::Limit;
 
@@ -27,6 +27,12 @@ pub(super) enum Edit {
     Expected(String, String),
     #[error("removes or changes pinned cases of {0} ({1})")]
     Pinned(String, usize),
+    #[error(
+        "takes a template or the builder out of the prompt of {0}, so that later changes to it are not seen"
+    )]
+    Unhooked(String),
+    #[error("edits the config, which cannot be compared with the base's")]
+    Unknown,
     #[error("replaces the sample")]
     Sample,
 }
@@ -88,6 +94,21 @@ fn of_task(old: &Task, new: &Task, candidates: &[String]) -> Vec<Edit> {
     );
     edits.extend(
         (old.grading_fingerprint() != new.grading_fingerprint()).then(|| Edit::Grading(task())),
+    );
+    let sources = |task: &Task, arm: &str| {
+        task.settings_for(arm)
+            .prompt
+            .as_ref()
+            .map_or(0, |it| match it.conversation {
+                Conversation::Builder { .. } => usize::MAX,
+                _ => it.templates().count(),
+            })
+    };
+    edits.extend(
+        candidates
+            .iter()
+            .any(|arm| sources(new, arm) < sources(old, arm))
+            .then(|| Edit::Unhooked(task())),
     );
     let added = new
         .expected

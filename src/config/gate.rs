@@ -42,6 +42,8 @@ pub(super) struct RawGate {
 pub enum Mean {
     /// 1 if the candidate differs from the reference, less 1 if a rerun of the reference does.
     Excess,
+    /// 1 if the candidate's answer is better than the reference's, and -1 if it is worse.
+    Gain,
 }
 
 #[derive(Debug, Clone)]
@@ -62,6 +64,7 @@ impl Gate {
     pub fn measured(&self) -> &str {
         match self.mean {
             Some(Mean::Excess) => "excess",
+            Some(Mean::Gain) => "gain",
             None => self.condition.source(),
         }
     }
@@ -69,8 +72,9 @@ impl Gate {
     /// Whether it only asks how an answer differs from the reference's, which is what `expected` accepts.
     pub fn is_about_change(&self) -> bool {
         let mut expressions = self.among.iter().chain([&self.condition]);
-        (self.condition.mentions(&["agrees"])
-            || expressions.any(|it| it.mentions(&["reference", "logged"])))
+        self.mean != Some(Mean::Gain)
+            && (self.condition.mentions(&["agrees"])
+                || expressions.any(|it| it.mentions(&["reference", "logged"])))
             && !self.condition.mentions(&[
                 "correct",
                 "truth",
@@ -98,7 +102,17 @@ impl Gate {
     }
 
     pub(super) fn check(raw: &At<RawGate>, source: &Source) -> Result<Self> {
-        let of_mean = raw.mean.as_ref().map(|it| it.with("not agrees".to_owned()));
+        let rests_on = |mean: Mean| {
+            if mean == Mean::Gain {
+                "agrees"
+            } else {
+                "not agrees"
+            }
+        };
+        let of_mean = raw
+            .mean
+            .as_ref()
+            .map(|it| it.with(rests_on(it.value).to_owned()));
         let (measure, condition) = match (&raw.count, &raw.rate, &raw.change, &of_mean) {
             (Some(condition), None, None, None) => (Measure::Count, condition),
             (None, Some(condition), None, None) => (Measure::Rate, condition),

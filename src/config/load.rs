@@ -55,22 +55,32 @@ impl Config {
         })
     }
 
-    /// This config as it is in a checkout. None if it is not there.
-    pub fn at_revision(&self, checkout: &Checkout) -> Option<Result<Self>> {
-        let path = checkout.counterpart(
-            &self
-                .folder
-                .canonicalize()
-                .ok()?
-                .join(self.path.file_name()?),
-        )?;
-        Some(read_text(&path).and_then(|text| {
-            Self::check(&Source {
-                text,
-                path,
-                checkout: Some(checkout),
-            })
-        }))
+    /// This config's file in a checkout: at the same path, or else one that has since been moved.
+    pub(super) fn file_in(&self, checkout: &Checkout) -> Option<PathBuf> {
+        let own = self
+            .folder
+            .canonicalize()
+            .ok()?
+            .join(self.path.file_name()?);
+        let is_a_config = |path: &PathBuf| {
+            let text = path
+                .extension()
+                .filter(|it| *it == "toml")
+                .and_then(|_| read_text(path).ok());
+            text.and_then(|it| it.parse::<toml::Table>().ok())
+                .is_some_and(|it| it.contains_key("arms") && it.contains_key("tasks"))
+        };
+        checkout
+            .counterpart(&own)
+            .or_else(|| checkout.files_gone().into_iter().find(is_a_config))
+    }
+
+    pub(super) fn load_from(checkout: &Checkout, path: PathBuf) -> Result<Self> {
+        Self::check(&Source {
+            text: read_text(&path)?,
+            path,
+            checkout: Some(checkout),
+        })
     }
 
     fn check(source: &Source) -> Result<Self> {
@@ -116,6 +126,12 @@ impl Config {
         config.capacity = optional(&raw.capacity, |raw| {
             Capacity::check(raw, &config.arms, &config.compare, &config.tasks, source)
         })?;
+        if let Some(obstacle) = config.obstacle_to_sequential() {
+            return Err(Error::input(format!(
+                "`sequential` does not go with {obstacle}; take one of them out"
+            ))
+            .at(config.path.display()));
+        }
         config.conceal_keys()?;
         Ok(config)
     }
@@ -141,6 +157,25 @@ impl Config {
         let mut schema = generator.into_root_schema_for::<RawConfig>();
         schema.insert("title".to_owned(), "understudy.toml".into());
         schema.into()
+    }
+
+    fn obstacle_to_sequential(&self) -> Option<&'static str> {
+        self.compare.max_cases()?;
+        let obstacles = [
+            (
+                self.log.iter().any(|log| log.cluster.is_some()),
+                "`[log] cluster`, since its guarantee needs independent rows",
+            ),
+            (
+                self.tasks.values().any(Task::retests),
+                "`retest`, which needs a sample of a fixed size",
+            ),
+            (
+                self.capacity.iter().any(|it| !it.gates.is_empty()),
+                "gates under `[capacity]`, which need a whole sample's timings",
+            ),
+        ];
+        obstacles.into_iter().find(|it| it.0).map(|it| it.1)
     }
 
     /// What a task lacks for the arms that it is put to, as the end of a sentence about the task.

@@ -39,7 +39,7 @@ pub use arm::{Api, Arm, ArmKind, BodyKeys, Cascade, Endpoint, Memory, Race, Spee
 use arm::{Arms, graph};
 pub use base::Fallback;
 pub use capacity::{Capacity, CapacityGate, MOST_SLOTS, WhatIf};
-pub use compare::Compare;
+pub use compare::{Compare, Mode};
 pub use gate::{Gate, Mean};
 pub use grader::{
     Against, ExternalGrader, ExternalGraderKind, Grader, GradingCommand, GradingJudge,
@@ -51,7 +51,7 @@ pub use prompt::{Conversation, Prompt};
 use source::check_known;
 #[cfg(test)]
 pub use task::BaseArm;
-pub use task::{AnswerRules, ArmSettings, Pinned, Take, Task};
+pub use task::{AnswerRules, ArmSettings, Pinned, QueueRule, Take, Task, queue_name};
 pub use vocabulary::{CANDIDATE_NAMES, TOKEN_PROBABILITY};
 
 #[derive(Debug, Clone)]

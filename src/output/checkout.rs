@@ -12,6 +12,13 @@ use crate::util::system::Repository;
 
 const NODE_PACKAGES: &str = "node_modules";
 
+/// Python runs this as it starts, once `.pth` files have added the work tree's folders to its path.
+const TURN_PYTHON_PATHS: &str = "import os, sys
+for place, path in enumerate(sys.path):
+    if (path + '/').startswith(work + '/') and os.path.exists(base + path[len(work):]):
+        sys.path[place] = base + path[len(work):]
+";
+
 /// The folder goes when this is dropped.
 pub struct Checkout {
     pub repository: Repository,
@@ -27,12 +34,17 @@ impl Checkout {
             tempfile::tempdir().map_err(|error| cannot_write(&std::env::temp_dir(), error))?;
         let tree = folder.path().join("base");
         repository.check_out(&commit, &folder.path().join("index"), &tree)?;
+        let hook = folder.path().join("sitecustomize.py");
+        let places = serde_json::json!([repository.root.to_string_lossy(), tree.to_string_lossy()]);
+        std::fs::write(&hook, format!("work, base = {places}\n{TURN_PYTHON_PATHS}"))
+            .map_err(|error| cannot_write(&hook, error))?;
         let checkout = Self {
             repository,
             commit,
             tree,
             _folder: folder,
         };
+        checkout.turn_links()?;
         checkout.lend_dependencies().map(|()| checkout)
     }
 
@@ -45,6 +57,32 @@ impl Checkout {
         .filter(|it| it.exists())
     }
 
+    /// The revision's files that the work tree no longer has.
+    pub fn files_gone(&self) -> Vec<PathBuf> {
+        let files = self
+            .repository
+            .files_at(&self.commit)
+            .unwrap_or_default()
+            .into_iter();
+        files
+            .filter(|it| !self.repository.root.join(it).exists())
+            .map(|it| self.tree.join(it))
+            .collect()
+    }
+
+    /// A committed link that names the work tree must lead into this one.
+    fn turn_links(&self) -> Result<()> {
+        for file in self.repository.files_at(&self.commit)? {
+            let link = self.tree.join(file);
+            if let Some(target) = link.read_link().ok().and_then(|it| self.counterpart(&it)) {
+                std::fs::remove_file(&link)
+                    .and_then(|()| symlink(target, &link))
+                    .map_err(|error| cannot_write(&link, error))?;
+            }
+        }
+        Ok(())
+    }
+
     /// What turns a program's search paths from the work tree to this one. An installed Python package
     /// is the work tree's code, so the revision's own sources come before it.
     pub fn variables(&self) -> Result<Vec<(String, String)>> {
@@ -53,7 +91,7 @@ impl Checkout {
                 std::env::split_paths(list).map(|it| self.counterpart(&it).unwrap_or(it)),
             )
         };
-        let mut packages = Vec::new();
+        let mut packages = vec![self.tree.with_file_name("")];
         for file in self.repository.files_at(&self.commit)? {
             if ["pyproject.toml", "setup.py", "setup.cfg"]
                 .iter()

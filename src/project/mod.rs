@@ -3,11 +3,11 @@
 mod base;
 mod capacity;
 mod current;
-mod early_stop;
 mod follow_up;
 mod open;
 mod replay;
 mod stages;
+mod steps;
 mod store;
 mod workspace;
 

@@ -1,5 +1,6 @@
 //! A checked config, cut down to the chosen tasks and candidates, and what is stored for it.
 
+use super::store::LabelFile;
 use super::{Store, Workspace};
 use crate::config::{Config, Task};
 use crate::output::Checkout;
@@ -9,7 +10,7 @@ use crate::scoring::{Grades, TaskAnswers, TaskScores};
 use crate::util::console;
 use crate::util::error::{Error, Result};
 use crate::util::system::Repository;
-use crate::verdict::{count_earlier_looks, lint};
+use crate::verdict::{count_earlier_looks, count_labels, lint};
 
 pub struct Project<'a> {
     pub workspace: &'a Workspace,
@@ -46,6 +47,14 @@ impl<'a> Project<'a> {
         let project = Self::select(workspace, &workspace.arms)?;
         project.require_tasks()?;
         project.require_candidates().map(|()| project)
+    }
+
+    /// For a command that goes by the stored answers, which may have come from `--early-stop`.
+    pub fn adopt_early_stop(&mut self) -> Result<()> {
+        self.config
+            .compare
+            .stop_early(self.store.early_stop()?.map(|it| it.stop_for));
+        Ok(())
     }
 
     pub(super) fn require_tasks(&self) -> Result<()> {
@@ -94,6 +103,12 @@ impl<'a> Project<'a> {
 
     /// Finds the mistakes that the sample shows, before any request.
     pub fn linted(&self, sample: Sample) -> Result<Sample> {
+        let is_unfit = |case: &Case| case.clock.is_none() || case.cluster.is_some();
+        if self.config.compare.max_cases().is_some() && sample.cases.iter().any(is_unfit) {
+            return Err(Error::input(
+                "the sample was drawn with another `seed` or with `cluster`, so `sequential` cannot read it; draw it again",
+            ));
+        }
         for task in self.config.tasks.values() {
             let logged = TaskAnswers::read(&self.config, task, &sample.cases, &[], &[])?;
             lint::stage_without_a_cascade(&self.config, task)
@@ -125,7 +140,7 @@ impl<'a> Project<'a> {
         answers: &[Answer],
     ) -> Result<Vec<TaskScores<'c>>> {
         self.linted_answers(cases, requests, answers)
-            .map(|all| self.after_earlier_looks(all?.score_with_check(&self.config)?))
+            .map(|all| self.with_what_is_stored(all?.score_with_check(&self.config)?))
             .collect()
     }
 
@@ -142,14 +157,19 @@ impl<'a> Project<'a> {
             if task.external_graders().next().is_some() {
                 all.add_grades(grades)?;
             }
-            self.after_earlier_looks(all.score_with_check(&self.config)?)
+            self.with_what_is_stored(all.score_with_check(&self.config)?)
         };
         self.config.tasks.values().map(score).collect()
     }
 
-    /// Every verdict pays for the misses that the output folder remembers.
-    pub fn after_earlier_looks<'c>(&self, mut scores: TaskScores<'c>) -> Result<TaskScores<'c>> {
+    /// Every verdict pays for the misses that the output folder remembers, and counts the labels so far.
+    pub fn with_what_is_stored<'c>(&self, mut scores: TaskScores<'c>) -> Result<TaskScores<'c>> {
         count_earlier_looks(&self.config, &mut scores, &self.store.history()?);
+        count_labels(
+            &self.config,
+            &mut scores,
+            &LabelFile::of(&self.config).read()?,
+        );
         Ok(scores)
     }
 
@@ -164,7 +184,7 @@ impl<'a> Project<'a> {
         self.config
             .tasks
             .values()
-            .map(|task| self.after_earlier_looks(read(task)?.score(&self.config)?))
+            .map(|task| self.with_what_is_stored(read(task)?.score(&self.config)?))
             .collect()
     }
 }

@@ -3,14 +3,15 @@
 use indexmap::IndexSet;
 
 use super::Project;
-use super::early_stop::replay_until_settled;
+use super::steps::replay_until_settled;
 use super::store::ReplayInProgress;
 use crate::config::Config;
+use crate::config::Mode;
 use crate::output::{Folder, Respondent};
 use crate::records::report::Spending;
 use crate::records::{Answer, Attempt, Case, LOGGED, Request};
+use crate::records::{EarlyStop, Format};
 use crate::replay::{Options, Replay};
-use crate::stats::{Look, StopFor};
 use crate::util::console;
 use crate::util::error::{Error, Result};
 use crate::util::text::suggest;
@@ -36,7 +37,10 @@ impl ReplayStage<'_> {
         let record = ReplayInProgress::begin(self.folder, config, |arm| options.asks(arm))?;
         let mut ask = || {
             self.check_first(&mut replay)?;
-            let run = |replay: &mut Replay<'_>| replay.run(self.cases, self.requests);
+            let run = |replay: &mut Replay<'_>| match self.may_stop() {
+                true => replay_until_settled(self.project, replay, self.cases, self.requests),
+                false => replay.run(self.cases, self.requests),
+            };
             run(&mut replay)?;
             self.project
                 .follow_up(&mut replay, self.cases, self.requests, run)?;
@@ -44,7 +48,10 @@ impl ReplayStage<'_> {
         };
         if let Err(error) = ask() {
             // The first error is the one to report, and the cache has these answers too.
-            if replay.has_news() && self.folder.write_answers(replay.answers(), None).is_ok() {
+            if !self.may_stop()
+                && replay.has_news()
+                && self.folder.write_answers(replay.answers(), None).is_ok()
+            {
                 let attempt = |it: &Respondent| {
                     if it.control {
                         Attempt::RERUN
@@ -57,34 +64,49 @@ impl ReplayStage<'_> {
             let _ = record.cancel(|it| !replay.has_reached(&it.arm));
             return Err(error);
         }
-        let (spending, answers) = (replay.spending(), replay.finish(true)?);
-        self.folder.write_answers(&answers, None)?;
+        let first_answers = |arm: &String| {
+            replay
+                .answers()
+                .iter()
+                .filter(|it| it.arm == *arm && it.attempt == Attempt::FIRST)
+                .count()
+        };
+        let asked_all = !self.may_stop()
+            || config
+                .compare
+                .candidates
+                .iter()
+                .all(|arm| first_answers(arm) >= self.cases.len());
+        let (spending, answers) = (replay.spending(), replay.finish(asked_all)?);
+        let early_stop = match config.compare.mode {
+            Mode::EarlyStop(stop_for) => Some(EarlyStop {
+                format: Format,
+                stop_for,
+            }),
+            _ => None,
+        };
+        self.folder.write_answers(&answers, early_stop.as_ref())?;
         record.settle(|_| true).map(|()| (answers, spending))
     }
 
-    /// Asks no more than the verdicts need. If it is cut off, its answers are in the cache alone.
-    pub fn ask_until_settled(&self, stop_for: StopFor) -> Result<(Vec<Answer>, Spending)> {
+    /// Under `--arm`, the answers that would settle a gate may be another replay's, and then all cases are asked.
+    fn may_stop(&self) -> bool {
         let config = &self.project.config;
-        let mut replay = Replay::new(config, self.options, Vec::new())?;
-        let record = ReplayInProgress::begin(self.folder, config, |_| true)?;
-        let mut ask = || {
-            self.check_first(&mut replay)?;
-            let run = |replay: &mut Replay<'_>| {
-                replay_until_settled(self.project, replay, self.cases, self.requests, stop_for)
-            };
-            let mut stop = run(&mut replay)?;
-            self.project
-                .follow_up(&mut replay, self.cases, self.requests, |replay| {
-                    run(replay).map(|again| stop = again)
-                })?;
-            replay.grade_check(self.cases, self.requests).map(|_| stop)
+        let is_steered = |task| {
+            config
+                .reference_arms(task)
+                .into_iter()
+                .chain(task.judges().map(|it| it.arm.as_str()))
+                .all(|arm| self.options.asks(arm))
         };
-        let stop = ask();
-        let stop = stop.inspect_err(|_| drop(record.cancel(|it| !replay.has_reached(&it.arm))))?;
-        let asked_all = stop.looks.values().all(|look| *look == Some(Look::Whole));
-        let (spending, answers) = (replay.spending(), replay.finish(asked_all)?);
-        self.folder.write_answers(&answers, Some(&stop))?;
-        record.settle(|_| true).map(|()| (answers, spending))
+        let asks_a_candidate = config
+            .compare
+            .candidates
+            .iter()
+            .any(|arm| self.options.asks(arm));
+        config.compare.mode != Mode::Fixed
+            && asks_a_candidate
+            && config.tasks.values().all(is_steered)
     }
 
     /// Where the log has the reference's answers, says before any candidate is asked that none can get GO.

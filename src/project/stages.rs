@@ -57,6 +57,7 @@ impl Stages<'_> {
 
     pub fn run(mut self, options: &RunOptions) -> Result<Report> {
         self.project.require_candidates()?;
+        self.project.config.compare.stop_early(options.early_stop);
         let files = [self.sample_files(), &[OutputFile::Requests], &REPLAY_FILES];
         self.reserve_report(&files.concat(), options.redact)?;
         let mut sample = self.draw(&options.source)?;
@@ -64,10 +65,7 @@ impl Stages<'_> {
         self.project
             .skip_unchanged(&mut sample.cases, &mut requests);
         let replay = self.replay_stage(&sample.cases, &requests, &options.replay);
-        let (answers, spending) = match options.early_stop {
-            Some(stop_for) => replay.ask_until_settled(stop_for)?,
-            None => replay.ask()?,
-        };
+        let (answers, spending) = replay.ask()?;
         self.write_report(&sample, &requests, &answers, Some(spending), options.redact)
     }
 
@@ -99,6 +97,7 @@ impl Stages<'_> {
     pub fn report(mut self, redact: bool) -> Result<Report> {
         self.project.require_candidates()?;
         self.reserve_report(&[], redact)?;
+        self.project.adopt_early_stop()?;
         let mut sample = self.adopt_sample()?;
         let mut rebuilt = self.rebuild_for_base(&sample.cases)?;
         rebuilt
@@ -223,16 +222,19 @@ impl Stages<'_> {
         redact: bool,
     ) -> Result<Report> {
         let Project { config, store, .. } = &self.project;
-        let tasks = self
+        let mut tasks = self
             .project
             .linted_scores(&sample.cases, requests, answers)?;
-        let early_stop = store.early_stop()?;
-        let capacity = for_report(config, &sample.manifest, &tasks)?;
         let labels = LabelFile::of(config).read_for(config, &sample.cases, answers)?;
+        // Some of them may only now have been carried over.
+        tasks
+            .iter_mut()
+            .for_each(|it| verdict::count_labels(config, it, &labels));
+        let capacity = for_report(config, &sample.manifest, &tasks)?;
         let evidence = Evidence {
             config,
             tasks: &tasks,
-            early_stop: early_stop.as_ref(),
+
             capacity: capacity.as_ref(),
             labels: Some(&labels),
         };

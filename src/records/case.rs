@@ -1,5 +1,7 @@
 //! A line of `sample.jsonl`.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -18,7 +20,7 @@ pub struct Case {
     pub stratum: String,
     /// Logged rows in the stratum, with repeated ids discounted.
     pub stratum_rows: f64,
-    /// Requests in production that this case stands for.
+    /// Requests in production that this case stands for. It is 0 where only a gate's queue drew it.
     pub weight: f64,
     /// Further rows that belong in the stratum, and cannot be replayed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -27,6 +29,12 @@ pub struct Case {
     pub max_weight: f64,
     #[serde(default)]
     pub cluster: Option<String>,
+    /// Its place in a random order of all requests, logged or not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clock: Option<f64>,
+    /// In the sequential mode: for each of the task's queues, the clock up to which every row was drawn.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub queues: BTreeMap<String, f64>,
     /// Seconds since 1970, where the config names a time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<f64>,
@@ -72,6 +80,11 @@ impl Case {
         }
     }
 
+    /// Whether it is in the stratified sample, and not only in a queue.
+    pub fn is_weighted(&self) -> bool {
+        self.weight > 0.0
+    }
+
     pub fn remove_credentials(&mut self, needed: &Needed) {
         let logged = self.row.to_string();
         let removed = secrets::remove_from_row(&mut self.row, needed).paths;
@@ -93,6 +106,14 @@ impl Case {
 /// The key by which a row is drawn: each stratum keeps its smallest.
 pub fn draw_key(seed: u64, id: &str) -> [u8; 32] {
     Sha256::digest(format!("{seed}:{id}")).into()
+}
+
+/// A request with a smaller chance of being logged comes sooner, and so stands for those that were not.
+pub fn clock(key: &[u8; 32], probability: f64) -> f64 {
+    let start = key[..8]
+        .iter()
+        .fold(0u64, |all, byte| all << 8 | u64::from(*byte));
+    (start >> 11) as f64 / (1u64 << 53) as f64 * probability
 }
 
 /// Ends the name of a decision's own stratum where a named stratum has that name already.

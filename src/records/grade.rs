@@ -31,9 +31,29 @@ pub enum Graded {
 pub struct GradeResult {
     /// None where the grader broke, which says nothing about the answer.
     pub passed: Option<bool>,
+    /// A pairwise judge's view of the answer beside the reference's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preference: Option<Preference>,
     /// The grader's explanation, or how it broke.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reason: String,
+}
+
+/// From worst to best.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Preference {
+    Worse,
+    /// The judge chose the same place in both orders, which counts as a tie.
+    ByOrder,
+    Same,
+    Better,
+}
+
+impl Preference {
+    pub fn gain(self) -> i8 {
+        i8::from(self == Self::Better) - i8::from(self == Self::Worse)
+    }
 }
 
 impl GradeResult {
@@ -46,9 +66,17 @@ impl GradeResult {
         }
     }
 
+    pub fn preferring(preference: Preference, reason: &str) -> Self {
+        Self {
+            preference: Some(preference),
+            ..Self::given(preference != Preference::Worse, reason)
+        }
+    }
+
     pub fn broken(cause: &str) -> Self {
         Self {
             passed: None,
+            preference: None,
             reason: clip(&secrets::hide(cause), Self::LONGEST_REASON),
         }
     }

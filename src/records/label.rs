@@ -18,6 +18,10 @@ pub enum Ruling {
 impl Ruling {
     pub const ALL: [Self; 4] = [Self::Reference, Self::Candidate, Self::Both, Self::Neither];
 
+    pub fn gain(self) -> i8 {
+        i8::from(self == Self::Candidate) - i8::from(self == Self::Reference)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Reference => "reference",

@@ -1,21 +1,16 @@
 //! `early-stop.json` and `history.json`: the looks that were taken at the answers.
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Format;
 use super::report::VerdictKind;
-use crate::stats::{Look, StopFor};
+use crate::stats::StopFor;
 
-/// `early-stop.json`: how far a replay with `--early-stop` went.
+/// `early-stop.json`: the answers beside it came from `--early-stop`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct EarlyStop {
     pub format: Format<1>,
     pub stop_for: StopFor,
-    /// The last look that each candidate completed.
-    pub looks: IndexMap<String, Option<Look>>,
-    /// Whether the whole control was run. A NO-GO needs only a few of its reruns.
-    pub with_control: bool,
 }
 
 /// `history.json`: the verdicts that were reported in this folder, oldest first.

@@ -21,8 +21,8 @@ mod version;
 
 pub use crate::chat::{StopReason, ToolCall, Usage};
 pub use answer_line::{Answer, Attempt};
-pub use case::{Case, REST, decision_of_stratum, draw_key};
-pub use grade::{Grade, GradeResult, Graded};
+pub use case::{Case, REST, clock, decision_of_stratum, draw_key};
+pub use grade::{Grade, GradeResult, Graded, Preference};
 pub use label::{Label, Labels, Ruling};
 pub use looks::{EarlyStop, History, LogExtent, PastVerdict};
 pub use manifest::{JoinCounts, Manifest, StratumCounts, TaskCounts, loss};

@@ -16,6 +16,8 @@ pub struct Plan {
     pub proposals: Vec<Proposal>,
     /// Whether there are answers already, so that more cases would be a second look.
     pub is_top_up: bool,
+    /// Then the costs are those of the whole budget.
+    pub is_sequential: bool,
 }
 
 /// What is left to ask of one endpoint.
@@ -47,6 +49,18 @@ impl Effort {
         seconds: Some(0.0),
         cost: Some(0.0),
     };
+
+    /// Scaled down to so many requests.
+    pub fn at_most(self, requests: u64) -> Self {
+        let share = (requests as f64 / self.requests.max(1) as f64).min(1.0);
+        Self {
+            requests: self.requests.min(requests),
+            prompt_tokens: share * self.prompt_tokens,
+            completion_tokens: share * self.completion_tokens,
+            seconds: self.seconds.map(|it| share * it),
+            cost: self.cost.map(|it| share * it),
+        }
+    }
 
     /// With `count` times `each` added.
     pub fn plus(self, count: u64, each: Self) -> Self {
@@ -86,6 +100,17 @@ pub enum Prospect {
         passes: bool,
         power: Option<f64>,
         take: IndexMap<String, u64>,
+    },
+    /// In the sequential mode: the cases that the gate would read in all, and those that it may read.
+    Reads {
+        passes: bool,
+        cases: u64,
+        available: u64,
+        is_whole_log: bool,
+    },
+    /// So many cases need a label.
+    Waits {
+        cases: u64,
     },
     /// With the power that every row of the log would give.
     LogTooSmall {

@@ -83,23 +83,17 @@ impl<'a> Replay<'a> {
     /// Asks for the answers that `cases` lack. It may be called again with more cases.
     pub fn run(&mut self, cases: &[Case], requests: &[Request]) -> Result<()> {
         let bodies = Bodies::new(requests);
-
+        let is_quiet = self.options.quiet || self.is_in_a_brief_step();
         let outcome = until_interrupted(async {
-            self.work(
-                self.first_runs(cases),
-                cases,
-                requests,
-                &bodies,
-                self.options.quiet,
-            )
-            .await?;
+            self.work(self.first_runs(cases), cases, requests, &bodies, is_quiet)
+                .await?;
             self.grade(cases, requests, false).await?;
             self.work(
                 self.reruns(cases, requests)?,
                 cases,
                 requests,
                 &bodies,
-                self.options.quiet,
+                is_quiet,
             )
             .await?;
             self.grade(cases, requests, false).await
@@ -109,7 +103,26 @@ impl<'a> Replay<'a> {
         outcome
     }
 
-    /// The same for one step. `cases` are all that were drawn.
+    /// The first step is never taken for brief, since its spot check has something to say.
+    fn is_in_a_brief_step(&self) -> bool {
+        !self.renewed.is_empty() && self.step.as_ref().is_some_and(Step::is_brief)
+    }
+
+    pub fn asks(&self, arm: &str) -> bool {
+        self.options.asks(arm)
+    }
+
+    /// Takes out the answers that this replay is to ask for, since a run in steps goes by those that it holds.
+    pub fn withdraw_answers(&mut self) -> Vec<Answer> {
+        let (config, options) = (self.config, self.options);
+        self.answers
+            .extract_if(.., |it| {
+                options.asks(&it.arm) && config.tasks.contains_key(&it.task)
+            })
+            .collect()
+    }
+
+    /// The same as [`Replay::run`] for one step. `cases` are all that were drawn.
     pub fn run_step(&mut self, step: Step, cases: &[Case], requests: &[Request]) -> Result<()> {
         self.step = Some(step);
         let outcome = self.run(cases, requests);
@@ -228,6 +241,10 @@ impl<'a> Replay<'a> {
         let drawn = cases.clone();
         if let Some(step) = &self.step {
             cases.retain(|case| step.includes(self.config, &arm.name, attempt, case));
+            // An arm's first run is where it is checked, so it must have a case.
+            if cases.is_empty() && !attempt.is_rerun() {
+                return None;
+            }
         }
         let is_first = !self.options.quiet && !self.renewed.contains(&(&arm.name, attempt));
         if !is_first {
@@ -294,6 +311,7 @@ impl<'a> Replay<'a> {
             cases,
             requests,
             is_check,
+            is_brief: self.is_in_a_brief_step(),
         };
         self.grading.run(round, &mut self.answers).await
     }

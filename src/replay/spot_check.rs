@@ -46,11 +46,13 @@ impl<'r, 'c> SpotCheck<'r, 'c> {
         let trust = &shared.context.trust;
         let is_due = !run.drawn.is_empty()
             && lock(&trust.spot_checked).insert((run.arm.name.clone(), run.attempt));
+        // The base's prompt says little of how the model now answers the candidate's.
+        let is_own = shared.config.base.is_some() && !run.attempt.is_rerun();
         let mut caches = Vec::new();
         for endpoint in answerer.endpoints() {
             if let Some(cache) = endpoint.unproven_cache() {
                 lock(&trust.caches).insert(endpoint.name().to_owned(), cache.clone());
-                caches.extend((is_due && cache.needs_a_spot_check()?).then_some(cache));
+                caches.extend((is_due && cache.needs_a_spot_check(is_own)?).then_some(cache));
             }
         }
         let mut check = Self {

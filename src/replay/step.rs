@@ -1,39 +1,56 @@
 //! A replay in steps, for a run that may stop early.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::config::{Config, Mean};
 use crate::records::{Attempt, Case};
 
+/// A step of fewer cases is over too soon to report on.
+const BRIEF: usize = 100;
+
+/// By task and id.
+type Cases = HashSet<(String, String)>;
+
 /// The part of a replay to do now.
+#[derive(Default)]
 pub struct Step {
-    /// By task and id. The reference answers these too.
-    cases: HashSet<(String, String)>,
-    candidates: Vec<String>,
+    /// The reference answers these.
+    cases: Cases,
+    candidates: HashMap<String, Cases>,
     control: bool,
 }
 
+fn keys(cases: &[&Case]) -> Cases {
+    cases
+        .iter()
+        .map(|case| (case.task.clone(), case.id.clone()))
+        .collect()
+}
+
 impl Step {
-    pub fn of_candidates(candidates: &[&str], cases: &[&Case]) -> Self {
-        let key = |case: &&Case| (case.task.clone(), case.id.clone());
+    /// The reference's answers to these cases, and the control's reruns of those that it wants.
+    pub fn of_references(cases: &[&Case]) -> Self {
         Self {
-            cases: cases.iter().map(key).collect(),
-            candidates: candidates.iter().map(|arm| (*arm).to_owned()).collect(),
-            control: false,
+            cases: keys(cases),
+            ..Self::default()
         }
     }
 
-    /// The control's reruns, after the reference's answers to its random part.
+    /// All the control's reruns, after the reference's answers to its random part.
     pub fn of_control(random_part: &[&Case]) -> Self {
         Self {
             control: true,
-            ..Self::of_candidates(&[], random_part)
+            ..Self::of_references(random_part)
         }
     }
 
-    /// The control's reruns of these cases alone.
-    pub fn of_reruns(cases: &[&Case]) -> Self {
-        Self::of_candidates(&[], cases)
+    pub fn add(&mut self, candidate: &str, cases: &[&Case]) {
+        self.cases.extend(keys(cases));
+        self.candidates.insert(candidate.to_owned(), keys(cases));
+    }
+
+    pub(super) fn is_brief(&self) -> bool {
+        !self.candidates.is_empty() && self.cases.len() < BRIEF
     }
 
     pub(super) fn includes(
@@ -43,14 +60,18 @@ impl Step {
         attempt: Attempt,
         case: &Case,
     ) -> bool {
-        let is_own = self.cases.contains(&(case.task.clone(), case.id.clone()));
+        let key = (case.task.clone(), case.id.clone());
         if attempt.is_rerun() {
             let is_needed =
                 self.candidates.is_empty() || config.tasks[&case.task].measures(Mean::Excess);
-            return self.control || is_own && is_needed;
+            return self.control || is_needed && self.cases.contains(&key);
         }
-        is_own
-            && (self.candidates.iter().any(|it| it == arm)
-                || !config.compare.candidates.iter().any(|it| it == arm))
+        match config.compare.candidates.iter().any(|it| it == arm) {
+            true => self
+                .candidates
+                .get(arm)
+                .is_some_and(|own| own.contains(&key)),
+            false => self.cases.contains(&key),
+        }
     }
 }

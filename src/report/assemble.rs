@@ -3,6 +3,8 @@
 use super::model::{CandidateReport, Report, Run, TaskReport};
 use crate::analysis::{Estimator, summarize_usage};
 
+use crate::config::Mode;
+use crate::records::report::{EarlyStopReport, SequentialReport};
 use crate::records::{Format, INVALID, Manifest};
 use crate::scoring::Texts;
 use crate::verdict::{CandidateJudgement, Evidence, Judgement, TaskJudgement};
@@ -89,7 +91,7 @@ fn candidate_report(
         .map(|why| (why.clone(), it.invalid_for(why)));
     let (task, labels) = (it.scores.task, &confusion.labels);
     // These tests assume a sample whose size was fixed beforehand.
-    let fixed = Some(it).filter(|it| !it.estimator.stopped_early());
+    let fixed = Some(it).filter(|it| !it.estimator.is_partial);
     // To a grader, another wording need not be another decision.
     let by_decision = fixed.filter(|_| task.graders.is_none() || task.stratifies_by_decision());
     CandidateReport {
@@ -116,7 +118,21 @@ fn candidate_report(
         slices: fixed.map(|it| it.slices()).unwrap_or_default(),
         drift: fixed.and_then(|it| it.drift()),
         review: judged.review,
-        early_stop: it.look(),
+        early_stop: match it.config.compare.mode {
+            Mode::EarlyStop(stop_for) => Some(EarlyStopReport {
+                stop_for,
+                asked: it.cases_read(),
+            }),
+            _ => None,
+        },
+        sequential: it.config.compare.max_cases().map(|most| SequentialReport {
+            cases_read: it.cases_read(),
+            max_cases: most as u64,
+            waiting: judged.waiting,
+        }),
+        is_partial: it.estimator.is_partial,
+        gain: it.gain_report(),
+        judge: it.scores.candidates[it.arm].judge,
         fields: it.fields(),
         paths: it.paths(),
         reasons: judged.withheld.clone(),

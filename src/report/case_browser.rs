@@ -144,7 +144,7 @@ impl TaskCases {
         let candidates = task.into_iter().flat_map(|task| &task.candidates);
         let candidate = |(arm, figures): (&String, _)| {
             let mut reviews = HashMap::new();
-            for (case, key) in scores.disagreements(arm) {
+            for (case, key) in scores.reviewable(arm) {
                 let Some(label) = labels.and_then(|labels| labels.get(key)) else {
                     continue;
                 };

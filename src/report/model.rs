@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use crate::records::capacity::Forecast;
 use crate::records::report::{
     Accepted, Accuracy, Base, ConfidenceAudit, Confusion, ControlReport, DamageReport, Detection,
-    Disagreement, Drift, Estimate, FieldReport, GateReport, LookReport, Move, Noise, NoiseFloor,
-    PathReport, PipelineReport, Quality, Ranking, Review, SecondLook, Share, SliceValue, Spending,
-    StratumReport, StratumSize, Unchecked, UsageSummary,
+    Disagreement, Drift, EarlyStopReport, Estimate, FieldReport, GainReport, GateReport,
+    JudgeReport, Move, Noise, NoiseFloor, PathReport, PipelineReport, Quality, Ranking, Review,
+    SecondLook, SequentialReport, Share, SliceValue, Spending, StratumReport, StratumSize,
+    Unchecked, UsageSummary,
 };
 use crate::records::tuning::{Calibration, Chosen, Pipeline, Tried};
 use crate::records::{Format, Split};
@@ -144,7 +145,18 @@ pub struct CandidateReport {
     pub slices: IndexMap<String, Vec<SliceValue>>,
     pub drift: Option<Drift>,
     /// Present under `--early-stop`.
-    pub early_stop: Option<LookReport>,
+    pub early_stop: Option<EarlyStopReport>,
+    /// Present in the sequential mode.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sequential: Option<SequentialReport>,
+    /// Whether its figures are over the cases that were read before a stop. It then has only the plainest ones.
+    #[serde(default)]
+    pub is_partial: bool,
+    #[serde(default)]
+    pub gain: GainReport,
+    /// Present where a pairwise judge has ruled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judge: Option<JudgeReport>,
     /// Present once someone has labelled a disagreement.
     pub review: Option<Review>,
     pub usage: UsageSummary,
@@ -166,7 +178,7 @@ pub struct CandidateReport {
 impl TaskReport {
     /// The most cases that any candidate was asked: all of them, unless the run stopped early.
     pub fn asked(&self) -> u64 {
-        let asked = |it: &CandidateReport| it.early_stop.map_or(self.cases, |look| look.asked);
+        let asked = |it: &CandidateReport| it.asked(self);
         self.candidates
             .values()
             .map(asked)
@@ -176,9 +188,10 @@ impl TaskReport {
 }
 
 impl CandidateReport {
-    /// Then it has only the figures that stay valid.
-    pub fn stopped_early(&self) -> bool {
-        self.early_stop.is_some_and(|look| look.stopped_early())
+    pub fn asked(&self, task: &TaskReport) -> u64 {
+        let read = self.sequential.map(|it| it.cases_read);
+        read.or(self.early_stop.map(|it| it.asked))
+            .unwrap_or(task.cases)
     }
 }
 

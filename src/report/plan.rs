@@ -51,7 +51,11 @@ fn write_costs(document: &mut Document, plan: &Plan) {
             cost.to_ask.seconds.map_or("unknown".to_owned(), duration)
         })
         .figures("cost", |it| it.to_ask.cost.map_or("no price".into(), money));
-    document.paragraph("A run would take about this:");
+    document.paragraph(if plan.is_sequential {
+        "A run stops once its gates are settled. At most it would take about this:"
+    } else {
+        "A run would take about this:"
+    });
     document.table(table);
     let open_ended = |control: bool| {
         let mut costs = plan.costs.iter();
@@ -126,6 +130,33 @@ fn gate(plan: &GatePlan) -> Option<Line> {
         Prospect::LogTooSmall { power: None } => {
             "the log has too few rows that could fire it. Use a longer log, or lower `min_cases`."
                 .to_owned()
+        }
+        Prospect::Waits { cases } => format!(
+            "it lacks a label for {}; run `understudy review`.",
+            counted(*cases, "case")
+        ),
+        Prospect::Reads {
+            passes,
+            cases,
+            available,
+            is_whole_log,
+        } => {
+            let step = match (cases <= available, is_whole_log) {
+                (true, _) => String::new(),
+                (_, true) => format!(
+                    " The log has only {} for it: use a longer log, or a wider limit.",
+                    count(*available)
+                ),
+                _ => format!(
+                    " It may read only {}: raise `max_cases`.",
+                    count(*available)
+                ),
+            };
+            format!(
+                "{assuming}, it would {} after about {}.{step}",
+                if *passes { "pass" } else { "fail" },
+                counted(*cases, "case")
+            )
         }
         Prospect::AtTheLimit => {
             format!("{assuming}, it is right at its limit, so no sample would settle it.")

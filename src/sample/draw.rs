@@ -15,6 +15,13 @@ pub type Key = [u8; 32];
 pub struct Tally {
     pub rows: u64,
     pub least_probability: f64,
+    /// In millionths of a request: a sum of floats would depend on the order of the rows.
+    #[serde(default)]
+    pub requests: u128,
+}
+
+pub fn requests_for(probability: f64) -> u128 {
+    u128::from((1e6 / probability) as u64)
 }
 
 impl Default for Tally {
@@ -22,6 +29,7 @@ impl Default for Tally {
         Self {
             rows: 0,
             least_probability: 1.0,
+            requests: 0,
         }
     }
 }
@@ -30,11 +38,13 @@ impl Tally {
     /// Counts a row that had this chance of being logged.
     pub fn count(&mut self, probability: f64) {
         self.rows += 1;
+        self.requests += requests_for(probability);
         self.least_probability = self.least_probability.min(probability);
     }
 
     pub fn merge(&mut self, other: Self) {
         self.rows += other.rows;
+        self.requests += other.requests;
         self.least_probability = self.least_probability.min(other.least_probability);
     }
 }
@@ -93,6 +103,13 @@ impl<T: Drawn> Draw<T> {
         self.tally.merge(other.tally);
         for (key, row) in other.kept {
             self.offer(key, row);
+        }
+    }
+
+    /// Leaves the draw that a smaller `take` would have been.
+    pub fn truncate(&mut self, take: usize) {
+        while self.kept.len() > take {
+            self.kept.pop_last();
         }
     }
 

@@ -19,6 +19,9 @@ pub struct DrawnRow {
     /// Some copy has other content, so the id may not be one.
     pub copies_differ: bool,
     pub probability: f64,
+    /// Only a queue's rows need to say it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stratum: Option<String>,
     pub cluster: Option<String>,
     pub time: Option<f64>,
     pub cells: Cells,

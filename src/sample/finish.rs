@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 
+use super::allocation::share_out;
 use super::copies::share_of_unlike_copies;
 use super::draw::{Draw, Key};
 use super::drawn_row::DrawnRow;
 use super::fields::Required;
+use super::queues::Queues;
 use super::scanner::{Strata, too_many_strata};
+use super::stratifier::take_of;
 use super::totals::{Totals, Traffic};
 use super::{Partial, Sample, condition_fingerprint, made_from, weighed_by};
 use crate::chat::gap;
+use crate::config::Take;
 use crate::config::{Config, Task};
 use crate::records::{Case, INVALID, Manifest, StratumCounts, TaskCounts, loss};
+use crate::records::{clock, draw_key};
 use crate::util::error::{Error, Result};
-use crate::util::secrets::Needed;
 use crate::util::system::{cores, map_in_parallel};
 
 const CASES_PER_THREAD: usize = 100;
@@ -48,6 +52,8 @@ impl Partial {
                 return Err(Error::input(no_case(task, traffic, totals)).at(&task.place));
             }
             let warnings = &mut sample.manifest.warnings;
+            let queues = Queues::take_from(&mut strata, task, config.seed);
+            share_cases_out(task, &mut strata);
             let in_two_strata = give_each_id_one_stratum(&mut strata);
             warnings.extend(task_warnings(task, traffic, &strata, in_two_strata));
 
@@ -58,24 +64,32 @@ impl Partial {
                 ..TaskCounts::default()
             };
             let (left_out, left_out_as) = left_out(traffic, totals, &strata);
+            let ends = queues.ends.clone();
+            let mut queued = queues.beyond(&strata);
+            queued.retain(|name, _| strata.get(name).is_some_and(|it| !it.kept.is_empty()));
             let shared = Case {
                 task: task.name.clone(),
+                queues: ends,
                 left_out,
                 left_out_as,
-                task_cases: strata.values().map(|draw| draw.weights().sampled).sum(),
+                task_cases: strata
+                    .values()
+                    .map(|draw| draw.kept.len())
+                    .chain(queued.values().map(Vec::len))
+                    .sum::<usize>() as u64,
                 split: self.window.split,
                 task_where: task.filter.as_ref().map(condition_fingerprint),
                 log_where: log.filter.as_ref().map(condition_fingerprint),
                 weighed_by: Some(weighed_by(log, task)),
                 ..Case::default()
             };
-            let needed = &config.needed_fields[&task.name];
             for (name, draw) in in_table_order(task, strata) {
                 let shared = Case {
                     stratum_lost: traffic.lost_in.get(&name).copied(),
                     ..shared.clone()
                 };
-                let stratum = add_cases(task, &name, draw, &shared, needed, &mut sample.cases)?;
+                let queued = queued.remove(&name).unwrap_or_default();
+                let stratum = add_cases(config, &name, draw, queued, &shared, &mut sample.cases)?;
                 counts.strata.insert(name, stratum);
             }
             sample.manifest.tasks.insert(task.name.clone(), counts);
@@ -191,6 +205,21 @@ fn left_out(traffic: &Traffic, totals: &Totals, strata: &Strata) -> (f64, Option
     )
 }
 
+/// Under `cases`, the scan keeps the whole total for each stratum, since their shares are not known until it ends.
+fn share_cases_out(task: &Task, strata: &mut Strata) {
+    if let Take::ShareOf(total) = task.take {
+        let sharing = strata
+            .iter_mut()
+            .filter(|it| take_of(task, it.0) == task.take);
+        let draws = Vec::from_iter(sharing.map(|it| it.1));
+        let sizes = Vec::from_iter(draws.iter().map(|it| (it.tally.requests, it.kept.len())));
+        draws
+            .into_iter()
+            .zip(share_out(total, &sizes))
+            .for_each(|(draw, cases)| draw.truncate(cases));
+    }
+}
+
 /// Copies of an id with different answers can be drawn in two strata, and a case is one id.
 /// Returns how many copies had to yield.
 fn give_each_id_one_stratum(strata: &mut Strata) -> usize {
@@ -267,20 +296,24 @@ fn in_table_order(task: &Task, strata: Strata) -> Vec<(String, Draw<DrawnRow>)> 
     strata
 }
 
-/// `shared` holds what each case says of its whole task.
+/// `shared` holds what each case says of its whole task. The `queued` rows get no weight.
 fn add_cases(
-    task: &Task,
+    config: &Config,
     stratum: &str,
     draw: Draw<DrawnRow>,
+    queued: Vec<DrawnRow>,
     shared: &Case,
-    needed: &Needed,
     cases: &mut Vec<Case>,
 ) -> Result<StratumCounts> {
+    let (task, needed) = (
+        &config.tasks[&shared.task],
+        &config.needed_fields[&shared.task],
+    );
     let weights = draw.weights();
     let mut counts = StratumCounts {
         rows: draw.tally.rows,
         repeated: weights.repeated,
-        sampled: weights.sampled,
+        sampled: weights.sampled + queued.len() as u64,
         population: 0.0,
     };
     if counts.sampled == 0 && counts.rows > counts.repeated {
@@ -291,13 +324,18 @@ fn add_cases(
         )));
     }
     let named = task.strata.iter().find(|it| it.name == stratum);
-    let case_of = |drawn: DrawnRow| -> Result<Case> {
+    let case_of = |(drawn, is_weighted): (DrawnRow, bool)| -> Result<Case> {
         let mut case = Case {
             row: drawn.value()?,
+            clock: Some(clock(&draw_key(config.seed, &drawn.id), drawn.probability)),
             id: drawn.id,
             stratum: stratum.to_owned(),
             stratum_rows: weights.stratum_rows,
-            weight: weights.of(drawn.probability),
+            weight: if is_weighted {
+                weights.of(drawn.probability)
+            } else {
+                0.0
+            },
             max_weight: weights.max_weight,
             cluster: drawn.cluster,
             time: drawn.time,
@@ -311,8 +349,10 @@ fn add_cases(
         Ok(case)
     };
     // On threads, as in the scan: the allocator then reuses each row's text for its value.
-    let threads = cores().min(draw.kept.len().div_ceil(CASES_PER_THREAD));
-    for case in map_in_parallel(draw.kept.into_values(), threads, case_of) {
+    let rows = draw.kept.into_values().map(|it| (it, true));
+    let rows = Vec::from_iter(rows.chain(queued.into_iter().map(|it| (it, false))));
+    let threads = cores().min(rows.len().div_ceil(CASES_PER_THREAD));
+    for case in map_in_parallel(rows.into_iter(), threads, case_of) {
         let case = case?;
         counts.population += case.weight;
         cases.push(case);

@@ -4,12 +4,14 @@
 //! the last one becomes the [`Sample`].
 
 mod admission;
+mod allocation;
 mod copies;
 mod draw;
 mod drawn_row;
 mod fields;
 mod finish;
 mod partial;
+mod queues;
 mod scanner;
 mod settings;
 mod source;

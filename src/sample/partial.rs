@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Window;
 use super::draw::Tally;
 use super::drawn_row::DrawnRow;
+use super::queues::queue_key;
 use super::scanner::{Scanner, SharedScan, Strata, draw_for};
 use super::settings::draw_rules;
 use super::totals::Totals;
@@ -200,7 +201,15 @@ impl Partial {
                 let draw = draw_for(&mut strata, task, &name)?;
                 draw.tally = stratum.tally;
                 for kept in stratum.kept {
-                    draw.offer(draw_key(config.seed, &kept.id), kept);
+                    let key = draw_key(config.seed, &kept.id);
+                    draw.offer(
+                        if kept.stratum.is_some() {
+                            queue_key(key, kept.probability)
+                        } else {
+                            key
+                        },
+                        kept,
+                    );
                 }
             }
             all.push(strata);

@@ -10,7 +10,8 @@ use super::admission::probability;
 use super::draw::{Draw, Key, Tally};
 use super::drawn_row::DrawnRow;
 use super::fields::Required;
-use super::stratifier::{FAILURE_FIELDS, Memo, Placement, Stratifier, take_of};
+use super::queues::{draw_name, queue_key};
+use super::stratifier::{FAILURE_FIELDS, Memo, Placement, Stratifier, cases, take_of};
 use super::totals::Totals;
 use super::{Admission, Admitted, Window};
 use crate::chat::Unusable;
@@ -236,18 +237,30 @@ impl<'a> Scanner<'a> {
                         traffic.count(own.map_or(chance, |it| share * it), damage.or(Some(why)))
                     }
                 },
-                (Placement::Stratum(name, own), Some(why)) => {
+                (
+                    Placement::Stratum {
+                        name, chance: own, ..
+                    },
+                    Some(why),
+                ) => {
                     traffic.count(own.map_or(chance, |it| share * it), Some(why));
                     if why != Unusable::FAILED && traffic.lost_in.len() < MAX_STRATA {
                         *traffic.lost_in.entry(name.into_owned()).or_default() += 1;
                     }
                 }
-                (Placement::Stratum(name, own), None) => {
+                (
+                    Placement::Stratum {
+                        name,
+                        chance: own,
+                        queues,
+                    },
+                    None,
+                ) => {
                     chance = share * own.map_or_else(|| of_log.clone(), Ok)?;
                     let why = scan.admission.cannot_place(time).then_some(loss::NO_TIME);
                     traffic.count(chance, why);
                     if why.is_none() {
-                        self.offer(task, &name, row, chance, time)?;
+                        self.offer(task, (&name, &queues), row, chance, time)?;
                     }
                 }
             }
@@ -264,18 +277,12 @@ impl<'a> Scanner<'a> {
     fn offer(
         &mut self,
         task: usize,
-        stratum: &str,
+        (stratum, queues): (&str, &[usize]),
         row: &LogRow,
         probability: f64,
         time: Option<f64>,
     ) -> Result<()> {
         let scan = self.scan;
-        let strata = &mut self.strata[task];
-        let local = match strata.get_mut(stratum) {
-            Some(local) => local,
-            None => strata.entry(stratum.to_owned()).or_default(),
-        };
-        local.tally.count(probability);
         let id = scan.own_id(row)?.unwrap_or_else(|| {
             self.totals.numbered_in_stream += u64::from(row.is_from_stream());
             row.default_id()
@@ -287,15 +294,13 @@ impl<'a> Scanner<'a> {
         }
         // On every row, so that a failure does not depend on which rows were ever in the draw.
         let cluster = scan.cluster(row)?;
-        if local.bar.is_some_and(|bar| key > bar) {
-            return Ok(());
-        }
-        let drawn = DrawnRow {
-            id,
+        let drawn = |stratum: Option<&str>| DrawnRow {
+            id: id.clone(),
             copies: 1,
             copies_differ: false,
             probability,
-            cluster: cluster.map(|name| scan.cluster_form.apply(name)),
+            stratum: stratum.map(str::to_owned),
+            cluster: cluster.clone().map(|name| scan.cluster_form.apply(name)),
             time,
             cells: row.row().cells,
             served_by: row.served_by.map(str::to_owned),
@@ -303,11 +308,30 @@ impl<'a> Scanner<'a> {
             row: row.store(),
             rivals: Vec::new(),
         };
-        let mut strata = lock(&scan.strata[task]);
-        let draw = draw_for(&mut strata, scan.stratifiers[task].task, stratum)?;
-        draw.offer(key, drawn);
-        local.bar = Some(draw.bar());
-        Ok(())
+        let (own, settings) = (&mut self.strata[task], scan.stratifiers[task].task);
+        let mut offer = |name: &str, key: Key, stratum: Option<&str>| -> Result<()> {
+            let local = match own.get_mut(name) {
+                Some(local) => local,
+                None => own.entry(name.to_owned()).or_default(),
+            };
+            local.tally.count(probability);
+            if local.bar.is_none_or(|bar| key <= bar) {
+                let drawn = drawn(stratum);
+                let mut strata = lock(&scan.strata[task]);
+                let draw = draw_for(&mut strata, settings, name)?;
+                draw.offer(key, drawn);
+                local.bar = Some(draw.bar());
+            }
+            Ok(())
+        };
+        for queue in queues {
+            offer(
+                &draw_name(&settings.queues[*queue]),
+                queue_key(key, probability),
+                Some(stratum),
+            )?;
+        }
+        offer(stratum, key, None)
     }
 
     fn with_likely_typo(&self, error: Error, row: &LogRow) -> Error {
@@ -343,11 +367,11 @@ pub fn draw_for<'a>(
     task: &Task,
     name: &str,
 ) -> Result<&'a mut Draw<DrawnRow>> {
-    if strata.len() >= MAX_STRATA && !strata.contains_key(name) {
+    if strata.len() >= MAX_STRATA + task.queues.len() && !strata.contains_key(name) {
         let count = format!("more than {MAX_STRATA}");
         return Err(Error::input(too_many_strata(task, &count)));
     }
-    let new = || Draw::new(take_of(task, name));
+    let new = || Draw::new(cases(take_of(task, name)));
     Ok(strata.entry(name.to_owned()).or_insert_with(new))
 }
 

@@ -3,7 +3,7 @@
 use super::stratifier::{
     cases, facts_in_strata, logged_prompt, needs_assessment, strata_read_correct,
 };
-use crate::config::{Config, Grader, Log, Task};
+use crate::config::{Config, Grader, Log, Take, Task};
 use crate::expr::Expr;
 use crate::util::files::Fingerprint;
 use crate::util::system::Program;
@@ -60,7 +60,22 @@ pub(super) fn draw_rules(config: &Config, task: &Task) -> String {
             .chain(log.encoding.map(|it| it.name().to_owned()))
             .chain(kept)
     });
+    let takes = task
+        .strata
+        .iter()
+        .map(|it| it.take)
+        .chain([task.take])
+        .enumerate();
+    let shares = takes
+        .filter(|it| matches!(it.1, Take::ShareOf(_)))
+        .map(|it| format!("share {}", it.0));
+    let queues = task
+        .queues
+        .iter()
+        .map(|it| format!("{} {} {}", it.name, it.cases, it.knows_reference));
     graders
+        .chain(shares)
+        .chain(queues)
         .chain(reading)
         .chain(optional.map(str::to_owned))
         .fold(Fingerprint::new(), Fingerprint::with)

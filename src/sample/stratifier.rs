@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::admission::probability;
+use super::queues::{OF_THE_REPLY, may_hold, rule_of};
 use crate::chat::json::first;
 use crate::chat::{Unusable, gap};
 use crate::config::{AnswerRules, Arm, Config, Endpoint, Prompt, Take, Task};
@@ -22,8 +23,13 @@ use crate::util::error::Result;
 const ALL: &str = "all";
 
 pub enum Placement<'a> {
-    /// With the row's chance of being logged, where the task has a `probability` of its own.
-    Stratum(Cow<'a, str>, Option<f64>),
+    Stratum {
+        name: Cow<'a, str>,
+        /// The row's chance of being logged, where the task has a `probability` of its own.
+        chance: Option<f64>,
+        /// The places of the task's queues that it may be in.
+        queues: Vec<usize>,
+    },
     LeftOut(&'static str),
 }
 
@@ -88,6 +94,7 @@ impl<'a> Stratifier<'a> {
         let task = self.task;
         (task.filter.iter().chain(&task.logged))
             .chain(task.draw_expressions())
+            .chain(task.queues.iter().flat_map(|it| &it.among))
             .chain(self.answer_rules.iter().flat_map(AnswerRules::expressions))
             .chain(self.facts.iter().copied())
             .chain(task.finish_reason.iter().chain(self.logged_prompt))
@@ -166,9 +173,23 @@ impl<'a> Stratifier<'a> {
         let chance = own
             .map(|it| probability(it, &Scope::new(row, &names)))
             .transpose()?;
+        let name = self.stratum_name(row, answer)?;
+        let rules = self.task.queues.iter().enumerate();
+        let queues = rules
+            .filter(|it| may_hold(it.1, row, &name, answer))
+            .map(|it| it.0)
+            .collect();
+        Ok(Placement::Stratum {
+            name,
+            chance,
+            queues,
+        })
+    }
+
+    fn stratum_name(&self, row: Row, answer: Option<&ParsedAnswer>) -> Result<Cow<'a, str>> {
         for stratum in &self.task.strata {
-            if stratum.when.holds(&Scope::new(row, &names))? {
-                return Ok(Placement::Stratum(Cow::Borrowed(&stratum.name), chance));
+            if stratum.when.holds(&Scope::new(row, &Logged(answer)))? {
+                return Ok(Cow::Borrowed(&stratum.name));
             }
         }
         let name = match answer {
@@ -178,11 +199,10 @@ impl<'a> Stratifier<'a> {
             _ => Cow::Borrowed(ALL),
         };
         let is_taken = self.task.strata.iter().any(|named| named.name == name);
-        let name = match is_taken {
+        Ok(match is_taken {
             true => Cow::Owned(format!("{name}{REST}")),
             false => name,
-        };
-        Ok(Placement::Stratum(name, chance))
+        })
     }
 
     fn reply(&self, row: Row) -> Result<Result<Reply, Unusable>> {
@@ -296,27 +316,28 @@ fn needs_logged_tools(config: &Config, task: &Task) -> bool {
 
 pub fn cases(take: Take) -> usize {
     match take {
-        Take::Cases(cases) => cases,
+        Take::Cases(cases) | Take::ShareOf(cases) => cases,
         Take::All => usize::MAX,
     }
 }
 
-/// How many cases the stratum of this name takes.
-pub fn take_of(task: &Task, stratum: &str) -> usize {
-    let named = task.strata.iter().find(|named| named.name == stratum);
-    cases(named.map_or(task.take, |named| named.take))
+/// What the stratum or the queue of this name takes.
+pub fn take_of(task: &Task, name: &str) -> Take {
+    let named = task.strata.iter().find(|named| named.name == name);
+    let of_queue = rule_of(task, name).map(|it| Take::Cases(it.cases));
+    of_queue.unwrap_or(named.map_or(task.take, |named| named.take))
 }
 
 /// Whether a row's stratum or weight depends on what the logged answer says.
 pub fn needs_assessment(task: &Task) -> bool {
-    task.stratifies_by_decision() || task.draw_expressions().any(|it| it.mentions(&["logged"]))
+    let mut amongs = task.queues.iter().flat_map(|it| &it.among);
+    task.stratifies_by_decision()
+        || task.draw_expressions().any(|it| it.mentions(&["logged"]))
+        || amongs.any(|it| it.mentions(&["logged", "reference"]))
 }
 
 /// The expressions behind `logged.latency` and its like, if a stratum reads any of those.
 pub fn facts_in_strata(task: &Task) -> Vec<&Expr> {
-    const OF_THE_REPLY: [&str; 7] = [
-        "text", "answer", "tool", "tools", "calls", "decision", "valid",
-    ];
     let mut reads = task.draw_expressions().flat_map(Expr::reads);
     let is_fact = |name: &String| !OF_THE_REPLY.contains(&name.as_str());
     if !reads.any(|read| read.path[0] == "logged" && read.path.get(1).is_none_or(is_fact)) {

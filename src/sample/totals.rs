@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::copies::IdCounts;
+use super::draw::requests_for;
 use super::fields::SeenFields;
 use crate::chat::Unusable;
 use crate::ingest::ReadCounts;
@@ -33,7 +34,7 @@ pub struct Totals {
 pub struct Traffic {
     pub rows: u64,
     pub left_out: BTreeMap<String, u64>,
-    /// In millionths of a request: a sum of floats would depend on the order of the rows.
+    /// As [`requests_for`] counts them.
     requests: u128,
     requests_left_out: u128,
     /// Lost rows whose chance of being logged depends on the answer that they lost.
@@ -44,10 +45,6 @@ pub struct Traffic {
     pub lost_in: BTreeMap<String, u64>,
     #[serde(default)]
     pub ids: IdCounts,
-}
-
-fn requests_for(probability: f64) -> u128 {
-    u128::from((1e6 / probability) as u64)
 }
 
 impl Traffic {

@@ -10,7 +10,7 @@ use super::probability::of_decision;
 use super::unknown::Unknown;
 use crate::config::{AnswerRules, TOKEN_PROBABILITY};
 use crate::expr::{Expr, Found, Names, Row, Scope, embedded_json, label_of};
-use crate::records::{INVALID, Reply, Stage, StopReason, ToolCall};
+use crate::records::{INVALID, Preference, Reply, Stage, StopReason, ToolCall};
 use crate::util::error::Result;
 
 /// A reply as the application would have taken it.
@@ -56,6 +56,9 @@ pub struct Marks {
     pub reproduces: Option<bool>,
     /// The place of the `expected` entry that accepts its change.
     pub accepted_by: Option<usize>,
+    /// Whether a pairwise judge is to compare it with the reference's, and what that judge said.
+    pub is_judged: bool,
+    pub preference: Option<Preference>,
     pub unknown_cause: Option<Unknown>,
     /// Whether each leaf is like the reference's, and like the truth's.
     pub paths: Vec<(String, Option<bool>)>,

@@ -10,7 +10,7 @@ use super::grades::{Grades, Submission};
 use super::matchers::{self, Paths};
 use super::standard::Standard;
 use super::unknown::{Mark, Unknown, all};
-use crate::config::{Against, ExternalGrader, Grader};
+use crate::config::{Against, ExternalGrader, Grader, Mean};
 use crate::expr::{Expr, embedded_json, label_of};
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
@@ -20,18 +20,25 @@ type Ask<'f, 'a> = &'f mut dyn FnMut(&'a ExternalGrader, Option<String>, String)
 
 impl<'a> Standard<'a> {
     pub fn marks(&self, answer: &ParsedAnswer, grades: &Grades) -> Result<Marks> {
-        self.marks_by(answer, &mut |_, _, made_from| grades.mark(&made_from))
+        let mut said = Vec::new();
+        let marks = self.marks_by(answer, &mut |grader, _, made_from| {
+            if !grader.sets_correct() {
+                said.push(grades.get(&made_from).and_then(|it| it.preference));
+            }
+            grades.mark(&made_from)
+        })?;
+        // Of several judges the harshest counts, and one without a verdict leaves it open.
+        Ok(Marks {
+            is_judged: !said.is_empty(),
+            preference: said.into_iter().min().flatten(),
+            ..marks
+        })
     }
 
-    /// The marks of an answer whose change from `reference` an `expected` entry may accept.
-    pub fn marks_with_expected(
-        &self,
-        reference: &str,
-        answer: &ParsedAnswer,
-        grades: &Grades,
-    ) -> Result<Marks> {
+    /// The marks of an answer whose change an `expected` entry may accept.
+    pub fn marks_with_expected(&self, answer: &ParsedAnswer, grades: &Grades) -> Result<Marks> {
         let mut marks = self.marks(answer, grades)?;
-        let mut entries = self.task.expected_from(reference).peekable();
+        let mut entries = self.task.accepting().peekable();
         if entries.peek().is_some() && answer.is_valid() && marks.agrees != Some(true) {
             let marked = ParsedAnswer {
                 marks: marks.clone(),
@@ -108,6 +115,8 @@ impl<'a> Standard<'a> {
                 .map(|(own, theirs)| own == theirs)
                 .or(agrees.clone().ok().flatten()),
             accepted_by: None,
+            is_judged: false,
+            preference: None,
             agrees: agrees.clone().ok().flatten(),
             correct: correct.clone().ok().flatten(),
             unknown_cause: agrees.err().or(correct.err()),
@@ -146,6 +155,10 @@ impl<'a> Standard<'a> {
         }
         let (mut marks, mut covers_text, mut covers_calls) =
             (vec![Ok(answer.is_valid())], false, false);
+        // The same answer may be acted on otherwise, once the rule that reads it has changed.
+        if self.task.base_arms.values().any(|it| it.has_other_decision) {
+            marks.push(Ok(answer.decision == reference.decision));
+        }
         let is_judged = |grader: &Grader| grader.external.iter().any(|it| !it.sets_correct());
         for matcher in graders
             .iter()
@@ -158,7 +171,8 @@ impl<'a> Standard<'a> {
             paths.merge(found.paths);
             marks.push(found.mark);
         }
-        if marks.contains(&Ok(false)) {
+        // For `gain`, a judge is still to say which of two unlike answers is the better.
+        if marks.contains(&Ok(false)) && !(answer.is_valid() && self.task.measures(Mean::Gain)) {
             return Ok(false);
         }
         let judges = graders
@@ -171,6 +185,9 @@ impl<'a> Standard<'a> {
                 judges.map(|judge| self.graded(judge, answer, Some(reference.whole()), ask)),
             );
             return all(marks);
+        }
+        if marks.contains(&Ok(false)) {
+            return Ok(false);
         }
         let has_calls = [answer, reference]
             .iter()

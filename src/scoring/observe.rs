@@ -1,6 +1,7 @@
 //! What one case contributes to a gate.
 
 use super::answer::{AnswerView, ParsedAnswer};
+use super::gain::Gain;
 use super::standard::{CaseNames, Standard};
 use crate::config::{CANDIDATE_NAMES, Gate, Mean};
 use crate::expr::walk;
@@ -112,8 +113,17 @@ impl<'a> Observer<'a> {
         standard: Standard<'_>,
         answer: &ParsedAnswer,
     ) -> Result<(Observation, Option<Remark>)> {
-        if self.gate.mean == Some(Mean::Excess) {
-            return Ok((excess(standard, answer), None));
+        match self.gate.mean {
+            Some(Mean::Excess) => return Ok((excess(standard, answer), None)),
+            Some(Mean::Gain) => {
+                return Ok((
+                    Gain::of(answer, standard.reference)
+                        .value()
+                        .map_or(Observation::Missing, Observation::Value),
+                    None,
+                ));
+            }
+            None => {}
         }
         let is_accepted = answer.marks.accepted_by.is_some() && self.gate.is_about_change();
         let answer = standard

@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 
 use super::answer::ParsedAnswer;
+use super::gain::Gain;
 use crate::records::{Stage, Step, Usage};
 use crate::stats::Observation;
 
@@ -37,6 +38,7 @@ pub struct Score {
     pub accepted_by: Option<usize>,
     /// A candidate's `excess`.
     pub excess: Observation,
+    pub gain: Gain,
     /// Why a mark, or what it contributes to a gate, is unknown.
     pub unknown_cause: Option<Symbol>,
     pub confidence: Option<f64>,
@@ -49,7 +51,7 @@ pub struct Score {
     pub leaves: Vec<(Symbol, Option<Symbol>)>,
     /// What a candidate's answer contributes to each of the task's gates.
     pub gates: Vec<Observation>,
-    /// Where a candidate's answer differs from the reference's, the key that a review labels.
+    /// The key that a review labels, unless a candidate's answer is plainly like the reference's.
     pub label_key: Option<Symbol>,
     /// Whether `[capacity.review]` sends it on to the hosted model.
     pub is_escalated: bool,

@@ -1,8 +1,11 @@
 //! Reduces parsed answers to scores, by evaluating every expression that reads their text.
 
+use std::collections::HashMap;
+
 use indexmap::{IndexMap, IndexSet};
 
 use super::contract::Contract;
+use super::gain::Gain;
 use super::logged::logged_models;
 use super::observe::{Observer, Remark, excess};
 use super::reruns::Reruns;
@@ -165,6 +168,8 @@ impl<'a, 'p> Scorer<'a, 'p> {
             pairs: IndexMap::new(),
             pinned: self.answers.pinned[arm].clone(),
             earlier_looks: 0,
+            labels: HashMap::new(),
+            judge: None,
         };
         for (index, answer) in column.iter().enumerate() {
             let standard = self.answers.standard_for(arm, index);
@@ -225,6 +230,7 @@ impl<'a, 'p> Scorer<'a, 'p> {
         let case = self.answers.cases[index];
         let mut score = self.score(arm, case, answer)?;
         score.excess = excess(standard, answer);
+        score.gain = Gain::of(answer, standard.reference);
         let mut remarks = Vec::new();
         for (gate, settled) in self.observers.iter().zip(settled) {
             let (seen, remark) =
@@ -238,7 +244,10 @@ impl<'a, 'p> Scorer<'a, 'p> {
         if remarks.contains(&Remark::SeveralCalls) {
             score.unknown_cause = Some(self.symbols.intern(&Unknown::SeveralCalls.to_string()));
         }
-        if let Some(theirs) = standard.reference.filter(|_| score.agrees == Some(false)) {
+        if let Some(theirs) = standard
+            .reference
+            .filter(|_| score.agrees != Some(true) || answer.marks.is_judged)
+        {
             let key = label_key(standard.task, case, [(reference, theirs), (arm, answer)]);
             score.label_key = Some(self.symbols.intern(&key));
         }
@@ -317,6 +326,7 @@ impl<'a, 'p> Scorer<'a, 'p> {
             reproduces: answer.marks.reproduces,
             accepted_by: answer.marks.accepted_by,
             excess: Observation::Missing,
+            gain: Gain::Unknown,
             unknown_cause: answer
                 .marks
                 .unknown_cause

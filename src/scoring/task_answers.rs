@@ -192,8 +192,8 @@ impl<'a> TaskAnswers<'a> {
     fn mark(&mut self, case: usize) -> Result<()> {
         let plain =
             |standard: Standard<'_>, answer: &ParsedAnswer| standard.marks(answer, &self.grades);
-        let changed = |reference: &str, standard: Standard<'_>, answer: &ParsedAnswer| {
-            standard.marks_with_expected(reference, answer, &self.grades)
+        let changed = |standard: Standard<'_>, answer: &ParsedAnswer| {
+            standard.marks_with_expected(answer, &self.grades)
         };
         let mut marks = Vec::new();
         for (&arm, column) in &self.references {
@@ -204,7 +204,7 @@ impl<'a> TaskAnswers<'a> {
             let pairs = self.pairs.get(&(arm, case)).into_iter().flatten();
             let further = pairs.flat_map(|it| [&it.candidate].into_iter().chain(&it.reference));
             let answers = [&column[case]].into_iter().chain(further).flatten();
-            marks.extend(answers.map(|it| changed(reference, self.standard(reference, case), it)));
+            marks.extend(answers.map(|it| changed(self.standard(reference, case), it)));
         }
         for (&arm, column) in &self.reruns {
             let reference = self.reference_of(arm);
@@ -213,7 +213,7 @@ impl<'a> TaskAnswers<'a> {
                 column[case]
                     .iter()
                     .flatten()
-                    .map(|it| changed(reference, standard, it)),
+                    .map(|it| changed(standard, it)),
             );
         }
         let mut marks = marks.into_iter().collect::<Result<Vec<_>>>()?.into_iter();

@@ -1,5 +1,7 @@
 //! A task's scores, lined up by case.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 
 use super::check_scores::CheckScores;
@@ -7,6 +9,7 @@ use super::control::ControlCases;
 use super::reruns::{Reruns, showing_noise};
 use super::{Outcome, Pair, PinnedScores, Symbol, Symbols};
 use crate::config::Task;
+use crate::records::report::JudgeReport;
 use crate::records::{Case, LOGGED};
 use crate::stats::Observation;
 
@@ -43,6 +46,10 @@ pub struct CandidateScores<'a> {
     pub pinned: Vec<PinnedScores>,
     /// On how many other samples of this log the same candidate has missed GO.
     pub earlier_looks: usize,
+    /// The gain by each review label that counts, by its key.
+    pub labels: HashMap<Symbol, i8>,
+    /// Present where a pairwise judge has ruled.
+    pub judge: Option<JudgeReport>,
 }
 
 impl<'a> TaskScores<'a> {
@@ -117,9 +124,15 @@ impl<'a> TaskScores<'a> {
             .reproduces
     }
 
-    /// The cases on which a candidate differs from its reference, each with the key of its label.
-    pub fn disagreements(&self, arm: &str) -> impl Iterator<Item = (usize, &str)> {
+    /// The cases that a review offers, each with the key of its label.
+    pub fn reviewable(&self, arm: &str) -> impl Iterator<Item = (usize, &str)> {
         let outcomes = self.candidates[arm].outcomes.iter().enumerate();
         outcomes.filter_map(|(case, it)| Some((case, self.text(it.as_ref().ok()?.label_key?))))
+    }
+
+    /// The cases on which a candidate is known to differ from its reference.
+    pub fn disagreements(&self, arm: &str) -> impl Iterator<Item = usize> {
+        let outcomes = self.candidates[arm].outcomes.iter().enumerate();
+        outcomes.filter_map(|(case, it)| (it.as_ref().ok()?.agrees == Some(false)).then_some(case))
     }
 }

@@ -109,6 +109,7 @@ fn each_candidate_is_scored_against_its_own_reference() {
     let base = crate::config::BaseArm {
         name: "base".to_owned(),
         is_alike: false,
+        has_other_decision: false,
         has_the_pinned: true,
     };
     config.tasks["t"].base_arms.insert("two".to_owned(), base);

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Look;
+/// With fewer cases of a stratum, a bound is needlessly wide.
+pub const FEWEST_USEFUL_CASES: usize = 20;
 
 /// A stratum with fewer clusters than this earns no precision from being a stratum.
 const FEW_CLUSTERS: f64 = 20.0;
@@ -98,7 +99,7 @@ impl Design {
     pub fn subset(&self, chosen: &[bool]) -> Self {
         let mut kept = vec![0.0; self.strata.len()];
         for (unit, &is_chosen) in self.units.iter().zip(chosen) {
-            kept[unit.stratum] += f64::from(is_chosen);
+            kept[unit.stratum] += f64::from(is_chosen && unit.weight > 0.0);
         }
         let stretch = |stratum: usize| self.strata[stratum].cases / f64::max(kept[stratum], 1.0);
         let reweigh = |(unit, &is_chosen): (&Unit, &bool)| Unit {
@@ -114,14 +115,24 @@ impl Design {
         Self::new(&units, &strata)
     }
 
-    /// For each unit, whether a look takes it. A stratum's units must be in key order.
-    pub fn taken_at(&self, look: Look) -> Vec<bool> {
-        let mut seen = vec![0; self.strata.len()];
-        let is_taken = |unit: &Unit| {
-            seen[unit.stratum] += 1;
-            seen[unit.stratum] <= look.cases(self.strata[unit.stratum].cases as usize)
-        };
-        self.units.iter().map(is_taken).collect()
+    /// The design of a sample that holds only these units, drawn from the traffic without regard to strata.
+    pub fn unstratified(&self, chosen: &[bool]) -> Self {
+        let population: f64 = self.strata.iter().map(|it| it.weight).sum();
+        let weight = population / chosen.iter().filter(|it| **it).count().max(1) as f64;
+        let mut strata = vec![
+            StratumFacts {
+                rows: 0.0,
+                max_weight: weight
+            };
+            self.strata.len()
+        ];
+        let mut units = self.units.clone();
+        for (unit, &is_chosen) in units.iter_mut().zip(chosen) {
+            unit.weight = f64::from(is_chosen) * weight;
+            strata[unit.stratum].rows += f64::from(is_chosen);
+        }
+        strata.iter_mut().for_each(|it| it.rows = it.rows.max(1.0));
+        Self::new(&units, &strata)
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod adverse_case;
 mod auroc;
+mod bet;
 mod bounded;
 mod curve;
 mod decision;
@@ -13,7 +14,6 @@ mod design;
 mod exact;
 mod fit;
 mod kappa;
-mod look;
 mod observation;
 mod power;
 mod retest;
@@ -23,13 +23,13 @@ mod tally;
 mod tests;
 
 pub use auroc::{ConfidenceCase, auroc};
+pub use bet::{FIRST_STEP, SequentialTest};
 pub use bounded::Bounded;
-pub use decision::{Levels, StopFor, Threshold, error_share};
-pub use design::{Design, StratumFacts, Unit};
+pub use decision::{StopFor, Threshold, error_share};
+pub use design::{Design, FEWEST_USEFUL_CASES, StratumFacts, Unit};
 pub use exact::{clopper_pearson, holm, mcnemar_p};
 pub use fit::Fit;
 pub use kappa::{LabelPair, kappa};
-pub use look::Look;
 pub use observation::{Observation, Scale, Support};
 pub use power::SampleSize;
 pub use retest::{Retest, retest};

@@ -9,8 +9,8 @@ use rand_distr::{Binomial, Distribution};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::adverse_case::UpperBound;
+use super::design::FEWEST_USEFUL_CASES;
 use super::design::{Design, Stratum};
-use super::look::FEWEST_USEFUL_CASES;
 use super::tally::{Group, StratumTally, Tally};
 use super::{Observation, Scale, Support};
 

@@ -18,7 +18,7 @@ pub fn check(
     let requests = prompts::build(config, &cases)?;
     let mut replay = Replay::new(config, options, Vec::new())?;
     if config.compare.reference.is_some() {
-        let only_the_reference = Step::of_candidates(&[], &Vec::from_iter(&cases));
+        let only_the_reference = Step::of_references(&Vec::from_iter(&cases));
         replay.run_step(only_the_reference, &cases, &requests)?;
     }
     let grades = replay.grade_check(&cases, &requests)?.clone();

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::GateEvaluator;
 use super::reasons::{Blindness, Withheld};
 use crate::analysis::Comparison;
-use crate::config::Gate;
+use crate::config::{Gate, Mean};
 use crate::records::report::{DamageReport, GateReport, GateResult, Limit, Measure, Unchecked};
 use crate::scoring::{CheckScores, Damage, DamageScores, Observations};
 use crate::stats::Observation;
@@ -67,7 +67,8 @@ impl<'a> GateCheck<'a> {
         {
             return None;
         }
-        let is_on_truth = general.1.condition.mentions(&["correct", "truth"]);
+        let is_on_truth = general.1.condition.mentions(&["correct", "truth"])
+            || general.1.mean == Some(Mean::Gain) && task.truth.is_some();
         let ignores_text = task.matchers().any(|it| it.ignore_text);
         Some(Withheld::CannotFail(
             match task.base.answer_rules.decision {
@@ -89,7 +90,7 @@ impl<'a> GateCheck<'a> {
             let report = self.decide(index, &self.scores.perfect[index]);
             // A copy of the reference is as good as any answer only where agreement is asked for.
             let could_do_better = || {
-                !gate.condition.mentions(&["agrees"])
+                (gate.mean == Some(Mean::Gain) || !gate.condition.mentions(&["agrees"]))
                     && self.passes(index, &self.at_best(index, gate))
             };
             (report.result != Some(GateResult::Pass) && !could_do_better()).then_some(report)

@@ -152,7 +152,7 @@ impl GateEvaluator<'_> {
                 .map(|it| self.decide(it.0).report)
                 .filter(|it| it.result != Some(GateResult::Pass)),
         );
-        let differing = self.0.scores.disagreements(self.0.arm).map(|it| it.0);
+        let differing = self.0.scores.disagreements(self.0.arm);
         let cases =
             Vec::from_iter(differing.filter(|case| open.iter().any(|gate| gate.against[*case])));
         cases

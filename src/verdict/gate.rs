@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 
 use super::reasons::Undecided;
 use super::support::support;
-use crate::analysis::{Comparison, Counts, GateOutcome, Measured};
-use crate::config::{Gate, Mean};
-use crate::records::report::{GateReport, GateResult, Limit, Measure};
-use crate::stats::{Observation, Retest, Scale, Support, Threshold};
+use crate::analysis::{Comparison, Counts, GateOutcome, Measured, Queue, Stop};
+use crate::config::{Gate, Mean, Mode};
+use crate::records::report::{Estimate, GateReport, GateResult, Limit, Measure};
+use crate::stats::{Observation, Retest, Scale, SequentialTest, StopFor, Support, Threshold};
 
 pub struct GateEvaluator<'a>(pub &'a Comparison<'a>);
 
@@ -37,16 +37,16 @@ impl GateEvaluator<'_> {
             candidate,
             ..
         } = self.0;
-        let cases = candidate
-            .iter()
-            .zip(&scores.candidates[arm].without_answer[index]);
-        cases
-            .map(|(outcome, without)| {
-                outcome
-                    .as_ref()
-                    .map_or(*without, |score| score.gates[index])
-            })
-            .collect()
+        let (unanswered, is_gain) = (
+            &scores.candidates[arm].without_answer[index],
+            scores.task.gates[index].mean == Some(Mean::Gain),
+        );
+        let observe = |case: usize| match &candidate[case] {
+            Ok(_) if is_gain && unanswered[case] == Observation::Missing => self.0.gain(case),
+            Ok(score) => score.gates[index],
+            Err(_) => unanswered[case],
+        };
+        (0..candidate.len()).map(observe).collect()
     }
 
     pub fn decide(&self, index: usize) -> GateOutcome {
@@ -72,11 +72,32 @@ impl GateEvaluator<'_> {
                 .reruns_of(self.0.reference_name)
                 .is_none()
                 .then_some(Undecided::NoRerun),
-            Some(GateResult::Fail) if !gate.retest => {
+            Some(GateResult::Inconclusive)
+                if gate.mean == Some(Mean::Gain) && self.0.reading.queue(index).is_none() =>
+            {
+                let lacks = |case: &usize| {
+                    outcome.observations[*case] == Observation::Missing
+                        && self.0.needs_a_label(*case)
+                };
+                Some(self.0.estimator.cases().filter(lacks).count())
+                    .filter(|it| *it > 0)
+                    .map(Undecided::Unlabelled)
+            }
+            // Noise goes both ways in a gain, and so cannot fail it.
+            Some(GateResult::Fail) if !gate.retest && gate.mean.is_none() => {
                 self.noise_that_fails(index, &outcome).map(Undecided::Noise)
             }
             _ => None,
         };
+        let untested = suspects
+            .iter()
+            .filter(|it| matches!(it.1, Retest::Open(_)))
+            .count();
+        if outcome.report.result == Some(GateResult::Fail) && untested > 0 {
+            outcome.report.reason = Some(format!(
+                "{untested} more fire it, and did not need to be retested"
+            ));
+        }
         if let Some(reason) = excuse {
             outcome.report.result = Some(GateResult::Inconclusive);
             outcome.report.reason = Some(reason.to_string());
@@ -121,7 +142,15 @@ impl GateEvaluator<'_> {
         let Comparison {
             scores, estimator, ..
         } = self.0;
-        for case in (0..observations.len()).filter(|case| estimator.is_excluded(*case)) {
+        let queue = self.0.reading.queue(index);
+        let mut counts = vec![false; observations.len()];
+        match queue {
+            Some(queue) => queue.cases[..queue.read]
+                .iter()
+                .for_each(|case| counts[*case] = true),
+            None => estimator.cases().for_each(|case| counts[case] = true),
+        }
+        for case in (0..observations.len()).filter(|case| !counts[*case]) {
             observations[case] = Observation::Outside;
         }
         let gate = &scores.task.gates[index];
@@ -130,8 +159,17 @@ impl GateEvaluator<'_> {
         let support: Vec<Support> = strata
             .map(|stratum| support(self.0, gate, stratum))
             .collect();
-        let measured = estimator.measure(scale, |case| observations[case], |at| support[at]);
-        let mut report = self.gate_report(gate, &measured, Counts::of(&observations));
+        let mut report = match queue.zip(sequential_test(self.0, gate)) {
+            Some((queue, test)) => self.bet(gate, queue, test, &observations),
+            None => {
+                let was_spared = |case: usize| {
+                    observations[case] == Observation::Missing && !self.0.reading.includes(case)
+                };
+                let measured =
+                    estimator.measure(scale, |case| observations[case], |at| support[at]);
+                self.on_the_sample(gate, &measured, (0..observations.len()).any(was_spared))
+            }
+        };
         let adverse = match gate.limit {
             Some(Limit::AtLeast(_)) => Observation::Value(scale.least()),
             _ => Observation::Value(1),
@@ -144,55 +182,89 @@ impl GateEvaluator<'_> {
         }
     }
 
-    /// A count takes every answer that there is, whereas a rate takes those of the look.
-    fn gate_report(&self, gate: &Gate, measured: &Measured, all: Counts) -> GateReport {
-        let mut rate = measured.with_bounds(measured.fit.bounds(self.0.estimator.level));
-        let (value, low, high, cases, decision) = if gate.measure == Measure::Count {
-            let (hits, at_worst) = (all.gained as f64, (all.gained + all.missing) as f64);
-            let decide = |limit| decide_count(all, limit, gate.min_cases);
-            (
-                Some(hits),
-                hits,
-                at_worst,
-                all.answered,
-                gate.limit.map(decide),
-            )
+    fn on_the_sample(&self, gate: &Gate, measured: &Measured, is_cut_short: bool) -> GateReport {
+        let (estimator, counts) = (&self.0.estimator, measured.counts);
+        let level = if gate.measure == Measure::Count || gate.limit.is_none() {
+            estimator.level
         } else {
-            let decide = |limit| {
-                let finding = (measured.fit).decide(threshold(limit), self.0.estimator.gate_levels);
-                (rate.low, rate.high) = (finding.low, finding.high);
-                finding.holds.ok_or_else(|| why_open(measured.counts))
-            };
-            let decision = gate.limit.map(decide);
-            (rate.value, rate.low, rate.high, rate.cases, decision)
+            estimator.gate_level()
         };
-        let reason = match &decision {
-            Some(Err(_)) if self.0.estimator.stopped_early() => {
-                Some(Undecided::StoppedEarly.to_string())
+        let rate = measured.with_bounds(measured.fit.bounds(level));
+        let decide = |limit| match gate.measure {
+            Measure::Count => decide_count(counts, limit, gate.min_cases),
+            _ => {
+                (measured.fit.decide(threshold(limit), level).holds).ok_or_else(|| why_open(counts))
             }
-            Some(Err(reason)) => Some(reason.to_string()),
-            _ => None,
         };
-        GateReport {
-            name: gate.name.clone(),
-            result: decision.map(|decision| match decision {
-                Ok(true) => GateResult::Pass,
-                Ok(false) => GateResult::Fail,
-                Err(_) => GateResult::Inconclusive,
-            }),
-            measure: gate.measure,
-            condition: gate.measured().to_owned(),
-            among: gate.among.as_ref().map(|among| among.source().to_owned()),
-            limit: gate.limit,
+
+        let decision = gate.limit.map(|it| {
+            decide(it).map_err(|why| {
+                if is_cut_short {
+                    Undecided::StoppedEarly
+                } else {
+                    why
+                }
+            })
+        });
+        let mut report = GateReport {
+            uncertainty: self.uncertainty(measured),
+            ..report_of(gate, rate, decision)
+        };
+        if gate.measure == Measure::Count {
+            let (hits, at_worst) = (
+                counts.gained as f64,
+                (counts.gained + counts.missing) as f64,
+            );
+            (report.value, report.low, report.high) = (Some(hits), hits, at_worst);
+        }
+        report
+    }
+
+    /// Reads a queue up to the first case that settles the gate.
+    fn bet(
+        &self,
+        gate: &Gate,
+        queue: &Queue,
+        mut test: SequentialTest,
+        observations: &[Observation],
+    ) -> GateReport {
+        let mut seen = Vec::new();
+        for case in &queue.cases[..queue.read] {
+            if test.holds.is_none() && observations[*case] != Observation::Outside {
+                test.add(value_of(observations[*case]));
+                seen.push(observations[*case]);
+            }
+        }
+        let (counts, (low, high)) = (Counts::of(&seen), test.bounds());
+        let hits = counts.gained as i64 - counts.lost as i64;
+        let value = (counts.answered > 0).then(|| hits as f64 / counts.answered as f64);
+        let rate = Estimate {
             value,
             low,
             high,
-            cases,
-            rate,
-            uncertainty: self.uncertainty(measured),
-            reason,
-            against: Vec::new(),
-        }
+            hits,
+            cases: counts.answered,
+            missing: counts.missing,
+            standard_error: None,
+        };
+        let compare = &self.0.config.compare;
+        let decision = match (test.holds, queue.stop) {
+            (Some(false), _) => Ok(false),
+            _ if compare.mode == Mode::EarlyStop(StopFor::NoGo) => Err(Undecided::StoppedEarly),
+            (Some(true), _) => Ok(true),
+            (_, Stop::OtherGateFailed) => Err(Undecided::StoppedEarly),
+            (_, Stop::NotAsked { .. }) => Err(Undecided::NotAsked),
+            (_, Stop::Waiting) => Err(Undecided::Waiting),
+            _ if queue.cases.is_empty() => Err(Undecided::NoCase),
+            _ if queue.stop == Stop::OutOfBudget
+                || compare.max_cases().is_some_and(|most| queue.read >= most) =>
+            {
+                Err(Undecided::OutOfBudget)
+            }
+            _ if queue.is_whole_log => Err(Undecided::OutOfLog),
+            _ => Err(Undecided::OutOfSample),
+        };
+        report_of(gate, rate, Some(decision))
     }
 
     fn uncertainty(&self, measured: &Measured) -> IndexMap<String, f64> {
@@ -201,6 +273,46 @@ impl GateEvaluator<'_> {
         let mut shares: IndexMap<_, _> = shares.filter(|(_, share)| *share > 0.0).collect();
         shares.sort_by(|_, a, _, b| b.total_cmp(a));
         shares
+    }
+}
+
+fn report_of(gate: &Gate, rate: Estimate, decision: Option<Decision>) -> GateReport {
+    GateReport {
+        name: gate.name.clone(),
+        result: decision.as_ref().map(|decision| match decision {
+            Ok(true) => GateResult::Pass,
+            Ok(false) => GateResult::Fail,
+            Err(_) => GateResult::Inconclusive,
+        }),
+        measure: gate.measure,
+        condition: gate.measured().to_owned(),
+        among: gate.among.as_ref().map(|among| among.source().to_owned()),
+        limit: gate.limit,
+        value: rate.value,
+        low: rate.low,
+        high: rate.high,
+        cases: rate.cases,
+        rate,
+        uncertainty: IndexMap::new(),
+        reason: decision.and_then(Result::err).map(|it| it.to_string()),
+        against: Vec::new(),
+    }
+}
+
+/// None for a count, and for a gate without a limit.
+pub(super) fn sequential_test(it: &Comparison<'_>, gate: &Gate) -> Option<SequentialTest> {
+    let limit = gate.limit.filter(|_| gate.measure != Measure::Count)?;
+    Some(SequentialTest::new(
+        threshold(limit),
+        [scale_of(gate.measure).least().into(), 1.0],
+        it.estimator.gate_level(),
+    ))
+}
+
+pub(super) fn value_of(observation: Observation) -> Option<f64> {
+    match observation {
+        Observation::Value(value) => Some(value.into()),
+        _ => None,
     }
 }
 

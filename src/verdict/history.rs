@@ -2,10 +2,11 @@
 
 use super::Judgement;
 use super::traffic::is_tune_half;
-use crate::config::Config;
+use crate::config::{Config, Mode};
 use crate::records::report::{Measure, SecondLook, VerdictKind};
 use crate::records::{History, LogExtent, PastVerdict};
 use crate::scoring::TaskScores;
+use crate::stats::StopFor;
 use crate::util::files::Fingerprint;
 
 /// Older verdicts are forgotten, so that a folder which a job reuses for years stays small.
@@ -72,7 +73,7 @@ fn past_verdict(
     arm: &str,
     verdict: VerdictKind,
 ) -> PastVerdict {
-    let (task, ids) = (scores.task, scores.cases.iter().map(|case| &case.id));
+    let task = scores.task;
     let times = scores.cases.iter().filter_map(|case| case.time);
     let strata = scores
         .cases
@@ -81,7 +82,7 @@ fn past_verdict(
         task: task.name.clone(),
         arm: arm.to_owned(),
         candidate: config.candidate_fingerprint(task, &config.arms[arm]),
-        sample: ids.fold(Fingerprint::new(), Fingerprint::with).hex(),
+        sample: sample_fingerprint(config, scores),
         cases: scores.cases.len() as u64,
         log: Some(LogExtent {
             rows: strata.map(|cases| cases[0].stratum_rows).sum(),
@@ -92,6 +93,33 @@ fn past_verdict(
         }),
         verdict,
     }
+}
+
+/// A bet and a fixed sample's bounds are two chances, even on the same cases.
+fn sample_fingerprint(config: &Config, scores: &TaskScores<'_>) -> String {
+    let ids = scores.cases.iter().map(|case| &case.id);
+    match config.compare.mode {
+        Mode::Fixed | Mode::EarlyStop(StopFor::NoGo) => {
+            ids.fold(Fingerprint::new(), Fingerprint::with)
+        }
+        Mode::EarlyStop(StopFor::Both) => {
+            ids.fold(Fingerprint::new().with("both"), Fingerprint::with)
+        }
+        // A larger budget goes on with the same queue of the same log.
+        Mode::Sequential { .. } => {
+            let first = scores
+                .cases
+                .iter()
+                .filter_map(|case| case.clock)
+                .reduce(f64::min);
+            let strata = scores
+                .cases
+                .chunk_by(|one, other| one.stratum == other.stratum);
+            Fingerprint::new()
+                .with_json(&(first, Vec::from_iter(strata.map(|it| it[0].stratum_rows))))
+        }
+    }
+    .hex()
 }
 
 fn is_repeat(a: &PastVerdict, b: &PastVerdict) -> bool {

@@ -1,5 +1,7 @@
 //! From all the evidence of a run to its verdicts.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::capacity::worst_capacity_gate;
@@ -8,21 +10,22 @@ use super::control::check_control;
 use super::pinned::PinnedCases;
 use super::reasons::{OutOfReach, Undecided};
 use super::{GateEvaluator, Verdict, Withheld, ranking, review, withhold};
+use super::{labels, sequence};
 use crate::analysis::{Comparison, GateOutcome};
-use crate::config::Config;
+use crate::config::{Config, Gate, Mode};
+use crate::records::Labels;
 use crate::records::capacity::Forecast;
 use crate::records::report::{
     ControlReport, DamageReport, GateReport, GateResult, Ranking, Review, TaskCheck, Unchecked,
 };
-use crate::records::{EarlyStop, Labels};
 use crate::scoring::TaskScores;
+use crate::stats::StopFor;
 
 /// All that a verdict may rest on.
 #[derive(Clone, Copy)]
 pub struct Evidence<'a> {
     pub config: &'a Config,
     pub tasks: &'a [TaskScores<'a>],
-    pub early_stop: Option<&'a EarlyStop>,
     pub capacity: Option<&'a Forecast>,
     pub labels: Option<&'a Labels>,
 }
@@ -33,7 +36,7 @@ impl<'a> Evidence<'a> {
         Self {
             config,
             tasks,
-            early_stop: None,
+
             capacity: None,
             labels: None,
         }
@@ -68,11 +71,22 @@ pub struct CandidateJudgement<'a> {
 
     pub withheld: Vec<Withheld>,
     pub review: Option<Review>,
+    /// The cases that a gate lacks a label for.
+    pub waiting: u64,
 }
 
-pub fn judge(evidence: Evidence<'_>) -> Judgement<'_> {
+pub fn judge<'a>(evidence: Evidence<'a>) -> Judgement<'a> {
     let config = evidence.config;
-    let tasks = Vec::from_iter(evidence.tasks.iter().map(|task| judge_task(evidence, task)));
+    let read = |arm: &'a String| {
+        sequence::read(config, evidence.tasks, arm, config.compare.level).into_iter()
+    };
+    let mut by_arm = Vec::from_iter(config.compare.candidates.iter().map(read));
+    let tasks = Vec::from_iter(
+        evidence
+            .tasks
+            .iter()
+            .map(|task| judge_task(evidence, task, by_arm.iter_mut().filter_map(Iterator::next))),
+    );
     // A task that has not changed passes whatever its gates would say.
     let is_gated = |name: &String| config.skipped_tasks[name].deciding_gates().next().is_some();
     let unchanged = config
@@ -102,24 +116,37 @@ pub fn judge(evidence: Evidence<'_>) -> Judgement<'_> {
     let entrants = Vec::from_iter(entrants.map(|it| (&it.comparison, it.verdict.kind())));
     Judgement {
         verdict: Verdict::worst(candidates.values().copied(), config.has_gates),
-        ranking: ranking::rank(config, &candidates, &entrants, evidence.early_stop),
+        ranking: ranking::rank(config, &candidates, &entrants, evidence.tasks),
         candidates,
         tasks,
     }
 }
 
-fn judge_task<'a>(evidence: Evidence<'a>, scores: &'a TaskScores<'a>) -> TaskJudgement<'a> {
-    let Evidence {
-        config, early_stop, ..
-    } = evidence;
-    let control_ran = early_stop.is_none_or(|stop| stop.with_control);
+fn judge_task<'a>(
+    evidence: Evidence<'a>,
+    scores: &'a TaskScores<'a>,
+    comparisons: impl Iterator<Item = Comparison<'a>>,
+) -> TaskJudgement<'a> {
+    let config = evidence.config;
+    // A run that stops for NO-GO asks the control only about a few disagreements.
+    let mut random = scores.control().iter().zip(&scores.control_cases.random);
+    let control_ran = config.compare.mode == Mode::Fixed
+        || random.all(|(rerun, is_random)| !is_random || rerun.is_some());
     let (control, unfaithful) = check_control(config, scores)
         .filter(|_| control_ran)
         .unzip();
     let mut candidates = IndexMap::new();
-    for &arm in scores.candidates.keys() {
-        let comparison = Comparison::new(config, scores, arm).at_last_look(early_stop);
-        let mut gates = GateEvaluator(&comparison).decide_all();
+    for whole in comparisons {
+        let (arm, comparison) = (whole.arm, sequence::over_cases_read(whole.clone()));
+        let decide = |(index, gate): (usize, &Gate)| {
+            GateEvaluator(if gate.limit.is_some() {
+                &whole
+            } else {
+                &comparison
+            })
+            .decide(index)
+        };
+        let mut gates = Vec::from_iter(scores.task.gates.iter().enumerate().map(decide));
         let mut pinned = PinnedCases(&comparison).gate();
         let mut withheld = unfaithful
             .clone()
@@ -132,7 +159,7 @@ fn judge_task<'a>(evidence: Evidence<'a>, scores: &'a TaskScores<'a>) -> TaskJud
                 gate.reason = Some(Undecided::Unfaithful.to_string());
             }
         }
-        withheld.extend(withhold::of_any_candidate(&comparison));
+        withheld.extend(withhold::of_any_candidate(&unread(config, scores, arm)));
         withheld.extend(withhold::of_candidate(
             &comparison,
             &gates,
@@ -148,6 +175,10 @@ fn judge_task<'a>(evidence: Evidence<'a>, scores: &'a TaskScores<'a>) -> TaskJud
             verdict: Verdict::of(worst_gate, !withheld.is_empty()),
             worst_gate,
             pinned,
+            waiting: HashSet::<usize>::from_iter(
+                (0..gates.len()).flat_map(|gate| labels::awaited(&whole, gate)),
+            )
+            .len() as u64,
             review: evidence
                 .labels
                 .and_then(|labels| review::review(&comparison, labels)),
@@ -157,13 +188,12 @@ fn judge_task<'a>(evidence: Evidence<'a>, scores: &'a TaskScores<'a>) -> TaskJud
         };
         candidates.insert(arm, judgement);
     }
-    // Any candidate's comparison has the task's sample design. The one asked the most has most of it.
-    let comparisons = candidates
-        .values()
-        .map(|it: &CandidateJudgement<'_>| &it.comparison);
-    let check = comparisons
-        .max_by_key(|it| it.estimator.cases().count())
-        .and_then(GateCheck::of);
+    let any = scores
+        .candidates
+        .keys()
+        .next()
+        .map(|arm| unread(config, scores, arm));
+    let check = any.as_ref().and_then(GateCheck::of);
     TaskJudgement {
         unchecked: check.as_ref().map(GateCheck::unchecked).unwrap_or_default(),
         damage: check.as_ref().map(GateCheck::damage).unwrap_or_default(),
@@ -176,7 +206,7 @@ fn judge_task<'a>(evidence: Evidence<'a>, scores: &'a TaskScores<'a>) -> TaskJud
 /// What can be said of each task before any candidate has answered.
 pub fn check_tasks(config: &Config, tasks: &[TaskScores<'_>]) -> IndexMap<String, TaskCheck> {
     let check = |scores: &TaskScores<'_>| {
-        let comparison = Comparison::new(config, scores, scores.candidates.keys().next()?);
+        let comparison = unread(config, scores, scores.candidates.keys().next()?);
         let check = GateCheck::of(&comparison)?;
         let withheld = withhold::of_any_candidate(&comparison);
         let out_of_reach = check
@@ -197,6 +227,15 @@ pub fn check_tasks(config: &Config, tasks: &[TaskScores<'_>]) -> IndexMap<String
         .iter()
         .map(|it| (it.task.name.clone(), check(it).unwrap_or_default()))
         .collect()
+}
+
+/// The gates as they would decide any answers that might pass. Stopping for NO-GO has no part in that.
+fn unread<'a>(config: &'a Config, scores: &'a TaskScores<'a>, arm: &'a str) -> Comparison<'a> {
+    let comparison = Comparison::new(config, scores, arm);
+    match config.compare.mode {
+        Mode::EarlyStop(StopFor::NoGo) => comparison,
+        _ => sequence::with_queues(comparison),
+    }
 }
 
 fn worst_of(gates: &[GateOutcome]) -> Option<GateResult> {

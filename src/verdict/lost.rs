@@ -34,7 +34,12 @@ pub(super) fn lost(it: &Comparison<'_>, gates: &[GateOutcome]) -> Option<Withhel
     let gates_agreement = task
         .deciding_gates()
         .any(|(_, gate)| gate.condition.mentions(&["agrees"]));
-    let weight = |cases: &Kept| -> f64 { cases.keys().map(|case| it.case(*case).weight).sum() };
+    let weight = |cases: &Kept| -> f64 {
+        cases
+            .keys()
+            .map(|case| it.estimator.unit(*case).weight)
+            .sum()
+    };
     let mut all = features(it);
     // Under five cases nothing is clear, and free text has thousands of such decisions.
     all.retain(|feature, cases| {
@@ -106,9 +111,14 @@ fn features<'a>(it: &Comparison<'a>) -> IndexMap<Feature<'a>, Kept> {
         if it.scores.task.measures(Mean::Excess) && it.reproduced(case) == Some(false) {
             continue;
         }
+        let gain = it.scores.task.measures(Mean::Gain).then(|| it.gain(case));
+        if gain == Some(Observation::Missing) {
+            continue;
+        }
         // Another answer is no loss if it may be alike, or as good by the truth.
-        let is_as_good = after.agrees != Some(false)
-            || after.correct == Some(true)
+        let is_as_good = gain.map_or(after.agrees != Some(false), |it| {
+            it != Observation::Value(-1)
+        }) || after.correct == Some(true)
             || it.scores.can_be_correct(case)
                 && (before.correct != Some(true) || after.correct.is_none());
         let mut add = |feature, is_kept| {

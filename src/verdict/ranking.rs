@@ -3,38 +3,36 @@
 
 use indexmap::IndexMap;
 
+use super::sequence;
 use super::{GateEvaluator, Verdict};
 use crate::analysis::{Comparison, order_overall, rank_task};
 use crate::config::Config;
-use crate::records::EarlyStop;
 use crate::records::report::{GateResult, Ranking, VerdictKind};
+use crate::scoring::TaskScores;
 
 /// `entrants` holds every candidate on every task, with its verdict there. One alone has no ranking.
 pub(super) fn rank(
     config: &Config,
     verdicts: &IndexMap<&str, Verdict>,
     entrants: &[(&Comparison<'_>, VerdictKind)],
-    early_stop: Option<&EarlyStop>,
+    scores: &[TaskScores<'_>],
 ) -> Option<Ranking> {
     if verdicts.len() < 2 || entrants.is_empty() {
         return None;
     }
-    // Leaving some out of this report does not undo having tried them.
-    let tried = verdicts.len() + config.skipped_candidates.len();
-    let corrected_level = 1.0 - (1.0 - config.compare.level) / tried as f64;
+    let corrected_level = corrected_level(config);
     let on_tasks =
         |arm: &str| Vec::from_iter(entrants.iter().map(|it| it.0).filter(|it| it.arm == arm));
-    let still_passes = |it: &Comparison<'_>| {
-        let strict = Comparison::new(config, it.scores, it.arm).at_level(corrected_level);
-        GateEvaluator(&strict.at_last_look(early_stop)).worst() <= Some(GateResult::Pass)
+    let still_passes = |arm: &str| {
+        sequence::read(config, scores, arm, corrected_level)
+            .iter()
+            .all(|it| GateEvaluator(it).worst() <= Some(GateResult::Pass))
     };
     let overall = verdicts
         .iter()
         .map(|(&arm, verdict)| (arm, verdict.kind(), on_tasks(arm)));
     let mut eligible = order_overall(overall.collect());
-    eligible.retain(|arm| {
-        verdicts[arm] == VerdictKind::Go && on_tasks(arm).into_iter().all(still_passes)
-    });
+    eligible.retain(|arm| verdicts[arm] == VerdictKind::Go && still_passes(arm));
     let tasks = entrants.chunks(verdicts.len());
     Some(Ranking {
         corrected_level,
@@ -44,4 +42,10 @@ pub(super) fn rank(
             .map(|task| (task[0].0.scores.task.name.clone(), rank_task(task)))
             .collect(),
     })
+}
+
+/// Leaving some candidates out of a run does not undo having tried them.
+pub(super) fn corrected_level(config: &Config) -> f64 {
+    1.0 - (1.0 - config.compare.level)
+        / (config.compare.candidates.len() + config.skipped_candidates.len()) as f64
 }

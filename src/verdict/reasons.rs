@@ -100,6 +100,10 @@ pub enum Withheld {
         passed: u64,
         asked: u64,
     },
+    #[error(
+        "the judge flatters the candidate: it is kinder than the label on {above} cases, and harsher on {below}; use another judge, say in `criteria` what it misses, or take it out and go by labels"
+    )]
+    FlatteringJudge { above: u64, below: u64 },
     #[error("the grader has not been tested on damaged answers; run `understudy replay`")]
     GraderUntested,
     #[error(
@@ -211,6 +215,24 @@ pub enum Blindness {
 pub(super) enum Undecided {
     #[error("the run stopped early")]
     StoppedEarly,
+    #[error("its next case has not been asked; `understudy run` goes on")]
+    NotAsked,
+    #[error("its next case waits for a label; run `understudy review`")]
+    Waiting,
+    #[error(
+        "the limit lies between its bounds, which allow for the cases without a label ({0}); run `understudy review`"
+    )]
+    Unlabelled(usize),
+    #[error(
+        "the limit still lies between its bounds at `max_cases`; raising that keeps the answers and the guarantee"
+    )]
+    OutOfBudget,
+    #[error("the limit still lies between its bounds at the end of its queue; more log is needed")]
+    OutOfLog,
+    #[error(
+        "the limit still lies between its bounds, and the sample holds no more of its queue; draw a larger one"
+    )]
+    OutOfSample,
     #[error("it is missed, but the replay is not faithful")]
     Unfaithful,
     #[error(

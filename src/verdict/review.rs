@@ -37,7 +37,7 @@ pub(super) fn review(comparison: &Comparison<'_>, labels: &Labels) -> Option<Rev
     } = comparison;
     let mut states = vec![LabelState::NoDisagreement; scores.cases.len()];
     let mut labellers: IndexMap<String, u64> = IndexMap::new();
-    for (case, key) in scores.disagreements(arm) {
+    for (case, key) in scores.reviewable(arm) {
         states[case] = LabelState::Unlabelled;
         if let Some(Label {
             ruling: Some(ruling),
@@ -55,7 +55,17 @@ pub(super) fn review(comparison: &Comparison<'_>, labels: &Labels) -> Option<Rev
         return None;
     }
 
-    let members = smaller_sample(&scores.cases, &states);
+    // In the sequential mode the labels follow the queue, whose cases weigh the same.
+    let weight = |case: usize| match config.compare.max_cases() {
+        Some(_) => comparison.estimator.unit(case).weight,
+        None => scores.cases[case].weight,
+    };
+    let members = (0..states.len()).map(|case| Member {
+        case: scores.cases[case],
+        weight: weight(case),
+        state: states[case],
+    });
+    let members = smaller_sample(members.filter(|it| it.weight > 0.0));
     let weighted = members.iter().map(|member| (member.case, member.weight));
     let estimator = Estimator::over(weighted, config.compare.level);
     let observe = |case: usize, score: &dyn Fn(Ruling) -> i8| match members[case].state {
@@ -64,15 +74,13 @@ pub(super) fn review(comparison: &Comparison<'_>, labels: &Labels) -> Option<Rev
         LabelState::Ruled(ruling) => Observation::Value(score(ruling)),
     };
     let share = |wanted| estimator.rate(|case| observe(case, &|ruling| (ruling == wanted).into()));
-    let lead =
-        |ruling| i8::from(ruling == Ruling::Candidate) - i8::from(ruling == Ruling::Reference);
     let requests = |counts: fn(LabelState) -> bool| {
         let counted = members.iter().filter(|each| counts(each.state));
         counted.fold(0.0, |sum, each| sum + each.weight)
     };
     let differing = requests(|state| state != LabelState::NoDisagreement);
     Some(Review {
-        disagreements: scores.disagreements(arm).count() as u64,
+        disagreements: scores.reviewable(arm).count() as u64,
         labelled: labellers.values().sum(),
         outdated,
         labellers,
@@ -82,7 +90,7 @@ pub(super) fn review(comparison: &Comparison<'_>, labels: &Labels) -> Option<Rev
         candidate: share(Ruling::Candidate),
         both: share(Ruling::Both),
         neither: share(Ruling::Neither),
-        lead: estimator.estimate(&estimator.change(|case| observe(case, &lead))),
+        lead: estimator.estimate(&estimator.change(|case| observe(case, &Ruling::gain))),
     })
 }
 
@@ -103,18 +111,14 @@ fn outdated(scores: &TaskScores<'_>, arm: &str, labels: &Labels, states: &[Label
 
 /// Each stratum keeps its labelled disagreements, and the same share of its other cases, so that the
 /// interval allows for not knowing how often it differs. One without a label stays whole.
-fn smaller_sample<'a>(cases: &[&'a Case], states: &[LabelState]) -> Vec<Member<'a>> {
+fn smaller_sample<'a>(all: impl Iterator<Item = Member<'a>>) -> Vec<Member<'a>> {
     let mut strata: IndexMap<&str, HashMap<bool, Vec<Member<'a>>>> = IndexMap::new();
-    for (case, &state) in cases.iter().zip(states) {
-        let groups = strata.entry(&case.stratum).or_default();
-        let group = groups
-            .entry(state != LabelState::NoDisagreement)
-            .or_default();
-        group.push(Member {
-            case,
-            weight: case.weight,
-            state,
-        });
+    for member in all {
+        let groups = strata.entry(&member.case.stratum).or_default();
+        groups
+            .entry(member.state != LabelState::NoDisagreement)
+            .or_default()
+            .push(member);
     }
     let mut members = Vec::new();
     for mut groups in strata.into_values() {

@@ -4,7 +4,10 @@ use indexmap::IndexMap;
 
 use super::GateEvaluator;
 use super::gate::scale_of;
-use crate::analysis::{Comparison, GateOutcome};
+use super::gate::{sequential_test, value_of};
+use super::labels::awaited;
+use super::sequence::{flawless, read};
+use crate::analysis::{Comparison, GateOutcome, Queue, Stop};
 use crate::config::{Config, Gate};
 use crate::records::plan::{GatePlan, Prospect};
 use crate::records::report::{GateResult, Limit, Measure};
@@ -12,27 +15,38 @@ use crate::scoring::TaskScores;
 use crate::stats::{Observation, SampleSize, Support, error_share};
 
 /// Plans for every gate with a limit, of every candidate.
-pub fn prospects(config: &Config, scores: &TaskScores<'_>) -> Vec<GatePlan> {
+pub fn prospects<'a>(config: &'a Config, tasks: &'a [TaskScores<'a>]) -> Vec<GatePlan> {
     let mut plans = Vec::new();
-    for arm in scores.candidates.keys() {
-        let comparison = Comparison::new(config, scores, arm);
+    for comparison in config
+        .compare
+        .candidates
+        .iter()
+        .flat_map(|arm| read(config, tasks, arm, config.compare.level))
+    {
+        let Comparison { scores, arm, .. } = comparison;
         let evaluator = GateEvaluator(&comparison);
         let level = comparison.estimator.gate_level();
         let is_unasked = comparison.both_answered().next().is_none();
         for (index, gate) in scores.task.gates.iter().enumerate() {
             let Some(limit) = gate.limit else { continue };
             let outcome = evaluator.decide(index);
+            let (waiting, queue) = (
+                awaited(&comparison, index).len() as u64,
+                comparison.reading.queue(index),
+            );
             let prospect = match outcome.report.result {
                 Some(GateResult::Pass) => Prospect::Passed,
                 Some(GateResult::Fail) => Prospect::Failed,
                 _ if gate.measure == Measure::Count => evaluator.enough_to_count(gate, &outcome),
-                _ if is_unasked => evaluator.bounded(&flawless(outcome, limit), limit, level),
+                _ if waiting > 0 => Prospect::Waits { cases: waiting },
+                _ if let Some(queue) = queue => evaluator.to_read(gate, queue, &outcome),
+                _ if is_unasked => evaluator.bounded(&without_faults(outcome, gate), limit, level),
                 // A larger sample will be a further look.
                 _ => evaluator.bounded(&outcome, limit, 1.0 - error_share(1) * (1.0 - level)),
             };
             plans.push(GatePlan {
                 task: scores.task.name.clone(),
-                arm: (*arm).to_owned(),
+                arm: arm.to_owned(),
                 gate: gate.name.clone(),
                 assumes_no_fault: is_unasked,
                 prospect,
@@ -43,20 +57,42 @@ pub fn prospects(config: &Config, scores: &TaskScores<'_>) -> Vec<GatePlan> {
 }
 
 /// Takes every answer that is still to come as a good one.
-fn flawless(mut outcome: GateOutcome, limit: Limit) -> GateOutcome {
-    let good = match (outcome.report.measure, limit) {
-        (Measure::Rate, Limit::AtLeast(_)) => 1,
-        _ => 0,
-    };
+fn without_faults(mut outcome: GateOutcome, gate: &Gate) -> GateOutcome {
     for observation in &mut outcome.observations {
         if matches!(observation, Observation::Missing | Observation::Unplaced) {
-            *observation = Observation::Value(good);
+            *observation = Observation::Value(flawless(gate) as i8);
         }
     }
     outcome
 }
 
 impl GateEvaluator<'_> {
+    fn to_read(&self, gate: &Gate, queue: &Queue, outcome: &GateOutcome) -> Prospect {
+        let Some(mut test) = sequential_test(self.0, gate).filter(|_| !queue.cases.is_empty())
+        else {
+            return Prospect::NoCase;
+        };
+        queue.cases[..queue.read]
+            .iter()
+            .for_each(|case| test.add(value_of(outcome.observations[*case])));
+        if queue.read == 0 {
+            test.add(Some(flawless(gate)));
+        }
+        let budget = self.0.config.compare.max_cases().unwrap_or(usize::MAX);
+        let available = if queue.stop == Stop::OutOfBudget {
+            queue.read
+        } else {
+            queue.cases.len().min(budget)
+        };
+        test.forecast()
+            .map_or(Prospect::AtTheLimit, |(cases, passes)| Prospect::Reads {
+                passes,
+                cases: cases as u64,
+                available: available as u64,
+                is_whole_log: queue.is_whole_log && cases > queue.cases.len(),
+            })
+    }
+
     fn bounded(&self, outcome: &GateOutcome, limit: Limit, level: f64) -> Prospect {
         let (Limit::AtMost(value) | Limit::AtLeast(value)) = limit;
         let (design, scale) = (&self.0.estimator.design, scale_of(outcome.report.measure));

@@ -28,10 +28,11 @@ pub(super) fn lost_under_a_gate(it: &Comparison<'_>, gates: &[GateOutcome]) -> O
     const LEAST: (f64, f64) = (5.0, 0.1);
     let mut narrow = gates
         .iter()
-        .filter(|it| it.report.result == Some(GateResult::Pass) && it.report.among.is_some());
-    narrow.find_map(|gate| {
+        .zip(&it.scores.candidates[it.arm].without_answer)
+        .filter(|(it, _)| it.report.result == Some(GateResult::Pass) && it.report.among.is_some());
+    narrow.find_map(|(gate, unanswered)| {
         let (mut lost, mut all) = (0.0, 0.0);
-        let cases = it.scores.cases.iter().zip(&gate.observations);
+        let cases = it.scores.cases.iter().zip(unanswered);
         for (case, _) in cases.filter(|it| *it.1 != Observation::Outside) {
             let own = case.weight * case.stratum_lost.unwrap_or(0) as f64 / case.stratum_rows;
             (lost, all) = (lost + own, all + own + case.weight);

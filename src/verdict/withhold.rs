@@ -1,12 +1,15 @@
 //! Finds the reasons to withhold GO from a candidate, apart from the control's.
 
 use super::check::GateCheck;
+use super::labels::flattering_judge;
 use super::lost::lost;
 use super::{Withheld, production, traffic};
 use crate::analysis::{Comparison, GateOutcome};
+use crate::config::Mode;
 use crate::records::INVALID;
 use crate::records::report::GateResult;
-use crate::scoring::{Score, TaskScores};
+use crate::scoring::{Missing, Score, TaskScores};
+use crate::stats::StopFor;
 
 /// Past this share of invalid answers, the config is not reading the reference as the application did.
 const MOST_INVALID_REFERENCES: f64 = 0.25;
@@ -39,7 +42,9 @@ fn lacks_a_gate(it: &Comparison<'_>) -> bool {
 
 fn unusable_reference(it: &Comparison<'_>) -> Option<Withheld> {
     let task = it.scores.task;
-    it.estimator.cases().next()?;
+    it.reference
+        .iter()
+        .find(|it| !matches!(it, Err(Missing::NotAsked)))?;
     if !it.reference.iter().flatten().any(Score::is_valid) {
         return Some(Withheld::NoValidReference);
     }
@@ -66,15 +71,18 @@ pub(super) fn of_candidate(
     let all_pass =
         gates.iter().filter_map(|gate| gate.report.result).max() == Some(GateResult::Pass);
     // A gate that failed elsewhere may have ended the run before this task was reached.
-    let was_reached = it.estimator.cases().next().is_some();
+    let was_reached = it.cases_read() > 0 || it.candidate.iter().any(Result::is_ok);
     let lacks_control = it.scores.task.control.is_some() && !control_ran;
     // Gates can still pass on such a run, if the one that failed is skipped or edited afterwards.
-    let was_cut_short = lacks_control || !was_reached || it.estimator.gate_levels.pass.is_none();
+    let was_cut_short = lacks_control
+        || !was_reached
+        || it.config.compare.mode == Mode::EarlyStop(StopFor::NoGo) && it.estimator.is_partial;
     let none_valid = was_reached && !it.candidate.iter().flatten().any(Score::is_valid);
     let reasons = [
         (all_pass && was_cut_short).then_some(Withheld::StoppedEarly),
         none_valid.then_some(Withheld::NoValidCandidate),
         all_pass.then(|| lost(it, gates)).flatten(),
+        flattering_judge(it),
         traffic::lost_under_a_gate(it, gates),
         traffic::drift(it, gates),
         traffic::is_tune_half(it.scores).then_some(Withheld::TuneHalf),

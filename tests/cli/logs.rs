@@ -188,7 +188,7 @@ fn init_tells_tasks_apart_and_says_that_prose_needs_a_judge() {
     for line in [
         "preset = \"openai\"",
         "decision = \"answer.urgent\"",
-        "Where prose differs from production's, the verdict stays open",
+        "mean = \"gain\"",
     ] {
         assert!(config.contains(line), "{line} not in {config}");
     }

@@ -8,6 +8,7 @@ mod docs;
 mod gates;
 mod graders;
 mod logs;
+mod no_worse;
 mod pages;
 mod pipelines;
 mod planning;

@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use crate::statistics::{candidate, copies, recorded};
-use crate::support::{FakeServer, Project, Ran, Response, assert_near, demo, last_message};
+use crate::support::{FakeServer, Project, Ran, Response, demo, last_message};
 
 const SAME: &str = "[[tasks.t.gates]]\nname = 'same'\nrate = 'not agrees'\nat_most = 0.05";
 
 /// The candidate is a server that gives each row's `new`.
-fn served(task: &str, rows: Vec<Value>) -> (Project, FakeServer) {
+pub fn served(task: &str, rows: Vec<Value>) -> (Project, FakeServer) {
     let server = FakeServer::start(|request| {
         let (_, answer) = last_message(request).split_once(' ').unwrap();
         Response::text(answer).tokens(1000, 10)
@@ -199,14 +199,13 @@ fn a_clear_go_stops_early_only_when_asked_to() {
     );
     let early = candidate(&project);
     assert_eq!(early["early_stop"]["asked"], server.request_count());
-    assert_near(&early["early_stop"]["level"], 0.995, 1e-12);
     assert_eq!(
         (&early["failed"], &early["shares"]),
         (&json!(0), &json!({}))
     );
     project.run(&["report"]).exits(0).says("Stopped early");
 
-    // Stopping for NO-GO alone leaves the last look its whole level.
+    // A run that is not stopped for NO-GO is a plain one.
     project.run(&["run", "--early-stop"]).exits(0);
     assert_eq!(server.request_count(), 1900);
     let patient = candidate(&project)["gates"][0]["high"].clone();
@@ -221,7 +220,7 @@ fn only_the_candidate_that_is_settled_is_dropped() {
     let (project, server) = served(&task, two_strata(4000, 2));
     project.edit("understudy.toml", "['new']", "['new', 'good']");
     project.run(&["run", "--early-stop"]).exits(1);
-    assert_eq!(server.request_count(), 800 / 8);
+    assert!(server.request_count() <= 20);
     assert_eq!(
         project.report()["candidates"],
         json!({"new": "no-go", "good": "go"})

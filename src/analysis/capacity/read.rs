@@ -206,7 +206,10 @@ impl Scan<'_> {
             )
         });
         match own.transpose()? {
-            Some(Placement::Stratum(_, Some(chance))) => Ok(chance),
+            Some(Placement::Stratum {
+                chance: Some(chance),
+                ..
+            }) => Ok(chance),
             _ => self.admission.probability(&Scope::of_row(row.row())),
         }
     }

@@ -13,7 +13,7 @@ use crate::expr::{Expr, label_of};
 use crate::ingest::{Preset, as_row};
 use crate::records::Case;
 use crate::util::error::Result;
-use crate::util::files::read_json_lines;
+use crate::util::files::{read_json_lines, read_text};
 
 /// Keeps a pinned case's id apart from those of the sample.
 const PINNED: &str = "pinned:";
@@ -50,6 +50,29 @@ impl Expected {
             name: raw.name.clone(),
             when,
         })
+    }
+
+    /// The entries of every task, as far as the file is still TOML.
+    pub(in crate::config) fn in_broken_config(path: &Path) -> Vec<Self> {
+        let config: Value = read_text(path)
+            .ok()
+            .and_then(|it| toml::from_str(&it).ok())
+            .unwrap_or_default();
+        let tasks = config["tasks"]
+            .as_object()
+            .into_iter()
+            .flat_map(|it| it.values());
+        let read = |entry: &Value| {
+            Some(Self {
+                name: entry["name"].as_str()?.to_owned(),
+                when: Expr::compile(entry["when"].as_str()?, "").ok()?,
+            })
+        };
+        tasks
+            .filter_map(|task| task["expected"].as_array())
+            .flatten()
+            .filter_map(read)
+            .collect()
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {

@@ -3,6 +3,7 @@
 mod answer_rules;
 mod arm_settings;
 mod exceptions;
+mod queues;
 mod raw;
 
 use std::collections::HashSet;
@@ -27,6 +28,7 @@ use crate::util::files::Fingerprint;
 pub use answer_rules::AnswerRules;
 pub use arm_settings::ArmSettings;
 pub use exceptions::{Expected, Pinned};
+pub use queues::{QueueRule, queue_name};
 use raw::RawTake;
 pub(super) use raw::RawTask;
 
@@ -52,6 +54,7 @@ pub struct Task {
     /// How many cases to draw from each stratum that sets no number of its own.
     pub take: Take,
     pub strata: Vec<Stratum>,
+    pub queues: Vec<QueueRule>,
     pub slices: IndexMap<String, Expr>,
     pub gates: Vec<Gate>,
     /// Whether `gates = []` says that no verdict is wanted on it.
@@ -74,6 +77,7 @@ pub struct BaseArm {
     pub name: String,
     /// Whether it is the same arm, and its answers are read by the same rules.
     pub is_alike: bool,
+    pub has_other_decision: bool,
     /// Whether the base has every pinned case already.
     pub has_the_pinned: bool,
 }
@@ -88,6 +92,8 @@ pub struct Stratum {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Take {
     Cases(usize),
+    /// A part of this total, by its share of the traffic.
+    ShareOf(usize),
     All,
 }
 
@@ -134,7 +140,11 @@ impl Task {
             Control::check(it, defaults, arms, source)
         })?;
         let control = control.or(inherited.cloned());
-        let take = raw.take.map_or(DEFAULT_TAKE, Take::from);
+        let rule = "a task has `cases` in all or `take` from each stratum, not both; a single stratum may have its own `take`";
+        source.only_if(raw.take.is_none(), &raw.cases, rule)?;
+        let in_all = raw.cases.as_deref().map(|it| Take::ShareOf(it.get()));
+        let take = raw.take.map(Take::from).or(in_all).unwrap_or(DEFAULT_TAKE);
+        let gates = gates(raw.gates.as_deref().unwrap_or_default(), source)?;
         let grader = |grader: &_| Grader::check_all(grader, raw.truth.is_some(), arms, source);
         let keep = |fields: &Vec<_>| fields.iter().map(|it| kept_field(it, source)).collect();
         check_unique(&raw.expected, |it| &it.name, source)?;
@@ -168,7 +178,8 @@ impl Task {
             take,
             strata: strata(&raw, take, source)?,
             slices: source.exprs(&raw.slices, AMONG)?,
-            gates: gates(raw.gates.as_deref().unwrap_or_default(), source)?,
+            queues: QueueRule::all(&gates, compare),
+            gates,
             is_for_figures: raw.gates.as_ref().is_some_and(Vec::is_empty),
             control: control.filter(|control| control.random > 0 || control.disagreements),
             base,
@@ -192,6 +203,11 @@ impl Task {
         self.gates.iter().any(|gate| gate.mean == Some(mean))
     }
 
+    /// Whether a truth or a grader can tell a better answer from a worse one, without a person's labels.
+    pub fn can_rank_answers(&self) -> bool {
+        self.truth.is_some() || self.is_graded_without_truth() || self.judges().next().is_some()
+    }
+
     /// The arm that can give a reference's answer again: itself, or for the log the control.
     pub fn rerun_arm<'a>(&'a self, reference: &'a str) -> Option<&'a str> {
         match reference {
@@ -200,17 +216,12 @@ impl Task {
         }
     }
 
-    /// The `expected` entries that accept a change from this reference, each with its place among all.
-    pub fn expected_from(&self, reference: &str) -> impl Iterator<Item = (usize, &Expected)> {
-        let spent = if self.is_base_arm(reference) {
-            &self.spent[..]
-        } else {
-            &[]
-        };
+    /// The `expected` entries that are not spent, each with its place among all.
+    pub fn accepting(&self) -> impl Iterator<Item = (usize, &Expected)> {
         self.expected
             .iter()
             .enumerate()
-            .filter(move |it| !spent.iter().any(|old| old.is_same_as(it.1)))
+            .filter(|it| !self.spent.iter().any(|old| old.is_same_as(it.1)))
     }
 
     /// How many of its pinned cases another revision lacks. A file that git does not hold is the same in all.

@@ -63,6 +63,8 @@ pub(in crate::config) struct RawTask {
     pub(super) slices: IndexMap<String, At<String>>,
     /// Cases per stratum.
     pub(super) take: Option<RawTake>,
+    /// Cases in all, shared out between the strata by their traffic.
+    pub(super) cases: Option<At<NonZeroUsize>>,
     /// The first that matches a row takes it.
     #[serde(default)]
     pub(super) strata: Vec<At<RawStratum>>,

@@ -51,13 +51,14 @@ impl ModelCache {
     }
 
     /// Whether it holds answers of earlier replays, which this command has not checked yet.
-    pub fn needs_a_spot_check(&self) -> Result<bool> {
+    /// With `again`, another arm's check does not count.
+    pub fn needs_a_spot_check(&self, again: bool) -> Result<bool> {
         let query = "SELECT 1 FROM answers WHERE shelf = ? AND stored_at >= ? AND stored_at < ?";
         let earlier = || {
             self.cache
                 .select::<i64>(query, &[&self.id, &self.fresh_since, &self.run_since])
         };
-        Ok(!lock(&self.cache.spot_checked).contains(&self.id) && earlier()?.is_some())
+        Ok((again || !lock(&self.cache.spot_checked).contains(&self.id)) && earlier()?.is_some())
     }
 
     pub fn pass_spot_check(&self) {

@@ -17,7 +17,7 @@ use crate::util::files::read_json_lines;
 const ANSWERS: OutputFile = OutputFile::Answers;
 
 impl Folder {
-    /// `early_stop` says how far they go, if they came from `--early-stop`.
+    /// With `early_stop` if they came from `--early-stop`.
     pub fn write_answers(&self, answers: &[Answer], early_stop: Option<&EarlyStop>) -> Result<()> {
         let mut batch = self.batch(Readers::Owner);
         match early_stop {
@@ -84,13 +84,9 @@ impl Store {
                 .map(|it| (&it.task, &*it.arm, &it.id, it.attempt))
                 .collect()
         });
-        let early_stop = self.early_stop()?;
-        let was_spared = |arm: &str| {
-            let is_reference = !config.compare.candidates.iter().any(|it| it == arm);
-            early_stop
-                .iter()
-                .any(|stop| is_reference || stop.looks.contains_key(arm))
-        };
+        let may_have_stopped = config.compare.max_cases().is_some() || self.early_stop()?.is_some();
+        let asked: HashSet<&str> = answers.iter().map(|it| &*it.arm).collect();
+        let was_spared = |arm: &str| may_have_stopped && asked.contains(arm);
         for task in config.tasks.values() {
             for (arm, attempt) in config.respondents(task) {
                 for case in cases.iter().filter(|case| case.task == task.name) {

@@ -7,7 +7,7 @@ use super::Store;
 use crate::config::Config;
 use crate::expr::{Expr, Scope};
 use crate::output::{Folder, OutputFile, Readers};
-use crate::records::{Case, Manifest, TaskCounts, loss};
+use crate::records::{Case, Manifest, TaskCounts, clock, draw_key, loss};
 use crate::sample::{Sample, condition_fingerprint, made_from, weighed_by};
 use crate::util::error::{Error, Result};
 use crate::util::files::{read_json, read_json_lines};
@@ -44,8 +44,15 @@ impl Sample {
             .map(|it| it.weight)
             .sum();
         let share = lost / self.cases.iter().map(|it| it.weight).sum::<f64>();
+        self.cases.retain(|case| {
+            config
+                .tasks
+                .get(&case.task)
+                .is_some_and(|task| case.is_weighted() || !task.queues.is_empty())
+        });
         self.cases
-            .retain(|case| config.tasks.contains_key(&case.task));
+            .chunk_by_mut(|one, other| one.task == other.task)
+            .for_each(|it| add_clocks(it, config.seed));
         for case in self.cases.iter_mut().filter(|_| share > 0.0) {
             if share > case.left_out {
                 case.left_out_as = Some(loss::IN_NO_TASK.to_owned());
@@ -119,6 +126,24 @@ impl Store {
     }
 }
 
+/// Gives a task's cases their clocks, if they were stored without them and are in this seed's order.
+fn add_clocks(cases: &mut [Case], seed: u64) {
+    let same_stratum = |one: &Case, other: &Case| one.stratum == other.stratum;
+    if cases.iter().any(|it| it.clock.is_some())
+        || !cases
+            .chunk_by(same_stratum)
+            .all(|own| own.is_sorted_by_key(|it| draw_key(seed, &it.id)))
+    {
+        return;
+    }
+    for own in cases.chunk_by_mut(same_stratum) {
+        let rows_per_case = own[0].stratum_rows / own.len() as f64;
+        own.iter_mut().for_each(|it| {
+            it.clock = Some(clock(&draw_key(seed, &it.id), rows_per_case / it.weight))
+        });
+    }
+}
+
 /// A sample that was made elsewhere, or by the first release, may still hold credentials.
 pub(super) fn read_cases(path: &Path, config: Option<&Config>) -> Result<Vec<Case>> {
     let needed = config.map(|config| &config.needed_fields);
@@ -127,9 +152,14 @@ pub(super) fn read_cases(path: &Path, config: Option<&Config>) -> Result<Vec<Cas
         let mut case: Case = serde_json::from_str(line).map_err(|error| {
             format!("this is not a case as `understudy sample` writes them: {error}; restore the file, or draw again")
         })?;
-        if ![case.weight, case.stratum_rows, case.max_weight]
-            .iter()
-            .all(|number| *number > 0.0 && number.is_finite())
+        let is_only_queued = case.weight == 0.0 && !case.queues.is_empty();
+        if ![
+            case.weight + f64::from(is_only_queued),
+            case.stratum_rows,
+            case.max_weight,
+        ]
+        .iter()
+        .all(|number| *number > 0.0 && number.is_finite())
         {
             return Err("`weight`, `max_weight` and `stratum_rows` must be above 0".to_owned());
         }

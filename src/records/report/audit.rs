@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Estimate;
-use crate::stats::{Bounded, Look, StopFor};
+use crate::stats::{Bounded, StopFor};
 
 /// How well the candidate finds one label.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -94,22 +94,22 @@ pub struct Drift {
     pub drifts: bool,
 }
 
-/// The look that a candidate's figures come from, under `--early-stop`.
+/// How far a candidate was asked under `--early-stop`.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct LookReport {
+pub struct EarlyStopReport {
     pub stop_for: StopFor,
-    /// None where a count gate failed before the first look.
-    pub look: Option<Look>,
-    /// The level of its intervals.
-    pub level: f64,
-    /// Cases of this task that the candidate was asked.
+    /// Of this task's cases.
     pub asked: u64,
 }
 
-impl LookReport {
-    pub fn stopped_early(&self) -> bool {
-        self.look != Some(Look::Whole)
-    }
+/// How far a candidate's gates on one task have read, in the sequential mode.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct SequentialReport {
+    pub cases_read: u64,
+    /// For all tasks together.
+    pub max_cases: u64,
+    /// The cases that were asked ahead, and need a label before they can be read.
+    pub waiting: u64,
 }
 
 /// A verdict that follows others on the same question, and so has a weaker guarantee.

@@ -5,14 +5,15 @@ mod base;
 mod check;
 mod estimate;
 mod figures;
+mod gain;
 mod gate;
 mod pipeline;
 mod ranking;
 mod review;
 
 pub use audit::{
-    ConfidenceAudit, Detection, Drift, GateRescue, LookReport, NoiseFloor, SecondLook, SliceValue,
-    ThresholdRow,
+    ConfidenceAudit, Detection, Drift, EarlyStopReport, GateRescue, NoiseFloor, SecondLook,
+    SequentialReport, SliceValue, ThresholdRow,
 };
 pub use base::{Accepted, Base, Move, Spending};
 pub use check::{Check, DamageReport, TaskCheck, Unchecked};
@@ -21,6 +22,7 @@ pub use figures::{
     Accuracy, AccuracyTest, Confusion, ControlReport, Disagreement, FieldReport, Noise, PathReport,
     PromptTokenCheck, Said, Share, ShiftTest, StratumReport, StratumSize, UsageSummary,
 };
+pub use gain::{GainReport, JudgeReport};
 pub use gate::{GateReport, GateResult, Limit, Measure, VerdictKind};
 pub use pipeline::{PerRequest, PipelineReport};
 pub use ranking::{Lead, MeanUsage, Place, Quality, Ranking, TaskRanking};

@@ -8,7 +8,7 @@ use crate::config::{Against, Config, GradingJudge};
 use crate::endpoint::{Failure, Route};
 use crate::expr::{Scope, embedded_json};
 use crate::prompts::for_endpoint;
-use crate::records::{Attempt, GradeResult};
+use crate::records::{Attempt, GradeResult, Preference};
 use crate::replay::arms::{Call, Context, EndpointArm};
 use crate::scoring::{ParsedAnswer, at_case, fenced_json, json_in};
 use crate::util::error::Error;
@@ -81,14 +81,24 @@ impl<'a> Judge<'a> {
         let trailing = self
             .ask(entry, [("first", expected), ("second", answer)])
             .await?;
-        Ok(match (leading.verdict, trailing.verdict) {
-            // Taking this for a tie would pass every answer that a biased judge sees.
-            (place @ "first", "first") | (place @ "second", "second") => GradeResult::broken(
-                &format!("the judge preferred the {place} answer in both orders"),
+        let lead = |opinion: &Opinion, own: &str| match opinion.verdict {
+            "tie" => 0,
+            place if place == own => 1,
+            _ => -1,
+        };
+        Ok(match (lead(&leading, "first"), lead(&trailing, "second")) {
+            (0, 0) => GradeResult::preferring(Preference::Same, &leading.reason),
+            (1, -1) | (-1, 1) => GradeResult::preferring(
+                Preference::ByOrder,
+                &format!(
+                    "the judge preferred the {} answer in both orders",
+                    leading.verdict
+                ),
             ),
-            ("second", _) => GradeResult::given(false, &leading.reason),
-            (_, "first") => GradeResult::given(false, &trailing.reason),
-            _ => GradeResult::given(true, &leading.reason),
+            (-1, _) => GradeResult::preferring(Preference::Worse, &leading.reason),
+            (_, -1) => GradeResult::preferring(Preference::Worse, &trailing.reason),
+            (1, _) => GradeResult::preferring(Preference::Better, &leading.reason),
+            _ => GradeResult::preferring(Preference::Better, &trailing.reason),
         })
     }
 

@@ -41,6 +41,8 @@ pub struct Round<'a> {
     pub requests: &'a [Request],
     /// Whether to grade the check's damaged answers, in place of the arms' own.
     pub is_check: bool,
+    /// Then only a grader that broke is worth a message.
+    pub is_brief: bool,
 }
 
 impl Grading {
@@ -116,7 +118,7 @@ impl Grading {
         let news = keys.filter(|key| self.told.insert((*key).clone()));
         let news = Vec::from_iter(news.filter_map(|key| self.results.get(key)));
         if !news.is_empty() && !round.context.offline {
-            summarize(task, &news);
+            summarize(task, &news, round.is_brief);
         }
         Ok(())
     }
@@ -207,16 +209,18 @@ async fn each(
     Ok(results.into_iter().map(|(_, result)| result).collect())
 }
 
-fn summarize(task: &Task, results: &[&GradeResult]) {
+fn summarize(task: &Task, results: &[&GradeResult], is_brief: bool) {
     let broken: Vec<&&GradeResult> = results
         .iter()
         .filter(|result| result.passed.is_none())
         .collect();
     let (name, total) = (&task.name, results.len());
-    console::note(format_args!(
-        "{name}: {} of {total} answers graded",
-        total - broken.len()
-    ));
+    if !is_brief {
+        console::note(format_args!(
+            "{name}: {} of {total} answers graded",
+            total - broken.len()
+        ));
+    }
     if let Some(first) = broken.first() {
         console::warn(format_args!(
             "{name}: the grader broke on {}, which count as missing. The first: {}",

@@ -5,11 +5,12 @@ use crate::records::Split;
 use crate::records::report::{SecondLook, VerdictKind};
 use crate::report::Report;
 use crate::report::document::{Document, Line};
-use crate::report::numbers::{count, counted, label, percent, rate, value};
-use crate::stats::{Look, error_share};
+use crate::report::numbers::{count, counted, first_few, label, percent, rate, value};
+use crate::stats::error_share;
 use crate::util::text::joined;
 
 const MOST_NAMED: usize = 4;
+const MOST_UNSEEN: usize = 12;
 
 pub fn write(document: &mut Document, report: &Report) {
     let holdout = report.split.filter(|half| *half == Split::Holdout);
@@ -32,33 +33,65 @@ pub fn write(document: &mut Document, report: &Report) {
     document.bullets(lines);
 }
 
-fn early_stop(report: &Report, arm: &str) -> Option<Line> {
+/// How far a run that may stop has read.
+fn early_stop(report: &Report, arm: &str) -> Vec<Line> {
     let own = || views(report).filter(|view| view.arm == arm);
-    let stop = own().next()?.candidate.early_stop?;
-    let asked: u64 = own()
-        .filter_map(|view| Some(view.candidate.early_stop?.asked))
-        .sum();
-    let drawn: u64 = own().map(|view| view.task.cases).sum();
-    let rates = |share: &str| {
+    if !own().any(|view| view.candidate.is_partial) {
+        return Vec::new();
+    }
+    let asked = count(own().map(|view| view.candidate.asked(view.task)).sum());
+    let shown = match own().any(|view| view.candidate.agreement.cases > 0) {
+        true => "Figures at a stop lean away from the limits, so go by the gates' bounds.",
+        false => "That is too soon for any rate.",
+    };
+    let Some(first) = own().find_map(|view| view.candidate.sequential) else {
+        let drawn = counted(own().map(|view| view.task.cases).sum(), "case");
+        return vec![Line::led(
+            "Stopped early.",
+            format!(
+                "{arm} was asked {asked} of {drawn}. {shown} Run without --early-stop for the full report."
+            ),
+        )];
+    };
+    let mut lines = vec![Line::led(
+        "Sequential.",
         format!(
-            "Rates are from the first {share} of each stratum, with {} intervals, and lean away \
-             from the limits.",
-            percent(stop.level)
-        )
-    };
-    let shown = match stop.look {
-        None => "That is too soon for any rate.".to_owned(),
-        Some(Look::Eighth) => rates("eighth"),
-        Some(Look::Quarter) => rates("quarter"),
-        Some(Look::Half) => rates("half"),
-        Some(Look::Whole) => return None,
-    };
-    let text = format!(
-        "{arm} was settled after {} of {}. {shown} Run without --early-stop for the full report.",
-        count(asked),
-        counted(drawn, "case")
-    );
-    Some(Line::led("Stopped early.", text))
+            "The gates of {arm} have read {asked} of at most {}. {shown}",
+            counted(first.max_cases, "case")
+        ),
+    )];
+    for view in own() {
+        if let Some(waiting) = view
+            .candidate
+            .sequential
+            .map(|it| it.waiting)
+            .filter(|it| *it > 0 && report.candidates[arm] != VerdictKind::NoGo)
+        {
+            let text = format!(
+                "{} of {}. `understudy review` gives them in the gate's order, and says when to stop.",
+                counted(waiting, "case"),
+                view.title()
+            );
+            lines.push(Line::led("Waiting for a label:", text));
+        }
+        let unseen = Vec::from_iter(
+            view.candidate
+                .strata
+                .iter()
+                .filter(|it| it.1.decisions.is_empty())
+                .map(|it| label(it.0)),
+        );
+        if !unseen.is_empty() && unseen.len() < view.candidate.strata.len() {
+            let rest = format!("and {} more", unseen.len().saturating_sub(MOST_UNSEEN));
+            let text = format!(
+                "{}. The verdict on {} says nothing of such a stratum by itself; give it a gate.",
+                first_few(unseen.into_iter(), MOST_UNSEEN, &rest),
+                view.task_name
+            );
+            lines.push(Line::led("No case was read from:", text));
+        }
+    }
+    lines
 }
 
 fn second_look(report: &Report, look: &SecondLook) -> Vec<Line> {

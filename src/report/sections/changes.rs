@@ -11,7 +11,7 @@ use crate::report::numbers::{about, counted, label, value};
 const MOST_LABELS: usize = 4;
 
 pub fn write(document: &mut Document, report: &Report) {
-    let complete = || views(report).filter(|view| !view.candidate.stopped_early());
+    let complete = || views(report).filter(|view| !view.candidate.is_partial);
     if complete().next().is_some() {
         document.heading(2, "What would change");
     }

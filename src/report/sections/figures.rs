@@ -13,10 +13,7 @@ use crate::report::{Report, TaskReport};
 pub fn write_overview(document: &mut Document, report: &Report) {
     let table = Table::over(views(report))
         .words("candidate", |view| view.title())
-        .figures("cases", |view| {
-            let early_stop = view.candidate.early_stop;
-            count(early_stop.map_or(view.task.cases, |look| look.asked))
-        })
+        .figures("cases", |view| count(view.candidate.asked(view.task)))
         .figures("agreement", |view| rate(&view.candidate.agreement))
         .figures("invalid", |view| rate(&view.candidate.invalid));
     document.table(table);
@@ -44,7 +41,7 @@ pub fn write_candidate(document: &mut Document, view: View<'_>) {
     document.heading(3, view.title());
     if view.candidate.agreement.cases > 0 {
         document.table(rates(view));
-    } else if view.candidate.stopped_early() {
+    } else if view.candidate.is_partial {
         document.paragraph("The run stopped before it could give a rate.");
     }
     if let Some(accuracy) = &view.candidate.accuracy {
@@ -70,7 +67,11 @@ pub fn write_candidate(document: &mut Document, view: View<'_>) {
             Line::led(format!("{title} ({}):", counted(*cases, "case")), text)
         }));
     }
-    if view.candidate.stopped_early() {
+    if view.candidate.is_partial {
+        if view.candidate.agreement.cases > 0 {
+            document.heading(4, "Confusion");
+            confusion::write_matrix(document, view);
+        }
         return;
     }
     document.heading(4, "By stratum");

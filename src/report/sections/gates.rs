@@ -15,15 +15,13 @@ pub fn write(document: &mut Document, report: &Report) {
     }
     document.heading(2, "Gates");
     document.chart("Each gate against its limit", Plot::Gates(rows));
-    let spent = match views(report).any(|view| view.candidate.early_stop.is_some()) {
-        true => ", widened for the looks of --early-stop",
+    let method = match views(report)
+        .any(|view| view.candidate.sequential.is_some() || view.candidate.is_partial)
+    {
+        true => ", which hold wherever a run stops",
         false => "",
     };
-    document.paragraph(format!(
-        "A rate or a change is weighted, and decided by the one-sided {} bounds in \
-         brackets{spent}. A count is a fact about the drawn cases alone.",
-        percent(report.level)
-    ));
+    document.paragraph(format!("A rate or a change is of the traffic, and decided by the one-sided {} bounds in brackets{method}. A count is a fact about the drawn cases alone.", percent(report.level)));
 }
 
 pub fn write_table(document: &mut Document, report: &Report) {
@@ -85,8 +83,8 @@ fn interval(gate: &GateReport) -> Option<Interval> {
 fn measured(gate: &GateReport) -> String {
     match gate.measure {
         _ if gate.cases == 0 => "no answered case".to_owned(),
-        // After an early stop, the count may rest on other cases than the rate.
-        Measure::Count if gate.cases != gate.rate.cases => {
+        // With most of its cases unanswered, as after an early stop, a rate says nothing.
+        Measure::Count if gate.cases != gate.rate.cases || gate.rate.missing >= gate.cases => {
             format!("{} of {} cases", whole(gate.low), count(gate.cases))
         }
         Measure::Count if gate.rate.hits == 0 => {

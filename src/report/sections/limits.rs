@@ -14,7 +14,7 @@ const EXACT_P: &str = "An exact p is McNemar's test on the drawn cases, and misl
 
 pub fn write(document: &mut Document, report: &Report) {
     let mut limits = Vec::new();
-    for view in views(report).filter(|view| !view.candidate.stopped_early()) {
+    for view in views(report).filter(|view| !view.candidate.is_partial) {
         limits.extend(uncertainty(view));
         limits.extend(thin_strata(view));
         limits.extend(clean_counts(view));

@@ -13,6 +13,7 @@ mod coverage;
 pub mod difference;
 mod disagreements;
 mod figures;
+mod gain;
 pub mod gates;
 mod labels;
 mod limits;
@@ -63,6 +64,7 @@ pub fn whole(report: &Report) -> Document {
             labels::write(&mut document, view);
             slices::write(&mut document, view);
             confidence::write(&mut document, view);
+            gain::write(&mut document, view);
             review::write(&mut document, view);
             disagreements::write(&mut document, view);
         }

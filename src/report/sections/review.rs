@@ -38,7 +38,7 @@ pub fn write(document: &mut Document, view: View<'_>) {
     }
     document.table(table);
     document.paragraph(format!(
-        "The share of {} less that of {} is {}. Labels change no gate.",
+        "The share of {} less that of {} is {}. Labels count in a gate on `gain`.",
         view.arm,
         view.reference(),
         change(&review.lead)

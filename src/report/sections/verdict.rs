@@ -2,7 +2,7 @@
 
 use super::reasons::ruled_out;
 use super::view::{View, reference_name, views};
-use super::{base, capacity, coverage, gates, paths, reasons};
+use super::{base, capacity, coverage, gain, gates, paths, reasons};
 use crate::records::report::{GateResult, VerdictKind};
 use crate::report::Report;
 use crate::report::chart::GateRow;
@@ -52,6 +52,7 @@ pub fn write(document: &mut Document, report: &Report) {
     if report.verdict == VerdictKind::Inconclusive && is_open {
         reasons.push("`understudy plan` says what would settle it.".into());
     }
+    reasons.extend(gain::other_question(report));
     document.bullets(reasons);
     if !report.tasks.is_empty()
         || !report.skipped_tasks.is_empty()

@@ -118,7 +118,9 @@ fn the_standard_error_is_the_textbook_one() {
 fn a_subset_is_the_smaller_draw() {
     let anything = [Scale::Rate.anything(); 2];
     let (design, observations) = drawn(&[(9000.0, 400, 3), (300.0, 40, 7)]);
-    let quarter = design.subset(&design.taken_at(Look::Quarter));
+    let quarter = design.subset(&Vec::from_iter(
+        (0..440).map(|unit| unit % 400 < 100 && unit < 420),
+    ));
     let got = quarter.fit(Scale::Rate, &observations, &anything);
     let expected = fit_rate(&[(9000.0, 100, 3), (300.0, 20, 7)], &anything);
     assert_close(got.value().unwrap(), expected.value().unwrap(), "value");
@@ -132,4 +134,21 @@ fn cases_that_may_be_outside_the_domain_cannot_dilute_a_rate() {
     let support = [Scale::Rate.anything(), Support::Within(0, 0)];
     let fit = design.fit(Scale::Rate, &observations, &support);
     assert!(fit.high(0.95) > 0.5);
+}
+
+#[test]
+fn a_sample_without_strata_has_about_the_binomial_bounds() {
+    let (design, observations) = drawn(&[(9000.0, 400, 3), (300.0, 40, 7), (5.0, 5, 0)]);
+    let chosen = Vec::from_iter((0..445).map(|unit| unit < 90 || (400..410).contains(&unit)));
+    let fit =
+        design
+            .unstratified(&chosen)
+            .fit(Scale::Rate, &observations, &[Scale::Rate.anything(); 3]);
+    assert_close(fit.value().unwrap(), 0.1, "value");
+    // Clopper-Pearson's bounds for 10 of 100 are 5.5% and 16.4%.
+    let (low, high) = fit.bounds(0.95);
+    assert!(
+        (0.045..0.06).contains(&low) && (0.16..0.18).contains(&high),
+        "{low} {high}"
+    );
 }

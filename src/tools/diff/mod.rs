@@ -112,7 +112,7 @@ fn compare(
         by_truth: pairs.by_truth,
         unpaired: pairs.unpaired,
         other_reference: pairs.other_reference,
-        stopped_early: old.stopped_early() || new.stopped_early(),
+        stopped_early: old.is_partial || new.is_partial,
         before: rate(0),
         after: rate(1),
         change: estimator.estimate(&change),

@@ -10,7 +10,7 @@ use super::render::{Candidate, Draft, MAX_SAMPLE_AGE, PromptGate};
 use super::tasks::ProposedTask;
 use crate::chat::{Message, messages_in};
 use crate::config::spelling::toml_string;
-use crate::config::{Config, Log};
+use crate::config::{Config, Log, Mean};
 use crate::expr::{Expr, Row, Template};
 use crate::output::OutputFile;
 use crate::project::Workspace;
@@ -67,8 +67,15 @@ pub fn set_up(
 
     for task in draft.tasks {
         let noise = &gate.noise[&task.name];
-        proposal.warnings.extend(doubts(&task.name, noise));
-        proposal.summary += &reach(task, noise);
+        if config.tasks[&task.name].measures(Mean::Gain) {
+            proposal.summary += &format!(
+                "On {}, the judge compares each changed answer with the base's, in two requests.\n",
+                task.name
+            );
+        } else {
+            proposal.warnings.extend(doubts(&task.name, noise));
+            proposal.summary += &reach(task, noise);
+        }
         if let Some(template) = constant_system(&requests, &task.name) {
             let file = |name: &str| format!("prompts/{name}.jinja");
             let file = file(&unused_name(&task.name, |it| beside(&file(it)).exists()));

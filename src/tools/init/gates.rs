@@ -1,13 +1,18 @@
 //! The rules and gates that a first config starts with.
 
+use super::goal::Goal;
 use super::noise::Noise;
-use super::tasks::{CASES_BY_TRAFFIC, FEWEST_TO_SETTLE, ProposedTask};
+use super::tasks::{FEWEST_TO_SETTLE, ProposedTask};
 use super::toml::Toml;
 use crate::config::spelling::literal;
 use crate::stats::clopper_pearson;
 
 /// With fewer cases, a few chance differences would keep a rate's bound from clearing its limit.
 const FEWEST_FOR_A_RATE: usize = 100;
+/// The same for a bet on a limit of 2%.
+const FEWEST_FOR_A_BET: usize = 600;
+/// With fewer cases, not even a margin of a half can be cleared.
+const FEWEST_FOR_A_GAIN: usize = 12;
 /// A sound candidate may differ from the log this often, by its own noise and by production's.
 const NOISE: f64 = 0.02;
 /// A count's limit bears that noise at this level.
@@ -66,47 +71,107 @@ pub fn write_for_ci(toml: &mut Toml, task: &ProposedTask, noise: Option<&Noise>)
     }
 }
 
-pub fn write(toml: &mut Toml, task: &ProposedTask, has_threads: bool) {
+/// What a task's gates are to ask, and of which sample.
+#[derive(Clone, Copy)]
+pub struct Aim {
+    /// As `--goal` gave it.
+    pub goal: Option<Goal>,
+    pub has_threads: bool,
+    pub is_sequential: bool,
+}
+
+pub fn write(toml: &mut Toml, task: &ProposedTask, aim: Aim) {
+    let calls = task.calls.len();
     // A few calls beside large tasks must not keep the verdict open for good.
-    let counted =
-        Some(task.calls.len()).filter(|calls| task.is_the_rest && *calls < FEWEST_TO_SETTLE);
-    begin(toml, task, "agrees with production");
-    toml.set("among", "reference.valid");
-    match counted {
-        Some(calls) => count(toml, "not agrees", calls, calls / 20),
-        None => {
-            toml.set("rate", "agrees");
-            toml.guess_value("at_least", 0.95, LIMIT_IS);
-        }
-    }
-    begin(toml, task, "few new invalid answers");
-    match counted {
-        Some(calls) => count(toml, NEW_INVALID, calls, 0),
-        // A bound must allow for the longest thread, and so stays above 2% even without a fault.
-        None if has_threads => {
-            toml.set("count", NEW_INVALID);
-            toml.guess_value(
-                "at_most",
-                task.calls.len().min(CASES_BY_TRAFFIC) / 100,
-                LIMIT_IS,
-            );
-        }
-        None => {
-            toml.set("rate", NEW_INVALID);
-            toml.guess_value("at_most", 0.02, LIMIT_IS);
-        }
-    }
-    for (label, calls) in rare_decisions(task) {
-        begin(toml, task, &format!("keeps the rare decision {label}"));
-        toml.set("among", &format!("logged.decision == {}", literal(label)));
-        match task.take().min(*calls) {
-            cases if cases < FEWEST_FOR_A_RATE => count(toml, "not agrees", cases, cases / 10),
-            _ => {
+    let is_small = task.is_the_rest && calls < FEWEST_TO_SETTLE;
+    match Goal::of(aim.goal, task) {
+        Goal::NoWorse => write_no_worse(toml, task, is_small),
+        Goal::Same => {
+            begin(toml, task, "agrees with production");
+            toml.set("among", "reference.valid");
+            if is_small {
+                count(toml, "not agrees", calls, calls / 20);
+            } else {
                 toml.set("rate", "agrees");
-                toml.guess_value("at_least", 0.9, LIMIT_IS);
+                toml.guess_value("at_least", 0.95, LIMIT_IS);
             }
         }
     }
+    // The wide margin of prose must not let wrong tool calls through.
+    let with_calls = task
+        .calls
+        .iter()
+        .filter(|call| !call.answer.tools.is_empty())
+        .count();
+    if task.is_prose() && aim.goal != Some(Goal::Same) && with_calls >= FEWEST_FOR_A_COUNT {
+        begin(toml, task, "keeps the tool calls");
+        toml.set("among", "reference.valid and reference.tools");
+        write_for_part(
+            toml,
+            with_calls.min(task.cases() * with_calls / calls).max(1),
+            aim.goal,
+            0.05,
+        );
+    }
+
+    begin(toml, task, "few new invalid answers");
+    if is_small {
+        count(toml, NEW_INVALID, calls, 0);
+    } else if aim.has_threads || aim.is_sequential && calls < FEWEST_FOR_A_BET {
+        // A bound would stay above 2% even without a fault.
+        toml.set("count", NEW_INVALID);
+        toml.guess_value("at_most", calls.min(400) / 100, LIMIT_IS);
+    } else {
+        toml.set("rate", NEW_INVALID);
+        toml.guess_value("at_most", 0.02, LIMIT_IS);
+    }
+
+    for (label, calls) in rare_decisions(task) {
+        begin(toml, task, &format!("keeps the rare decision {label}"));
+        toml.set("among", &format!("logged.decision == {}", literal(label)));
+        write_for_part(toml, task.take().min(*calls), aim.goal, 0.1);
+    }
+}
+
+pub fn write_no_worse(toml: &mut Toml, task: &ProposedTask, is_small: bool) {
+    begin(toml, task, "no worse than production");
+    let (margin, why) = match task.is_prose() || !task.shape.prose.is_empty() {
+        true => (0.1, "your tolerance, here a win rate of 45%"),
+        false => (0.02, LIMIT_IS),
+    };
+    toml.set("mean", "gain");
+    toml.guess_value(
+        "at_least",
+        -if is_small {
+            margin_for(task.calls.len(), margin)
+        } else {
+            margin
+        },
+        why,
+    );
+}
+
+/// The measure and the limit of a gate on a few cases, of which it may lose about this share.
+fn write_for_part(toml: &mut Toml, cases: usize, goal: Option<Goal>, tolerated: f64) {
+    if goal == Some(Goal::NoWorse) && cases >= FEWEST_FOR_A_GAIN {
+        toml.set("mean", "gain");
+        toml.guess_value("at_least", -margin_for(cases, tolerated), LIMIT_IS);
+    } else if (cases as f64) < FEWEST_FOR_A_RATE as f64 * 0.1 / tolerated {
+        count(
+            toml,
+            "not agrees",
+            cases,
+            (cases as f64 * tolerated + 1e-9) as usize,
+        );
+    } else {
+        toml.set("rate", "agrees");
+        toml.guess_value("at_least", 1.0 - tolerated, LIMIT_IS);
+    }
+}
+
+/// The margin that is `wanted`, or the least that a flawless candidate clears with some of these cases to spare.
+fn margin_for(cases: usize, wanted: f64) -> f64 {
+    ((800.0 / cases as f64).ceil() / 100.0).clamp(wanted, 0.5)
 }
 
 /// The limit is what is `tolerated`, or what noise may give, but always under half of the cases.

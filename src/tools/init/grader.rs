@@ -10,8 +10,8 @@ use crate::config::spelling::quoted_list;
 use crate::ingest::loose_name;
 use crate::util::text::joined;
 
-const JUDGE: &str = "Where prose differs from production's, the verdict stays open. To settle it, add an arm for a\n\
-    large model, and this to `grader`: { judge = \"ARM\", question = EXPRESSION }";
+const JUDGE: &str = "Where prose differs from production's, a `gain` gate takes the labels of `understudy review`.\n\
+    For a model to judge it, add its arm, and this to `grader`: { judge = \"ARM\", question = EXPRESSION }";
 
 /// What the answers of a task are made of.
 #[derive(Default)]
@@ -72,11 +72,19 @@ impl Shape {
         !self.has_calls && !self.has_json && self.texts.look_like_labels()
     }
 
+    pub fn has_prose_text(&self) -> bool {
+        self.texts.total() > 0 && !self.texts.are_short()
+    }
+
+    pub fn has_prose(&self) -> bool {
+        self.has_prose_text() || !self.prose.is_empty()
+    }
+
     pub fn in_words(&self) -> String {
         let text = match self.texts.total() {
             0 => None,
             _ if self.texts.are_short() => Some("short text"),
-            _ => Some("prose, which needs a judge where it differs"),
+            _ => Some("prose, which needs labels or a judge where it differs"),
         };
         let parts = [
             self.has_calls.then_some("tool calls in any order"),
@@ -90,8 +98,10 @@ impl Shape {
         words
     }
 
-    pub fn write(&self, toml: &mut Toml) {
-        if self.is_labels() {
+    /// `judge` is a further grader, as an inline table.
+    pub fn write(&self, toml: &mut Toml, judge: Option<String>) {
+        let has_judge = judge.is_some();
+        if self.is_labels() && !has_judge {
             return;
         }
         let lists = [("ignore", &self.ignore), ("prose", &self.prose)];
@@ -111,6 +121,7 @@ impl Shape {
             self.has_json
                 .then(|| format!("{{ match = \"json\"{options}{when} }}")),
             is_short.then(|| format!("{{ match = \"text\"{when} }}")),
+            judge,
         ];
         match &Vec::from_iter(graders.into_iter().flatten())[..] {
             [one] => toml.guess_value("grader", one, "compares the whole answer"),
@@ -123,7 +134,7 @@ impl Shape {
         if self.has_calls || self.has_json {
             toml.comment("It also takes `tolerance` for numbers, and `unordered` for lists whose order is free.");
         }
-        if !self.prose.is_empty() || self.texts.total() > 0 && !is_short {
+        if !has_judge && (!self.prose.is_empty() || self.texts.total() > 0 && !is_short) {
             toml.comment(JUDGE);
         }
     }

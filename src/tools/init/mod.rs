@@ -9,6 +9,7 @@ mod example;
 mod fields;
 mod first_look;
 mod gates;
+mod goal;
 mod grader;
 mod guess;
 mod layout;
@@ -24,6 +25,7 @@ mod values;
 use std::ops::Range;
 use std::path::Path;
 
+pub use self::goal::Goal;
 pub use self::guess::Named;
 use self::layout::Layout;
 pub use self::proposal::Proposal;
@@ -50,6 +52,8 @@ pub struct Options {
     pub candidate: Candidate,
     /// Whether to set up a prompt gate.
     pub ci: bool,
+    /// Without one, each task gets the goal that suits its answers.
+    pub goal: Option<Goal>,
 }
 
 pub fn propose(options: &Options, workspace: &Workspace) -> Result<Proposal> {
@@ -77,6 +81,17 @@ pub fn propose(options: &Options, workspace: &Workspace) -> Result<Proposal> {
     if tasks.is_empty() {
         return Err(Error::input(survey.why_nothing_is_replayable()));
     }
+    let needs_a_judge = |task: &&ProposedTask<'_>| {
+        options.ci
+            && candidate.judge.is_none()
+            && (Goal::of(options.goal, task) == Goal::NoWorse || task.is_prose())
+    };
+    if let Some(task) = tasks.iter().find(needs_a_judge) {
+        return Err(Error::input(format!(
+            "no one labels answers in CI, so the task `{}` needs a judge to say which of two is better; give --judge-url and --judge-model",
+            task.name
+        )));
+    }
     let paths = logs.iter().map(|log| from_config(log, config_path));
     let paths: Vec<String> = paths.collect::<Result<_>>()?;
     let draft = Draft {
@@ -84,12 +99,19 @@ pub fn propose(options: &Options, workspace: &Workspace) -> Result<Proposal> {
         layout: &layout,
         survey: &survey,
         tasks: &tasks,
+        goal: options.goal,
     };
     let config_with = |key: &dyn Fn(usize) -> String, gate: Option<&PromptGate>| {
         let url = without_keys(&candidate.url, key);
+        let after_those = |number| key(keys_in(&candidate.url).len() + number);
+        let judge = candidate
+            .judge
+            .clone()
+            .map(|[url, model]| [without_keys(&url, &after_those), model]);
         draft.config(
             &Candidate {
                 url,
+                judge,
                 ..candidate.clone()
             },
             gate,
@@ -101,7 +123,12 @@ pub fn propose(options: &Options, workspace: &Workspace) -> Result<Proposal> {
         1 => KEY_VARIABLE.to_owned(),
         _ => format!("{KEY_VARIABLE}_{number}"),
     };
-    let variables = Vec::from_iter((1..=keys_in(&candidate.url).len()).map(variable));
+    let urls = candidate
+        .judge
+        .iter()
+        .map(|it| &it[0])
+        .chain([&candidate.url]);
+    let variables = Vec::from_iter((1..=urls.map(|it| keys_in(it).len()).sum()).map(variable));
     let mut warnings = survey.counts.warnings();
     if survey.counts.check_unreadable(Log::DEFAULT_LOSS).is_err() {
         warnings.push("`run` stops at so many unreadable rows; mend them first".to_owned());
@@ -112,7 +139,7 @@ pub fn propose(options: &Options, workspace: &Workspace) -> Result<Proposal> {
             gap::remedy(gap::NO_TOOLS).trim_end_matches(", and draw again")
         ));
     }
-    warnings.extend(variables.iter().map(|name| format!("the config has `${{{name}}}` in place of a key in --url; export that key as {name} before a run")));
+    warnings.extend(variables.iter().map(|name| format!("the config has `${{{name}}}` in place of a key in a URL; export that key as {name} before a run")));
     let summary = render::summary(&layout, &survey, &tasks) + &example::shown(&config, &survey);
     let mut proposal = Proposal {
         files: Vec::new(),

@@ -3,11 +3,13 @@
 use indexmap::IndexMap;
 
 use super::gates;
+use super::gates::Aim;
+use super::goal::Goal;
 use super::layout::{Layout, PromptForm, Time};
 use super::naming::{excerpt, slug};
 use super::noise::Noise;
 use super::survey::Survey;
-use super::tasks::{CASES_BY_TRAFFIC, ProposedTask};
+use super::tasks::ProposedTask;
 use super::toml::Toml;
 use crate::config::spelling::{literal, quoted, quoted_list, toml_string};
 use crate::ingest::DateOrder;
@@ -26,6 +28,8 @@ pub struct Candidate {
     pub model: String,
     pub api: Option<String>,
     pub api_key_env: Option<String>,
+    /// The URL and the model of its judge.
+    pub judge: Option<[String; 2]>,
 }
 
 /// What a config is written from.
@@ -34,6 +38,7 @@ pub struct Draft<'a> {
     pub layout: &'a Layout,
     pub survey: &'a Survey,
     pub tasks: &'a [ProposedTask<'a>],
+    pub goal: Option<Goal>,
 }
 
 /// What a prompt gate adds to it. Each part is filled in as it is found out.
@@ -51,6 +56,10 @@ impl Candidate {
         slug(&self.model, "candidate").replace("logged", "candidate")
     }
 
+    fn judge_arm(&self) -> String {
+        unused_name("judge", |it| it == self.arm())
+    }
+
     /// A prompt gate's control: the same model, asked as it was in the log.
     pub fn control_arm(&self) -> String {
         unused_name("as-in-the-log", |it| it == self.arm())
@@ -64,7 +73,15 @@ impl Draft<'_> {
             layout,
             survey,
             tasks,
+            goal,
         } = *self;
+        let has_threads = survey.has_threads();
+        let is_no_worse = |task| Goal::of(goal, task) == Goal::NoWorse;
+        let aim = Aim {
+            goal,
+            has_threads,
+            is_sequential: gate.is_none() && !has_threads && tasks.iter().all(is_no_worse),
+        };
         let mut toml = Toml::default();
         toml.comment(
             "Written by `understudy init`. It runs as it stands; check each line marked \"guess\".",
@@ -77,9 +94,20 @@ impl Draft<'_> {
                 quoted_list(&gate.keep)
             ));
         }
-        arms_section(&mut toml, candidate, gate);
+        arms_section(&mut toml, candidate, gate, aim.is_sequential);
         for task in tasks {
-            task_section(&mut toml, task, layout, survey, gate.is_some());
+            let judge = candidate
+                .judge
+                .as_ref()
+                .filter(|_| is_no_worse(task) || task.shape.has_prose());
+            let judge = judge.map(|_| {
+                format!(
+                    "{{ judge = {}, question = {} }}",
+                    quoted(&candidate.judge_arm()),
+                    quoted(&question(layout))
+                )
+            });
+            task_section(&mut toml, task, layout, survey, gate.is_some(), judge);
             if let Some(file) = gate.and_then(|it| it.system_files.get(&task.name)) {
                 toml.line(format!(
                     "\n[tasks.{}.arms.{}]\nprompt = {{ system = {} }}",
@@ -90,8 +118,14 @@ impl Draft<'_> {
             }
             gates::write_rules(&mut toml, task);
             match gate {
+                Some(_) if is_no_worse(task) => {
+                    gates::write_no_worse(&mut toml, task, task.is_the_rest)
+                }
+                Some(_) if candidate.judge.is_some() && task.shape.has_prose() => {
+                    gates::write_no_worse(&mut toml, task, task.is_the_rest)
+                }
                 Some(gate) => gates::write_for_ci(&mut toml, task, gate.noise.get(&task.name)),
-                None => gates::write(&mut toml, task, survey.has_threads()),
+                None => gates::write(&mut toml, task, aim),
             }
         }
         toml.0
@@ -197,11 +231,49 @@ fn log_section(toml: &mut Toml, paths: &[String], layout: &Layout, survey: &Surv
     }
 }
 
-fn arms_section(toml: &mut Toml, candidate: &Candidate, gate: Option<&PromptGate>) {
+/// All that the model was told, since the judge must know the instructions too.
+fn question(layout: &Layout) -> String {
+    match &layout.prompt {
+        _ if !layout.presets.is_empty() => "row.request.messages".to_owned(),
+        PromptForm::Text {
+            system: Some(system),
+            user,
+            ..
+        } => format!("[{system} | default(''), {user}]"),
+        other => other.expression().to_owned(),
+    }
+}
+
+fn arms_section(
+    toml: &mut Toml,
+    candidate: &Candidate,
+    gate: Option<&PromptGate>,
+    is_sequential: bool,
+) {
     let (name, control) = (candidate.arm(), candidate.control_arm());
     arm_section(toml, &name, candidate);
+    if let Some([url, model]) = candidate.judge.clone() {
+        arm_section(
+            toml,
+            &candidate.judge_arm(),
+            &Candidate {
+                url,
+                model,
+                api: None,
+                api_key_env: None,
+                judge: None,
+            },
+        );
+    }
     let Some(gate) = gate else {
         toml.line(format!("\n[compare]\ncandidates = [\"{name}\"]"));
+        if is_sequential {
+            toml.guess_value(
+                "sequential",
+                "{ max_cases = 3000 }",
+                "asks until the gates are settled",
+            );
+        }
         return toml.comment("With the production model as a second arm, a control shows how much disagreement is noise:\n\
          control = { arm = \"production\", random = 40, disagreements = true }");
     };
@@ -252,6 +324,7 @@ fn task_section(
     layout: &Layout,
     survey: &Survey,
     is_ci: bool,
+    judge: Option<String>,
 ) {
     let mut models: IndexMap<String, usize> = IndexMap::new();
     for model in task.calls.iter().filter_map(|call| call.model.as_deref()) {
@@ -286,7 +359,7 @@ fn task_section(
     }
     token_limit_line(toml, task);
     temperature_lines(toml, task, is_ci);
-    task.shape.write(toml);
+    task.shape.write(toml, judge);
     decision_lines(toml, task);
 }
 
@@ -369,7 +442,7 @@ fn decision_lines(toml: &mut Toml, task: &ProposedTask) {
         toml.guess("confidence", confidence, "by its name");
     }
     let Some(expression) = &decision.expression else {
-        return toml.line(format!("take = {}  # cases", task.take()));
+        return toml.line(format!("cases = {}", task.cases()));
     };
     toml.guess("decision", expression, decision.why);
     if let Some(labels) = &decision.labels {
@@ -384,16 +457,14 @@ fn decision_lines(toml: &mut Toml, task: &ProposedTask) {
     }
     let counts = listed(&decision.counts);
     toml.comment(format!("One stratum for each logged decision: {counts}."));
-    let take = task.take();
-    toml.line(format!("take = {take}  # cases from each"));
-    // With only its equal share, a common decision's bounds would keep every gate open.
-    for (label, calls) in &decision.counts {
-        let by_traffic = CASES_BY_TRAFFIC * calls / task.calls.len();
-        if by_traffic > take && !label.ends_with("...") {
-            toml.line(format!("\n[[tasks.{}.strata]]", task.name));
-            toml.set("name", label);
-            toml.set("when", &format!("logged.decision == {}", literal(label)));
-            toml.line(format!("take = {by_traffic}"));
-        }
+    toml.line(format!(
+        "cases = {}  # shared between them by traffic",
+        task.cases()
+    ));
+    for (label, _) in gates::rare_decisions(task) {
+        toml.line(format!("\n[[tasks.{}.strata]]", task.name));
+        toml.set("name", label);
+        toml.set("when", &format!("logged.decision == {}", literal(label)));
+        toml.line(format!("take = {}  # for its own gate", task.take()));
     }
 }

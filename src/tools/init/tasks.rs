@@ -9,12 +9,13 @@ use super::naming::slug;
 use super::survey::{Call, KEPT_LETTERS, Probes, Survey};
 use crate::config::spelling::literal;
 use crate::expr::{Expr, label_of};
+use crate::stats::FEWEST_USEFUL_CASES;
 use crate::util::text::{joined, unused_name};
 
 const MAX_TASKS: usize = 12;
 const CASES_PER_TASK: usize = 600;
-/// No stratum gets less than its share of this many.
-pub const CASES_BY_TRAFFIC: usize = 400;
+/// Beyond each stratum's floor, this many cases follow the traffic.
+const CASES_BY_TRAFFIC: usize = 400;
 /// With fewer calls, not even a perfect candidate's bound clears the limit on invalid answers.
 pub const FEWEST_TO_SETTLE: usize = 150;
 /// A way of dividing the calls is no use if its largest groups leave out more than this share.
@@ -38,12 +39,21 @@ impl ProposedTask<'_> {
             .any(|call| !call.has_tools && !call.answer.tools.is_empty())
     }
 
-    /// The cases to draw from each stratum.
+    /// Whether most of its answers are prose alone.
+    pub fn is_prose(&self) -> bool {
+        let is_text = |call: &&&Call| call.answer.tools.is_empty() && call.answer.text.is_some();
+        self.shape.has_prose_text()
+            && 2 * self.calls.iter().filter(is_text).count() > self.calls.len()
+    }
+
+    /// The cases to share out by traffic.
+    pub fn cases(&self) -> usize {
+        CASES_PER_TASK.max(FEWEST_USEFUL_CASES * self.decision.counts.len() + CASES_BY_TRAFFIC)
+    }
+
+    /// The cases to draw from a stratum that has a gate of its own.
     pub fn take(&self) -> usize {
-        match self.decision.counts.len() {
-            0 => CASES_PER_TASK,
-            strata => (CASES_PER_TASK / strata).clamp(10, 200),
-        }
+        (CASES_PER_TASK / self.decision.counts.len().max(1)).min(200)
     }
 }
 

@@ -7,8 +7,13 @@ use crate::endpoint::{DEFAULT_CONCURRENCY, tokens_in};
 use crate::records::plan::{ArmCost, Effort};
 use crate::records::{Request, Usage};
 use crate::scoring::{Outcome, Score, TaskScores};
+use crate::verdict::{self, Next, Pace};
 
-pub fn of_run(config: &Config, tasks: &[TaskScores<'_>], requests: &[Request]) -> Vec<ArmCost> {
+pub fn of_run<'a>(
+    config: &'a Config,
+    tasks: &'a [TaskScores<'a>],
+    requests: &[Request],
+) -> Vec<ArmCost> {
     let mut costs: IndexMap<(&str, bool), ArmCost> = IndexMap::new();
     for scores in tasks {
         for (arm, endpoint) in config.endpoints_for(scores.task) {
@@ -25,6 +30,24 @@ pub fn of_run(config: &Config, tasks: &[TaskScores<'_>], requests: &[Request]) -
                 cost.to_ask = cost.to_ask.plus(work.wanted - work.stored, each);
                 cost.is_open_ended |= work.is_open_ended;
             }
+        }
+    }
+    if let Some(budget) = config.compare.max_cases() {
+        let pace = Pace {
+            least: 1,
+            doubles: false,
+        };
+        let goes_on =
+            |arm: &String| matches!(verdict::next_step(config, tasks, arm, pace), Next::Ask(..));
+        let open = Vec::from_iter(config.compare.candidates.iter().filter(|arm| goes_on(arm)));
+        for cost in costs.values_mut().filter(|it| !it.control) {
+            let is_settled = open.is_empty()
+                || config.compare.candidates.contains(&cost.arm) && !open.contains(&&cost.arm);
+            cost.to_ask = cost.to_ask.at_most(if is_settled {
+                0
+            } else {
+                (budget as u64).saturating_sub(cost.stored).max(1)
+            });
         }
     }
     costs.sort_by(|a, _, b, _| a.1.cmp(&b.1));

@@ -36,13 +36,19 @@ pub fn plan(mut project: Project<'_>, draw: &sample::Options) -> Result<Plan> {
     replay.run(&sample.cases, requests)?;
     project.follow_up(&mut replay, &sample.cases, requests, |_| Ok(()))?;
     let grades = replay.grade_check(&sample.cases, requests)?.clone();
-    let tasks = project.checked_scores(&sample.cases, requests, replay.answers(), &grades)?;
-
-    let mut gates = Vec::from_iter(
-        tasks
+    // A queue is read up to the first answer that a server has yet to give.
+    let is_sequential = config.compare.max_cases().is_some();
+    let calls_a_server = |arm: &str| {
+        config
+            .leaves(&config.arms[arm])
             .iter()
-            .flat_map(|task| verdict::prospects(config, task)),
-    );
+            .any(|it| it.endpoint().is_some())
+    };
+    let mut answers = replay.withdraw_answers();
+    answers.retain(|it| !is_sequential || it.result.is_ok() || !calls_a_server(&it.arm));
+    let tasks = project.checked_scores(&sample.cases, requests, &answers, &grades)?;
+
+    let mut gates = verdict::prospects(config, &tasks);
     let failed = gates.iter().filter(|it| it.prospect == Prospect::Failed);
     let failed: HashSet<String> = failed.map(|gate| gate.arm.clone()).collect();
     for gate in gates.iter_mut().filter(|gate| failed.contains(&gate.arm)) {
@@ -58,6 +64,7 @@ pub fn plan(mut project: Project<'_>, draw: &sample::Options) -> Result<Plan> {
     };
     Ok(Plan {
         format: Format,
+        is_sequential,
         costs,
         obstacles,
         proposals: tasks.iter().filter_map(proposal).collect(),
@@ -113,6 +120,12 @@ fn propose(
         task: task.name.clone(),
         more_cases,
         effort: cost::of_more_cases(config, scores, requests, more_cases),
-        toml: takes::as_toml(task, &takes),
+        toml: takes::as_toml(task, &takes, |stratum| {
+            scores
+                .cases
+                .iter()
+                .filter(|it| it.stratum == stratum)
+                .count()
+        }),
     })
 }

@@ -4,9 +4,11 @@ mod export;
 mod import;
 mod question;
 mod queue;
+mod run;
 mod server;
 
 pub use export::{check_replaceable, export};
 pub use import::import;
 pub use queue::ReviewQueue;
+pub use run::ReviewedRun;
 pub use server::serve;

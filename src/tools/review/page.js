@@ -7,6 +7,8 @@ let labeller;
 let cases = [];
 /** The place of the case on the screen. */
 let place = -1;
+/** Whether the gates are settled, if any rests on labels, and the cases that they wait for. */
+let standing = { is_settled: null, waiting: [] };
 let lastStep = Promise.resolve();
 
 async function ask(path, body) {
@@ -31,6 +33,7 @@ async function save(choice) {
   if (choice === saved.choice && text === saved.note) return;
   await ask(`cases/${saved.answers}`, { choice, note: text });
   Object.assign(saved, { choice, note: text });
+  standing = await ask("standing");
   showLabels();
 }
 
@@ -64,13 +67,18 @@ function showLabels() {
   const labelled = cases.filter((each) => each.choice).length;
   byId("count").textContent = `${labelled} of ${cases.length} labelled and saved · you are ${labeller}`;
   Object.assign(byId("progress"), { max: cases.length, value: labelled });
-  byId("done").hidden = labelled < cases.length;
+  byId("done").hidden = labelled < cases.length || standing.is_settled !== null;
+  byId("settled").hidden = !standing.is_settled;
+  byId("more").hidden = standing.is_settled !== false || standing.waiting.length > 0;
   byId("case").dataset.choice = cases[place].choice ?? "";
   for (const button of choiceButtons) button.setAttribute("aria-pressed", button.dataset.choice === cases[place].choice);
 }
 
-/** Goes round to the start; -1 where every case has a label. */
+/** The first that a gate waits for. Otherwise it goes round to the start; -1 where every case has a label. */
 function nextUnlabelled() {
+  const waiting = new Set(standing.waiting);
+  const awaited = cases.findIndex((each) => waiting.has(each.answers));
+  if (awaited >= 0) return awaited;
   const later = cases.findIndex((each, index) => index > place && !each.choice);
   return later >= 0 ? later : cases.findIndex((each) => !each.choice);
 }
@@ -116,6 +124,7 @@ addEventListener("pagehide", saveNote);
 
 queue(async () => {
   ({ labeller, cases } = await ask("cases"));
+  standing = await ask("standing");
   const wanted = Number(location.hash.slice(1)) - 1;
   await show(cases[wanted] ? wanted : Math.max(nextUnlabelled(), 0));
 });

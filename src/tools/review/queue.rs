@@ -1,15 +1,17 @@
-//! The disagreements to judge, in a shuffled order and each with its sides shuffled.
+//! The disagreements to judge, in the review's order and each with its sides shuffled.
 
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 use super::question::{Turn, question};
-use crate::project::{LabelFile, Project};
-use crate::records::{Format, Label, Labels, Ruling, draw_key};
+use crate::config::Config;
+use crate::records::{Format, Label, Ruling, draw_key};
 use crate::report::web::Shown;
+use crate::scoring::TaskScores;
 use crate::scoring::Texts;
 use crate::util::error::{Error, Result};
 use crate::util::text::suggest;
+use crate::verdict::{ReviewPlace, review_order};
 
 const LONGEST_ANSWER: usize = 30_000;
 
@@ -28,6 +30,7 @@ pub(super) struct Item {
     pub reference: Shown,
     pub candidate: Shown,
     reference_is_a: bool,
+    place: ReviewPlace,
 }
 
 /// What the reviewer says, who does not know whose answer is which.
@@ -41,17 +44,12 @@ pub(super) enum Choice {
 }
 
 impl ReviewQueue {
-    /// The stored run's disagreements, and the labels so far.
-    pub fn open(project: &Project<'_>, file: &LabelFile) -> Result<(Self, Labels)> {
-        let Project { config, store, .. } = project;
-        let cases = project.stored_sample()?.cases;
-        let requests = store.read_requests(config, &cases)?;
-        let stored = store.read_answers(config, &cases, &requests)?;
-        let texts = Texts::new(&requests, &stored);
+    /// The cases of a stored run.
+    pub fn of(config: &Config, tasks: &[TaskScores<'_>], texts: &Texts<'_>) -> Self {
         let mut items: IndexMap<String, Item> = IndexMap::new();
-        for scores in &project.scores(&cases, &requests, &stored)? {
+        for scores in tasks {
             for (arm, own) in &scores.candidates {
-                for (index, answers) in scores.disagreements(arm) {
+                for (place, index, answers) in review_order(config, scores, arm) {
                     let case = scores.cases[index];
                     // The key's last byte, since its first ones give the order.
                     let reference_is_a = draw_key(config.seed, answers)[31].is_multiple_of(2);
@@ -61,16 +59,18 @@ impl ReviewQueue {
                         stratum: case.stratum.clone(),
                         arms: Vec::new(),
                         question: question(config, scores.task, case, texts.request(case, None)),
-                        reference: Shown::of(scores, &texts, own.reference, index, LONGEST_ANSWER),
-                        candidate: Shown::of(scores, &texts, arm, index, LONGEST_ANSWER),
+                        reference: Shown::of(scores, texts, own.reference, index, LONGEST_ANSWER),
+                        candidate: Shown::of(scores, texts, arm, index, LONGEST_ANSWER),
                         reference_is_a,
+                        place,
                     });
+                    item.place = item.place.min(place);
                     item.arms.push((*arm).to_owned());
                 }
             }
         }
-        items.sort_by_cached_key(|answers, _| draw_key(config.seed, answers));
-        Ok((Self { items }, file.read_for(config, &cases, &stored)?))
+        items.sort_by(|_, one, _, other| one.place.cmp(&other.place));
+        Self { items }
     }
 
     /// Keeps these strata alone, or all if there are none. Unlike a choice by the candidate's

@@ -14,12 +14,15 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot};
 
 use super::ReviewQueue;
 use super::queue::{Choice, Item};
 use crate::project::LabelFile;
+use crate::records::Labels;
 use crate::report::web;
 use crate::util::error::{Error, Result};
+use crate::verdict::Standing;
 
 const LONGEST_NOTE: usize = 10_000;
 
@@ -39,6 +42,8 @@ struct Session {
     queue: ReviewQueue,
     file: LabelFile,
     labeller: String,
+    /// Asks where the gates stand. The scores borrow from the project, so they stay with the caller.
+    gates: mpsc::UnboundedSender<(Labels, oneshot::Sender<Standing>)>,
 }
 
 /// The reviewer's view of one label.
@@ -57,10 +62,13 @@ pub fn serve(
     file: LabelFile,
     labeller: String,
     port: u16,
+    mut standing: impl FnMut(&Labels) -> Standing,
     ready: impl FnOnce(&str),
 ) -> Result<()> {
     let secret = format!("{:032x}", rand::random::<u128>());
+    let (gates, mut questions) = mpsc::unbounded_channel();
     let app = routes(&secret).with_state(Arc::new(Session {
+        gates,
         queue,
         file,
         labeller,
@@ -68,7 +76,15 @@ pub fn serve(
     let run = async {
         let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
         ready(&format!("http://{}/{secret}/", listener.local_addr()?));
-        axum::serve(listener, app).await
+        let answer = async {
+            while let Some((labels, reply)) = questions.recv().await {
+                let _ = reply.send(standing(&labels));
+            }
+        };
+        tokio::select! {
+            served = axum::serve(listener, app).into_future() => served,
+            () = answer => Ok(()),
+        }
     };
     // One thread, so that labels reach the file in the order they came.
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -106,6 +122,7 @@ fn routes(secret: &str) -> Router<Arc<Session>> {
         .route(&format!("/{secret}/page.css"), style)
         .route(&format!("/{secret}/page.js"), script)
         .route(&format!("/{secret}/cases"), get(list))
+        .route(&format!("/{secret}/standing"), get(standing))
         .route(
             &format!("/{secret}/cases/{{answers}}"),
             get(show).post(save),
@@ -162,6 +179,14 @@ async fn list(State(session): State<Arc<Session>>) -> Reply<Json<Value>> {
     Ok(Json(
         json!({ "labeller": session.labeller, "cases": cases }),
     ))
+}
+
+async fn standing(State(session): State<Arc<Session>>) -> Reply<Json<Standing>> {
+    let (reply, answer) = oneshot::channel();
+    let _ = session
+        .gates
+        .send((session.file.read().map_err(our_fault)?, reply));
+    Ok(Json(answer.await.unwrap_or_default()))
 }
 
 /// Leaves out the stratum and the weight, which would tell the reference's decision.

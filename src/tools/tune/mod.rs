@@ -28,6 +28,9 @@ pub fn tune(project: &Project<'_>) -> Result<Tuning> {
         workspace,
         ..
     } = project;
+    if config.compare.max_cases().is_some() {
+        return Err(Error::input("`tune` does not go with `sequential`, since it tries each setting on a whole sample; take `sequential` out").at(config.path.display()));
+    }
     let cases = project.stored_sample()?.cases;
     let requests = store.read_requests(config, &cases)?;
     let answers = store.read_answers(config, &cases, &requests)?;
@@ -36,13 +39,9 @@ pub fn tune(project: &Project<'_>) -> Result<Tuning> {
         .collect::<Result<_>>()?;
     let tasks: Vec<_> = parsed
         .iter()
-        .map(|task| project.after_earlier_looks(task.score_with_check(config)?))
+        .map(|task| project.with_what_is_stored(task.score_with_check(config)?))
         .collect::<Result<_>>()?;
-    let early_stop = store.early_stop()?;
-    let judgement = verdict::judge(Evidence {
-        early_stop: early_stop.as_ref(),
-        ..Evidence::of_scores(config, &tasks)
-    });
+    let judgement = verdict::judge(Evidence::of_scores(config, &tasks));
     let (arms, texts) = (
         arms_to_tune(config, !workspace.arms.is_empty())?,
         Texts::new(&[], &answers),
@@ -52,7 +51,7 @@ pub fn tune(project: &Project<'_>) -> Result<Tuning> {
         let first = searches.len();
         for arm in &arms {
             let own = &task.candidates[arm.name.as_str()];
-            if own.comparison.estimator.stopped_early() {
+            if (0..own.comparison.candidate.len()).any(|case| !own.comparison.is_asked(case)) {
                 return Err(Error::input(format!(
                     "`{}` was stopped early, and `tune` needs all its answers; run without --early-stop",
                     arm.name

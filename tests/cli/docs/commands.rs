@@ -10,7 +10,12 @@ use super::{BACKDROP, ROOT, blocks, pages, project};
 use crate::support::{FakeServer, Project, Ran, Response, last_message};
 
 /// Pages that begin with no config, and pages whose first block is their config.
-const FROM_NOTHING: [&str; 3] = ["README.md", "docs/init.md", "docs/ci.md"];
+const FROM_NOTHING: [&str; 4] = [
+    "README.md",
+    "docs/no-worse.md",
+    "docs/init.md",
+    "docs/ci.md",
+];
 const WITH_OWN_CONFIG: [&str; 1] = ["docs/model-swap.md"];
 
 fn answer(post: &str) -> String {

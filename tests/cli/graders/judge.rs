@@ -126,11 +126,8 @@ fn a_judge_that_always_prefers_the_first_answer_gives_no_go_ahead() {
     let rows = || (0..40).map(|index| json!({"q": index, "old": "old", "new": "new"}));
     let (biased, fair) = (judge(|_| "first"), fair());
     let project = judged_by(&biased, PAIRWISE, rows());
-    project
-        .run(&["run"])
-        .exits(3)
-        .complains("the first answer in both orders");
-    assert_eq!(super::ungraded(&project), 40);
+    project.run(&["run"]).exits(3).says("were nonsense");
+    assert_eq!(figures(&project)["judge"]["by_order"], 40);
     judged_by(&fair, PAIRWISE, rows()).run(&["run"]).exits(0);
 }
 

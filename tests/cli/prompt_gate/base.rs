@@ -260,3 +260,76 @@ fn what_cannot_work_is_refused() {
             .complains(cause);
     }
 }
+
+#[test]
+fn paths_that_name_the_work_tree_lead_to_the_bases_files() {
+    let model = Model::flipping(0.0);
+    let linked = repository(&model, EXCESS);
+    std::os::unix::fs::symlink(
+        linked.path(PROMPT).canonicalize().unwrap(),
+        linked.path("link"),
+    )
+    .unwrap();
+    commit(linked.edit(CONFIG, PROMPT, "link"));
+    gate(linked.write(PROMPT, "Say delivery.")).exits(1);
+
+    let project = repository(&model, EXCESS);
+    let make = "import site, subprocess, sys, venv; venv.create('.venv')\n\
+        subprocess.run(['.venv/bin/python', '-c', \"import os, site; open(site.getsitepackages()[0] + '/app.pth', 'w').write(os.getcwd() + '/src')\"])";
+    Ran::of(
+        Command::new("python3")
+            .args(["-c", make])
+            .current_dir(project.path("")),
+    )
+    .exits(0);
+    let builder = "import json, sys, words\nfor line in sys.stdin:\n    \
+        print(json.dumps([{'role': 'system', 'content': words.SYSTEM}, json.loads(line)['messages'][1]]))";
+    project
+        .write(".gitignore", ".venv\n")
+        .write("build.py", builder)
+        .write("src/words.py", "SYSTEM = 'Route it.'");
+    commit(project.edit(
+        CONFIG,
+        &format!("messages = 'row.messages', system = '{PROMPT}'"),
+        "command = ['.venv/bin/python', '-B', 'build.py']",
+    ));
+    gate(project.write("src/words.py", "SYSTEM = 'Say delivery.'")).exits(1);
+}
+
+#[test]
+fn a_rule_that_reads_the_same_answer_otherwise_is_a_change_and_a_lost_template_is_named() {
+    let model = Model::flipping(0.0);
+    let project = repository(&model, &format!("grader = {{ match = 'text' }}\n{EXCESS}"));
+
+    gate(project.copy().edit(
+        CONFIG,
+        "decision = 'text'",
+        "decision = \"text | replace('shipping', 'billing')\"",
+    ))
+    .exits(1);
+    gate(project.edit(CONFIG, &format!(", system = '{PROMPT}'"), ""))
+        .exits(0)
+        .says("takes a template");
+}
+
+#[test]
+fn the_candidates_stored_answers_get_their_own_spot_check() {
+    let is_broken = Arc::new(AtomicBool::new(false));
+    let flag = is_broken.clone();
+    let server = FakeServer::start(move |request| {
+        let is_new = request["messages"][0]["content"] == "Please route it.";
+        Response::text(if is_new && flag.load(SeqCst) {
+            "other"
+        } else {
+            label(ticket_of(request))
+        })
+    });
+    let model = Model {
+        server,
+        has_drifted: is_broken,
+    };
+    let project = repository(&model, EXCESS);
+    gate(project.write(PROMPT, "Please route it.")).exits(0);
+    model.has_drifted.store(true, SeqCst);
+    gate(&project).exits(1);
+}

@@ -102,3 +102,34 @@ fn a_pinned_case_fails_by_name_and_only_if_it_misses_again() {
         .exits(2)
         .complains("incidents.jsonl:1: each line needs `expect`");
 }
+
+#[test]
+fn an_entry_stays_spent_when_the_config_moves_or_the_base_breaks() {
+    let model = Model::flipping(0.0);
+    let entry = "[[tasks.route.expected]]\nname = 'once'\nwhen = \"decision == 'delivery'\"";
+    let project = repository(
+        &model,
+        &format!(
+            "{RETEST}[[tasks.route.gates]]\nname = 'kept'\nrate = 'agrees'\nat_least = 0.9\n{entry}"
+        ),
+    );
+    project.write(PROMPT, "Say delivery.");
+    let moved = project.copy();
+    git(&moved, "mv understudy.toml gate.toml");
+    moved
+        .edit("gate.toml", "0.9", "0.8")
+        .run(&["run", "-c", "gate.toml", "--base", "HEAD"])
+        .exits(1)
+        .says("loosens the gate");
+    gate(
+        project
+            .copy()
+            .edit(CONFIG, "arms.app", "arms.next")
+            .edit(CONFIG, "['app']", "['next']"),
+    )
+    .exits(1);
+    commit(project.edit(CONFIG, PROMPT, "gone.jinja"));
+    gate(project.edit(CONFIG, "gone.jinja", PROMPT))
+        .exits(1)
+        .says("cannot be compared with the base's");
+}

@@ -176,5 +176,19 @@ async function review(url) {
   }
 }
 
+/** Labels the longer answer as the right one, until the page says to stop. */
+async function settle(url) {
+  await withPage(url, async (page) => {
+    for (let place = 1; await page.isHidden("#settled"); place++) {
+      await shows(page, "#place", new RegExp(`^Case ${place} of`));
+      assert.doesNotMatch(await page.innerText("body"), /shadow|production|candidate/);
+      const [a, b] = await texts(page, ".pair .text");
+      await page.keyboard.press(a.length > b.length ? "1" : "2");
+      await shows(page, "#count", new RegExp(`^${place} of`));
+    }
+    await assertFitsPhone(page);
+  });
+}
+
 const [name, ...rest] = process.argv.slice(2);
-await { demo, hostileReview, hostileReport, languages, large, review }[name](...rest);
+await { demo, hostileReview, hostileReport, languages, large, review, settle }[name](...rest);

@@ -72,3 +72,26 @@ fn labels_made_by_keyboard_outlive_a_reload_and_reach_the_report() {
     let found = &project.report()["tasks"]["triage"]["candidates"]["shadow"]["review"];
     assert_eq!([&found["labelled"], &found["candidate"]["hits"]], [3, 3]);
 }
+
+#[test]
+fn a_reviewer_labels_until_the_page_says_that_it_is_settled() {
+    for (answers, code) in [(["no", "yes, gladly"], 0), (["yes, gladly", "no"], 1)] {
+        let gate = "gates = [{ name = 'no worse', mean = 'gain', at_least = -0.1 }]";
+        let config = SHADOW
+            .replace("gates = []", gate)
+            .replace("[compare]", "[compare]\nsequential = { max_cases = 500 }");
+        let project = Project::new(
+            &config,
+            (0..500).map(|id| json!({ "id": id, "logged": answers[0], "shadow": answers[1] })),
+        );
+        project.run(&["run"]).exits(3);
+        let review = Review::start(&project, "tester");
+        check("settle", &[&review.url]);
+        project.run(&["report"]).exits(code);
+        let found = &project.report()["tasks"]["triage"]["candidates"]["shadow"];
+        assert_eq!(
+            found["review"]["labelled"],
+            found["sequential"]["cases_read"]
+        );
+    }
+}

@@ -1,7 +1,6 @@
 //! The sampling designs that the promise is checked on.
 
 use super::population::{Kind, Population};
-use crate::stats::StopFor;
 
 const ALL: usize = usize::MAX;
 
@@ -9,11 +8,10 @@ const ALL: usize = usize::MAX;
 pub struct Scenario {
     pub name: &'static str,
     pub population: Population,
-    pub early_stop: Option<StopFor>,
 }
 
 pub fn all() -> Vec<Scenario> {
-    let one_look = [
+    let all = [
         ("the case study", case_study()),
         ("rare faults in a heavy stratum", rare_faults()),
         ("tiny strata", tiny_strata()),
@@ -24,21 +22,8 @@ pub fn all() -> Vec<Scenario> {
         ("a subset across strata", subset()),
         ("a paired change", paired_change()),
     ];
-    let early = [
-        ("early stop for NO-GO", StopFor::NoGo),
-        ("early stop for both", StopFor::Both),
-    ];
-    let one_look = one_look.map(|(name, population)| Scenario {
-        name,
-        population,
-        early_stop: None,
-    });
-    let early = early.map(|(name, stop_for)| Scenario {
-        name,
-        population: stratified(&[(2500.0, 0.1, 800, 0.045), (1500.0, 0.4, 200, 0.08)]),
-        early_stop: Some(stop_for),
-    });
-    one_look.into_iter().chain(early).collect()
+    all.map(|(name, population)| Scenario { name, population })
+        .into()
 }
 
 /// One kind of request per stratum, given as rows, chance of being logged, take and fault rate.

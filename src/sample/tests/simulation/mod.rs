@@ -13,7 +13,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use crate::stats::{Levels, Look, Observation, Scale, StopFor, Threshold, clopper_pearson};
+use crate::stats::{Observation, Scale, Threshold, clopper_pearson};
 use designs::Scenario;
 use population::{Population, Sample};
 
@@ -55,14 +55,8 @@ fn simulate(scenario: &Scenario, population: &Population, draws: u32) -> Scores 
     let mut scores = Scores::default();
     for _ in 0..draws {
         let sample = population.draw(&keys, &mut random);
-        let fit = sample.fit(Look::Whole);
-        let go = match scenario.early_stop {
-            Some(stop_for) => passes_in_looks(&sample, limit, stop_for),
-            None => {
-                let finding = fit.decide(Threshold::AtMost(limit), Levels::single_look(LEVEL));
-                finding.holds == Some(true)
-            }
-        };
+        let fit = sample.fit();
+        let go = fit.decide(Threshold::AtMost(limit), LEVEL).holds == Some(true);
         let (low, high) = fit.bounds(0.975);
         scores.ours.add(go, high - low, draws);
 
@@ -75,17 +69,6 @@ fn simulate(scenario: &Scenario, population: &Population, draws: u32) -> Scores 
         scores.unweighted.add(go, 0.0, draws);
     }
     scores
-}
-
-fn passes_in_looks(sample: &Sample, limit: f64, stop_for: StopFor) -> bool {
-    let decided = Look::ALL.into_iter().find_map(|look| {
-        let levels = Levels::spent(LEVEL, look, stop_for);
-        sample
-            .fit(look)
-            .decide(Threshold::AtMost(limit), levels)
-            .holds
-    });
-    decided == Some(true)
 }
 
 /// The bound of a tool that takes the answered cases for a simple random sample.

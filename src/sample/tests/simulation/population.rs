@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::records::draw_key;
 use crate::sample::draw::{Draw, Drawn, Key};
-use crate::stats::{Design, Fit, Look, Observation, Scale, StratumFacts, Unit};
+use crate::stats::{Design, Fit, Observation, Scale, StratumFacts, Unit};
 
 /// Requests that behave alike.
 #[derive(Debug, Clone, Copy)]
@@ -142,10 +142,9 @@ impl Sample {
         }
     }
 
-    pub fn fit(&self, look: Look) -> Fit {
-        let design = self.design.subset(&self.design.taken_at(look));
+    pub fn fit(&self) -> Fit {
         let support = vec![self.scale.anything(); self.strata];
-        design.fit(self.scale, &self.observations, &support)
+        self.design.fit(self.scale, &self.observations, &support)
     }
 }
 

@@ -1,0 +1,90 @@
+//! The goals that `init` writes.
+
+use serde_json::{Value, json};
+
+use super::CONFIG;
+use super::judge::judge;
+use crate::support::traffic::{logged_call, model, says};
+use crate::support::{Project, Ran};
+
+fn essay(quality: u8, ticket: usize) -> Value {
+    says(format!(
+        "{quality}: Thank you for writing to us about ticket {ticket}. We have looked into it, and will write again within a day."
+    ))
+}
+
+fn init(answer: impl Fn(usize) -> Value, url: &str, flags: &[&str]) -> (Project, Ran) {
+    let project = Project::empty();
+    project.write_lines(
+        "log.jsonl",
+        (0..700).map(|ticket| logged_call(ticket, &json!({}), answer(ticket))),
+    );
+    let ran = project.run(
+        &[
+            &["init", "log.jsonl", "--url", url, "--model", "new"],
+            flags,
+        ]
+        .concat(),
+    );
+    (project, ran)
+}
+
+#[test]
+fn prose_is_judged_by_gain_with_a_judge_or_with_labels() {
+    let fair = judge(|_, truth| truth);
+    for (quality, code) in [(2, 0), (0, 1)] {
+        let candidate = model(move |ticket| essay(quality, ticket));
+        let (project, _) = init(
+            |ticket| essay(1, ticket),
+            &candidate.url(),
+            &["--judge-url", &fair.url(), "--judge-model", "j"],
+        );
+        let config = project.read(CONFIG);
+        assert!(
+            ["at_least = -0.1 ", "sequential = {", "cases = 600"]
+                .iter()
+                .all(|it| config.contains(it)),
+            "{config}"
+        );
+        project.run(&["run"]).exits(code);
+    }
+    let candidate = model(|ticket| essay(2, ticket));
+    init(|ticket| essay(1, ticket), &candidate.url(), &[])
+        .0
+        .run(&["run"])
+        .exits(3)
+        .says("understudy review");
+    init(|ticket| essay(1, ticket), &candidate.url(), &["--ci"])
+        .1
+        .exits(2)
+        .complains("--judge-url");
+}
+
+#[test]
+fn labels_get_the_goal_only_when_asked_and_a_rare_one_keeps_its_gate() {
+    let label = |ticket: usize| {
+        says(if ticket.is_multiple_of(20) {
+            "fraud"
+        } else {
+            ["billing", "shipping"][ticket % 2]
+        })
+    };
+    let (faithful, careless) = (
+        model(label),
+        model(move |ticket| label(ticket + 2 * usize::from(ticket.is_multiple_of(20)))),
+    );
+    assert!(
+        !init(label, &faithful.url(), &[])
+            .0
+            .read(CONFIG)
+            .contains("gain")
+    );
+    let (project, _) = init(label, &faithful.url(), &["--goal", "no-worse"]);
+    assert!(project.read(CONFIG).contains("at_least = -0.02 "));
+    project.run(&["run"]).exits(0);
+    project
+        .edit(CONFIG, &faithful.url(), &careless.url())
+        .run(&["run"])
+        .exits(3)
+        .says("keeps the rare decision fraud");
+}
