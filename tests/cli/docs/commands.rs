@@ -101,7 +101,8 @@ fn run(project: &Project, line: &str) {
         .env_remove("GITHUB_STEP_SUMMARY");
     if !is_server {
         let ran = Ran::of(&mut shell);
-        let expected = if line.contains("--split tune") { 3 } else { 0 };
+        let waits_for_a_label = line == "understudy run" && project.read("understudy.toml").contains("\"gain\"");
+        let expected = if line.contains("--split tune") || waits_for_a_label { 3 } else { 0 };
         return assert!(ran.code == expected, "{line}\n{}{}", ran.stdout, ran.stderr);
     }
     let mut server = shell.stdout(Stdio::piped()).spawn().unwrap();

@@ -74,8 +74,9 @@ fn a_job_that_is_run_again_keeps_its_verdict() {
     let project = repository(&model, EXCESS);
     gate(project.write(PROMPT, "Say delivery.")).exits(1);
     let before = model.server.request_count();
-    gate(&project).exits(1).says("This run sent 20 requests");
-    assert_eq!(model.server.request_count(), before + 20);
+    // Each side has its spot check.
+    gate(&project).exits(1).says("This run sent 40 requests");
+    assert_eq!(model.server.request_count(), before + 40);
 }
 
 #[test]
@@ -119,7 +120,7 @@ fn init_writes_a_gate_that_passes_its_own_pull_request() {
     .exits(0)
     .says("misses GO 19 times in 20")
     .says("of fraud is caught")
-    .says("costs about 460 requests");
+    .says("costs about 600 requests");
     let workflow = project.read(".github/workflows/prompt-gate.yml");
     for line in [
         "[\"trunk\"]",

@@ -100,7 +100,7 @@ fn a_lost_decision_rules_out_go_until_a_gate_covers_it() {
     project
         .run(&["run"])
         .exits(3)
-        .says("keeps the decision 'fraud' in only 0 of 40")
+        .says("keeps the decision 'fraud' in only 0 of 20")
         .says(among);
 
     let accepted = format!(

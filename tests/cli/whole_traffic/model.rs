@@ -40,10 +40,7 @@ fn the_rows_that_a_canary_wrote_are_no_evidence_for_it() {
     let weak = missing(|ticket| ticket < 300 && ticket % 5 == 0);
     for (candidate, code) in [(weak, 1), (sound(), 0)] {
         let project = from_init((0..2000).map(logged), &candidate);
-        project.write(
-            CONFIG,
-            project.read(CONFIG).replace("take = 200", "take = 1000"),
-        );
+        project.edit(CONFIG, "cases = 600", "cases = 2000");
         run(&project, "run").exits(code);
     }
 }
