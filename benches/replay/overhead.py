@@ -1,7 +1,13 @@
 """What a replay costs the client: understudy beside promptfoo, Inspect and hey.
 
 Each gets the same 2,000 synthetic prompts of 4 kB, at concurrency 32, against a server that
-answers at once. All but hey check each answer's JSON. See docs/replay-speed.md for the set-up.
+answers at once. All but hey check each answer's JSON.
+
+    sudo apt-get install hey time
+    npm install --prefix peers promptfoo@0.121.20
+    python3 -m venv peers/inspect && peers/inspect/bin/pip install inspect-ai==0.3.298 openai
+    python3 benches/replay/overhead.py \\
+        --promptfoo peers/node_modules/.bin/promptfoo --inspect peers/inspect/bin/inspect
 """
 
 import argparse

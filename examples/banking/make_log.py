@@ -1,6 +1,7 @@
 """Plays the production application: asks a model for each question's intent, and logs the calls.
 
 The questions are those of the public banking77 test set, as a CSV file of `text,category`.
+Its labels stand in for the answers of a hosted fallback, and for later checks on stolen cards.
 """
 
 import argparse
@@ -14,25 +15,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-SCHEMA = json.loads(Path(__file__).with_name("intent.schema.json").read_text("utf-8"))
-INTENTS = SCHEMA["properties"]["intent"]["enum"]
-SYSTEM = f"Name the intent of a bank customer's message, as JSON. Intents: {', '.join(INTENTS)}."
-EXAMPLES = [
-    ("My new card still has not come in the post.", "card_arrival"),
-    ("I would like a different PIN.", "change_pin"),
-    ("What rate do you use for euros?", "exchange_rate"),
-    ("Someone took my wallet with my card.", "lost_or_stolen_card"),
-    ("I want my money back for this purchase.", "request_refund"),
-    ("Please close my account.", "terminate_account"),
-]
+from app import INTENTS, SCHEMA, messages_for
 
-
-def messages_for(question: str) -> list[dict[str, str]]:
-    messages = [{"role": "system", "content": SYSTEM}]
-    for text, intent in EXAMPLES:
-        messages.append({"role": "user", "content": text})
-        messages.append({"role": "assistant", "content": json.dumps({"intent": intent})})
-    return [*messages, {"role": "user", "content": question}]
+FALLBACK_EVERY = 12
 
 
 def call(url: str, question: str) -> dict[str, Any]:
@@ -53,6 +38,8 @@ def call(url: str, question: str) -> dict[str, Any]:
         reply = json.load(response)
     return {
         "ts": sent.isoformat(),
+        "model": "production",
+        "question": question,
         "messages": messages,
         "response": reply["choices"][0]["message"]["content"],
         "usage": reply["usage"],
@@ -68,13 +55,20 @@ def main() -> None:
     arguments = parser.parse_args()
 
     asked: Counter[str] = Counter()
+    checks = ["request,outcome"]
     with arguments.questions.open(encoding="utf-8", newline="") as file:
         for number, question in enumerate(csv.DictReader(file), start=1):
             label = question["category"]
-            if label in INTENTS and asked[label] < arguments.per_intent:
-                asked[label] += 1
-                row = {"id": number, "label": label, **call(arguments.url, question["text"])}
-                sys.stdout.write(json.dumps(row) + "\n")
+            if label not in INTENTS or asked[label] == arguments.per_intent:
+                continue
+            asked[label] += 1
+            row = {"id": number, "label": label, **call(arguments.url, question["text"])}
+            if asked[label] % FALLBACK_EVERY == 0:
+                row.update(model="fallback", response=json.dumps({"intent": label}))
+            if "lost_or_stolen_card" in row["response"]:
+                checks.append(f"{number},{'confirmed' if label in row['response'] else 'rejected'}")
+            sys.stdout.write(json.dumps(row) + "\n")
+    Path("checks.csv").write_text("\n".join(checks) + "\n")
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ leave(0)
 
 
 def code_in(text: str, function: str) -> str:
-    """The code of a chat model's reply. A model that mends its draft means the later version."""
+    """The code of a chat model's reply. A model that fixes its draft means the later version."""
     blocks: list[str] = re.findall(
         r"^ *```[^\n]*\n(.*?)(?:^ *```|\Z)", text, re.MULTILINE | re.DOTALL
     )

@@ -5,7 +5,7 @@ use super::reading::Reading;
 use crate::config::Config;
 use crate::records::Case;
 use crate::records::report::{Estimate, GateReport, Quality};
-use crate::scoring::{Missing, Outcome, Score, TaskScores, observed};
+use crate::scoring::{Gain, Missing, Outcome, Score, TaskScores, observed};
 use crate::stats::{Observation, Support};
 
 #[derive(Clone)]
@@ -79,7 +79,13 @@ impl<'a> Comparison<'a> {
             let label = answer
                 .label_key
                 .and_then(|key| self.scores.candidates[self.arm].labels.get(&key));
-            label.copied().or(answer.gain.value())
+            let is_distrusted = matches!(answer.gain, Gain::ByJudge(_))
+                && self.scores.candidates[self.arm]
+                    .judge
+                    .is_some_and(|it| it.is_harsh);
+            label
+                .copied()
+                .or(answer.gain.value().filter(|_| !is_distrusted))
         };
         self.answer(case)
             .and_then(of)

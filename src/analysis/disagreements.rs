@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::{Comparison, GateOutcome};
 use crate::records::Attempt;
 use crate::records::report::{Disagreement, GateResult, Said};
-use crate::scoring::{Score, Symbol, Texts, input};
+use crate::scoring::{Score, Symbol, Texts, UNKNOWN_INPUT};
 use crate::util::text::clip;
 
 const SHOWN: usize = 6;
@@ -62,9 +62,9 @@ impl Comparison<'_> {
         let describe = |&(index, before, after): &(usize, &Score, &Score)| {
             let case = self.scores.cases[index];
             let against = open.iter().filter(|gate| gate.report.against[index]);
-            let request = texts.request(case, Some(self.arm));
+            let texts = texts.of(self.scores.task, case);
             let said = |arm: &str, score: &Score| {
-                let answer = texts.answer(self.scores, index, arm, Attempt::FIRST);
+                let answer = texts.answer(arm, Attempt::FIRST);
                 Said {
                     decision: clip(self.scores.text(score.decision), LONGEST_TEXT),
                     invalid: score.invalid.map(|why| self.scores.text(why).to_owned()),
@@ -79,7 +79,13 @@ impl Comparison<'_> {
                 stratum: case.stratum.clone(),
                 weight: case.weight,
                 gates: against.map(|gate| gate.report.name.clone()).collect(),
-                input: clip(&input(self.scores.task, case, request), LONGEST_TEXT),
+                input: clip(
+                    texts
+                        .input(Some(self.arm))
+                        .as_deref()
+                        .unwrap_or(UNKNOWN_INPUT),
+                    LONGEST_TEXT,
+                ),
                 truth: self
                     .scores
                     .truth(index)

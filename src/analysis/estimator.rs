@@ -9,6 +9,7 @@ use crate::scoring::{TaskScores, observed};
 use crate::stats::{
     Design, Fit, Observation, Scale, StratumFacts, Support, Unit, error_share, mcnemar_p,
 };
+use crate::util::text::may_be_abridged;
 
 #[derive(Clone)]
 pub struct Estimator<'a> {
@@ -78,8 +79,8 @@ impl<'a> Estimator<'a> {
         for stratum in &mut estimator.strata {
             let first = scores.logged().get(stratum.first_case);
             let decision = first.and_then(|logged| scores.decision(logged));
-            stratum.logged_decision =
-                decision.filter(|decision| is_pinned(scores.task, stratum.name, decision));
+            stratum.logged_decision = decision
+                .filter(|it| !may_be_abridged(it) && is_pinned(scores.task, stratum.name, it));
         }
         // A frozen sample may have been drawn with other settings.
         for (logged, index) in scores.logged().iter().zip(&estimator.stratum_of) {
@@ -276,22 +277,31 @@ impl<'a> Estimator<'a> {
         self.measure(Scale::Change, observe, |_| Scale::Change.anything())
     }
 
-    pub fn within(&self, stratum: usize, observe: impl Fn(usize) -> Observation) -> Measured {
-        let inside = |case| {
-            if self.stratum_of[case] == stratum {
-                observe(case)
-            } else {
-                Observation::Outside
+    /// A rate in each stratum by itself.
+    pub fn by_stratum(&self, observe: impl Fn(usize) -> Observation) -> Vec<Measured> {
+        let mut members = vec![Vec::new(); self.strata.len()];
+        self.stratum_of
+            .iter()
+            .enumerate()
+            .for_each(|(case, stratum)| members[*stratum].push(case));
+        let measure = |(stratum, cases): (usize, Vec<usize>)| {
+            let seen = Vec::from_iter(cases.iter().map(|it| {
+                if self.unit(*it).weight > 0.0 {
+                    observe(*it)
+                } else {
+                    Observation::Outside
+                }
+            }));
+            Measured {
+                fit: self.design.of_stratum(stratum, &cases).fit(
+                    Scale::Rate,
+                    &seen,
+                    &[Scale::Rate.anything()],
+                ),
+                counts: Counts::of(&seen),
             }
         };
-        let support = |other| {
-            if other == stratum {
-                Scale::Rate.anything()
-            } else {
-                Support::Never
-            }
-        };
-        self.measure(Scale::Rate, inside, support)
+        members.into_iter().enumerate().map(measure).collect()
     }
 
     /// The share of the traffic on which the reference decides `label`.

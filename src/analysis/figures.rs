@@ -101,14 +101,15 @@ impl Comparison<'_> {
             .fit
             .uncertainty_by_stratum();
         let mut reports = IndexMap::new();
+        let agreement = estimator.by_stratum(|case| self.agrees(case));
+        let invalid = estimator.by_stratum(|case| self.holds(case, |it| !it.is_valid()));
         for (index, stratum) in estimator.strata.iter().enumerate() {
-            let agreement = estimator.within(index, |case| self.agrees(case));
-            let invalid = estimator.within(index, |case| self.holds(case, |it| !it.is_valid()));
+            let (agreement, invalid) = (&agreement[index], &invalid[index]);
             let report = StratumReport {
-                agreement: estimator.estimate(&agreement),
+                agreement: estimator.estimate(agreement),
                 most_disagreement: 1.0 - agreement.fit.low(estimator.level),
                 uncertainty: uncertainty[index],
-                invalid: estimator.estimate(&invalid),
+                invalid: estimator.estimate(invalid),
                 decisions: tally(&mut decisions[index].iter().map(|it| it.to_string())),
             };
             reports.insert(stratum.name.to_owned(), report);

@@ -35,7 +35,7 @@ impl Comparison<'_> {
             if after.agrees == Some(false) && after.reproduces == Some(false) {
                 moved.entry(key(before, after)).or_default().push(case);
             }
-            if let Some(Ok(rerun)) = reruns.and_then(|it| it.outcomes[case].as_ref()) {
+            if let Some(Ok(rerun)) = reruns.and_then(|it| it.get(case)) {
                 *by_noise.entry(key(before, rerun)).or_default() +=
                     u64::from(rerun.reproduces == Some(false));
             }

@@ -1,11 +1,13 @@
-//! Where agreement is worse than elsewhere: by the task's `slices`, and over time.
+//! Agreement by the task's `slices`, and over time.
 
 use indexmap::IndexMap;
 
+use super::features::slice_words;
+use super::findings::Search;
 use super::{Comparison, OTHER};
 use crate::records::report::{Drift, Estimate, SliceValue};
 use crate::scoring::Symbol;
-use crate::stats::{Bounded, Observation, Scale};
+use crate::stats::{Observation, Scale};
 
 /// Values beyond the most frequent are pooled.
 const MOST_VALUES: usize = 30;
@@ -16,8 +18,8 @@ const CUTS: [f64; 3] = [0.25, 0.5, 0.75];
 type Members = IndexMap<String, Vec<usize>>;
 
 impl Comparison<'_> {
-    /// Worst first, with Bonferroni's correction over all values of all slices.
-    pub fn slices(&self) -> IndexMap<String, Vec<SliceValue>> {
+    /// Worst first.
+    pub fn slices(&self, search: &Search) -> IndexMap<String, Vec<SliceValue>> {
         let values = self.scores.candidates[self.arm]
             .slices
             .iter()
@@ -30,22 +32,25 @@ impl Comparison<'_> {
             .cloned()
             .zip(values)
             .collect();
-        let comparisons = slices.values().map(IndexMap::len).sum();
         let total = self.weight_of(0..self.candidate.len());
-        let report = |(value, cases): (String, Vec<usize>)| {
+        let report = |name: &str, (value, cases): (String, Vec<usize>)| {
             let mut inside = vec![false; self.candidate.len()];
             cases.iter().for_each(|case| inside[*case] = true);
-            let agreement = self.agreement_where(|case| inside[case], comparisons);
-            let rest = self.agreement_where(|case| !inside[case], comparisons);
             SliceValue {
-                value,
                 share: self.weight_of(cases.into_iter()) / total,
-                worse: is_clearly_below(&agreement, &rest),
-                agreement,
+                worse: search.flagged.contains(&slice_words(name, &value)),
+                agreement: self.estimate_where(
+                    Scale::Rate,
+                    &|case| self.agrees(case),
+                    &|case| inside[case],
+                    1,
+                ),
+                value,
             }
         };
         let worst_first = |(name, members): (String, Members)| {
-            let mut values: Vec<SliceValue> = members.into_iter().map(report).collect();
+            let mut values: Vec<SliceValue> =
+                members.into_iter().map(|it| report(&name, it)).collect();
             let rank = |slice: &SliceValue| slice.agreement.value.unwrap_or(f64::INFINITY);
             values.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
             (name, values)
@@ -112,10 +117,6 @@ impl Comparison<'_> {
         cases.map(|case| self.estimator.unit(case).weight).sum()
     }
 
-    fn agreement_where(&self, inside: impl Fn(usize) -> bool, comparisons: usize) -> Estimate {
-        self.estimate_where(Scale::Rate, &|case| self.agrees(case), &inside, comparisons)
-    }
-
     /// With an interval that holds together with those of the other `comparisons`.
     fn estimate_where(
         &self,
@@ -135,10 +136,6 @@ impl Comparison<'_> {
 }
 
 fn is_clearly_below(lower: &Estimate, higher: &Estimate) -> bool {
-    let bounded = |estimate: &Estimate| {
-        let Estimate { low, high, .. } = *estimate;
-        estimate.value.map(|value| Bounded { value, low, high })
-    };
-    let both = bounded(lower).zip(bounded(higher));
+    let both = lower.bounded().zip(higher.bounded());
     both.is_some_and(|(lower, higher)| lower.is_clearly_below(higher))
 }

@@ -60,6 +60,12 @@ pub fn summarize_usage(cases: &[&Case], answers: &[Outcome]) -> UsageSummary {
     // Without its second hops, a cascade would look as quick and as cheap as its first stage.
     let steps = || answers.iter().flatten().flat_map(|it| &it.route.steps);
     summary.cost = (summary.cost).filter(|_| !steps().any(Step::has_unknown_cost));
+    let priced = cases
+        .iter()
+        .zip(answers)
+        .filter_map(|(case, it)| Some((case.weight, it.as_ref().ok()?.usage.cost?)));
+    let (weight, cost) = priced.fold((0.0, 0.0), |all, it| (all.0 + it.0, all.1 + it.0 * it.1));
+    summary.mean_cost = summary.cost.filter(|_| weight > 0.0).map(|_| cost / weight);
     if steps().any(|step| step.usage.latency.is_none()) {
         latencies.clear();
     }

@@ -23,7 +23,7 @@ mod responses;
 pub mod schema;
 mod stop_reason;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod tool_call;
 mod tools;
 mod translate;

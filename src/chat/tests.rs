@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-fn sent(chat: &Value, dialect: Dialect, model: &str) -> Result<Value, String> {
+pub fn sent(chat: &Value, dialect: Dialect, model: &str) -> Result<Value, String> {
     let written = write_request(&chat.to_string(), dialect, model)?;
     Ok(written.map_or(chat.clone(), |it| it.body.into()))
 }
@@ -16,8 +16,35 @@ fn stored(native: &Value) -> Value {
     read_request(native.clone()).unwrap().write().into()
 }
 
+/// A conversation with a tool call, in each API that is only read.
+pub fn other_requests() -> [Value; 2] {
+    [
+        json!({
+            "systemInstruction": {"parts": [{"text": "Sort."}]},
+            "contents": [
+                {"role": "user", "parts": [{"text": "Hi"}, {"inlineData": {"mimeType": "image/png", "data": "AAAA"}}]},
+                {"role": "model", "parts": [{"functionCall": {"name": "f", "args": {"a": 1}}, "thoughtSignature": "s"}]},
+                {"role": "user", "parts": [{"functionResponse": {"name": "f", "response": {"b": 2}}}]},
+            ],
+            "tools": [{"functionDeclarations": [{"name": "f", "parameters": {"type": "OBJECT", "properties": {"a": {"type": "INTEGER"}}}}]}],
+            "toolConfig": {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": ["f"]}},
+            "generationConfig": {"maxOutputTokens": 9, "responseMimeType": "application/json", "responseSchema": {"type": "STRING"}},
+        }),
+        json!({
+            "system": [{"text": "Sort."}],
+            "messages": [
+                {"role": "user", "content": [{"text": "Hi"}, {"image": {"format": "png", "source": {"bytes": "AAAA"}}}]},
+                {"role": "assistant", "content": [{"toolUse": {"toolUseId": "c", "name": "f", "input": {"a": 1}}}]},
+                {"role": "user", "content": [{"toolResult": {"toolUseId": "c", "content": [{"json": {"b": 2}}]}}]},
+            ],
+            "toolConfig": {"tools": [{"toolSpec": {"name": "f", "inputSchema": {"json": {"type": "object"}}}}], "toolChoice": {"any": {}}},
+            "inferenceConfig": {"maxTokens": 9},
+        }),
+    ]
+}
+
 /// A request that all three APIs can express.
-fn any_chat(random: &mut ChaCha8Rng) -> Value {
+pub fn any_chat(random: &mut ChaCha8Rng) -> Value {
     let text = |random: &mut ChaCha8Rng| {
         *["Hi", "[1]", "{\"a\": 1}", "é\n\"", " "]
             .choose(random)
@@ -191,7 +218,7 @@ fn geminis_calls_get_ids_and_keep_their_signatures() {
 }
 
 /// One reply, `On it.` and `f({"a":1})` after some reasoning, whole and then as a stream.
-fn replies() -> Vec<[Value; 2]> {
+pub fn replies() -> Vec<[Value; 2]> {
     let output = json!([
         {"type": "reasoning", "summary": [{"type": "summary_text", "text": "Hm."}]},
         {"type": "message", "role": "assistant", "phase": "commentary", "content": [{"type": "output_text", "text": "Let me see."}]},

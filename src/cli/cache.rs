@@ -59,7 +59,7 @@ pub fn main(workspace: &Workspace, args: &Args) -> Result<u8> {
     }
     let cache = match args.action {
         Some(Action::Prune(_)) => Cache::open_alone(&path)?,
-        Some(Action::List) | None => Cache::open(&path)?,
+        Some(Action::List) | None => Cache::open_to_read(&path)?,
     };
     let mut shelves = of_arms(cache.list()?, &workspace.arms)?;
     let mut outcome = "are in";

@@ -68,13 +68,13 @@ enum Command {
     Report(report::Args),
     /// Read the disagreements in a browser, blind, and label who is right
     Review(review::Args),
-    /// What each arm would do to the production queue and the bill
+    /// What each arm would do to the queue and the cost in production
     Capacity(capacity::Args),
     /// From stored answers, find the cheapest setting of a cascade or a race that passes the gates
     Tune,
     /// Write the bundled case study into --out [default: reports/demo] and run it, offline
     Demo(demo::Args),
-    /// Compare two runs: what was fixed, what broke, and the paired test
+    /// Compare two runs: regressions and fixes on shared cases, or else gates side by side
     Diff(diff::Args),
     /// Shell completions, man pages and the config's JSON Schema
     #[command(subcommand)]

@@ -49,6 +49,7 @@ impl Config {
         Needed {
             whole: distinct(reads.map(|read| read.path[1..].to_vec()).collect()),
             shown: distinct(templates.flat_map(Template::fields).collect()),
+            read: distinct(self.fields_read(task)),
         }
     }
 

@@ -17,6 +17,12 @@ use crate::output::Checkout;
 use crate::util::error::{Error, Result};
 use crate::util::files::read_text;
 
+const LARGEST_CONFIG: usize = 10_000_000;
+const MOST_ARMS: usize = 200;
+const MOST_TASKS: usize = 10_000;
+const MOST_GATES: usize = 2000;
+const MOST_LABELS: usize = 10_000;
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RawConfig {
@@ -84,7 +90,10 @@ impl Config {
     }
 
     fn check(source: &Source) -> Result<Self> {
+        source.check_count("bytes", source.text.len(), LARGEST_CONFIG)?;
         let raw: RawConfig = parse::deserialize(source)?;
+        source.check_count("arms", raw.arms.len(), MOST_ARMS)?;
+        source.check_count("tasks", raw.tasks.len(), MOST_TASKS)?;
         let log = optional(&raw.log, |log| Log::check(log, source))?;
         let presets = log
             .as_ref()
@@ -114,12 +123,19 @@ impl Config {
             if let Some(lack) = config.lack_of(&task) {
                 return Err(Error::input(format!("the task `{name}` {lack}")).at(&task.place));
             }
+            source.check_count("gates in one task", task.gates.len(), MOST_GATES)?;
+            source.check_count(
+                "labels in one task",
+                task.base.answer_rules.labels.as_ref().map_or(0, Vec::len),
+                MOST_LABELS,
+            )?;
             task.check_names_are_set()?;
             config.has_gates |= task.deciding_gates().next().is_some();
             let needed = config.find_needed_fields(&task);
-            task.pinned
-                .iter_mut()
-                .for_each(|it| it.case.remove_credentials(&needed));
+            for it in &mut task.pinned {
+                let row = it.case.load_row()?.fields;
+                it.case.set_row(row, &needed)?;
+            }
             config.needed_fields.insert(name.clone(), needed);
             config.tasks.insert(name, task);
         }

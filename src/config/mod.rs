@@ -190,33 +190,24 @@ impl Config {
         fingerprint.hex()
     }
 
-    /// The fingerprint of everything that decides an arm's request for a case.
-    pub fn request_made_from(&self, task: &Task, arm: &Arm, row: &serde_json::Value) -> String {
+    /// The fingerprint of everything that decides an arm's request for a case, whose row is given as JSON.
+    pub fn request_made_from(&self, task: &Task, arm: &Arm, row: &str) -> String {
         let settings = Fingerprint::new().with(&task.settings_for(&arm.name).fingerprint);
         let shaping = arm.endpoint().map(|endpoint| endpoint.shaping.as_str());
-        settings
-            .with(shaping.unwrap_or_default())
-            .with_json(row)
-            .hex()
+        settings.with(shaping.unwrap_or_default()).with(row).hex()
     }
 
     /// The fingerprint of an arm's answer to a case: that of the request, and of who answers it.
-    pub fn answer_made_from(&self, task: &Task, arm: &Arm, row: &serde_json::Value) -> String {
+    pub fn answer_made_from(&self, task: &Task, arm: &Arm, row: &str) -> String {
         self.answer_fingerprint(task, arm, row, self.seed)
     }
 
     /// The same for any case under any seed, since another seed makes no other candidate.
     pub fn candidate_fingerprint(&self, task: &Task, arm: &Arm) -> String {
-        self.answer_fingerprint(task, arm, &serde_json::Value::Null, 0)
+        self.answer_fingerprint(task, arm, "null", 0)
     }
 
-    fn answer_fingerprint(
-        &self,
-        task: &Task,
-        arm: &Arm,
-        row: &serde_json::Value,
-        seed: u64,
-    ) -> String {
+    fn answer_fingerprint(&self, task: &Task, arm: &Arm, row: &str, seed: u64) -> String {
         let mut request = self.request_made_from(task, arm, row);
         if arm.is_pipeline() {
             request += &self.inner_fingerprint(task, arm, seed);

@@ -97,6 +97,16 @@ pub(super) fn check_known<T>(name: &str, among: &IndexMap<String, T>, what: &str
 }
 
 impl Source<'_> {
+    pub fn check_count(&self, what: &str, count: usize, most: usize) -> Result<()> {
+        match count <= most {
+            true => Ok(()),
+            false => Err(Error::input(format!(
+                "{}: it has {count} {what}, and the limit is {most}; divide it into several configs",
+                self.path.display()
+            ))),
+        }
+    }
+
     pub fn folder(&self) -> &Path {
         let parent = self.path.parent().filter(|it| !it.as_os_str().is_empty());
         parent.unwrap_or(Path::new("."))

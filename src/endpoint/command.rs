@@ -14,11 +14,7 @@ use crate::util::system::{Child, Program, Role};
 use crate::util::text::ascii_line;
 
 /// What the command is given. It is also what its answer is stored under.
-pub fn input_for(
-    row: &Value,
-    request: Option<&str>,
-    endpoint: &Endpoint,
-) -> Result<String, Failure> {
+pub fn input_for(row: &str, request: Option<&str>, endpoint: &Endpoint) -> Result<String, Failure> {
     let stored = request.unwrap_or("null");
     let written =
         write_request(stored, Dialect::Completions, &endpoint.model).map_err(Failure::case)?;
@@ -34,7 +30,7 @@ pub(super) async fn answer(
     let started = Instant::now();
     let mut child = Child::start(program, Role::OneCase, &[], endpoint.timeout)
         .map_err(|error| Failure::of_start(program, &error))?;
-    child.feed(ascii_line(input).into_bytes());
+    child.feed([ascii_line(input)]);
     let output = child
         .output()
         .await

@@ -44,7 +44,10 @@ impl Expr {
                 true => "; write an expression without `{{ }}`",
                 false => crate::util::text::invisible_space(source),
             };
-            Error::input(format!("{place}: in `{source}`: {cause}{advice}"))
+            Error::input(format!(
+                "{place}: in `{}`: {cause}{advice}",
+                crate::util::text::clip(source, 400)
+            ))
         })?;
         Ok(Self {
             node,
@@ -78,13 +81,19 @@ impl Expr {
 
     /// `row.task == 'triage'` runs on every row of a log, and needs no conversion of its sides.
     fn text_equality(&self, scope: &Scope<'_>) -> Option<bool> {
+        let (path, text) = self.as_text_equality()?;
+        Some(text == scope.find(path)?.as_str()?)
+    }
+
+    /// The name and the text of a condition such as `row.task == 'triage'`.
+    pub fn as_text_equality(&self) -> Option<(&[String], &str)> {
         let Node::Compare(Relation::Equal, left, right) = &self.node else {
             return None;
         };
         let (Node::Name(path), Node::Literal(literal)) = (&**left, &**right) else {
             return None;
         };
-        Some(literal.as_str()? == scope.find(path)?.as_str()?)
+        Some((path, literal.as_str()?))
     }
 
     /// The value, null where it is missing. A plain field comes exactly as the row has it.

@@ -12,6 +12,7 @@ use crate::util::text::json_escaping;
 
 pub(super) fn add_to(environment: &mut Environment<'_>) {
     environment.add_filter("tojson", tojson);
+    environment.add_filter("script", |text: &str| crate::util::text::script_of(text));
     environment.add_filter("truncate", truncate);
     environment.add_filter("wordwrap", wordwrap);
     environment.add_filter("striptags", minijinja_contrib::filters::striptags);

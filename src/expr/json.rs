@@ -60,7 +60,8 @@ pub fn label_of(value: &Value) -> Option<String> {
     }
 }
 
-fn canonical(value: &Value) -> Value {
+/// With sorted keys, and each number in one spelling.
+pub fn canonical(value: &Value) -> Value {
     match value {
         Value::Number(number) if number.as_str().contains(['.', 'e', 'E']) => match number.as_f64()
         {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use minijinja::Value;
 use minijinja::machinery::ast::{self, BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
-use minijinja::machinery::parse_expr;
+use minijinja::machinery::{Token, parse_expr, tokenize};
 
 use super::compare::Relation;
 use super::environment::{SHARED, cause, knows};
@@ -37,7 +37,37 @@ const COLLECTION_FILTERS: &[&str] = &[
 ];
 const TEXT_TESTS: &[&str] = &["endingwith", "lower", "startingwith", "upper"];
 
+/// Each operator may add a level to the tree, and each level takes room on the stack.
+const MOST_OPERATORS: usize = 1000;
+
+/// Takes an expression, or a template, whose tags are counted one by one.
+pub(super) fn check_size(source: &str, is_expression: bool) -> Result<(), String> {
+    let mut operators = 0;
+    for (token, _) in tokenize(source, is_expression, Default::default()).map_while(Result::ok) {
+        match token {
+            Token::BlockStart | Token::VariableStart => operators = 0,
+            Token::Ident(word) => {
+                operators += usize::from(["and", "or", "not", "if", "is", "in"].contains(&word))
+            }
+            Token::Str(_)
+            | Token::String(_)
+            | Token::Int(_)
+            | Token::Float(_)
+            | Token::Comma
+            | Token::Colon => {}
+            _ => operators += 1,
+        }
+        if operators > MOST_OPERATORS {
+            return Err(format!(
+                "an expression has more than the limit of {MOST_OPERATORS} operators; for many values, write `x in [a, b]`"
+            ));
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn parse(source: &str) -> Lowered {
+    check_size(source, true)?;
     lower(&parse_expr(source).map_err(|error| cause(&error))?)
 }
 

@@ -18,8 +18,8 @@ mod template;
 mod usage;
 
 pub use expression::{Comparison, Expr};
-pub use json::{embedded_json, label_of, walk};
-pub use row::{Cells, Row};
+pub use json::{canonical, embedded_json, label_of, walk};
+pub use row::{Cells, Row, RowBuf};
 pub use scope::{Found, Names, Scope};
 pub use template::Template;
 pub use usage::Tested;

@@ -61,3 +61,19 @@ impl Row<'_> {
         cells: Cells::Typed,
     };
 }
+
+/// A row that owns its fields.
+#[derive(Debug, Clone, Default)]
+pub struct RowBuf {
+    pub fields: Value,
+    pub cells: Cells,
+}
+
+impl RowBuf {
+    pub fn row(&self) -> Row<'_> {
+        Row {
+            fields: &self.fields,
+            cells: self.cells,
+        }
+    }
+}

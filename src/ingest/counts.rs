@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::records::JoinCounts;
 use crate::util::error::{Error, Result};
 
+pub const MAX_ROW_BYTES: usize = 128 << 20;
+
 /// Unreadable rows that are located one by one.
 const LOCATED: usize = 10;
 

@@ -33,7 +33,7 @@ impl JoinTable {
         let source = self.key.source();
         let Some(key) = key_of(&self.key, row)? else {
             return Err(Error::input(format!(
-                "the row has no `{source}`; mend it, or the join's `key`"
+                "the row has no `{source}`; fix it, or the join's `key`"
             )));
         };
         let own = typed(row);

@@ -13,6 +13,7 @@ use super::selection::Selection;
 use super::table::Table;
 use crate::expr::{Cells, Row};
 use crate::util::error::{Error, Result};
+use crate::util::files::{Spooled, is_large_json, parse_folded};
 use crate::util::system::{cores, map_in_parallel};
 
 pub struct LogRow<'a> {
@@ -43,9 +44,9 @@ pub(super) enum Whole<'a> {
 /// A whole row in its cheapest form.
 #[derive(Debug, Clone)]
 pub enum StoredRow {
-    Json(String),
-    Record(Preset, String),
-    Table(Arc<Table>, String),
+    Json(Spooled),
+    Record(Preset, Spooled),
+    Table(Arc<Table>, Spooled),
     /// Not read yet: see [`StoredRow::load`].
     Parquet(RowGroup, usize),
 }
@@ -86,10 +87,12 @@ impl LogRow<'_> {
 
     pub fn store(&self) -> StoredRow {
         match self.whole {
-            Whole::InFields => StoredRow::Json(self.fields.to_string()),
-            Whole::Json(text) => StoredRow::Json(text.to_owned()),
-            Whole::Record(preset, text) => StoredRow::Record(preset, text.to_owned()),
-            Whole::Table(table, text) => StoredRow::Table(table.clone(), text.to_owned()),
+            Whole::InFields => StoredRow::of(self.fields),
+            Whole::Json(text) => StoredRow::Json(Spooled::new(text.to_owned())),
+            Whole::Record(preset, text) => StoredRow::Record(preset, Spooled::new(text.to_owned())),
+            Whole::Table(table, text) => {
+                StoredRow::Table(table.clone(), Spooled::new(text.to_owned()))
+            }
             Whole::Parquet(group, index) => StoredRow::Parquet(group.clone(), index),
         }
     }
@@ -100,23 +103,34 @@ impl StoredRow {
         !matches!(self, Self::Parquet(..))
     }
 
+    pub fn of(fields: &Value) -> Self {
+        Self::Json(Spooled::new(fields.to_string()))
+    }
+
+    /// Long lists of numbers come folded.
     pub fn value(&self) -> Result<Value> {
-        let parsed = |text| {
-            serde_json::from_str(text)
-                .map_err(|error| Error::input(format!("a drawn row cannot be read: {error}")))
-        };
+        let unreadable = |error| Error::input(format!("a drawn row cannot be read: {error}"));
+        let mut row = Value::Null;
         match self {
-            Self::Json(text) => parsed(text),
-            Self::Record(preset, text) => Ok(presets::row_of(*preset, parsed(text)?)),
-            Self::Table(table, text) => {
-                let mut row = Value::Null;
-                table
-                    .parse(text, &Selection::WHOLE, &mut row)
-                    .map_err(Error::input)?;
-                Ok(row)
+            Self::Json(json) => row = parse_folded(&json.text()?).map_err(unreadable)?,
+            Self::Record(preset, json) => {
+                let json = json.text()?;
+                let mut record = parse_folded(&json).map_err(unreadable)?;
+                if is_large_json(&json) {
+                    preset
+                        .fields(false)
+                        .unwrap_or(Selection::WHOLE)
+                        .unfold(&mut record)
+                        .map_err(unreadable)?;
+                }
+                row = presets::row_of(*preset, record);
             }
-            Self::Parquet(group, index) => Ok(group.fetch(&[*index])?.pop().unwrap_or_default()),
+            Self::Table(table, text) => table
+                .parse(&text.text()?, &Selection::WHOLE, &mut row)
+                .map_err(Error::input)?,
+            Self::Parquet(group, index) => group.fetch([*index], |_, fetched| row = fetched)?,
         }
+        Ok(row)
     }
 
     /// Reads the Parquet rows among `rows`, in one pass over each row group that has any.
@@ -131,14 +145,15 @@ impl StoredRow {
                 wanted.entry(*index).or_default().push(row);
             }
         }
-        let fetch = |(group, wanted): (RowGroup, Wanted)| {
-            let values = group.fetch(&wanted.keys().copied().collect::<Vec<_>>())?;
-            for (value, rows) in values.iter().zip(wanted.into_values()) {
-                for row in rows {
-                    *row = Self::Json(value.to_string());
-                }
-            }
-            Ok(())
+        let fetch = |(group, mut wanted): (RowGroup, Wanted)| {
+            group.fetch(Vec::from_iter(wanted.keys().copied()), |index, value| {
+                let stored = Self::of(&value);
+                wanted
+                    .remove(&index)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|row| *row = stored.clone());
+            })
         };
         let results = map_in_parallel(groups.into_values(), cores(), fetch);
         results.into_iter().collect()

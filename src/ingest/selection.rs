@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::util::files::unfold_at;
+
 /// A tree of field names. Anything under a whole branch is wanted.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Selection {
@@ -53,6 +55,16 @@ impl Selection {
     pub fn prune(&self, row: &mut Value) {
         if let Some(fields) = row.as_object_mut() {
             fields.retain(|name, value| self.get(name).map(|wanted| wanted.prune(value)).is_some());
+        }
+    }
+
+    /// Unfolds the lists in what is wanted.
+    pub fn unfold(&self, value: &mut Value) -> serde_json::Result<()> {
+        match value.as_object_mut().filter(|_| !self.whole) {
+            Some(fields) => self.fields.iter().try_for_each(|(name, wanted)| {
+                fields.get_mut(name).map_or(Ok(()), |it| wanted.unfold(it))
+            }),
+            None => unfold_at(value, &[]),
         }
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::block::{Block, Cut, Record};
 use super::charset::{BOM, Charset};
+use super::counts::MAX_ROW_BYTES;
 use super::counts::{Place, ReadCounts};
 use super::json::{self, Framing};
 use super::table::Table;
@@ -14,7 +15,6 @@ use crate::util::error::{Error, Result};
 
 /// Small enough to stay in a core's cache between being read and being parsed.
 pub const BLOCK_BYTES: usize = 1 << 18;
-pub const MAX_ROW_BYTES: usize = 128 << 20;
 
 #[derive(Debug, Clone)]
 pub enum Syntax {

@@ -22,6 +22,7 @@ use super::unpack::{self, Content};
 use super::{LogReader, Preset, Visitor, json};
 
 use crate::util::error::Result;
+use crate::util::files::folded;
 use crate::util::secrets;
 
 const WAS_WINDOWS_1252: &str = "not UTF-8, so read as Windows-1252";
@@ -193,7 +194,13 @@ impl<'a> Worker<'a> {
         if let Some(visited) = visited {
             return Ok(visited);
         }
-        let parsed = self.parser.parse(text, wanted, fields)?;
+        // A first look parses every field, and only describes them.
+        let text = if self.log.max_records.is_some() {
+            folded(text)
+        } else {
+            Cow::Borrowed(text)
+        };
+        let parsed = self.parser.parse(&text, wanted, fields)?;
         if !fields.is_object() && !self.log.allows_lists() {
             return Err("it is JSON, but not an object".to_owned());
         }

@@ -36,6 +36,7 @@ pub enum OutputFile {
     Results,
     Messages,
     Cases,
+    Strata,
     Junit,
     Summary,
     Json(Page),
@@ -66,11 +67,13 @@ const REPORT: &str = r#"DOCUMENT"verdict": TEXT,\s*"redacted": "#;
 const TUNING: &str = r#"DOCUMENT"verdict": TEXT,\s*"level": "#;
 const FORECAST: &str = r#"DOCUMENT"fit": "#;
 const CASES: &str = "task,id,stratum,weight,arm,role,outcome,";
+const STRATA: &str = "task,stratum,rows,cases,rows_per_case,";
 const JUNIT: &str = r#"<\?xml [^>]*>\s*<testsuites name="understudy""#;
 const HTML: &str = r#"<!doctype html>\s*<html lang="en"><head><meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:;"#;
-const VERDICT_TITLE: &str = r"# (GO: .* passed every gate|NO-GO: .* cannot replace|INCONCLUSIVE: (this run does not show|no gate was run)|No verdict: the config)";
+const VERDICT_TITLE: &str = r"# (GO: (.* passed every gate|nothing changed since)|NO-GO: .* cannot replace|INCONCLUSIVE: (this run does not show|no gate was run)|No verdict: the config)";
 const TUNING_TITLE: &str = r"# Quality against cost\s";
-const FORECAST_TITLE: &str = r"(\*\*The simulation is a poor fit|# The queue and the bill\s)";
+const FORECAST_TITLE: &str =
+    r"(\*\*The simulation is a poor fit|# (The queue and the bill|Capacity and cost)\s)";
 const CHART: &str = r#"<svg xmlns="http://www.w3.org/2000/svg" class="chart" "#;
 const MESSAGE: &str = "(warning|error|note): ";
 const LABEL: &str = r#"\{"format":\d+,"answers":"k"#;
@@ -82,7 +85,7 @@ const MAN_PAGE: &str = r"(\.(ie|el) .*\n)*\.TH (?i:understudy)";
 const SERVER_LOG: &str = r#"\{"format":\d+,"id":TEXT,"time":"#;
 
 /// These show by themselves that a file is our output, and no log.
-const TELLING: [&str; 22] = [
+const TELLING: [&str; 23] = [
     CASE,
     REQUEST,
     ANSWER,
@@ -95,6 +98,7 @@ const TELLING: [&str; 22] = [
     TUNING,
     FORECAST,
     CASES,
+    STRATA,
     JUNIT,
     HTML,
     VERDICT_TITLE,
@@ -120,10 +124,10 @@ impl Page {
 
     /// Its files, apart from the charts.
     pub fn files(self) -> Vec<OutputFile> {
-        use OutputFile::{Cases, Html, Json, Junit, Markdown, Summary};
+        use OutputFile::{Cases, Html, Json, Junit, Markdown, Strata, Summary};
         let mut files = vec![Json(self), Html(self), Markdown(self)];
         if self == Self::Report {
-            files.extend([Junit, Summary, Cases]);
+            files.extend([Junit, Summary, Cases, Strata]);
         }
         files
     }
@@ -167,6 +171,7 @@ impl OutputFile {
             Self::Results => "results.jsonl",
             Self::Messages => "messages.log",
             Self::Cases => "cases.csv",
+            Self::Strata => "strata.csv",
             Self::Junit => "junit.xml",
             Self::Summary => "summary.md",
             Self::Json(page) => return format!("{}.json", page.stem()),
@@ -202,6 +207,7 @@ impl OutputFile {
             Self::Messages if in_used_folder => MESSAGE,
             Self::Messages => return false,
             Self::Cases => CASES,
+            Self::Strata => STRATA,
             Self::Junit => JUNIT,
             Self::Summary | Self::Markdown(Page::Report) => VERDICT_TITLE,
             Self::Markdown(Page::Tune) => TUNING_TITLE,

@@ -3,7 +3,7 @@
 use super::Project;
 use crate::config::{Fallback, Task};
 use crate::prompts;
-use crate::records::{Case, Request};
+use crate::records::{ByTask, Case, Request};
 use crate::util::console;
 use crate::util::error::Result;
 
@@ -15,8 +15,9 @@ impl Project<'_> {
         };
         let config = &mut self.config;
         config.take_base(checkout, self.workspace.sample.as_deref());
-        let mut requests = Vec::new();
+        let (mut requests, cases) = (Vec::new(), ByTask::new(cases));
         for name in Vec::from_iter(config.tasks.keys().cloned()) {
+            let cases = cases.of(&name);
             let with_control = config.tasks[&name].control.clone();
             config.drop_needless_control(&name);
             match prompts::build_for_task(config, &config.tasks[&name], cases) {
@@ -40,11 +41,12 @@ impl Project<'_> {
 
     /// Takes out the tasks that no candidate has changed, with their cases and requests.
     pub fn skip_unchanged(&mut self, cases: &mut Vec<Case>, requests: &mut Vec<Request>) {
+        let own = ByTask::new(&*requests);
         let tasks = self
             .config
             .tasks
             .values()
-            .filter(|task| self.is_unchanged(task, requests));
+            .filter(|task| self.is_unchanged(task, own.of(&task.name)));
         let unchanged = Vec::from_iter(tasks.map(|task| task.name.clone()));
         // A forecast needs the answers to every task.
         if !unchanged.is_empty()
@@ -56,16 +58,12 @@ impl Project<'_> {
         }
     }
 
-    fn is_unchanged(&self, task: &Task, requests: &[Request]) -> bool {
+    fn is_unchanged(&self, task: &Task, requests: &[&Request]) -> bool {
         let config = &self.config;
         let bodies = |arm: &str| {
             let parts = config.answering_within(&config.arms[arm]).into_iter();
-            let own = parts.flat_map(|part| {
-                requests
-                    .iter()
-                    .filter(|it| it.task == task.name && it.arm == part.name)
-            });
-            own.map(|it| it.body.get())
+            let own = parts.flat_map(|part| requests.iter().filter(|it| it.arm == part.name));
+            own.map(|it| &it.body)
         };
         !task.base_arms.is_empty()
             && config.compare.candidates.iter().all(|arm| {

@@ -2,7 +2,7 @@
 
 use super::store::LabelFile;
 use super::{Store, Workspace};
-use crate::config::{Config, Task};
+use crate::config::Config;
 use crate::output::Checkout;
 use crate::records::{Answer, Case, Request};
 use crate::sample::{self, Sample};
@@ -109,9 +109,9 @@ impl<'a> Project<'a> {
                 "the sample was drawn with another `seed` or with `cluster`, so `sequential` cannot read it; draw it again",
             ));
         }
-        for task in self.config.tasks.values() {
-            let logged = TaskAnswers::read(&self.config, task, &sample.cases, &[], &[])?;
-            lint::stage_without_a_cascade(&self.config, task)
+        for logged in TaskAnswers::of_all(&self.config, (&sample.cases, &[], &[])) {
+            let logged = logged?;
+            lint::stage_without_a_cascade(&self.config, logged.task)
                 .iter()
                 .for_each(console::warn);
             lint::against_sample(&self.config, &sample.manifest, &sample.cases, &logged)?;
@@ -120,71 +120,73 @@ impl<'a> Project<'a> {
     }
 
     /// Each task's answers, checked for the mistakes that only they show.
-    pub fn linted_answers<'c>(
+    pub fn linted_answers<'c, 't>(
         &'c self,
         cases: &'c [Case],
-        requests: &'c [Request],
-        answers: &[Answer],
-    ) -> impl Iterator<Item = Result<TaskAnswers<'c>>> {
-        self.config.tasks.values().map(move |task| {
-            let all = TaskAnswers::read(&self.config, task, cases, requests, answers)?;
+        requests: &'t [Request],
+        answers: &'t [Answer],
+    ) -> impl Iterator<Item = Result<TaskAnswers<'c, 't>>> {
+        TaskAnswers::of_all(&self.config, (cases, requests, answers)).map(|all| {
+            let all = all?;
             lint::against_answers(&self.config, &all).map(|()| all)
         })
     }
 
-    /// The scores of those answers. Each task's text is dropped before the next one is parsed.
+    /// The scores of those answers.
     pub fn linted_scores<'c>(
         &'c self,
         cases: &'c [Case],
-        requests: &'c [Request],
+        requests: &[Request],
         answers: &[Answer],
     ) -> Result<Vec<TaskScores<'c>>> {
-        self.linted_answers(cases, requests, answers)
-            .map(|all| self.with_what_is_stored(all?.score_with_check(&self.config)?))
-            .collect()
+        self.with_what_is_stored(
+            self.linted_answers(cases, requests, answers)
+                .map(|all| all?.score_with_check()),
+        )
     }
 
     /// The scores of answers that may be too few to lint, with the check that these `grades` allow.
     pub fn checked_scores<'c>(
         &'c self,
         cases: &'c [Case],
-        requests: &'c [Request],
+        requests: &[Request],
         answers: &[Answer],
         grades: &Grades,
     ) -> Result<Vec<TaskScores<'c>>> {
-        let score = |task: &'c Task| {
-            let mut all = TaskAnswers::read(&self.config, task, cases, requests, answers)?;
-            if task.external_graders().next().is_some() {
-                all.add_grades(grades)?;
-            }
-            self.with_what_is_stored(all.score_with_check(&self.config)?)
-        };
-        self.config.tasks.values().map(score).collect()
-    }
-
-    /// Every verdict pays for the misses that the output folder remembers, and counts the labels so far.
-    pub fn with_what_is_stored<'c>(&self, mut scores: TaskScores<'c>) -> Result<TaskScores<'c>> {
-        count_earlier_looks(&self.config, &mut scores, &self.store.history()?);
-        count_labels(
-            &self.config,
-            &mut scores,
-            &LabelFile::of(&self.config).read()?,
-        );
-        Ok(scores)
+        self.with_what_is_stored(
+            TaskAnswers::of_all(&self.config, (cases, requests, answers)).map(|all| {
+                let mut all = all?;
+                if all.task.has_external_graders() {
+                    all.grades.0.extend(grades.0.clone());
+                }
+                all.score_with_check()
+            }),
+        )
     }
 
     /// The scores without the check, where no verdict rests on them.
     pub fn scores<'c>(
         &'c self,
         cases: &'c [Case],
-        requests: &'c [Request],
+        requests: &[Request],
         answers: &[Answer],
     ) -> Result<Vec<TaskScores<'c>>> {
-        let read = |task| TaskAnswers::read(&self.config, task, cases, requests, answers);
-        self.config
-            .tasks
-            .values()
-            .map(|task| self.with_what_is_stored(read(task)?.score(&self.config)?))
-            .collect()
+        self.with_what_is_stored(
+            TaskAnswers::of_all(&self.config, (cases, requests, answers)).map(|all| all?.score()),
+        )
+    }
+
+    /// Every verdict pays for the misses that the output folder remembers, and counts the labels so far.
+    pub fn with_what_is_stored<'c>(
+        &self,
+        tasks: impl Iterator<Item = Result<TaskScores<'c>>>,
+    ) -> Result<Vec<TaskScores<'c>>> {
+        let mut tasks: Vec<_> = tasks.collect::<Result<_>>()?;
+        let (history, labels) = (self.store.history()?, LabelFile::of(&self.config).read()?);
+        for scores in &mut tasks {
+            count_earlier_looks(&self.config, scores, &history);
+            count_labels(&self.config, scores, &labels);
+        }
+        Ok(tasks)
     }
 }

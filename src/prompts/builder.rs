@@ -9,18 +9,19 @@ use super::logged;
 use crate::chat::Request;
 use crate::records::Case;
 use crate::util::error::{Error, Result};
-use crate::util::files::repair_surrogates;
+use crate::util::files::{parse_json, repair_surrogates};
 use crate::util::secrets;
 use crate::util::system::{Child, Program, Role};
 use crate::util::text::{ascii_line, clip};
 
-/// Starts the builder once, gives it a row a line, and reads a request a line.
-pub(super) fn run(
+/// Starts the builder once, gives it a row a line, and reads a request a line. Each is finished as it comes.
+pub(super) fn run<T>(
     program: &Program,
     timeout: Duration,
     (task, arm): (&str, &str),
     cases: &[&Case],
-) -> Result<Vec<Request>> {
+    finish: impl Fn(&Case, Request) -> T,
+) -> Result<Vec<T>> {
     let failure = |cause: String| Error::input(format!("the prompt builder `{program}` {cause}"));
     let variables = [("UNDERSTUDY_TASK", task), ("UNDERSTUDY_ARM", arm)];
     let mut builder =
@@ -29,12 +30,20 @@ pub(super) fn run(
                 "did not start: {error}; give the program and each argument as its own list item"
             ))
         })?;
-    let rows = cases.iter().map(|case| ascii_line(&case.row.to_string()));
-    builder.feed(String::from_iter(rows).into_bytes());
-    read_requests(BufReader::new(builder), cases).map_err(failure)
+    // A row that cannot be read back ends the input, and the builder's output is then too short.
+    let rows = Vec::from_iter(cases.iter().map(|case| case.row.clone()));
+    builder.feed(
+        rows.into_iter()
+            .map_while(|row| Some(ascii_line(&row.json().ok()?))),
+    );
+    read_requests(BufReader::new(builder), cases, finish).map_err(failure)
 }
 
-fn read_requests(mut output: BufReader<Child>, cases: &[&Case]) -> Result<Vec<Request>, String> {
+fn read_requests<T>(
+    mut output: BufReader<Child>,
+    cases: &[&Case],
+    finish: impl Fn(&Case, Request) -> T,
+) -> Result<Vec<T>, String> {
     let mut requests = Vec::new();
     loop {
         let progress = format!("after writing {} of {} lines", requests.len(), cases.len());
@@ -66,18 +75,19 @@ fn read_requests(mut output: BufReader<Child>, cases: &[&Case]) -> Result<Vec<Re
             "wrote more lines than the {} rows it was given",
             cases.len()
         ))?;
-        requests.push(read_request(line).map_err(|cause| {
+        let request = read_request(line).map_err(|cause| {
             format!(
                 "wrote a wrong line {number}, for case {:?}: {cause}",
                 case.id
             )
-        })?);
+        })?;
+        requests.push(finish(case, request));
         output.get_mut().made_progress();
     }
 }
 
 fn read_request(line: &str) -> Result<Request, String> {
-    match serde_json::from_str(&repair_surrogates(line)) {
+    match parse_json(&repair_surrogates(line)) {
         Ok(request @ Value::Object(_)) => Ok(logged::of_request(request)?),
         Ok(messages) => Ok(logged::of_messages(messages)?),
         Err(_) => Err(format!(

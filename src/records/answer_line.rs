@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Format, Reply};
+use crate::util::error::{Error, Result};
+use crate::util::files::Spooled;
 
 /// Which asking of one case an answer comes from, counted from 1. Attempts share no answer, not
 /// even through the cache.
@@ -34,9 +36,26 @@ pub struct Answer {
     /// Fingerprint of the row, the prompt settings and the arm.
     pub made_from: String,
     /// An error says nothing about the model: the case is failed, not invalid.
-    pub result: Result<Reply, String>,
+    pub result: Result<StoredReply, String>,
     /// What the task's `command` or `judge` made of it.
     pub grades: Vec<super::Grade>,
+}
+
+/// A reply that need not be in memory.
+#[derive(Debug, Clone, PartialEq)]
+pub struct StoredReply(Spooled);
+
+impl StoredReply {
+    pub fn new(reply: &Reply) -> Self {
+        Self(Spooled::new(
+            serde_json::to_string(reply).unwrap_or_default(),
+        ))
+    }
+
+    pub fn load(&self) -> Result<Reply> {
+        serde_json::from_str(&self.0.text()?)
+            .map_err(|error| Error::abandoned(format!("cannot read a reply back: {error}")))
+    }
 }
 
 /// The fields of a line that are not the reply's.
@@ -63,7 +82,7 @@ impl Answer {
         let head: Head = serde_json::from_str(line)?;
         let result = match head.error {
             Some(error) => Err(error),
-            None => Ok(serde_json::from_str(line)?),
+            None => Ok(StoredReply::new(&serde_json::from_str(line)?)),
         };
         Ok(Self {
             task: head.task,
@@ -83,11 +102,11 @@ impl Answer {
 impl Serialize for Answer {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         #[derive(Serialize)]
-        struct Line<'a> {
+        struct Line {
             #[serde(flatten)]
             head: Head,
             #[serde(flatten)]
-            reply: Option<&'a Reply>,
+            reply: Option<Reply>,
         }
         let head = Head {
             format: Format,
@@ -100,9 +119,10 @@ impl Serialize for Answer {
             grades: self.grades.clone(),
             error: self.result.as_ref().err().cloned(),
         };
+        let reply = self.result.as_ref().ok().map(StoredReply::load).transpose();
         Line {
             head,
-            reply: self.result.as_ref().ok(),
+            reply: reply.map_err(serde::ser::Error::custom)?,
         }
         .serialize(serializer)
     }

@@ -1,4 +1,4 @@
-//! `capacity.json`: what each arm would do to the production queue and the bill.
+//! `capacity.json`: what each arm would do to capacity and cost.
 //!
 //! Shares are fractions, times are seconds and memory is GiB.
 

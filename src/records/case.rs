@@ -1,13 +1,16 @@
 //! A line of `sample.jsonl`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::{Format, Split};
-use crate::expr::{Cells, Row};
+use crate::expr::{Cells, RowBuf};
+use crate::util::error::{Error, Result};
+use crate::util::files::{Spooled, parse_json, unfold_at};
 use crate::util::secrets::{self, Needed};
 
 /// A drawn row and its weight. The file lists cases by task, then stratum, then key.
@@ -34,7 +37,7 @@ pub struct Case {
     pub clock: Option<f64>,
     /// In the sequential mode: for each of the task's queues, the clock up to which every row was drawn.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub queues: BTreeMap<String, f64>,
+    pub queues: Arc<BTreeMap<String, f64>>,
     /// Seconds since 1970, where the config names a time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<f64>,
@@ -50,14 +53,14 @@ pub struct Case {
     pub split: Option<Split>,
     /// Fingerprints of the task's `where` and of the stratum's `when`, as they were at the draw.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub task_where: Option<String>,
+    pub task_where: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub stratum_when: Option<String>,
+    pub stratum_when: Option<Arc<str>>,
     /// The same of `[log] where`, and of the expressions for the probability and the cluster.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub log_where: Option<String>,
+    pub log_where: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub weighed_by: Option<String>,
+    pub weighed_by: Option<Arc<str>>,
     /// The model that answered in production, where a preset knows it to be another than `row.model`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub served_by: Option<String>,
@@ -66,18 +69,19 @@ pub struct Case {
     /// The fields of the row that were credentials or transport options, as `request.api_key`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub removed: Vec<String>,
-    pub row: Value,
-    /// The row's JSON before this process removed anything. It is never written.
+    pub row: Spooled,
+    /// The row before this process removed anything. It is never written.
     #[serde(skip)]
-    pub logged_row: Option<String>,
+    pub logged_row: Option<Spooled>,
 }
 
 impl Case {
-    pub fn row(&self) -> Row<'_> {
-        Row {
-            fields: &self.row,
+    pub fn load_row(&self) -> Result<RowBuf> {
+        let fields = parse_json(&self.row.text()?).map_err(|error| self.unreadable(error))?;
+        Ok(RowBuf {
+            fields,
             cells: self.cells,
-        }
+        })
     }
 
     /// Whether it is in the stratified sample, and not only in a queue.
@@ -85,21 +89,50 @@ impl Case {
         self.weight > 0.0
     }
 
-    pub fn remove_credentials(&mut self, needed: &Needed) {
-        let logged = self.row.to_string();
-        let removed = secrets::remove_from_row(&mut self.row, needed).paths;
+    /// Stores a row without its credentials. Its lists stay folded unless the task reads them.
+    pub fn set_row(&mut self, mut row: Value, needed: &Needed) -> Result<()> {
+        let mut read = needed.read.iter().chain(&needed.whole);
+        read.try_for_each(|path| unfold_at(&mut row, path))
+            .map_err(|error| self.unreadable(error))?;
+        let mut json = row.to_string();
+        let removed = secrets::remove_from_row(&mut row, needed).paths;
         if !removed.is_empty() {
             self.removed.extend(removed);
-            self.logged_row = Some(logged);
+            self.logged_row = Some(Spooled::new(std::mem::replace(&mut json, row.to_string())));
         }
+        if self.row.bytes() != json.len() || self.row.text()? != json {
+            self.row = Spooled::new(json);
+        }
+        Ok(())
+    }
+
+    fn unreadable(&self, cause: serde_json::Error) -> Error {
+        Error::input(format!(
+            "the row {:?} cannot be read: {cause}; leave it out with `where`",
+            self.id
+        ))
     }
 
     /// The case with its credentials, if it had any when it was read.
     pub fn as_logged(&self) -> Option<Self> {
         Some(Self {
-            row: serde_json::from_str(self.logged_row.as_ref()?).ok()?,
+            row: self.logged_row.clone()?,
             ..self.clone()
         })
+    }
+
+    /// Holds only once what every line of a task repeats.
+    pub fn share_with(&mut self, other: &Self) {
+        fn share<T: Clone + PartialEq>(own: &mut T, theirs: &T) {
+            if own == theirs {
+                own.clone_from(theirs);
+            }
+        }
+        share(&mut self.queues, &other.queues);
+        share(&mut self.task_where, &other.task_where);
+        share(&mut self.stratum_when, &other.stratum_when);
+        share(&mut self.log_where, &other.log_where);
+        share(&mut self.weighed_by, &other.weighed_by);
     }
 }
 

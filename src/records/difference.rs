@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::Format;
-use super::report::{AccuracyTest, Estimate, GateResult, VerdictKind};
+use super::report::{AccuracyTest, Estimate, GateReport, GateResult, VerdictKind};
+use crate::stats::Bounded;
 
 #[derive(Debug, Serialize)]
 pub struct Difference {
@@ -11,7 +12,9 @@ pub struct Difference {
     pub before: VerdictKind,
     pub after: VerdictKind,
     pub comparisons: Vec<Comparison>,
-    /// Tasks and candidates that have no counterpart, or no case in common with it.
+    /// Where the runs share few cases or none, as two months do.
+    pub unpaired: Vec<Trend>,
+    /// Tasks and candidates that have no counterpart.
     pub not_compared: Vec<String>,
 }
 
@@ -53,4 +56,29 @@ pub struct GateChange {
     pub name: String,
     pub before: Option<GateResult>,
     pub after: Option<GateResult>,
+}
+
+/// One candidate on one task, in two samples of their own.
+#[derive(Debug, Serialize)]
+pub struct Trend {
+    pub task: String,
+    pub arm_before: String,
+    pub arm_after: String,
+    pub before: Estimate,
+    pub after: Estimate,
+    /// The change in agreement.
+    pub change: Option<Bounded>,
+    /// Its part from the strata's changing sizes, and its part from the answers within them.
+    pub from_mix: Option<f64>,
+    pub from_answers: Option<Bounded>,
+    pub gates: Vec<GateTrend>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct GateTrend {
+    pub name: String,
+    pub before: Option<GateReport>,
+    pub after: Option<GateReport>,
+    /// Of its rate, with one-sided bounds. None unless both runs measured the same thing.
+    pub change: Option<Bounded>,
 }

@@ -45,7 +45,37 @@ pub struct Label {
     pub ruling: Option<Ruling>,
     pub note: String,
     pub labeller: String,
+    /// Who wrote the note, where that is not the labeller.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note_by: Option<String>,
     pub time: jiff::Timestamp,
+}
+
+impl Label {
+    pub fn signed_note(&self) -> String {
+        self.note_by.as_ref().map_or(self.note.clone(), |author| {
+            format!("{} ({author})", self.note)
+        })
+    }
+
+    /// Lays this over the stored label, which someone else may have changed since its writer `saw` one.
+    /// What the writer left as it was stays as it is stored, under its author's name.
+    pub fn over(mut self, stored: &Self, saw: (Option<Ruling>, &str)) -> Self {
+        let (mut author, theirs) = (
+            self.labeller.clone(),
+            stored.note_by.as_ref().unwrap_or(&stored.labeller),
+        );
+        if self.note == saw.1 || self.note == stored.note {
+            (self.note, author) = (stored.note.clone(), theirs.clone());
+        } else if stored.note != saw.1 && !stored.note.is_empty() {
+            self.note = format!("{} ({theirs})\n{}", stored.note, self.note);
+        }
+        if self.ruling == saw.0 && stored.ruling.is_some() {
+            (self.ruling, self.labeller) = (stored.ruling, stored.labeller.clone());
+        }
+        self.note_by = Some(author).filter(|it| *it != self.labeller && !self.note.is_empty());
+        self
+    }
 }
 
 /// The latest label for each pair of answers, by its fingerprint.

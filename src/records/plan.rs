@@ -10,7 +10,7 @@ pub struct Plan {
     pub format: Format<1>,
     pub costs: Vec<ArmCost>,
     pub gates: Vec<GatePlan>,
-    /// What no larger sample would mend. It is known once no request is left to send.
+    /// What no larger sample would fix. It is known once no request is left to send.
     pub obstacles: Vec<Obstacle>,
     /// One for each task that needs more cases.
     pub proposals: Vec<Proposal>,

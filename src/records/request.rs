@@ -1,9 +1,9 @@
 //! A line of `requests.jsonl`.
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use super::Format;
+use crate::util::files::Spooled;
 
 /// What one arm is asked for one case.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -15,5 +15,5 @@ pub struct Request {
     /// Fingerprint of the row and the prompt settings.
     pub made_from: String,
     /// A chat completion request, as it goes on the wire.
-    pub body: Box<RawValue>,
+    pub body: Spooled,
 }

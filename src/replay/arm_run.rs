@@ -3,7 +3,7 @@
 use super::progress::Display;
 use crate::config::{Arm, Config};
 use crate::endpoint::Route;
-use crate::records::{Attempt, Case, Reply, Request};
+use crate::records::{Attempt, Case, Request, StoredReply};
 use crate::replay::arms::{Bodies, Context, Question};
 use crate::util::error::Error;
 
@@ -27,7 +27,7 @@ pub struct Shared<'a> {
 }
 
 /// A reply, or why that one case has none.
-pub type CaseResult = Result<Reply, String>;
+pub type CaseResult = Result<StoredReply, String>;
 
 impl ArmRun<'_, '_> {
     /// Names the arm, and says how to go on.

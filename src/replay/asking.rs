@@ -11,7 +11,7 @@ use super::spot_check::SpotCheck;
 use super::{order, truncation};
 use crate::config::{Config, Task};
 use crate::endpoint::Failure;
-use crate::records::{Answer, Case};
+use crate::records::{Answer, Case, StoredReply};
 use crate::util::error::Error;
 
 /// Cases under way beyond those in flight, so that a slot never waits while others back off.
@@ -55,20 +55,21 @@ impl ArmRun<'_, '_> {
         }
         let mut results = asked?;
         spot_check.measure_noise(&results)?;
-        truncation::mark_cut_prompts(
+        let notes = truncation::mark_cut_prompts(
             shared.config,
             shared.bodies,
             self.arm,
             &self.cases,
             &mut results,
         )?;
+        progress.note(&notes);
         progress.finish(&results);
         self.check_some_answered(shared.config, &results)
             .map_err(Failure::Stop)?;
         let answers = self.cases.iter().zip(results);
         Ok(answers
             .map(|(case, result)| self.answer(shared.config, case, result))
-            .collect())
+            .collect::<Result<_, _>>()?)
     }
 
     fn label(&self, config: &Config) -> String {
@@ -92,7 +93,7 @@ impl ArmRun<'_, '_> {
         let clients = endpoints.iter().filter_map(|endpoint| endpoint.client());
         let window = 2 * clients.map(|client| client.concurrency()).sum::<usize>() + SPARE_CASES;
         let body_of = |case| shared.bodies.get(case, endpoints.first()?.name());
-        let bodies: Vec<Option<&str>> = self.cases.iter().map(|case| body_of(case)).collect();
+        let bodies: Vec<_> = self.cases.iter().map(|case| body_of(case)).collect();
         let ask = async |index: usize| {
             (
                 index,
@@ -101,7 +102,7 @@ impl ArmRun<'_, '_> {
                     .await,
             )
         };
-        let mut replies = stream::iter(order::by_prefix(&bodies))
+        let mut replies = stream::iter(order::by_prefix(&bodies)?)
             .take_while(|_| std::future::ready(!budget.is_halted()))
             .map(ask)
             .buffer_unordered(window);
@@ -118,7 +119,7 @@ impl ArmRun<'_, '_> {
                 }
             };
             progress.count(&result);
-            results[index] = Some(result);
+            results[index] = Some(result.map(|it| StoredReply::new(&it)));
         }
         if let Some(failure) = stop {
             budget.halt();
@@ -149,15 +150,19 @@ impl ArmRun<'_, '_> {
         }
     }
 
-    fn answer(&self, config: &Config, case: &Case, result: CaseResult) -> Answer {
-        Answer {
+    fn answer(&self, config: &Config, case: &Case, result: CaseResult) -> Result<Answer, Error> {
+        Ok(Answer {
             task: case.task.clone(),
             id: case.id.clone(),
             arm: self.arm.name.clone(),
             attempt: self.attempt,
-            made_from: config.answer_made_from(&config.tasks[&case.task], self.arm, &case.row),
+            made_from: config.answer_made_from(
+                &config.tasks[&case.task],
+                self.arm,
+                &case.row.json()?,
+            ),
             result,
             grades: Vec::new(),
-        }
+        })
     }
 }

@@ -42,7 +42,10 @@ impl Replay<'_> {
             drawn: Vec::new(),
             is_first: false,
         };
-        let (runs, bodies) = (wanted.into_iter().map(run).collect(), Bodies::new(requests));
+        let (runs, bodies) = (
+            wanted.into_iter().map(run).collect(),
+            Bodies::new(requests)?,
+        );
         let outcome = until_interrupted(async {
             self.work(runs, cases, requests, &bodies, true).await?;
             self.grade(cases, requests, false).await

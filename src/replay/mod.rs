@@ -18,11 +18,11 @@ use std::collections::HashSet;
 use futures_util::future::join_all;
 use indexmap::IndexMap;
 
-use crate::config::{Arm, Config};
+use crate::config::{Arm, Config, Task};
 use crate::endpoint::cache::Cache;
 use crate::endpoint::{Budget, Failure};
 use crate::records::report::Spending;
-use crate::records::{Answer, Attempt, Case, Request};
+use crate::records::{Answer, Attempt, ByTask, Case, Request};
 use crate::replay::arms::{Bodies, Context};
 use crate::replay::graders::{Grading, Round};
 use crate::scoring::{Grades, TaskAnswers};
@@ -60,7 +60,13 @@ impl<'a> Replay<'a> {
             step: None,
             context: Context {
                 cache: needs_a_cache
-                    .then(|| Cache::open(&options.cache))
+                    .then(|| {
+                        if options.offline {
+                            Cache::open_to_read(&options.cache)
+                        } else {
+                            Cache::open(&options.cache)
+                        }
+                    })
                     .transpose()?,
                 budget: Budget::new(options.max_requests, options.max_cost),
                 fresh: options.fresh,
@@ -82,7 +88,7 @@ impl<'a> Replay<'a> {
 
     /// Asks for the answers that `cases` lack. It may be called again with more cases.
     pub fn run(&mut self, cases: &[Case], requests: &[Request]) -> Result<()> {
-        let bodies = Bodies::new(requests);
+        let bodies = Bodies::new(requests)?;
         let is_quiet = self.options.quiet || self.is_in_a_brief_step();
         let outcome = until_interrupted(async {
             self.work(self.first_runs(cases), cases, requests, &bodies, is_quiet)
@@ -136,7 +142,7 @@ impl<'a> Replay<'a> {
             .config
             .tasks
             .values()
-            .any(|task| task.external_graders().next().is_some())
+            .any(|task| task.has_external_graders())
         {
             until_interrupted(self.grade(cases, requests, true))?;
         }
@@ -178,44 +184,35 @@ impl<'a> Replay<'a> {
     }
 
     fn first_runs<'c>(&self, cases: &'c [Case]) -> Vec<ArmRun<'a, 'c>> {
-        let mut by_arm: IndexMap<&str, Vec<&Case>> = IndexMap::new();
+        let (mut by_arm, cases) = (IndexMap::<&str, Vec<&Case>>::new(), ByTask::new(cases));
         for task in self.config.tasks.values() {
             for (arm, _) in self
                 .config
                 .respondents(task)
                 .filter(|it| it.1 == Attempt::FIRST)
             {
-                by_arm
-                    .entry(arm)
-                    .or_default()
-                    .extend(cases.iter().filter(|case| case.task == task.name));
+                by_arm.entry(arm).or_default().extend(cases.of(&task.name));
             }
         }
         self.arm_runs(by_arm, Attempt::FIRST)
     }
 
     fn reruns<'c>(&self, cases: &'c [Case], requests: &[Request]) -> Result<Vec<ArmRun<'a, 'c>>> {
-        let mut by_arm: IndexMap<&str, Vec<&Case>> = IndexMap::new();
-        for task in self.config.tasks.values() {
-            if self
-                .config
+        let (mut by_arm, by_task) = (IndexMap::<&str, Vec<&Case>>::new(), ByTask::new(cases));
+        let is_rerun = |task: &Task| {
+            self.config
                 .rerun_arms(task)
                 .iter()
                 .any(|arm| self.options.asks(arm))
-            {
-                for (arm, wanted) in
-                    TaskAnswers::read(self.config, task, cases, requests, &self.answers)?
-                        .wanted_reruns()?
-                {
-                    let own = cases
-                        .iter()
-                        .filter(|case| case.task == task.name)
-                        .zip(wanted);
-                    by_arm
-                        .entry(arm)
-                        .or_default()
-                        .extend(own.filter_map(|(case, wanted)| wanted.then_some(case)));
-                }
+        };
+        for all in TaskAnswers::of_tasks(self.config, is_rerun, (cases, requests, &self.answers)) {
+            let all = all?;
+            for (arm, wanted) in all.wanted_reruns()? {
+                let own = by_task.of(&all.task.name).iter().zip(wanted);
+                by_arm
+                    .entry(arm)
+                    .or_default()
+                    .extend(own.filter_map(|(case, wanted)| wanted.then_some(*case)));
             }
         }
         Ok(self.arm_runs(by_arm, Attempt::RERUN))

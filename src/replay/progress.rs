@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::chat::RawRequest;
-use crate::records::Reply;
+use crate::records::{Note, Reply, StoredReply};
 use crate::replay::arms::EndpointArm;
 use crate::util::console;
+use crate::util::files::Spooled;
 
 const LINE_INTERVAL: Duration = Duration::from_secs(20);
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
@@ -35,6 +36,7 @@ pub struct Progress<'a> {
     done_at_line: usize,
     /// Whether a whole interval has brought no answer.
     has_stalled: bool,
+    notes: IndexSet<String>,
 }
 
 impl Display {
@@ -77,12 +79,19 @@ impl Display {
             next_line: Instant::now() + LINE_INTERVAL,
             done_at_line: 0,
             has_stalled: false,
+            notes: IndexSet::new(),
         }
     }
 }
 
 impl Progress<'_> {
+    pub fn note<'n>(&mut self, notes: impl IntoIterator<Item = &'n Note>) {
+        self.notes
+            .extend(notes.into_iter().map(ToString::to_string));
+    }
+
     pub fn count(&mut self, result: &Result<Reply, String>) {
+        self.note(result.iter().flat_map(|reply| &reply.notes));
         self.done += 1;
         self.bar.inc(1);
         match result {
@@ -105,7 +114,11 @@ impl Progress<'_> {
     }
 
     /// Waits for `work`, and writes the lines that fall due meanwhile.
-    pub async fn during<T>(&mut self, work: impl Future<Output = T>, bodies: &[Option<&str>]) -> T {
+    pub async fn during<T>(
+        &mut self,
+        work: impl Future<Output = T>,
+        bodies: &[Option<&Spooled>],
+    ) -> T {
         let mut work = std::pin::pin!(work);
         loop {
             if Instant::now() >= self.next_line {
@@ -117,7 +130,7 @@ impl Progress<'_> {
         }
     }
 
-    fn write_line(&mut self, bodies: &[Option<&str>]) {
+    fn write_line(&mut self, bodies: &[Option<&Spooled>]) {
         self.next_line = Instant::now() + self.interval;
         if self.display.bars.is_hidden() {
             self.say_counts();
@@ -125,8 +138,10 @@ impl Progress<'_> {
         let is_stalled = std::mem::replace(&mut self.done_at_line, self.done) == self.done;
         if is_stalled && !self.has_stalled {
             self.has_stalled = true;
-            let mut requests = bodies.iter().filter_map(|body| RawRequest::read((*body)?));
-            if requests.any(|request| request.token_limit().is_none()) {
+            let mut requests = bodies.iter().flatten().filter_map(|body| body.text().ok());
+            if requests
+                .any(|body| RawRequest::read(&body).is_some_and(|it| it.token_limit().is_none()))
+            {
                 self.warn(NO_TOKEN_LIMIT);
             }
         }
@@ -143,14 +158,8 @@ impl Progress<'_> {
     }
 
     /// Says what was noted on the way, and why cases failed.
-    pub fn finish(&self, results: &[Result<Reply, String>]) {
-        let notes: indexmap::IndexSet<_> = results
-            .iter()
-            .flatten()
-            .flat_map(|reply| &reply.notes)
-            .map(ToString::to_string)
-            .collect();
-        notes.into_iter().for_each(|note| self.warn(&note));
+    pub fn finish(&self, results: &[Result<StoredReply, String>]) {
+        self.notes.iter().for_each(|note| self.warn(note));
         let mut causes: IndexMap<&str, usize> = IndexMap::new();
         for cause in results.iter().filter_map(|result| result.as_ref().err()) {
             *causes.entry(cause).or_default() += 1;

@@ -78,7 +78,10 @@ impl<'r, 'c> SpotCheck<'r, 'c> {
                 .cases
                 .iter()
                 .position(|it| std::ptr::eq(*it, *case))?;
-            Some((*case, [first.clone(), results[place].clone().ok()?]))
+            Some((
+                *case,
+                [first.clone(), results[place].as_ref().ok()?.load().ok()?],
+            ))
         };
         let pairs = Vec::from_iter(self.replies.iter().filter_map(again));
         if pairs.len() < CASES / 2 {
@@ -193,7 +196,7 @@ impl<'r, 'c> SpotCheck<'r, 'c> {
         Ok((stored, true))
     }
 
-    async fn ask(&self, case: &Case) -> Result<CaseResult, Failure> {
+    async fn ask(&self, case: &Case) -> Result<Result<Reply, String>, Failure> {
         match self
             .answerer
             .answer(self.run.question(self.shared, case))
@@ -223,11 +226,20 @@ impl<'r, 'c> SpotCheck<'r, 'c> {
             ..
         } = self.shared;
         let mut unlike = Vec::new();
-        for (task, pairs) in by_task {
-            let all = TaskAnswers::read(config, &config.tasks[task], cases, requests, &[])?;
-            for (case, replies) in pairs {
-                unlike
-                    .extend((!all.are_alike(&self.run.arm.name, case, replies)?).then_some(*case));
+        for all in TaskAnswers::of_tasks(
+            config,
+            |task| by_task.contains_key(&*task.name),
+            (cases, requests, &[]),
+        ) {
+            let all = all?;
+            for (case, replies) in &by_task[&*all.task.name] {
+                let answers = all.references_of(
+                    all.cases
+                        .iter()
+                        .position(|it| it.id == case.id)
+                        .unwrap_or_default(),
+                )?;
+                unlike.extend((!answers.are_alike(&self.run.arm.name, replies)?).then_some(*case));
             }
         }
         Ok(unlike)

@@ -2,13 +2,16 @@
 //!
 //! Another tokenizer changes all counts by about one factor. A cut stops them at a ceiling.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
+use indexmap::IndexMap;
+
+use super::arm_run::CaseResult;
 use super::arms::Bodies;
 use crate::chat::{Message, messages_in};
 use crate::config::{Arm, Config, Task};
 use crate::expr::Scope;
-use crate::records::{Case, Note, Reply, StopReason, Trace};
+use crate::records::{Case, Note, Reply, StopReason, StoredReply, Trace};
 use crate::scoring::at_case;
 use crate::util::error::Result;
 
@@ -29,41 +32,58 @@ struct TokenCount {
     expected: f64,
 }
 
-/// Marks the replies of `arm` whose prompts were cut by it, or by an endpoint inside it.
+/// Marks the replies of `arm` whose prompts were cut by it, or by an endpoint inside it. Gives the notes that it added.
 pub fn mark_cut_prompts(
     config: &Config,
     bodies: &Bodies<'_>,
     arm: &Arm,
     cases: &[&Case],
-    results: &mut [Result<Reply, String>],
-) -> Result<()> {
-    let mut endpoints = config.answering_within(arm);
-    endpoints.retain(|arm| arm.server().is_some());
-    for task in config.tasks.values() {
-        for endpoint in &endpoints {
-            let answered = cases
-                .iter()
-                .zip(&mut *results)
-                .filter_map(|(case, result)| {
-                    Some((*case, result.as_mut().ok()?)).filter(|_| case.task == task.name)
-                });
-            mark_for_endpoint(bodies, task, &arm.name, &endpoint.name, answered)?;
+    results: &mut [CaseResult],
+) -> Result<Vec<Note>> {
+    let mut by_task: IndexMap<&str, Vec<_>> = IndexMap::new();
+    for (case, result) in cases.iter().zip(results) {
+        by_task
+            .entry(&case.task)
+            .or_default()
+            .extend(result.as_mut().ok().map(|reply| (*case, reply)));
+    }
+    let mut notes = Vec::new();
+    for endpoint in config
+        .answering_within(arm)
+        .into_iter()
+        .filter(|arm| arm.server().is_some())
+    {
+        for (task, answered) in &mut by_task {
+            notes.extend(mark_for_endpoint(
+                bodies,
+                &config.tasks[*task],
+                &arm.name,
+                &endpoint.name,
+                answered,
+            )?);
         }
     }
-    Ok(())
+    Ok(notes)
 }
 
 /// `endpoint` is the arm that was `asked`, or one inside it.
-fn mark_for_endpoint<'a>(
+fn mark_for_endpoint(
     bodies: &Bodies<'_>,
     task: &Task,
     asked: &str,
     endpoint: &str,
-    answered: impl Iterator<Item = (&'a Case, &'a mut Reply)>,
-) -> Result<()> {
-    let body = |case| bodies.get(case, endpoint).unwrap_or_default();
+    answered: &mut [(&Case, &mut StoredReply)],
+) -> Result<Vec<Note>> {
+    let body = |case| {
+        bodies
+            .text(case, endpoint)
+            .ok()
+            .flatten()
+            .unwrap_or_default()
+    };
     let (mut replies, mut counts, mut all_too_long) = (Vec::new(), Vec::new(), true);
-    for (case, reply) in answered {
+    for (case, stored) in answered {
+        let reply = stored.load()?;
         let leaves = reply.leaves(asked);
         let Some((_, own)) = leaves.iter().find(|(arm, _)| *arm == endpoint) else {
             continue;
@@ -72,33 +92,41 @@ fn mark_for_endpoint<'a>(
         let counted = own.usage.prompt_tokens.unwrap_or(0);
         let expected = match logged_tokens(task, endpoint, case)? {
             Some(logged) => logged,
-            None => guessed_tokens(body(case), counted),
+            None => guessed_tokens(&body(case), counted),
         };
         counts.push(TokenCount { counted, expected });
-        replies.push((case, reply));
+        replies.push((*case, stored));
     }
-    let mut cut = find_cut(&counts, |index| {
-        PromptText::of(body(replies[index].0)).is_latin()
-    });
+    let mut cut = BTreeSet::from_iter(find_cut(&counts, |index| {
+        PromptText::of(&body(replies[index].0)).is_latin()
+    }));
     cut.extend(find_dropped_turns(&counts, |index| {
         let body = body(replies[index].0);
-        messages_in(body).len() > 3
+        messages_in(&body).len() > 3
             && !body.contains("image_url")
-            && PromptText::of(body).is_latin()
+            && PromptText::of(&body).is_latin()
     }));
-    cut.sort_unstable();
-    cut.dedup();
-    for &index in &cut {
-        let reply = &mut replies[index].1;
-        mark_too_long(reply, asked, endpoint);
-        reply.notes.push(Note::PromptsCut);
-    }
-    if all_too_long || cut.len() == replies.len() {
-        for (_, reply) in replies {
-            reply.notes.push(Note::AllTooLong);
+    let of_all = (!replies.is_empty() && (all_too_long || cut.len() == replies.len()))
+        .then_some(Note::AllTooLong);
+    for (index, (_, stored)) in replies
+        .into_iter()
+        .enumerate()
+        .filter(|it| of_all.is_some() || cut.contains(&it.0))
+    {
+        let mut reply = stored.load()?;
+        if cut.contains(&index) {
+            mark_too_long(&mut reply, asked, endpoint);
+            reply.notes.push(Note::PromptsCut);
         }
+        reply.notes.extend(of_all.clone());
+        **stored = StoredReply::new(&reply);
     }
-    Ok(())
+    Ok(cut
+        .first()
+        .map(|_| Note::PromptsCut)
+        .into_iter()
+        .chain(of_all)
+        .collect())
 }
 
 /// Marks every reply that the endpoint wrote. A cascade that took one would have taken it in
@@ -132,7 +160,7 @@ fn logged_tokens(task: &Task, arm: &str, case: &Case) -> Result<Option<f64>> {
         .filter(|_| prompts[0] == prompts[1])
     {
         Some(tokens) => tokens
-            .number(&Scope::of_row(case.row()))
+            .number(&Scope::of_row(case.load_row()?.row()))
             .map_err(|error| at_case(error, case)),
         None => Ok(None),
     }

@@ -1,6 +1,7 @@
 //! Puts the verdicts and the figures that describe them into one [`Report`].
 
 use super::model::{CandidateReport, Report, Run, TaskReport};
+use super::origin::origin;
 use crate::analysis::{Estimator, summarize_usage};
 
 use crate::config::Mode;
@@ -44,6 +45,7 @@ pub fn assemble(
         ranking: judgement.ranking,
         filtered_out: manifest.filtered_out,
         rows: manifest.read,
+        origin: origin(evidence, manifest),
         skipped_tasks: config
             .skipped_tasks
             .keys()
@@ -94,6 +96,7 @@ fn candidate_report(
     let fixed = Some(it).filter(|it| !it.estimator.is_partial);
     // To a grader, another wording need not be another decision.
     let by_decision = fixed.filter(|_| task.graders.is_none() || task.stratifies_by_decision());
+    let search = fixed.map(|it| it.search(texts)).unwrap_or_default();
     CandidateReport {
         verdict: judged.verdict,
         withheld: judged.withheld.iter().map(ToString::to_string).collect(),
@@ -115,7 +118,9 @@ fn candidate_report(
         accuracy: fixed.and_then(|it| it.accuracy(labels)),
         noise_floor: fixed.and_then(|it| it.noise_floor(&gates)),
         confidence: fixed.and_then(|it| it.audit_confidence(&gates)),
-        slices: fixed.map(|it| it.slices()).unwrap_or_default(),
+        slices: fixed.map(|it| it.slices(&search)).unwrap_or_default(),
+        findings: search.findings,
+        causes: it.causes(),
         drift: fixed.and_then(|it| it.drift()),
         review: judged.review,
         early_stop: match it.config.compare.mode {
@@ -150,6 +155,7 @@ fn candidate_report(
             .map(|_| it.reference_name.to_owned()),
         moves: it.moves(&gates),
         expected: it.accepted(),
+        observations: gates.iter().map(|it| it.observations.clone()).collect(),
         gates: gates
             .into_iter()
             .map(|gate| gate.report)

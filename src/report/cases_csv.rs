@@ -4,12 +4,15 @@ use std::io::{self, Write};
 
 use indexmap::IndexSet;
 
-use super::Redactor;
+use super::strata_csv::{Strata, private_cell};
+use super::{Redactor, Report};
 use crate::records::Attempt;
-use crate::scoring::{Missing, Outcome, TaskScores, Texts};
+use crate::scoring::{CaseTexts, Missing, Outcome, TaskScores, Texts};
+use crate::stats::Observation;
 use crate::util::text::text_cell;
 
-const HEADER: [&str; 18] = [
+/// A column for each gate and for each slice follows these.
+const HEADER: [&str; 21] = [
     "task",
     "id",
     "stratum",
@@ -28,103 +31,166 @@ const HEADER: [&str; 18] = [
     "prompt_tokens",
     "completion_tokens",
     "text",
+    "probability",
+    "cluster",
+    "input",
 ];
 
-pub fn write(
-    out: &mut dyn Write,
-    tasks: &[TaskScores<'_>],
-    texts: &Texts<'_>,
-    redactor: Option<&Redactor>,
-) -> io::Result<()> {
-    let mut csv = csv::Writer::from_writer(out);
-    csv.write_record(HEADER)?;
-    for scores in tasks {
-        for case in 0..scores.cases.len() {
-            let mut write = |arm, role, outcome| {
-                csv.write_record(line(scores, case, arm, role, outcome, texts, redactor))
-            };
-            let references = scores.candidates.values().map(|it| it.reference);
-            for arm in IndexSet::<_>::from_iter([scores.baseline].into_iter().chain(references)) {
-                write(arm, Role::Reference, &scores.of_arm(arm)[case])?;
-            }
-            for (arm, own) in &scores.candidates {
-                if !matches!(own.outcomes[case], Err(Missing::NotAsked)) {
-                    write(arm, Role::Candidate, &own.outcomes[case])?;
-                }
-            }
-            for (arm, reruns) in &scores.reruns {
-                reruns.outcomes[case]
-                    .iter()
-                    .try_for_each(|it| write(arm, Role::Control, it))?;
-            }
-        }
-    }
-    csv.flush()
-}
-
+#[derive(Clone, Copy, PartialEq)]
 enum Role {
     Reference,
     Candidate,
     Control,
 }
 
-fn line(
-    scores: &TaskScores<'_>,
+/// What the lines of one case share.
+struct Lines<'a> {
+    scores: &'a TaskScores<'a>,
     index: usize,
-    arm: &str,
-    role: Role,
-    outcome: &Outcome,
+    probability: Option<f64>,
+    /// None under `--redact`.
+    texts: Option<CaseTexts<'a>>,
+    redactor: Option<&'a Redactor>,
+}
+
+pub fn write(
+    out: &mut dyn Write,
+    report: &Report,
+    tasks: &[TaskScores<'_>],
     texts: &Texts<'_>,
     redactor: Option<&Redactor>,
-) -> [String; HEADER.len()] {
-    let (case, answer) = (scores.cases[index], outcome.as_ref().ok());
-    let (role, attempt, reference) = match role {
-        Role::Reference => ("reference", Attempt::FIRST, arm),
-        Role::Candidate => (
-            "candidate",
-            Attempt::FIRST,
-            scores.candidates[arm].reference,
-        ),
-        Role::Control if scores.references.contains_key(arm) => ("control", Attempt::RERUN, arm),
-        Role::Control => ("control", Attempt::RERUN, scores.baseline),
-    };
-    let (state, reason) = match outcome.as_ref().map(|it| (it.invalid, it.unknown_cause)) {
-        Ok((None, None)) => ("valid", String::new()),
-        Ok((None, Some(cause))) => ("ungraded", scores.text(cause).to_owned()),
-        Ok((Some(why), _)) => ("invalid", scores.text(why).to_owned()),
-        Err(missing) => ("failed", missing.to_string()),
-    };
-    let usage = answer.map(|answer| &answer.usage);
-    let shown = answer.filter(|_| redactor.is_none());
-    let text = shown.and_then(|_| Some(texts.answer(scores, index, arm, attempt)?.shown()));
-    let private = |text: &str| match redactor {
-        Some(redactor) => text_cell(&redactor.text(text)),
-        None => text_cell(text),
-    };
-    [
-        text_cell(&case.task),
-        private(&case.id),
-        private(&case.stratum),
-        case.weight.to_string(),
-        text_cell(arm),
-        role.to_owned(),
-        state.to_owned(),
-        private(&reason),
-        private(scores.decision(outcome).unwrap_or_default()),
-        private(
-            scores
-                .decision(&scores.of_arm(reference)[index])
-                .unwrap_or_default(),
-        ),
-        figure(answer.and_then(|answer| answer.agrees)),
-        private(scores.truth(index).unwrap_or_default()),
-        figure(answer.and_then(|answer| answer.correct)),
-        figure(answer.and_then(|answer| answer.confidence)),
-        figure(usage.and_then(|usage| usage.latency)),
-        figure(usage.and_then(|usage| usage.prompt_tokens)),
-        figure(usage.and_then(|usage| usage.completion_tokens)),
-        text_cell(&text.unwrap_or_default()),
-    ]
+) -> io::Result<()> {
+    let gates = IndexSet::<_>::from_iter(
+        tasks
+            .iter()
+            .flat_map(|it| &it.task.gates)
+            .map(|it| &it.name),
+    );
+    let slices = IndexSet::<_>::from_iter(tasks.iter().flat_map(|it| it.task.slices.keys()));
+    let own = gates
+        .iter()
+        .map(|it| format!("gate: {it}"))
+        .chain(slices.iter().map(|it| format!("slice: {it}")));
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(
+        HEADER
+            .map(str::to_owned)
+            .into_iter()
+            .chain(own.map(|it| text_cell(&it))),
+    )?;
+    for scores in tasks {
+        let (task, strata) = (scores.task, Strata::of(scores));
+        let references = IndexSet::<_>::from_iter(
+            [scores.baseline]
+                .into_iter()
+                .chain(scores.candidates.values().map(|it| it.reference)),
+        );
+        for (index, case) in scores.cases.iter().enumerate() {
+            let lines = Lines {
+                scores,
+                index,
+                probability: strata.probability(case),
+                texts: redactor.is_none().then(|| texts.of(task, case)),
+                redactor,
+            };
+            let mut write = |arm: &str, role, outcome| {
+                let mut own = vec![String::new(); gates.len() + slices.len()];
+                if role == Role::Candidate {
+                    for (gate, seen) in task
+                        .gates
+                        .iter()
+                        .zip(&report.tasks[&task.name].candidates[arm].observations)
+                    {
+                        own[gates.get_index_of(&gate.name).unwrap_or_default()] =
+                            gate_cell(seen[index]);
+                    }
+                    for (name, values) in task.slices.keys().zip(&scores.candidates[arm].slices) {
+                        own[gates.len() + slices.get_index_of(name).unwrap_or_default()] =
+                            private_cell(scores.text(values[index]), redactor);
+                    }
+                }
+                csv.write_record(lines.line(arm, role, outcome).into_iter().chain(own))
+            };
+            references
+                .iter()
+                .try_for_each(|arm| write(arm, Role::Reference, &scores.of_arm(arm)[index]))?;
+            let mut asked = scores
+                .candidates
+                .iter()
+                .filter(|it| !matches!(it.1.outcomes[index], Err(Missing::NotAsked)));
+            asked.try_for_each(|(arm, own)| write(arm, Role::Candidate, &own.outcomes[index]))?;
+            let mut reruns = scores
+                .reruns
+                .iter()
+                .filter_map(|(arm, it)| Some((arm, it.get(index)?)));
+            reruns.try_for_each(|(arm, outcome)| write(arm, Role::Control, outcome))?;
+        }
+    }
+    csv.flush()
+}
+
+impl Lines<'_> {
+    fn line(&self, arm: &str, role: Role, outcome: &Outcome) -> [String; HEADER.len()] {
+        let Self { scores, index, .. } = *self;
+        let (case, answer) = (scores.cases[index], outcome.as_ref().ok());
+        let (name, attempt, reference) = match role {
+            Role::Reference => ("reference", Attempt::FIRST, arm),
+            Role::Candidate => (
+                "candidate",
+                Attempt::FIRST,
+                scores.candidates[arm].reference,
+            ),
+            Role::Control if scores.references.contains_key(arm) => {
+                ("control", Attempt::RERUN, arm)
+            }
+            Role::Control => ("control", Attempt::RERUN, scores.baseline),
+        };
+        let (state, reason) = match outcome.as_ref().map(|it| (it.invalid, it.unknown_cause)) {
+            Ok((None, None)) => ("valid", String::new()),
+            Ok((None, Some(cause))) => ("ungraded", scores.text(cause).to_owned()),
+            Ok((Some(why), _)) => ("invalid", scores.text(why).to_owned()),
+            Err(missing) => ("failed", missing.to_string()),
+        };
+        let (usage, texts) = (answer.map(|answer| &answer.usage), self.texts.as_ref());
+        let text = texts
+            .filter(|_| answer.is_some())
+            .and_then(|it| Some(it.answer(arm, attempt)?.shown()));
+        let input = texts
+            .filter(|_| role == Role::Candidate)
+            .and_then(|it| it.input(Some(arm)));
+        let private = |text: Option<&str>| private_cell(text.unwrap_or_default(), self.redactor);
+        [
+            text_cell(&case.task),
+            private(Some(&case.id)),
+            private(Some(&case.stratum)),
+            case.weight.to_string(),
+            text_cell(arm),
+            name.to_owned(),
+            state.to_owned(),
+            private(Some(&reason)),
+            private(scores.decision(outcome)),
+            private(scores.decision(&scores.of_arm(reference)[index])),
+            figure(answer.and_then(|answer| answer.agrees)),
+            private(scores.truth(index)),
+            figure(answer.and_then(|answer| answer.correct)),
+            figure(answer.and_then(|answer| answer.confidence)),
+            figure(usage.and_then(|usage| usage.latency)),
+            figure(usage.and_then(|usage| usage.prompt_tokens)),
+            figure(usage.and_then(|usage| usage.completion_tokens)),
+            text_cell(&text.unwrap_or_default()),
+            figure(self.probability),
+            private(case.cluster.as_deref()),
+            text_cell(&input.unwrap_or_default()),
+        ]
+    }
+}
+
+fn gate_cell(observation: Observation) -> String {
+    match observation {
+        Observation::Outside => String::new(),
+        Observation::Missing | Observation::Unplaced => "unknown".to_owned(),
+        Observation::Value(value) => value.to_string(),
+    }
 }
 
 fn figure(value: Option<impl ToString>) -> String {

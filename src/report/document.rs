@@ -1,7 +1,7 @@
 //! A report's words and tables, free of markup. All text in it is plain, and renderers escape it.
 
 use super::chart::{Chart, Plot};
-use super::table::Table;
+use super::table::{CaseFilter, Table};
 use crate::records::report::VerdictKind;
 
 /// A longer table is cut, since `report.json` has every row.
@@ -18,6 +18,8 @@ pub enum Block {
     Verdict(VerdictKind, String),
     /// A heading's level, from 1, and its title.
     Heading(usize, String),
+    /// What follows, up to the next of these, is detail that a page folds away under this title.
+    Fold(String),
     Paragraph(Line),
     Bullets(Vec<Line>),
     Table(Table),
@@ -33,6 +35,8 @@ pub struct Line {
     /// Opening words that stand out.
     pub lead: Option<String>,
     pub text: String,
+    /// The cases that it is about, for a page that can open them.
+    pub cases: Option<CaseFilter>,
 }
 
 /// One case's production text.
@@ -49,13 +53,25 @@ impl Line {
         Self {
             lead: Some(lead.into()),
             text: text.into(),
+            cases: None,
+        }
+    }
+
+    pub fn about(self, cases: CaseFilter) -> Self {
+        Self {
+            cases: Some(cases),
+            ..self
         }
     }
 }
 
 impl From<String> for Line {
     fn from(text: String) -> Self {
-        Self { lead: None, text }
+        Self {
+            lead: None,
+            text,
+            cases: None,
+        }
     }
 }
 
@@ -68,6 +84,20 @@ impl From<&str> for Line {
 impl Document {
     pub fn heading(&mut self, level: usize, title: impl Into<String>) {
         self.blocks.push(Block::Heading(level, title.into()));
+    }
+
+    /// Adds a heading and what `fill` adds, unless that is nothing.
+    pub fn section(&mut self, title: Block, fill: impl FnOnce(&mut Self)) {
+        self.blocks.push(title);
+        let length = self.blocks.len();
+        fill(self);
+        if self.blocks.len() == length {
+            self.blocks.pop();
+        }
+    }
+
+    pub fn code(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Code(text.into()));
     }
 
     /// Adds a paragraph whose opening words stand out.
@@ -116,4 +146,11 @@ impl Document {
             _ => None,
         })
     }
+}
+
+/// A sentence's pieces, each with whether it stood in backticks.
+pub fn code_spans(text: &str) -> impl Iterator<Item = (&str, bool)> {
+    let is_paired = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
+    text.splitn(if is_paired { usize::MAX } else { 1 }, '`')
+        .zip([false, true].into_iter().cycle())
 }

@@ -1,7 +1,8 @@
 //! A document as GitHub-flavoured Markdown.
 
 use super::chart::{GateRow, Plot};
-use super::document::{Block, Document, Line};
+use super::document::{Block, Document, Line, code_spans};
+use super::markup::tag;
 use super::results::verdict_heading;
 use super::table::Table;
 use crate::util::text::{joined, one_line, printable};
@@ -9,21 +10,35 @@ use crate::util::text::{joined, one_line, printable};
 /// `chart_path` gives the file of the document's nth chart.
 pub fn render(document: &Document, chart_path: &dyn Fn(usize) -> String) -> String {
     let mut chart_paths = (0..).map(chart_path);
-    let render = |each| block(each, &mut chart_paths);
-    joined(&document.blocks, "\n\n", render) + "\n"
+    let mut render = |each| block(each, &mut chart_paths);
+    let parts = document
+        .blocks
+        .chunk_by(|_, next| !matches!(next, Block::Fold(_)));
+    joined(parts, "\n\n", |blocks| {
+        let end = if matches!(blocks[0], Block::Fold(_)) {
+            "\n\n</details>"
+        } else {
+            ""
+        };
+        joined(blocks, "\n\n", &mut render) + end
+    }) + "\n"
 }
 
 fn block(block: &Block, chart_paths: &mut impl Iterator<Item = String>) -> String {
     match block {
         Block::Chart(chart) => {
             let path = chart_paths.next().unwrap_or_default();
-            let picture = format!("![{}]({path})", escape(&chart.title));
             match &chart.plot {
-                // A picture of the gates is not enough for a reader who gets only the text.
-                Plot::Gates(rows) => format!("{}\n\n{picture}", table(&GateRow::table(rows))),
-                _ => picture,
+                // A reader who gets only the text needs the gates most of all.
+                Plot::Gates(rows) => format!(
+                    "{}\n\n![{}]({path})",
+                    table(&GateRow::table(rows)),
+                    escape(&chart.title)
+                ),
+                _ => format!("![{}]({path})", escape(&chart.title)),
             }
         }
+        Block::Fold(title) => format!("<details>\n{}", tag("summary").text(one_line(title))),
         Block::Verdict(verdict, headline) => {
             format!("# {}", escape(&verdict_heading(*verdict, headline)))
         }
@@ -47,11 +62,22 @@ fn verbatim(text: &str) -> String {
 
 fn line(line: &Line) -> String {
     match &line.lead {
-        Some(lead) => format!("**{}** {}", escape(lead), escape(&line.text))
+        Some(lead) => format!("**{}** {}", prose(lead), prose(&line.text))
             .trim_end()
             .to_owned(),
-        None => without_block_marker(escape(&line.text)),
+        None => without_block_marker(prose(&line.text)),
     }
+}
+
+fn prose(text: &str) -> String {
+    let piece = |(text, is_code): (&str, bool)| {
+        if is_code {
+            format!("`{text}`")
+        } else {
+            escape_spaced(text)
+        }
+    };
+    code_spans(one_line(text).trim()).map(piece).collect()
 }
 
 fn table(table: &Table) -> String {
@@ -64,7 +90,11 @@ fn table(table: &Table) -> String {
 
 /// Text that stays text on one line, escaped only where it must be, so that the source reads well.
 fn escape(text: &str) -> String {
-    let letters: Vec<char> = one_line(text.trim()).chars().collect();
+    escape_spaced(&one_line(text.trim()))
+}
+
+fn escape_spaced(text: &str) -> String {
+    let letters: Vec<char> = text.chars().collect();
     let mut escaped = String::new();
     for (index, letter) in letters.iter().enumerate() {
         let (before, after) = (&letters[..index], &letters[index + 1..]);

@@ -13,11 +13,13 @@ mod markdown;
 mod markup;
 mod model;
 mod numbers;
+mod origin;
 mod pages;
 mod plan;
 mod redact;
 mod results;
 mod sections;
+mod strata_csv;
 mod summary;
 mod table;
 mod terminal;
@@ -45,19 +47,21 @@ pub fn write_all(
     redactor: Option<&Redactor>,
     batch: &mut Batch<'_>,
 ) -> Result<Report> {
-    let (report, cases) = match redactor {
-        Some(redactor) => {
-            batch.readers = Readers::Anyone;
-            (redactor.report(report)?, None)
-        }
-        None => {
-            let cases = CaseBrowser::new(&report, evidence, texts);
-            (report, Some(cases))
-        }
-    };
+    if redactor.is_some() {
+        batch.readers = Readers::Anyone;
+    }
+    // The report comes first, so that it has the lowest numbers for what is hidden.
+    let redacted = redactor.map(|it| it.report(report.clone())).transpose()?;
     batch.write(OutputFile::Cases, |out| {
-        cases_csv::write(out, evidence.tasks, texts, redactor)
+        cases_csv::write(out, &report, evidence.tasks, texts, redactor)
     })?;
+    batch.write(OutputFile::Strata, |out| {
+        strata_csv::write(out, evidence.tasks, redactor)
+    })?;
+    let report = redacted.unwrap_or(report);
+    let cases = redactor
+        .is_none()
+        .then(|| CaseBrowser::new(&report, evidence, texts));
     batch.json(OutputFile::Json(Page::Report), &report)?;
     pages::write(
         &sections::whole(&report),
@@ -84,17 +88,15 @@ pub fn write_tuning(tuning: &Tuning, has_other_tasks: bool, folder: &Folder) -> 
     let mut batch = folder.batch(Readers::Owner);
     batch.json(OutputFile::Json(Page::Tune), tuning)?;
     pages::write(
-        &sections::tuning::whole(tuning),
+        &sections::tuning::whole(tuning, has_other_tasks),
         None,
         &mut batch,
         Page::Tune,
     )?;
     batch.commit()?;
-    let mut parts = Vec::new();
-    for search in &tuning.searches {
-        parts.push(terminal::render(&sections::tuning::summary(tuning, search)));
-        parts.extend(sections::tuning::arm_to_paste(search, has_other_tasks));
-    }
+    let summary =
+        |search| terminal::render(&sections::tuning::summary(tuning, search, has_other_tasks));
+    let parts = Vec::from_iter(tuning.searches.iter().map(summary));
     Ok(parts.join("\n"))
 }
 

@@ -5,15 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::records::capacity::Forecast;
 use crate::records::report::{
-    Accepted, Accuracy, Base, ConfidenceAudit, Confusion, ControlReport, DamageReport, Detection,
-    Disagreement, Drift, EarlyStopReport, Estimate, FieldReport, GainReport, GateReport,
-    JudgeReport, Move, Noise, NoiseFloor, PathReport, PipelineReport, Quality, Ranking, Review,
-    SecondLook, SequentialReport, Share, SliceValue, Spending, StratumReport, StratumSize,
-    Unchecked, UsageSummary,
+    Accepted, Accuracy, Base, Cause, ConfidenceAudit, Confusion, ControlReport, DamageReport,
+    Detection, Disagreement, Drift, EarlyStopReport, Estimate, FieldReport, Finding, GainReport,
+    GateReport, JudgeReport, Move, Noise, NoiseFloor, Origin, PathReport, PipelineReport, Quality,
+    Ranking, Review, SecondLook, SequentialReport, Share, SliceValue, Spending, StratumReport,
+    StratumSize, Unchecked, UsageSummary,
 };
 use crate::records::tuning::{Calibration, Chosen, Pipeline, Tried};
 use crate::records::{Format, Split};
-use crate::stats::Bounded;
+use crate::stats::{Bounded, Observation};
 use crate::verdict::{Verdict, Withheld};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,6 +43,8 @@ pub struct Report {
     pub filtered_out: u64,
     #[serde(default)]
     pub rows: u64,
+    #[serde(default)]
+    pub origin: Origin,
     pub skipped_tasks: Vec<String>,
     pub skipped_candidates: Vec<String>,
     /// What the sample stage had to say about the log.
@@ -141,6 +143,10 @@ pub struct CandidateReport {
     pub noise: Option<Noise>,
     pub noise_floor: Option<NoiseFloor>,
     pub confidence: Option<ConfidenceAudit>,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    #[serde(default)]
+    pub causes: Vec<Cause>,
     /// Each slice's values, worst first.
     pub slices: IndexMap<String, Vec<SliceValue>>,
     pub drift: Option<Drift>,
@@ -167,6 +173,9 @@ pub struct CandidateReport {
     pub pipeline: Option<PipelineReport>,
     /// The task's, and then one for its pinned cases if it has any.
     pub gates: Vec<GateReport>,
+    /// What each case contributed to each of the task's gates. Only `cases.csv` has this.
+    #[serde(skip)]
+    pub(super) observations: Vec<Vec<Observation>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moves: Vec<Move>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

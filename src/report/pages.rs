@@ -7,7 +7,7 @@ use crate::util::error::Result;
 
 pub fn write(
     document: &Document,
-    cases: Option<&CaseBrowser>,
+    cases: Option<&CaseBrowser<'_>>,
     batch: &mut Batch<'_>,
     page: Page,
 ) -> Result<()> {

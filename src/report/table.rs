@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
 use super::markup::{Element, tag};
+use crate::util::text::joined;
 
 #[derive(Debug, Default)]
 pub struct Table {
@@ -22,16 +25,9 @@ pub struct CellShade {
     pub cases: CaseFilter,
 }
 
-/// Some cases of one candidate on one task, each named by its place in the report.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct CaseFilter {
-    pub task: usize,
-    pub arm: usize,
-    /// Keeps only the cases in this row and column of the confusion matrix.
-    pub cell: Option<[usize; 2]>,
-    /// Keeps only the cases that count against this gate.
-    pub gate: Option<usize>,
-}
+/// Some cases of one candidate on one task. They go by names, so that a link outlasts a change of order.
+#[derive(Debug, Clone)]
+pub struct CaseFilter(Vec<(&'static str, String)>);
 
 /// A table with a row for each item, built column by column so that a title stands beside its cells.
 pub struct Columns<T> {
@@ -89,15 +85,26 @@ impl<T> From<Columns<T>> for Table {
 }
 
 impl CaseFilter {
+    pub fn new(task: &str, arm: &str) -> Self {
+        Self(Vec::new()).with("task", task).with("arm", arm)
+    }
+
+    /// `field` is one of the case browser's filters.
+    pub fn with(mut self, field: &'static str, value: &str) -> Self {
+        self.0.push((field, value.to_owned()));
+        self
+    }
+
     /// An empty link that opens these cases, on a page that has the case browser.
     pub fn link(&self, has_cases: bool) -> Option<Element> {
-        let mut address = format!("#cases/task={}&arm={}&show=all", self.task, self.arm);
-        if let Some([from, to]) = self.cell {
-            address += &format!("&from={from}&to={to}");
-        }
-        if let Some(gate) = self.gate {
-            address += &format!("&gate={gate}");
-        }
-        has_cases.then(|| tag("a").with("href", address))
+        let show = if self.0.iter().any(|it| it.0 == "show") {
+            ""
+        } else {
+            "&show=all"
+        };
+        let fields = joined(&self.0, "&", |(field, value)| {
+            format!("{field}={}", utf8_percent_encode(value, NON_ALPHANUMERIC))
+        });
+        has_cases.then(|| tag("a").with("href", format_args!("#cases/{fields}{show}")))
     }
 }

@@ -18,7 +18,7 @@ fn block(block: &Block) -> Option<String> {
     Some(match block {
         Block::Chart(_) | Block::Case(_) => return None,
         Block::Verdict(verdict, headline) => one_line(&verdict_heading(*verdict, headline)),
-        Block::Heading(_, title) => one_line(title),
+        Block::Heading(_, title) | Block::Fold(title) => one_line(title),
         Block::Paragraph(text) => line(text),
         Block::Bullets(lines) => joined(lines, "\n", |text| format!("- {}", line(text))),
         Block::Code(text) => printable(text),

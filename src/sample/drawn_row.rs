@@ -2,14 +2,13 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::draw::Drawn;
 
 use crate::expr::{Cells, embedded_json, label_of};
 use crate::ingest::StoredRow;
 use crate::util::error::Result;
-use crate::util::files::Fingerprint;
+use crate::util::files::{Fingerprint, Spooled};
 
 /// It stands for all copies of its id, and is stored in a partial draw.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -44,7 +43,7 @@ fn write_row<S: Serializer>(row: &StoredRow, out: S) -> Result<S::Ok, S::Error> 
 }
 
 fn read_row<'de, D: Deserializer<'de>>(json: D) -> Result<StoredRow, D::Error> {
-    <&RawValue>::deserialize(json).map(|raw| StoredRow::Json(raw.get().to_owned()))
+    Spooled::deserialize(json).map(StoredRow::Json)
 }
 
 impl Drawn for DrawnRow {

@@ -1,6 +1,7 @@
 //! From the draw over a whole log to its cases and its manifest, or to the reason there are none.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::allocation::share_out;
 use super::copies::share_of_unlike_copies;
@@ -21,6 +22,7 @@ use crate::util::error::{Error, Result};
 use crate::util::system::{cores, map_in_parallel};
 
 const CASES_PER_THREAD: usize = 100;
+const CASES_AT_ONCE: usize = 4096;
 
 /// From this many strata up, it is worth a warning when most have a single row.
 const SUSPECT_STRATA: usize = 30;
@@ -46,6 +48,14 @@ impl Partial {
             cases: Vec::new(),
             manifest: self.manifest(),
         };
+        // A list that grows by doubling would for a moment be there twice.
+        sample.cases.reserve(
+            self.strata
+                .iter()
+                .flat_map(Strata::values)
+                .map(|it| it.kept.len())
+                .sum(),
+        );
         let tasks = config.tasks.values().zip(&totals.tasks);
         for ((task, traffic), mut strata) in tasks.zip(self.strata) {
             if strata.is_empty() {
@@ -69,7 +79,7 @@ impl Partial {
             queued.retain(|name, _| strata.get(name).is_some_and(|it| !it.kept.is_empty()));
             let shared = Case {
                 task: task.name.clone(),
-                queues: ends,
+                queues: ends.into(),
                 left_out,
                 left_out_as,
                 task_cases: strata
@@ -78,9 +88,15 @@ impl Partial {
                     .chain(queued.values().map(Vec::len))
                     .sum::<usize>() as u64,
                 split: self.window.split,
-                task_where: task.filter.as_ref().map(condition_fingerprint),
-                log_where: log.filter.as_ref().map(condition_fingerprint),
-                weighed_by: Some(weighed_by(log, task)),
+                task_where: task
+                    .filter
+                    .as_ref()
+                    .map(|it| condition_fingerprint(it).into()),
+                log_where: log
+                    .filter
+                    .as_ref()
+                    .map(|it| condition_fingerprint(it).into()),
+                weighed_by: Some(weighed_by(log, task).into()),
                 ..Case::default()
             };
             for (name, draw) in in_table_order(task, strata) {
@@ -324,9 +340,10 @@ fn add_cases(
         )));
     }
     let named = task.strata.iter().find(|it| it.name == stratum);
+    let stratum_when: Option<Arc<str>> = named.map(|it| condition_fingerprint(&it.when).into());
     let case_of = |(drawn, is_weighted): (DrawnRow, bool)| -> Result<Case> {
+        let row = drawn.value()?;
         let mut case = Case {
-            row: drawn.value()?,
             clock: Some(clock(&draw_key(config.seed, &drawn.id), drawn.probability)),
             id: drawn.id,
             stratum: stratum.to_owned(),
@@ -339,23 +356,28 @@ fn add_cases(
             max_weight: weights.max_weight,
             cluster: drawn.cluster,
             time: drawn.time,
-            stratum_when: named.map(|it| condition_fingerprint(&it.when)),
+            stratum_when: stratum_when.clone(),
             served_by: drawn.served_by,
             cells: drawn.cells,
             removed: drawn.removed,
             ..shared.clone()
         };
-        case.remove_credentials(needed);
-        Ok(case)
+        case.set_row(row, needed).map(|()| case)
     };
-    // On threads, as in the scan: the allocator then reuses each row's text for its value.
-    let rows = draw.kept.into_values().map(|it| (it, true));
-    let rows = Vec::from_iter(rows.chain(queued.into_iter().map(|it| (it, false))));
-    let threads = cores().min(rows.len().div_ceil(CASES_PER_THREAD));
-    for case in map_in_parallel(rows.into_iter(), threads, case_of) {
-        let case = case?;
-        counts.population += case.weight;
-        cases.push(case);
+    let mut rows = draw
+        .kept
+        .into_values()
+        .map(|it| (it, true))
+        .chain(queued.into_iter().map(|it| (it, false)))
+        .peekable();
+    while rows.peek().is_some() {
+        let batch = Vec::from_iter(rows.by_ref().take(CASES_AT_ONCE));
+        let threads = cores().min(batch.len().div_ceil(CASES_PER_THREAD));
+        for case in map_in_parallel(batch.into_iter(), threads, case_of) {
+            let case = case?;
+            counts.population += case.weight;
+            cases.push(case);
+        }
     }
     Ok(counts)
 }

@@ -5,6 +5,7 @@
 
 mod admission;
 mod allocation;
+mod condition_index;
 mod copies;
 mod draw;
 mod drawn_row;

@@ -17,6 +17,7 @@ use crate::config::Config;
 use crate::ingest::{Input, LogReader, Selection, StoredRow};
 use crate::records::{Format, draw_key};
 use crate::util::error::{Error, Result};
+use crate::util::files::unfolded;
 use crate::util::secrets;
 use crate::util::system::lock;
 
@@ -105,7 +106,7 @@ impl Partial {
                     join.add_to(&mut fields, row.cells)?;
                 }
                 kept.iter().for_each(|kept| kept.prune(&mut fields));
-                row.row = StoredRow::Json(fields.to_string());
+                row.row = StoredRow::of(&fields);
             }
         }
         Ok(Self {
@@ -165,7 +166,7 @@ impl Partial {
                     let mut row = drawn.value()?;
                     let removed = secrets::remove_from_row(&mut row, &config.needed_fields[task]);
                     drawn.removed.extend(removed.paths);
-                    drawn.row = StoredRow::Json(row.to_string());
+                    drawn.row = StoredRow::of(&row);
                 }
                 lines.insert(name, StratumLine { tally, kept });
             }
@@ -177,7 +178,8 @@ impl Partial {
             totals: self.totals,
             strata,
         };
-        serde_json::to_string(&line).map_err(|error| Error::input(error.to_string()))
+        let json = serde_json::to_string(&line).map_err(|error| Error::input(error.to_string()))?;
+        Ok(unfolded(json).into_owned())
     }
 
     pub fn from_line(text: &str, config: &Config) -> Result<Self> {

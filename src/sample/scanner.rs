@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::Value;
 
 use super::admission::probability;
+use super::condition_index::ConditionIndex;
 use super::draw::{Draw, Key, Tally};
 use super::drawn_row::DrawnRow;
 use super::fields::Required;
@@ -36,6 +37,7 @@ pub struct SharedScan<'a> {
     admission: Admission<'a>,
     split: Option<Split>,
     stratifiers: Vec<Stratifier<'a>>,
+    index: ConditionIndex<'a>,
     skipped: Vec<&'a Task>,
     required: Vec<Required<'a>>,
     /// The fields that are evaluated on every row.
@@ -120,6 +122,7 @@ impl<'a> SharedScan<'a> {
             admission: Admission::new(log, window)?,
             strata: stratifiers.iter().map(|_| Mutex::default()).collect(),
             stratifiers,
+            index: ConditionIndex::new(config.tasks.values().map(|it| it.filter.as_ref())),
             skipped: config.skipped_tasks.values().collect(),
             required: Required::all(config),
             evaluated,
@@ -211,7 +214,8 @@ impl<'a> Scanner<'a> {
         // A row that is not drawn from needs no probability, and counts once without one.
         let mut chance = share * of_log.as_ref().unwrap_or(&1.0);
         let mut in_a_task = false;
-        for (task, stratifier) in scan.stratifiers.iter().enumerate() {
+        for &task in scan.index.candidates(row.fields) {
+            let stratifier = &scan.stratifiers[task];
             // A row that lost its prompt may not have what `where` reads.
             let takes = stratifier.takes(&scope);
             if !takes.or_else(|error| row.left_out.map(|_| false).ok_or(error))? {

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::admission::probability;
+use super::condition_index::ConditionIndex;
 use super::queues::{OF_THE_REPLY, may_hold, rule_of};
 use crate::chat::json::first;
 use crate::chat::{Unusable, gap};
@@ -18,6 +19,7 @@ use crate::scoring::{
     parse_answer,
 };
 use crate::util::error::Result;
+use crate::util::text::abridged;
 
 /// The one stratum of a task that is not divided by decision.
 const ALL: &str = "all";
@@ -38,6 +40,7 @@ pub struct Stratifier<'a> {
     /// The task's, without the parts that no stratum depends on. None where no part does.
     answer_rules: Option<AnswerRules>,
     facts: Vec<&'a Expr>,
+    index: ConditionIndex<'a>,
     logged_prompt: Option<&'a Expr>,
     /// Whether a stratum depends on the mark `correct`.
     reads_correct: bool,
@@ -79,6 +82,7 @@ impl<'a> Stratifier<'a> {
             .expressions()
             .any(|expr| expr.mentions(&["row"]));
         Self {
+            index: ConditionIndex::new(task.strata.iter().map(|it| Some(&it.when))),
             task,
             reads_correct: strata_read_correct(task),
             text_decides_all: !reads_row && !strata_read_correct(task) && facts.is_empty(),
@@ -187,14 +191,19 @@ impl<'a> Stratifier<'a> {
     }
 
     fn stratum_name(&self, row: Row, answer: Option<&ParsedAnswer>) -> Result<Cow<'a, str>> {
-        for stratum in &self.task.strata {
+        for stratum in self
+            .index
+            .candidates(row.fields)
+            .iter()
+            .map(|it| &self.task.strata[*it])
+        {
             if stratum.when.holds(&Scope::new(row, &Logged(answer)))? {
                 return Ok(Cow::Borrowed(&stratum.name));
             }
         }
         let name = match answer {
             Some(answer) if self.task.stratifies_by_decision() => {
-                Cow::Owned(answer.decision.clone())
+                Cow::Owned(abridged(&answer.decision).into_owned())
             }
             _ => Cow::Borrowed(ALL),
         };

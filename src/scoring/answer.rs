@@ -9,7 +9,7 @@ use super::matchers::{Place, for_each_leaf};
 use super::probability::of_decision;
 use super::unknown::Unknown;
 use crate::config::{AnswerRules, TOKEN_PROBABILITY};
-use crate::expr::{Expr, Found, Names, Row, Scope, embedded_json, label_of};
+use crate::expr::{Expr, Found, Names, Row, Scope, canonical, embedded_json, label_of};
 use crate::records::{INVALID, Preference, Reply, Stage, StopReason, ToolCall};
 use crate::util::error::Result;
 
@@ -212,14 +212,26 @@ impl ParsedAnswer {
         (1..calls.len()).filter(is_meant).collect()
     }
 
-    /// Its text, with a JSON object laid out alike for every arm, so that spacing neither shows as a
-    /// difference nor tells who wrote it.
+    /// Its text, with JSON laid out alike for every arm, so that neither spacing nor the order of keys shows
+    /// as a difference or tells who wrote it.
     pub fn laid_out(&self) -> String {
+        let call = |call: &ToolCall| match call.parsed_arguments() {
+            Some(arguments) => ToolCall {
+                arguments: canonical(&arguments).to_string(),
+                ..call.clone()
+            },
+            None => call.clone(),
+        };
         match &self.answer {
-            Some(json) if json.is_object() && self.reply.tool_calls.is_empty() => {
-                format!("{json:#}")
+            Some(json)
+                if (json.is_object() || json.is_array()) && self.reply.tool_calls.is_empty() =>
+            {
+                format!("{:#}", canonical(json))
             }
-            _ => self.shown(),
+            _ => ToolCall::after(
+                self.text.trim(),
+                &Vec::from_iter(self.reply.tool_calls.iter().map(call)),
+            ),
         }
     }
 

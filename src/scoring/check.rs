@@ -3,8 +3,8 @@
 //! Each damage is tried on some of the cases that can take it, with the strata taking turns. The
 //! other cases borrow those results, so that time and a judge's calls stay bounded.
 
-use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -14,8 +14,10 @@ use super::check_scores::{CheckScores, DamageScores, Observations};
 use super::contract::{Contract, Habits};
 use super::control::in_turns;
 use super::observe::Observer;
-use super::{Damage, ParsedAnswer, Submission, TaskAnswers, TaskScores, parse_answer};
-use crate::config::{AnswerRules, Config};
+use super::{
+    CaseAnswers, Damage, ParsedAnswer, Standard, Submission, TaskAnswers, TaskScores, parse_answer,
+};
+use crate::config::{AnswerRules, Task};
 use crate::records::Reply;
 use crate::stats::Observation;
 use crate::util::error::Result;
@@ -29,55 +31,65 @@ const MOST_PATHS: usize = 100;
 const MOST_GRADED: usize = 40;
 const MOST_GRADED_EACH: usize = 16;
 
+/// Answers whose keys are data have any number of paths, so only this many are counted.
+const MOST_COUNTED: usize = 10_000;
+
 /// One damage, the cases that can take it, and the copies that were made.
-struct Trial<'t> {
+struct Trial {
     damage: Damage,
     cases: Vec<usize>,
-    probes: Vec<Probe<'t>>,
+    probes: Vec<Probe>,
 }
 
-struct Probe<'t> {
+struct Probe {
     case: usize,
-    answer: ParsedAnswer,
-    submissions: Vec<Submission<'t>>,
+    /// For each gate. None where no answer could change what it sees.
+    seen: Vec<Option<Observation>>,
+    submissions: Vec<Submission>,
     /// Whether its prose is nonsense, which no judge should pass.
     is_nonsense: bool,
 }
 
 struct Damager<'t> {
-    all: &'t TaskAnswers<'t>,
-    /// The reference's valid answers, with the strata taking turns.
-    sound: Vec<(usize, &'t ParsedAnswer)>,
+    all: &'t TaskAnswers<'t, 't>,
+    /// The cases with a valid reference, with the strata taking turns, each with a hash of its decision.
+    sound: Vec<(usize, u64)>,
     /// Only the decision and the fields. A schema that rejected our nonsense would hide a gate that
     /// passes any wrong answer which is well formed.
     rules: AnswerRules,
     graded: HashSet<String>,
+    sights: Sights<'t>,
 }
 
-impl<'a> TaskAnswers<'a> {
+/// Each damage with the places in `sound` that can take it.
+type Damages = IndexMap<Damage, Vec<u32>>;
+
+impl<'a> TaskAnswers<'a, '_> {
     /// The scores that a verdict may rest on.
-    pub fn score_with_check(&self, config: &'a Config) -> Result<TaskScores<'a>> {
-        let scores = self.score(config)?;
-        let check = Some(self.check()?);
-        Ok(TaskScores { check, ..scores })
+    pub fn score_with_check(&self) -> Result<TaskScores<'a>> {
+        let scores = self.score()?;
+        Ok(TaskScores {
+            check: Some(self.check()?),
+            ..scores
+        })
     }
 
     /// What commands and judges must grade for the check, each with its case's place.
-    pub fn check_submissions(&self) -> Result<Vec<(usize, Submission<'_>)>> {
+    pub fn check_submissions(&self) -> Result<Vec<(usize, Submission)>> {
         let mut all = Vec::new();
-        let mut damager = Damager::new(self);
-        for (damage, cases) in damager.damages() {
+        let (mut damager, damages) = Damager::new(self, Vec::new())?;
+        for (damage, places) in damages {
             for probe in damager
-                .trial(damage, cases)
+                .trial(damage, places)?
                 .probes
                 .into_iter()
                 .filter(|it| !it.submissions.is_empty())
             {
                 // A change in `correct` needs the reference's grade too.
-                let standard = self.standard(self.baseline, probe.case);
-                let own = standard
-                    .reference
-                    .map_or(Ok(Vec::new()), |it| standard.submissions(it))?;
+                let case = self.references_of(probe.case)?;
+                let own = case.baseline().map_or(Ok(Vec::new()), |it| {
+                    case.standard(self.baseline).submissions(it)
+                })?;
                 all.extend(
                     probe
                         .submissions
@@ -91,19 +103,22 @@ impl<'a> TaskAnswers<'a> {
     }
 
     fn check(&self) -> Result<CheckScores> {
-        let observers = self.observers();
-        let mut damager = Damager::new(self);
-        let mut sights = Sights::of(self, &observers)?;
+        let (mut damager, possible) = Damager::new(self, self.observers())?;
         let (mut damages, mut lacks_grades) = (Vec::new(), false);
         let mut judged: IndexMap<String, HashMap<String, bool>> = IndexMap::new();
         let population: f64 = self.cases.iter().map(|case| case.weight).sum();
-        for (damage, cases) in damager.damages() {
-            let trial = damager.trial(damage, cases);
+        for (damage, places) in possible {
+            let trial = damager.trial(damage, places)?;
             for probe in &trial.probes {
                 for submission in &probe.submissions {
                     let result = self.grades.get(&submission.made_from);
                     lacks_grades |= result.is_none();
-                    let judge = submission.grader.judge().filter(|_| probe.is_nonsense);
+                    let judge = self
+                        .task
+                        .external_graders()
+                        .nth(submission.grader)
+                        .and_then(|it| it.judge())
+                        .filter(|_| probe.is_nonsense);
                     if let Some((judge, passed)) = judge.zip(result.and_then(|it| it.passed)) {
                         judged
                             .entry(judge.arm.clone())
@@ -113,7 +128,7 @@ impl<'a> TaskAnswers<'a> {
                 }
             }
             if !trial.probes.is_empty() {
-                let (gates, is_noticed) = sights.of_trial(&trial);
+                let (gates, is_noticed) = damager.sights.of_trial(self.task, &trial);
                 let weight: f64 = trial
                     .cases
                     .iter()
@@ -135,7 +150,7 @@ impl<'a> TaskAnswers<'a> {
             )
         };
         Ok(CheckScores {
-            perfect: sights.perfect(),
+            perfect: damager.sights.perfect.into_iter().map(Rc::from).collect(),
             damages,
             judges: judged.into_iter().map(tally).collect(),
             lacks_grades,
@@ -144,16 +159,40 @@ impl<'a> TaskAnswers<'a> {
 }
 
 impl<'t> Damager<'t> {
-    fn new(all: &'t TaskAnswers<'t>) -> Self {
-        let column = &all.references[all.baseline];
-        let sound = in_turns(&all.cases)
-            .into_iter()
-            .filter_map(|case| Some((case, column[case].as_ref().ok()?)));
-        let sound = Vec::from_iter(sound.filter(|(_, answer)| answer.is_valid()));
-        let author = sound
-            .first()
-            .map_or(all.baseline, |(_, it)| it.reply.author(all.baseline));
-        let own = &all.task.settings_for(author).answer_rules;
+    /// A task without a limit has no damages.
+    fn new(all: &'t TaskAnswers<'t, 't>, observers: Vec<Observer<'t>>) -> Result<(Self, Damages)> {
+        let (mut sound, mut author, mut sights) =
+            (Vec::new(), None, Sights::new(observers, all.cases.len()));
+        let mut found: Damages = Damage::WHOLE.map(|it| (it, Vec::new())).into();
+        let has_limits = all.task.deciding_gates().next().is_some();
+        for index in in_turns(&all.cases) {
+            let case = all.references_of(index)?;
+            sights.add(index, case.standard(all.baseline))?;
+            let Some(answer) = case.baseline().filter(|it| it.is_valid() && has_limits) else {
+                continue;
+            };
+            let place = sound.len() as u32;
+            sound.push((
+                index,
+                BuildHasherDefault::<DefaultHasher>::new().hash_one(&answer.decision),
+            ));
+            author.get_or_insert_with(|| answer.reply.author(all.baseline).to_owned());
+            Damage::possible_in(answer, &mut |damage| {
+                if found.len() < MOST_COUNTED || found.contains_key(&damage) {
+                    let places = found.entry(damage).or_default();
+                    places.extend((places.last() != Some(&place)).then_some(place));
+                }
+            });
+        }
+        let mut of_paths = found.split_off(Damage::WHOLE.len());
+        of_paths.sort_by(|_, one, _, other| other.len().cmp(&one.len()));
+        found.extend(of_paths.into_iter().take(MOST_PATHS));
+        found.retain(|_, places| !places.is_empty());
+
+        let own = &all
+            .task
+            .settings_for(author.as_deref().unwrap_or(all.baseline))
+            .answer_rules;
         let rules = AnswerRules {
             decision: own.decision.clone(),
             fields: own.fields.clone(),
@@ -161,33 +200,19 @@ impl<'t> Damager<'t> {
             needs_json: own.needs_json,
             ..AnswerRules::default()
         };
-        Self {
-            all,
-            sound,
-            rules,
-            graded: HashSet::new(),
-        }
+        Ok((
+            Self {
+                all,
+                sound,
+                rules,
+                graded: HashSet::new(),
+                sights,
+            },
+            found,
+        ))
     }
 
-    /// Each damage with the places in `sound` that can take it. A task without a limit has none.
-    fn damages(&self) -> IndexMap<Damage, Vec<usize>> {
-        let mut found: IndexMap<Damage, Vec<usize>> =
-            Damage::WHOLE.map(|it| (it, Vec::new())).into();
-        let has_limits = self.all.task.deciding_gates().next().is_some();
-        for (place, (_, answer)) in self.sound.iter().enumerate().filter(|_| has_limits) {
-            Damage::possible_in(answer, &mut |damage| {
-                let places = found.entry(damage).or_default();
-                places.extend((places.last() != Some(&place)).then_some(place));
-            });
-        }
-        let mut of_paths = found.split_off(Damage::WHOLE.len());
-        of_paths.sort_by(|_, one, _, other| other.len().cmp(&one.len()));
-        found.extend(of_paths.into_iter().take(MOST_PATHS));
-        found.retain(|_, places| !places.is_empty());
-        found
-    }
-
-    fn trial(&mut self, damage: Damage, places: Vec<usize>) -> Trial<'t> {
+    fn trial(&mut self, damage: Damage, places: Vec<u32>) -> Result<Trial> {
         let most = if damage == Damage::Everything {
             MOST_DECIDING
         } else {
@@ -201,7 +226,8 @@ impl<'t> Damager<'t> {
             .any(|(_, gate)| gate.compares());
         let mut probes = Vec::new();
         for place in places.iter().take(most) {
-            let Some(mut probe) = self.probe(&damage, *place) else {
+            let case = self.all.references_of(self.sound[*place as usize].0)?;
+            let Some(mut probe) = self.probe(&damage, *place as usize, &case) else {
                 continue;
             };
             let room = match damage {
@@ -220,22 +246,23 @@ impl<'t> Damager<'t> {
                 probes.push(probe);
             }
         }
-        Trial {
+        Ok(Trial {
             damage,
-            cases: places.iter().map(|place| self.sound[*place].0).collect(),
+            cases: places
+                .iter()
+                .map(|place| self.sound[*place as usize].0)
+                .collect(),
             probes,
-        }
+        })
     }
 
     /// None where the damage changes nothing, or an expression fails on it.
-    fn probe(&self, damage: &Damage, place: usize) -> Option<Probe<'t>> {
-        let (case, reference) = self.sound[place];
-        let standard = self.all.standard(self.all.baseline, case);
-        let later = (1..self.sound.len().min(MOST_DESCRIBING))
-            .map(|step| self.sound[(place + step) % self.sound.len()].1);
-        let other = later
-            .into_iter()
-            .find(|it| it.decision != reference.decision);
+    fn probe(&self, damage: &Damage, place: usize, answers: &CaseAnswers<'_>) -> Option<Probe> {
+        let ((case, decision), reference) = (self.sound[place], answers.baseline()?);
+        let standard = answers.standard(self.all.baseline);
+        let mut later = (1..self.sound.len().min(MOST_DESCRIBING))
+            .map(|step| self.sound[(place + step) % self.sound.len()]);
+        let other = later.find(|it| it.1 != decision);
         let parse = |reply: Reply| {
             let contract = Contract::default().with_habits(Habits::PRODUCTION);
             let mut answer = parse_answer(reply, &self.rules, &contract, standard.row).ok()?;
@@ -243,7 +270,13 @@ impl<'t> Damager<'t> {
             answer.marks = standard.marks(&answer, &self.all.grades).ok()?;
             Some(answer)
         };
-        let other_answer = || parse(Damage::OtherAnswer.applied_to(reference, other?, false));
+        let other_answer = || {
+            parse(Damage::OtherAnswer.applied_to(
+                reference,
+                self.all.references_of(other?.0).ok()?.baseline()?,
+                false,
+            ))
+        };
         let mut answer = match damage {
             Damage::OtherAnswer => other_answer(),
             _ => parse(damage.applied_to(reference, reference, place % 2 == 1)),
@@ -262,7 +295,7 @@ impl<'t> Damager<'t> {
             // Where the reference is wrong, its opposite may be right.
             if answer.as_ref()?.marks.correct == Some(true)
                 && reference.marks.correct == Some(false)
-                && self.all.task.external_graders().next().is_none()
+                && !self.all.task.has_external_graders()
             {
                 answer = Some(reference.clone());
             }
@@ -281,84 +314,97 @@ impl<'t> Damager<'t> {
         };
         Some(Probe {
             case,
-            answer,
+            seen: self.sights.of_answer(case, standard, &answer),
             submissions,
             is_nonsense,
         })
     }
 }
 
-/// What each gate sees of each case.
+/// What each gate sees of each case. The lists are by gate and case.
 struct Sights<'t> {
-    all: &'t TaskAnswers<'t>,
-    observers: &'t [Observer<'t>],
-    /// By gate and case: the observation, if no answer could change it.
-    settled: Vec<Vec<Option<Observation>>>,
-    /// The same for the reference's own answers.
+    observers: Vec<Observer<'t>>,
+    /// Whether any answer could change the observation.
+    is_open: Vec<Vec<bool>>,
+    /// Of the reference's own answers, and of the same if every one is correct.
     undamaged: Vec<Vec<Observation>>,
+    perfect: Vec<Vec<Observation>>,
     distinct: HashSet<Observations>,
 }
 
 impl<'t> Sights<'t> {
-    fn of(all: &'t TaskAnswers<'t>, observers: &'t [Observer<'t>]) -> Result<Self> {
-        let of_gate = |gate: &Observer<'_>| {
-            (0..all.cases.len())
-                .map(|case| gate.without_answer(all.standard(all.baseline, case)))
-                .collect()
-        };
-        let mut sights = Self {
-            all,
+    fn new(observers: Vec<Observer<'t>>, cases: usize) -> Self {
+        let unseen = vec![vec![Observation::Missing; cases]; observers.len()];
+        Self {
+            is_open: vec![vec![true; cases]; observers.len()],
             observers,
-            settled: observers.iter().map(of_gate).collect::<Result<_>>()?,
-            undamaged: Vec::new(),
+            undamaged: unseen.clone(),
+            perfect: unseen,
             distinct: HashSet::new(),
+        }
+    }
+
+    fn add(&mut self, case: usize, standard: Standard<'_>) -> Result<()> {
+        for (gate, observer) in self.observers.iter().enumerate() {
+            if let Some(seen) = observer.without_answer(standard)? {
+                (
+                    self.is_open[gate][case],
+                    self.undamaged[gate][case],
+                    self.perfect[gate][case],
+                ) = (false, seen, seen);
+            }
+        }
+        let Some(answer) = standard.reference else {
+            return Ok(());
         };
-        sights.undamaged = sights.of_references(false);
-        Ok(sights)
+        let plain = self.of_answer(case, standard, answer);
+        let corrected =
+            (standard.can_be_correct && answer.marks.correct != Some(true)).then(|| {
+                let mut answer = answer.clone();
+                answer.marks.correct = Some(true);
+                self.of_answer(case, standard, &answer)
+            });
+        for (lists, seen) in [
+            (&mut self.undamaged, &plain),
+            (&mut self.perfect, corrected.as_ref().unwrap_or(&plain)),
+        ] {
+            lists
+                .iter_mut()
+                .zip(seen)
+                .for_each(|(list, seen)| list[case] = seen.unwrap_or(list[case]));
+        }
+        Ok(())
     }
 
     /// A gate may read what only a candidate's own schema has, so a failure here is no error.
-    fn of_answer(&self, gate: usize, case: usize, answer: &ParsedAnswer) -> Observation {
-        self.settled[gate][case].unwrap_or_else(|| {
-            let mut standard = self.all.standard(self.all.baseline, case);
-            // The check may come before any rerun.
-            standard.rerun_differs.get_or_insert(false);
-            self.observers[gate]
-                .with_answer(standard, answer)
+    fn of_answer(
+        &self,
+        case: usize,
+        mut standard: Standard<'_>,
+        answer: &ParsedAnswer,
+    ) -> Vec<Option<Observation>> {
+        // The check may come before any rerun.
+        standard.rerun_differs.get_or_insert(false);
+        let see = |gate: &Observer<'_>| {
+            gate.with_answer(standard, answer)
                 .map_or(Observation::Missing, |it| it.0)
-        })
-    }
-
-    fn of_references(&self, all_correct: bool) -> Vec<Vec<Observation>> {
-        let unanswered = |gate: &Vec<Option<Observation>>| {
-            Vec::from_iter(gate.iter().map(|it| it.unwrap_or(Observation::Missing)))
         };
-        let mut seen = Vec::from_iter(self.settled.iter().map(unanswered));
-        for (case, answer) in self.all.baseline_answers() {
-            let mut answer = Cow::Borrowed(answer);
-            if all_correct && self.all.standard(self.all.baseline, case).can_be_correct {
-                answer.to_mut().marks.correct = Some(true);
-            }
-            for (gate, seen) in seen.iter_mut().enumerate() {
-                seen[case] = self.of_answer(gate, case, &answer);
-            }
-        }
-        seen
-    }
-
-    fn perfect(&self) -> Vec<Observations> {
-        let seen = self.of_references(true);
-        seen.into_iter().map(Rc::from).collect()
+        self.observers
+            .iter()
+            .zip(&self.is_open)
+            .map(|(gate, is_open)| is_open[case].then(|| see(gate)))
+            .collect()
     }
 
     /// Each gate's observations, and whether any of them noticed.
-    fn of_trial(&mut self, trial: &Trial<'_>) -> (Vec<Option<Observations>>, bool) {
+    fn of_trial(&mut self, task: &Task, trial: &Trial) -> (Vec<Option<Observations>>, bool) {
         let (mut gates, mut is_noticed) = (vec![None; self.observers.len()], false);
-        for (gate, _) in self.all.task.deciding_gates() {
-            let is_open = |case: &usize| self.settled[gate][*case].is_none();
-            let probes = trial.probes.iter().filter(|it| is_open(&it.case));
-            let probed: IndexMap<usize, Observation> = probes
-                .map(|it| (it.case, self.of_answer(gate, it.case, &it.answer)))
+        for (gate, _) in task.deciding_gates() {
+            let is_open = |case: &usize| self.is_open[gate][*case];
+            let probed: IndexMap<usize, Observation> = trial
+                .probes
+                .iter()
+                .filter_map(|it| Some((it.case, it.seen[gate]?)))
                 .collect();
             if probed.is_empty() {
                 continue;

@@ -6,7 +6,7 @@ use crate::config::Task;
 use crate::records::Case;
 
 /// Each list has one flag per case.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct ControlCases {
     /// The part that no answer has a say in, and so can stand for the traffic.
     pub random: Vec<bool>,

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use super::ParsedAnswer;
 use super::unknown::{Mark, Unknown};
-use crate::config::{ExternalGrader, Task};
 use crate::records::{Answer, GradeResult};
 
 /// The results of a task's external graders, by the fingerprint of what they were made from.
@@ -12,8 +11,9 @@ use crate::records::{Answer, GradeResult};
 pub struct Grades(pub HashMap<String, GradeResult>);
 
 /// An answer that only an external grader can mark.
-pub struct Submission<'a> {
-    pub grader: &'a ExternalGrader,
+pub struct Submission {
+    /// Its place among the task's external graders.
+    pub grader: usize,
     pub answer: ParsedAnswer,
     /// The truth or the reference's answer, for a judge.
     pub expected: Option<String>,
@@ -21,9 +21,8 @@ pub struct Submission<'a> {
 }
 
 impl Grades {
-    pub fn of(task: &Task, answers: &[Answer]) -> Self {
-        let own = answers.iter().filter(|answer| answer.task == task.name);
-        let grades = own.flat_map(|answer| &answer.grades);
+    pub fn of(answers: &[&Answer]) -> Self {
+        let grades = answers.iter().flat_map(|answer| &answer.grades);
         Self(
             grades
                 .map(|grade| (grade.made_from.clone(), grade.result.clone()))

@@ -64,19 +64,30 @@ pub fn logged_temperature(prompt: Option<&Expr>, row: Row<'_>) -> Option<f64> {
 }
 
 /// The names that the log gives the model behind a row. The one that it answered under comes first.
-pub fn logged_models(task: &Task, case: &Case, logged: Option<&Reply>) -> Vec<String> {
+pub fn logged_models(
+    task: &Task,
+    case: &Case,
+    row: Row<'_>,
+    logged: Option<&Reply>,
+) -> Vec<String> {
     let answered = case
         .served_by
         .iter()
         .chain(logged.and_then(|it| it.served_by.as_ref()));
-    let holders = [&case.row, &case.row["metadata"], &case.row["meta"]];
+    let holders = [row.fields, &row.fields["metadata"], &row.fields["meta"]];
+    let named = holders
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flatten()
+        .filter(|it| it.1.is_string());
+    let named = Vec::from_iter(named.map(|(key, value)| (loose_name(key), value)));
     let fields = MODEL_NAMES.split(' ').flat_map(|name| {
-        let fields = holders.into_iter().filter_map(Value::as_object).flatten();
-        fields
-            .filter(move |(key, _)| loose_name(key) == name)
-            .map(|(_, it)| Some(it.clone()))
+        named
+            .iter()
+            .filter(move |it| it.0 == name)
+            .map(|it| Some(it.1.clone()))
     });
-    let asked = fields.chain([logged_setting(task.logged_prompt(), case.row(), "model")]);
+    let asked = fields.chain([logged_setting(task.logged_prompt(), row, "model")]);
     answered
         .cloned()
         .chain(asked.filter_map(|it| Some(it?.as_str()?.to_owned())))

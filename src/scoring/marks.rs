@@ -13,7 +13,7 @@ use super::unknown::{Mark, Unknown, all};
 use crate::config::{Against, ExternalGrader, Grader, Mean};
 use crate::expr::{Expr, embedded_json, label_of};
 use crate::util::error::Result;
-use crate::util::files::Fingerprint;
+use crate::util::files::{Fingerprint, unfolded};
 
 /// Gives an external grader's mark for the answer, from what that is held against and a fingerprint.
 type Ask<'f, 'a> = &'f mut dyn FnMut(&'a ExternalGrader, Option<String>, String) -> Mark;
@@ -66,12 +66,16 @@ impl<'a> Standard<'a> {
     }
 
     /// What external graders must be asked before the answer can be marked.
-    pub fn submissions(&self, answer: &ParsedAnswer) -> Result<Vec<Submission<'a>>> {
+    pub fn submissions(&self, answer: &ParsedAnswer) -> Result<Vec<Submission>> {
         let mut submissions = Vec::new();
-        if self.task.external_graders().next().is_some() {
+        if self.task.has_external_graders() {
             self.marks_by(answer, &mut |grader, expected, made_from| {
                 submissions.push(Submission {
-                    grader,
+                    grader: self
+                        .task
+                        .external_graders()
+                        .position(|it| std::ptr::eq(it, grader))
+                        .unwrap_or_default(),
                     answer: answer.clone(),
                     expected,
                     made_from,
@@ -288,7 +292,9 @@ impl<'a> Standard<'a> {
         ask(
             grader,
             expected,
-            fingerprint.with_json(self.row.fields).hex(),
+            fingerprint
+                .with(&*unfolded(self.row.fields.to_string()))
+                .hex(),
         )
     }
 

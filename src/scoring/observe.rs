@@ -117,7 +117,7 @@ impl<'a> Observer<'a> {
             Some(Mean::Excess) => return Ok((excess(standard, answer), None)),
             Some(Mean::Gain) => {
                 return Ok((
-                    Gain::of(answer, standard.reference)
+                    Gain::of(answer, standard)
                         .value()
                         .map_or(Observation::Missing, Observation::Value),
                     None,

@@ -1,13 +1,15 @@
-//! Parses a task's replies, each under the demands of the request that it answers.
+//! Parses a case's replies, each under the demands of the request that it answers.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 
 use super::contract::{Contract, Habits};
 use super::logged::logged_setting;
-use super::{Invalid, ParsedAnswer, parse_answer};
+use super::score::Parsed;
+use super::{Invalid, Missing, ParsedAnswer, logged_reply, parse_answer};
 use crate::chat::{RawRequest, TOKEN_LIMITS};
 use crate::config::{Conversation, Task};
-use crate::records::{Case, LOGGED, Reply, Request};
+use crate::expr::RowBuf;
+use crate::records::{Answer, Attempt, Case, LOGGED, Reply, Request};
 use crate::util::error::{Error, Result};
 
 /// Production fences this share of its JSON only if the application strips the fence.
@@ -21,93 +23,133 @@ pub const OUR_FAULTS: [&str; 2] = [
 const CUT_BY_US: &str = OUR_FAULTS[0];
 const NO_TOOLS: &str = OUR_FAULTS[1];
 
+/// One case's row and requests, in memory.
 pub struct ReplyReader<'a> {
-    task: &'a Task,
-    /// By id: each endpoint and its request.
-    requests: HashMap<&'a str, Vec<(&'a str, &'a str)>>,
+    pub task: &'a Task,
+    pub case: &'a Case,
+    pub row: RowBuf,
+    /// Each endpoint and its request.
+    requests: Vec<(&'a str, Cow<'a, str>)>,
+    answers: &'a [&'a Answer],
     /// The arm whose answers show what the application accepts.
     production: &'a str,
-    habits: Habits,
-    /// The ids of the cases on which production's own JSON is fenced.
-    fenced: Vec<&'a str>,
+    /// What it accepts of any other arm.
+    pub(super) habits: Habits,
+}
+
+/// The weights of production's answers, by their form.
+#[derive(Default)]
+pub(super) struct Forms {
+    is_seen: bool,
+    json: f64,
+    fenced: f64,
+    calls: f64,
+}
+
+impl Forms {
+    pub fn add(&mut self, answer: &ParsedAnswer, weight: f64) {
+        let has_calls = !answer.reply.tool_calls.is_empty();
+        self.is_seen = true;
+        self.json += weight * f64::from(answer.answer.is_some() && !has_calls);
+        self.fenced += weight * f64::from(answer.is_fenced);
+        self.calls += weight * f64::from(has_calls);
+    }
+
+    pub fn habits(&self) -> Habits {
+        Habits {
+            fences: self.fenced > USUAL_FENCES * self.json,
+            calls: !self.is_seen || self.calls > 0.0,
+        }
+    }
 }
 
 impl<'a> ReplyReader<'a> {
-    pub(super) fn new(task: &'a Task, requests: &'a [Request], baseline: &'a str) -> Self {
-        let mut by_case: HashMap<_, Vec<_>> = HashMap::new();
-        for it in requests.iter().filter(|it| it.task == task.name) {
-            by_case
-                .entry(&*it.id)
-                .or_default()
-                .push((&*it.arm, it.body.get()));
-        }
-        Self {
-            task,
-            requests: by_case,
-            production: task.logged.as_ref().map_or(baseline, |_| LOGGED),
-            habits: Habits::default(),
-            fenced: Vec::new(),
-        }
-    }
-
-    pub(super) fn production(&self) -> &'a str {
-        self.production
-    }
-
-    pub(super) fn request(&self, arm: &str, case: &Case) -> Option<&'a str> {
-        Some(
-            self.requests
-                .get(&*case.id)?
-                .iter()
-                .find(|it| it.0 == arm)?
-                .1,
-        )
-    }
-
-    /// Call this with production's answers, before any other arm's are parsed.
-    pub(super) fn learn(&mut self, answers: &[(&'a Case, &ParsedAnswer)]) {
-        let weight = |test: fn(&ParsedAnswer) -> bool| -> f64 {
-            answers
-                .iter()
-                .filter(|it| test(it.1))
-                .map(|it| it.0.weight)
-                .sum()
-        };
-        let fenced = weight(|it| it.is_fenced);
-        let json = weight(|it| it.answer.is_some() && it.reply.tool_calls.is_empty());
-        self.habits = Habits {
-            fences: fenced > USUAL_FENCES * json,
-            calls: answers.is_empty() || weight(|it| !it.reply.tool_calls.is_empty()) > 0.0,
-        };
-        let rare = answers
+    pub(super) fn new(
+        (task, production, habits): (&'a Task, &'a str, Habits),
+        case: &'a Case,
+        requests: &[&'a Request],
+        answers: &'a [&'a Answer],
+    ) -> Result<Self> {
+        let requests = requests
             .iter()
-            .filter(|it| it.1.is_fenced && !self.habits.fences);
-        self.fenced = rare.map(|it| it.0.id.as_str()).collect();
-        self.fenced.sort_unstable();
+            .map(|it| Ok((&*it.arm, it.body.text()?)))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            task,
+            case,
+            row: case.load_row()?,
+            requests,
+            answers,
+            production,
+            habits,
+        })
+    }
+
+    pub(super) fn request(&self, arm: &str) -> Option<&str> {
+        Some(&self.requests.iter().find(|it| it.0 == arm)?.1)
+    }
+
+    /// Production's answer, or an arm's first.
+    pub(super) fn first(&self, arm: &str) -> Result<Parsed> {
+        match arm {
+            LOGGED => {
+                let logged = logged_reply(self.task, self.row.row())
+                    .map_err(|error| at_case(error, self.case))?;
+                self.read(arm, logged.map_err(|unusable| unusable.to_string()))
+            }
+            _ => Ok(self
+                .if_asked(arm, Attempt::FIRST)?
+                .unwrap_or(Err(Missing::NotAsked))),
+        }
+    }
+
+    pub(super) fn if_asked(&self, arm: &str, attempt: Attempt) -> Result<Option<Parsed>> {
+        let stored = self
+            .answers
+            .iter()
+            .rfind(|it| it.attempt == attempt && it.arm == arm);
+        let read = |it: &&Answer| match &it.result {
+            Ok(reply) => self.read(arm, Ok(reply.load()?)),
+            Err(cause) => self.read(arm, Err(cause.clone())),
+        };
+        stored.map(read).transpose()
+    }
+
+    /// An arm's answers to the further askings, in order.
+    pub(super) fn further(&self, arm: &str) -> Result<Vec<Parsed>> {
+        (0..)
+            .map_while(|number| self.if_asked(arm, Attempt::further(number)).transpose())
+            .collect()
+    }
+
+    fn read(&self, arm: &str, reply: Result<Reply, String>) -> Result<Parsed> {
+        let answer = match reply {
+            Ok(reply) => self.parse(arm, reply)?,
+            Err(cause) => return Ok(Err(Missing::Failed(cause))),
+        };
+        Ok(self
+            .our_fault(arm, &answer)
+            .map_or(Ok(answer), |cause| Err(Missing::Failed(cause.to_owned()))))
     }
 
     /// Parses the reply that `arm` gave by the rules of the arm that wrote it, which a pipeline names.
-    pub fn parse(&self, arm: &str, reply: Reply, case: &Case) -> Result<ParsedAnswer> {
-        let habits = match arm == self.production {
-            true => Habits::PRODUCTION,
-            false => Habits {
-                fences: self.habits.fences || self.fenced.binary_search(&&*case.id).is_ok(),
-                ..self.habits
+    pub fn parse(&self, arm: &str, reply: Reply) -> Result<ParsedAnswer> {
+        self.parse_with(
+            if arm == self.production {
+                Habits::PRODUCTION
+            } else {
+                self.habits
             },
-        };
-        self.parse_with(habits, arm, reply, case)
+            arm,
+            reply,
+        )
     }
 
     /// Why an answer says nothing about its model, if the replay did not give it a fair chance.
-    pub(super) fn our_fault(
-        &self,
-        arm: &str,
-        answer: &ParsedAnswer,
-        case: &Case,
-    ) -> Option<&'static str> {
+    fn our_fault(&self, arm: &str, answer: &ParsedAnswer) -> Option<&'static str> {
         let (author, task) = (answer.reply.author(arm), self.task);
         let settings = task.settings_for(author);
-        let sent = || RawRequest::read(self.request(author, case)?);
+        let sent = || RawRequest::read(self.request(author)?);
         if matches!(
             answer.invalid,
             Some(Invalid::CutOff | Invalid::CutOffReasoning)
@@ -117,14 +159,14 @@ impl<'a> ReplyReader<'a> {
                 [&settings.task_params, &settings.own_params]
                     .iter()
                     .any(|it| it.contains_key(*name))
-                    || logged_setting(task.logged_prompt(), case.row(), name)
+                    || logged_setting(task.logged_prompt(), self.row.row(), name)
                         .is_some_and(|it| it == limit)
             });
             return (!has_its_own && sent()?.token_limit() == Some(limit)).then_some(CUT_BY_US);
         }
         // Only a preset's row shows that the request is whole but for the tools.
         let called_tools =
-            task.finish_reason.is_some() && case.row["response"]["tool_calls"].is_array();
+            task.finish_reason.is_some() && self.row.fields["response"]["tool_calls"].is_array();
         let lacks_tools = || {
             Some(
                 sent()?
@@ -137,46 +179,42 @@ impl<'a> ReplyReader<'a> {
     }
 
     /// As a cascade reads its first stage, which it must be able to do without a log.
-    pub fn parse_stage(&self, arm: &str, reply: Reply, case: &Case) -> Result<ParsedAnswer> {
-        self.parse_with(Habits::default(), arm, reply, case)
+    pub fn parse_stage(&self, arm: &str, reply: Reply) -> Result<ParsedAnswer> {
+        self.parse_with(Habits::default(), arm, reply)
     }
 
-    fn parse_with(
-        &self,
-        habits: Habits,
-        arm: &str,
-        reply: Reply,
-        case: &Case,
-    ) -> Result<ParsedAnswer> {
+    fn parse_with(&self, habits: Habits, arm: &str, reply: Reply) -> Result<ParsedAnswer> {
         let author = reply.author(arm);
         let settings = self.task.settings_for(author);
-        let contract = Contract::of_row(self.task, settings, case.row(), habits);
-        let built = self.requests.get(&*case.id).map_or(&[][..], Vec::as_slice);
-        let contract = match built.iter().find(|(arm, _)| *arm == author) {
-            Some((_, body)) => contract.with_request(body).over_the_wire(),
+        let contract = Contract::of_row(self.task, settings, self.row.row(), habits);
+        let contract = match self.request(author) {
+            Some(body) => contract.with_request(body).over_the_wire(),
             None => self
-                .stand_in(built)
+                .stand_in()
                 .into_iter()
                 .fold(contract, Contract::with_request),
         };
         let parse = || {
-            let mut answer = parse_answer(reply, &settings.answer_rules, &contract, case.row())?;
+            let mut answer =
+                parse_answer(reply, &settings.answer_rules, &contract, self.row.row())?;
             answer
-                .read_fields(&settings.answer_rules, case.row())
+                .read_fields(&settings.answer_rules, self.row.row())
                 .map(|()| answer)
         };
-        parse().map_err(|error| at_case(error, case))
+        parse().map_err(|error| at_case(error, self.case))
     }
 
     /// Only its output shows what a builder asks. The control's request is the nearest to production's.
-    fn stand_in(&self, built: &[(&str, &'a str)]) -> Option<&'a str> {
+    fn stand_in(&self) -> Option<&str> {
         let (task, prompt) = (self.task, self.task.base.prompt.as_ref()?);
         let is_built = matches!(prompt.conversation, Conversation::Builder { .. });
-        let plain = built.iter().filter(|(arm, _)| {
+        let plain = self.requests.iter().filter(|(arm, _)| {
             is_built && task.settings_for(arm).fingerprint == task.base.fingerprint
         });
         let is_control = |arm: &str| task.control.as_ref().is_some_and(|it| it.arm == arm);
-        plain.min_by_key(|(arm, _)| !is_control(arm)).map(|it| it.1)
+        plain
+            .min_by_key(|(arm, _)| !is_control(arm))
+            .map(|it| &*it.1)
     }
 }
 

@@ -1,11 +1,15 @@
 //! The small record that is kept of each answer.
 
+use std::num::NonZeroU32;
+
 use indexmap::IndexSet;
 
 use super::answer::ParsedAnswer;
 use super::gain::Gain;
+use crate::records::report::FormFault;
 use crate::records::{Stage, Step, Usage};
 use crate::stats::Observation;
+use crate::util::text::abridged;
 
 /// A scored answer, valid or not, or why there is none.
 pub type Outcome = Result<Score, Missing>;
@@ -39,16 +43,18 @@ pub struct Score {
     /// A candidate's `excess`.
     pub excess: Observation,
     pub gain: Gain,
+    pub form: Option<FormFault>,
+    pub tool_calls: u16,
     /// Why a mark, or what it contributes to a gate, is unknown.
     pub unknown_cause: Option<Symbol>,
     pub confidence: Option<f64>,
     /// The name and the value of each of the config's `fields`.
-    pub fields: Vec<(Symbol, Symbol)>,
+    pub fields: Box<[(Symbol, Symbol)]>,
     /// Whether each leaf is like the reference's, and like the truth's.
-    pub paths: Vec<(Symbol, Option<bool>)>,
-    pub truth_paths: Vec<(Symbol, Option<bool>)>,
+    pub paths: Box<[(Symbol, Option<bool>)]>,
+    pub truth_paths: Box<[(Symbol, Option<bool>)]>,
     /// A reference's first leaves, by path: once without a value, and again with one that is short.
-    pub leaves: Vec<(Symbol, Option<Symbol>)>,
+    pub leaves: Box<[(Symbol, Option<Symbol>)]>,
     /// What a candidate's answer contributes to each of the task's gates.
     pub gates: Vec<Observation>,
     /// The key that a review labels, unless a candidate's answer is plainly like the reference's.
@@ -60,7 +66,7 @@ pub struct Score {
     pub usage: Usage,
     pub notes: Vec<Symbol>,
     /// Each endpoint behind it, with its server's account of its model.
-    pub served_by: Vec<(Symbol, Symbol)>,
+    pub served_by: Box<[(Symbol, Symbol)]>,
     /// What the server called its model in this reply.
     pub named: Option<Symbol>,
     pub route: PipelineRoute,
@@ -70,7 +76,7 @@ pub struct Score {
 #[derive(Debug, Clone)]
 pub struct PipelineRoute {
     pub stage: Option<Stage>,
-    pub steps: Vec<Step>,
+    pub steps: Box<[Step]>,
     /// Whether a what-if passed the case on to production's logged answer.
     pub from_log: bool,
     /// Whether a race's greedy path settled it alone, and whether a sampled path won it.
@@ -91,7 +97,7 @@ impl Score {
 
 /// Stands for a text, such as a decision. Within one task, equal texts have equal symbols.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Symbol(usize);
+pub struct Symbol(NonZeroU32);
 
 /// The distinct texts behind a task's symbols.
 #[derive(Clone, Default)]
@@ -100,11 +106,19 @@ pub struct Symbols(IndexSet<Box<str>>);
 impl Symbols {
     pub(super) fn intern(&mut self, text: &str) -> Symbol {
         let known = self.0.get_index_of(text);
-        Symbol(known.unwrap_or_else(|| self.0.insert_full(text.into()).0))
+        Symbol(
+            NonZeroU32::MIN
+                .saturating_add(known.unwrap_or_else(|| self.0.insert_full(text.into()).0) as u32),
+        )
+    }
+
+    /// For what an answer or a row says, which may be of any length.
+    pub(super) fn intern_abridged(&mut self, text: &str) -> Symbol {
+        self.intern(&abridged(text))
     }
 
     pub(super) fn text(&self, symbol: Symbol) -> &str {
-        &self.0[symbol.0]
+        &self.0[symbol.0.get() as usize - 1]
     }
 }
 

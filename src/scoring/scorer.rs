@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use super::contract::Contract;
+use super::control::ControlCases;
+use super::form;
 use super::gain::Gain;
-use super::logged::logged_models;
+use super::logged::{logged_models, logged_temperature};
 use super::observe::{Observer, Remark, excess};
 use super::reruns::Reruns;
 use super::score::Pair;
@@ -15,15 +17,17 @@ use super::score::PipelineRoute;
 use super::standard::Standard;
 use super::task_scores::CandidateScores;
 use super::unknown::Unknown;
+use super::wanted::Wanted;
 use super::{
-    Outcome, ParsedAnswer, Score, Symbol, Symbols, TaskAnswers, TaskScores, at_case, parse_answer,
+    CaseAnswers, Outcome, ParsedAnswer, PinnedScores, ReplyReader, Score, Symbol, Symbols,
+    TaskAnswers, TaskScores, at_case, parse_answer,
 };
-use crate::config::{Config, Task};
-use crate::expr::{Expr, Scope, label_of};
-use crate::records::{Case, GREEDY, INVALID, LOGGED, Reply, Trace};
+use crate::expr::{Expr, Row, Scope, label_of};
+use crate::records::{GREEDY, INVALID, LOGGED, Reply, Trace};
 use crate::stats::Observation;
 use crate::util::error::Result;
 use crate::util::files::Fingerprint;
+use crate::util::text::abridged;
 
 /// The value of a field or a slice that has none.
 const NONE: &str = "(none)";
@@ -37,94 +41,105 @@ const UNCHECKED: &str = NOTES[0];
 const UNREADABLE: &str = NOTES[1];
 
 pub struct Scorer<'a, 'p> {
-    answers: &'p TaskAnswers<'a>,
+    answers: &'p TaskAnswers<'a, 'p>,
     observers: Vec<Observer<'a>>,
     escalation: Option<&'a Expr>,
     symbols: Symbols,
 }
 
-impl<'a> TaskAnswers<'a> {
+impl<'a> TaskAnswers<'a, '_> {
     pub(super) fn observers(&self) -> Vec<Observer<'a>> {
-        let expects_json = self.baseline_answers().any(|(_, it)| it.answer.is_some());
         self.task
             .gates
             .iter()
-            .map(|gate| Observer::new(gate, expects_json))
+            .map(|gate| Observer::new(gate, self.expects_json))
             .collect()
     }
 
-    pub fn score(&self, config: &'a Config) -> Result<TaskScores<'a>> {
-        let mut scorer = Scorer::new(config, self, Symbols::default());
-        let (mut references, mut candidates) = (IndexMap::new(), IndexMap::new());
-        for (&arm, column) in &self.references {
-            let outcomes = column.iter().zip(&self.cases);
-            let outcomes = outcomes.map(|(answer, case)| scorer.outcome(arm, case, answer));
-            references.insert(arm, outcomes.collect::<Result<_>>()?);
-        }
-        for (&arm, (reference, column)) in &self.candidates {
-            candidates.insert(arm, scorer.candidate(arm, reference, column)?);
-        }
-        let mut reruns = IndexMap::new();
-        for (arm, wanted) in self.wanted_reruns()? {
-            let column = self.reruns[arm].iter().zip(&self.cases);
-            let outcomes = column.map(|(rerun, case)| {
-                rerun
-                    .as_ref()
-                    .map(|it| scorer.outcome(arm, case, it))
-                    .transpose()
-            });
-            reruns.insert(
-                arm,
-                Reruns {
-                    wanted,
-                    outcomes: outcomes.collect::<Result<_>>()?,
-                },
-            );
-        }
-        let mut symbols = scorer.symbols;
-        let truths = self
-            .truths
-            .iter()
-            .map(|truth| Some(symbols.intern(truth.as_ref()?)));
-        let truths = truths.collect();
-        let models = |(index, case): (usize, &&Case)| {
-            let logged = self.logged().get(index).and_then(|it| it.as_ref().ok());
-            let names = logged_models(self.task, case, logged.map(|it| &it.reply));
-            Vec::from_iter(names.iter().map(|name| symbols.intern(name)))
-        };
-        let control_cases = self.control_cases().or_as_rerun(&self.cases, |case| {
-            self.task
-                .control
-                .iter()
-                .any(|it| self.reruns[it.arm.as_str()][case].is_some())
-        });
-        Ok(TaskScores {
+    pub fn score(&self) -> Result<TaskScores<'a>> {
+        let (mut scorer, mut wanted, cases) = (
+            Scorer::new(self, Symbols::default()),
+            Wanted::new(self),
+            self.cases.len(),
+        );
+        let mut scores = TaskScores {
             task: self.task,
             cases: self.cases.clone(),
-            truths,
-            logged_models: self.cases.iter().enumerate().map(models).collect(),
+            truths: Vec::with_capacity(cases),
+            logged_models: Vec::with_capacity(cases),
+            sampled: (0.0, 0.0),
             baseline: self.baseline,
-            references,
-            candidates,
-            reruns,
-            control_cases,
+            references: self
+                .references
+                .iter()
+                .map(|arm| (*arm, Vec::with_capacity(cases)))
+                .collect(),
+            candidates: self
+                .candidates
+                .keys()
+                .map(|arm| Ok((*arm, self.unscored(arm)?)))
+                .collect::<Result<_>>()?,
+            reruns: self
+                .rerun_arms
+                .iter()
+                .map(|arm| (*arm, Reruns::default()))
+                .collect(),
+            control_cases: ControlCases::default(),
             check: None,
-            symbols,
+            symbols: Symbols::default(),
+        };
+        for case in self.each_case() {
+            let case = case?;
+            scorer
+                .add(&case, &mut scores)
+                .map_err(|error| at_case(error, case.reader.case))?;
+            wanted.see(&case)?;
+        }
+        let (control_cases, wanted) = wanted.finish();
+        wanted
+            .into_iter()
+            .for_each(|(arm, flags)| scores.reruns[arm].wanted = flags);
+        scores.control_cases =
+            control_cases.or_as_rerun(&self.cases, |case| scores.control().get(case).is_some());
+        Ok(TaskScores {
+            symbols: scorer.symbols,
+            ..scores
+        })
+    }
+
+    /// A candidate's scores before any drawn case.
+    fn unscored(&self, arm: &str) -> Result<CandidateScores<'a>> {
+        let (task, reference) = (self.task, self.candidates[arm]);
+        let pinned = task
+            .pinned
+            .iter()
+            .map(|it| PinnedScores::of(it, &self.reader(&it.case)?, [arm, reference]));
+        Ok(CandidateScores {
+            reference,
+            outcomes: Vec::with_capacity(self.cases.len()),
+            without_answer: vec![Vec::new(); task.gates.len()],
+            slices: vec![Vec::new(); task.slices.len()],
+            pairs: IndexMap::new(),
+            pinned: pinned.collect::<Result<_>>()?,
+            earlier_looks: 0,
+            labels: HashMap::new(),
+            judge: None,
         })
     }
 }
 
 impl<'a, 'p> Scorer<'a, 'p> {
     /// Its scores go on from `symbols`, and so can be compared with those that made them.
-    pub fn new(config: &'a Config, answers: &'p TaskAnswers<'a>, symbols: Symbols) -> Self {
-        let task = answers.task;
+    pub fn new(answers: &'p TaskAnswers<'a, 'p>, symbols: Symbols) -> Self {
+        let escalation = answers
+            .config
+            .capacity
+            .as_ref()
+            .and_then(|it| it.review.get(&answers.task.name));
         Self {
             answers,
             observers: answers.observers(),
-            escalation: config
-                .capacity
-                .as_ref()
-                .and_then(|it| it.review.get(&task.name)),
+            escalation,
             symbols,
         }
     }
@@ -137,70 +152,107 @@ impl<'a, 'p> Scorer<'a, 'p> {
         index: usize,
         reply: Reply,
     ) -> Result<Score> {
-        let (answers, case) = (self.answers, self.answers.cases[index]);
-        let reference = answers.reference_of(arm);
-        let mut answer = answers.reader.parse(author, reply, case)?;
+        let (case, reference) = (
+            self.answers.references_of(index)?,
+            self.answers.reference_of(arm),
+        );
+        let mut answer = case.reader.parse(author, reply)?;
         let mut score = || {
-            let standard = answers.standard(reference, index);
-            answer.marks = standard.marks(&answer, &answers.grades)?;
+            let standard = case.standard(reference);
+            answer.marks = standard.marks(&answer, &self.answers.grades)?;
             self.gated(
                 [reference, author],
-                (index, standard),
+                (&case.reader, standard),
                 &self.settled(standard)?,
                 &answer,
             )
         };
-        score().map_err(|error| at_case(error, case))
+        score().map_err(|error| at_case(error, case.reader.case))
     }
 
-    fn candidate(
-        &mut self,
-        arm: &'a str,
-        reference: &'a str,
-        column: &[Parsed],
-    ) -> Result<CandidateScores<'a>> {
-        let task = self.answers.task;
-        let mut scores = CandidateScores {
-            reference,
-            outcomes: Vec::with_capacity(column.len()),
-            without_answer: vec![Vec::new(); task.gates.len()],
-            slices: vec![Vec::new(); task.slices.len()],
-            pairs: IndexMap::new(),
-            pinned: self.answers.pinned[arm].clone(),
-            earlier_looks: 0,
-            labels: HashMap::new(),
-            judge: None,
-        };
-        for (index, answer) in column.iter().enumerate() {
-            let standard = self.answers.standard_for(arm, index);
-            let mut add = || -> Result<()> {
-                let settled = self.settled(standard)?;
-                for (seen, settled) in scores.without_answer.iter_mut().zip(&settled) {
-                    seen.push(settled.unwrap_or(Observation::Missing));
-                }
-                for (values, slice) in scores.slices.iter_mut().zip(task.slices.values()) {
-                    values.push(self.slice(slice, standard)?);
-                }
-                let pairs = self.answers.pairs.get(&(arm, index));
-                let mut outcome = |author, answer: &Parsed| match answer {
-                    Ok(answer) => self
-                        .gated([reference, author], (index, standard), &settled, answer)
-                        .map(Ok),
-                    Err(missing) => Ok(Err(missing.clone())),
-                };
-                scores.outcomes.push(outcome(arm, answer)?);
-                for pair in pairs.into_iter().flatten() {
-                    let theirs = task.rerun_arm(reference).zip(pair.reference.as_ref());
-                    scores.pairs.entry(index).or_default().push(Pair {
-                        candidate: outcome(arm, &pair.candidate)?,
-                        reference: theirs.map(|(arm, it)| outcome(arm, it)).transpose()?,
-                    });
-                }
-                Ok(())
-            };
-            add().map_err(|error| at_case(error, self.answers.cases[index]))?;
+    fn add(&mut self, case: &CaseAnswers<'_>, scores: &mut TaskScores<'a>) -> Result<()> {
+        let (reader, row) = (&case.reader, case.reader.row.row());
+        for (arm, outcomes) in &mut scores.references {
+            outcomes.push(self.outcome(arm, row, &case.references[*arm])?);
         }
-        Ok(scores)
+        for (arm, own) in &mut scores.candidates {
+            self.add_candidate(arm, case, own)?;
+        }
+        for (arm, reruns) in &mut scores.reruns {
+            reruns.outcomes.push(
+                case.reruns[*arm]
+                    .as_ref()
+                    .map(|it| self.outcome(arm, row, it).map(Box::new))
+                    .transpose()?,
+            );
+        }
+        scores.truths.push(
+            case.truth
+                .as_ref()
+                .map(|it| self.symbols.intern_abridged(it)),
+        );
+        let models = logged_models(
+            reader.task,
+            reader.case,
+            row,
+            case.logged().map(|it| &it.reply),
+        );
+        scores.logged_models.push(
+            models
+                .iter()
+                .map(|name| self.symbols.intern_abridged(name))
+                .collect(),
+        );
+        if let Some(temperature) =
+            logged_temperature(reader.task.logged_prompt(), row).filter(|it| *it > 0.0)
+        {
+            scores.sampled = (
+                scores.sampled.0 + reader.case.weight,
+                scores.sampled.1.max(temperature),
+            );
+        }
+        Ok(())
+    }
+
+    fn add_candidate(
+        &mut self,
+        arm: &str,
+        case: &CaseAnswers<'_>,
+        scores: &mut CandidateScores<'a>,
+    ) -> Result<()> {
+        let (task, reference, standard) =
+            (self.answers.task, scores.reference, case.standard_for(arm));
+        let settled = self.settled(standard)?;
+        for (seen, settled) in scores.without_answer.iter_mut().zip(&settled) {
+            seen.push(settled.unwrap_or(Observation::Missing));
+        }
+        for (values, slice) in scores.slices.iter_mut().zip(task.slices.values()) {
+            values.push(self.slice(slice, standard)?);
+        }
+        let mut outcome = |author, answer: &Parsed| match answer {
+            Ok(answer) => self
+                .gated(
+                    [reference, author],
+                    (&case.reader, standard),
+                    &settled,
+                    answer,
+                )
+                .map(Ok),
+            Err(missing) => Ok(Err(missing.clone())),
+        };
+        for pair in case.pairs.get(arm).into_iter().flatten() {
+            let theirs = task.rerun_arm(reference).zip(pair.reference.as_ref());
+            scores
+                .pairs
+                .entry(scores.outcomes.len())
+                .or_default()
+                .push(Pair {
+                    candidate: outcome(arm, &pair.candidate)?,
+                    reference: theirs.map(|(arm, it)| outcome(arm, it)).transpose()?,
+                });
+        }
+        scores.outcomes.push(outcome(arm, &case.candidates[arm])?);
+        Ok(())
     }
 
     fn settled(&self, standard: Standard<'_>) -> Result<Vec<Option<Observation>>> {
@@ -216,21 +268,23 @@ impl<'a, 'p> Scorer<'a, 'p> {
             Err(_) if standard.reference.is_none() => None,
             value => value?,
         };
-        Ok(self.symbols.intern(value.as_deref().unwrap_or(NONE)))
+        Ok(self
+            .symbols
+            .intern_abridged(value.as_deref().unwrap_or(NONE)))
     }
 
     /// A candidate's score, with what it contributes to each gate.
     fn gated(
         &mut self,
         [reference, arm]: [&str; 2],
-        (index, standard): (usize, Standard<'_>),
+        (reader, standard): (&ReplyReader<'_>, Standard<'_>),
         settled: &[Option<Observation>],
         answer: &ParsedAnswer,
     ) -> Result<Score> {
-        let case = self.answers.cases[index];
-        let mut score = self.score(arm, case, answer)?;
+        let mut score = self.score(arm, standard.row, answer)?;
         score.excess = excess(standard, answer);
-        score.gain = Gain::of(answer, standard.reference);
+        score.gain = Gain::of(answer, standard);
+        score.form = standard.reference.and_then(|it| form::fault(answer, it));
         let mut remarks = Vec::new();
         for (gate, settled) in self.observers.iter().zip(settled) {
             let (seen, remark) =
@@ -248,18 +302,16 @@ impl<'a, 'p> Scorer<'a, 'p> {
             .reference
             .filter(|_| score.agrees != Some(true) || answer.marks.is_judged)
         {
-            let key = label_key(standard.task, case, [(reference, theirs), (arm, answer)]);
+            let key = label_key(reader, [(reference, theirs), (arm, answer)])?;
             score.label_key = Some(self.symbols.intern(&key));
         }
         Ok(score)
     }
 
-    fn outcome(&mut self, arm: &str, case: &Case, answer: &Parsed) -> Result<Outcome> {
+    fn outcome(&mut self, arm: &str, row: Row<'_>, answer: &Parsed) -> Result<Outcome> {
         match answer {
             Ok(answer) => {
-                let score = self
-                    .score(arm, case, answer)
-                    .map_err(|it| at_case(it, case))?;
+                let score = self.score(arm, row, answer)?;
                 Ok(Ok(Score {
                     leaves: self.leaves(answer),
                     ..score
@@ -269,7 +321,7 @@ impl<'a, 'p> Scorer<'a, 'p> {
         }
     }
 
-    fn leaves(&mut self, answer: &ParsedAnswer) -> Vec<(Symbol, Option<Symbol>)> {
+    fn leaves(&mut self, answer: &ParsedAnswer) -> Box<[(Symbol, Option<Symbol>)]> {
         const MOST: usize = 128;
         const LONGEST_VALUE: usize = 40;
         let mut leaves = IndexSet::new();
@@ -277,17 +329,17 @@ impl<'a, 'p> Scorer<'a, 'p> {
             answer.for_each_leaf(&mut |leaf, value| {
                 let label = label_of(value).filter(|it| !["", "[]", "{}"].contains(&it.as_str()));
                 if let Some(label) = label.filter(|_| leaves.len() < MOST) {
-                    let path = self.symbols.intern(&leaf.path);
+                    let path = self.symbols.intern_abridged(&leaf.path);
                     let short = (label.len() <= LONGEST_VALUE).then(|| self.symbols.intern(&label));
                     leaves.extend([(path, None), (path, short)]);
                 }
             });
         }
-        Vec::from_iter(leaves)
+        leaves.into_iter().collect()
     }
 
-    fn score(&mut self, arm: &str, case: &Case, answer: &ParsedAnswer) -> Result<Score> {
-        let (reply, scope) = (&answer.reply, Scope::new(case.row(), answer));
+    fn score(&mut self, arm: &str, row: Row<'_>, answer: &ParsedAnswer) -> Result<Score> {
+        let (reply, scope) = (&answer.reply, Scope::new(row, answer));
         let mut intern = |text: &str| self.symbols.intern(text);
         let rules = &self
             .answers
@@ -303,14 +355,14 @@ impl<'a, 'p> Scorer<'a, 'p> {
         for name in rules.fields.keys() {
             let value = match label_of(&values[name]).filter(|it| !it.is_empty()) {
                 _ if !answer.is_valid() => intern(INVALID),
-                value => intern(value.as_deref().unwrap_or(NONE)),
+                value => intern(&abridged(value.as_deref().unwrap_or(NONE))),
             };
             fields.push((intern(name), value));
         }
         let [paths, truth_paths] = [&answer.marks.paths, &answer.marks.truth_paths].map(|paths| {
             paths
                 .iter()
-                .map(|(path, is_alike)| (intern(path), *is_alike))
+                .map(|(path, is_alike)| (intern(&abridged(path)), *is_alike))
                 .collect()
         });
         let notes = reply.notes.iter().map(ToString::to_string);
@@ -319,7 +371,7 @@ impl<'a, 'p> Scorer<'a, 'p> {
         let servers = reply.leaves(arm).into_iter();
         let servers = servers.filter_map(|(leaf, it)| Some((leaf, it.served_by.as_ref()?)));
         Ok(Score {
-            decision: intern(&answer.decision),
+            decision: intern(&abridged(&answer.decision)),
             invalid: answer.invalid.as_ref().map(|why| intern(why.as_str())),
             agrees: answer.marks.agrees,
             correct: answer.marks.correct,
@@ -327,16 +379,18 @@ impl<'a, 'p> Scorer<'a, 'p> {
             accepted_by: answer.marks.accepted_by,
             excess: Observation::Missing,
             gain: Gain::Unknown,
+            form: None,
+            tool_calls: reply.tool_calls.len().try_into().unwrap_or(u16::MAX),
             unknown_cause: answer
                 .marks
                 .unknown_cause
                 .as_ref()
                 .map(|it| intern(&it.to_string())),
             confidence: answer.confidence,
-            fields,
+            fields: fields.into(),
             paths,
             truth_paths,
-            leaves: Vec::new(),
+            leaves: Box::default(),
             gates: Vec::new(),
             label_key: None,
             is_escalated: escalation.map_or(Ok(false), |it| it.holds(&scope))?,
@@ -359,7 +413,7 @@ fn route(arm: &str, reply: &Reply) -> PipelineRoute {
     };
     PipelineRoute {
         stage: reply.stage,
-        steps: reply.steps.clone(),
+        steps: reply.steps.clone().into(),
         from_log: reply.author(arm) == LOGGED,
         greedy_alone: winner
             .is_some_and(|(race, it)| it.number == GREEDY && race.rule.stops_at(it)),
@@ -371,11 +425,12 @@ fn route(arm: &str, reply: &Reply) -> PipelineRoute {
 ///
 /// It covers the row too, since an id such as a line number may come to mean another request. Its
 /// first letter keeps a spreadsheet from reading it as a number.
-pub fn label_key(task: &Task, case: &Case, answers: [(&str, &ParsedAnswer); 2]) -> String {
+pub fn label_key(reader: &ReplyReader<'_>, answers: [(&str, &ParsedAnswer); 2]) -> Result<String> {
+    let (task, case) = (reader.task, reader.case);
     let mut all = Fingerprint::new()
         .with(&case.task)
         .with(&case.id)
-        .with_json(&case.row);
+        .with(&*case.row.json()?);
     for (arm, answer) in answers {
         // By the task's rules alone, so that a label outlasts a change in what requests demand.
         let rules = &task.settings_for(answer.reply.author(arm)).answer_rules;
@@ -383,10 +438,10 @@ pub fn label_key(task: &Task, case: &Case, answers: [(&str, &ParsedAnswer); 2]) 
             answer.reply.clone(),
             rules,
             &Contract::default(),
-            case.row(),
+            reader.row.row(),
         );
         let plain = plain.as_ref().unwrap_or(answer);
         all = all.with(&plain.decision).with(plain.shown());
     }
-    format!("k{}", all.hex())
+    Ok(format!("k{}", all.hex()))
 }

@@ -20,7 +20,7 @@ impl TaskScores<'_> {
         let own = self.served_by(
             config,
             &self.task.control.as_ref()?.arm,
-            self.control().iter().flatten(),
+            self.control().asked(),
         )?;
         Some(Vec::from_iter(
             own.iter()
@@ -35,7 +35,7 @@ impl TaskScores<'_> {
         let mut production = self
             .of_arm(own.reference)
             .iter()
-            .chain(self.control().iter().flatten());
+            .chain(self.control().asked());
         let both = own
             .outcomes
             .iter()

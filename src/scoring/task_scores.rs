@@ -19,7 +19,9 @@ pub struct TaskScores<'a> {
     pub cases: Vec<&'a Case>,
     pub truths: Vec<Option<Symbol>>,
     /// The names that the log gives each row's model, the one that answered first.
-    pub logged_models: Vec<Vec<Symbol>>,
+    pub logged_models: Vec<Box<[Symbol]>>,
+    /// The weight of the rows that were logged with a temperature above 0, and the highest of those.
+    pub sampled: (f64, f64),
     /// The reference of the logged answers and of the control's reruns.
     pub baseline: &'a str,
     /// The outcomes of every reference, and production's under [`LOGGED`] where the task has them.
@@ -100,14 +102,17 @@ impl<'a> TaskScores<'a> {
         self.of_arm(LOGGED)
     }
 
-    /// The control's reruns. The list is empty without a control.
-    pub fn control(&self) -> &[Option<Outcome>] {
-        let reruns = self
-            .task
+    /// The control's reruns. There are none without a control.
+    pub fn control(&self) -> &Reruns {
+        const NONE: &Reruns = &Reruns {
+            wanted: Vec::new(),
+            outcomes: Vec::new(),
+        };
+        self.task
             .control
             .as_ref()
-            .and_then(|it| self.reruns.get(it.arm.as_str()));
-        reruns.map_or(&[], |it| &it.outcomes)
+            .and_then(|it| self.reruns.get(it.arm.as_str()))
+            .unwrap_or(NONE)
     }
 
     /// The reruns that show a reference's noise.
@@ -117,8 +122,8 @@ impl<'a> TaskScores<'a> {
 
     /// Whether a rerun gave a reference's answer again, if that is known.
     pub fn reproduced(&self, reference: &str, case: usize) -> Option<bool> {
-        self.reruns_of(reference)?.outcomes[case]
-            .as_ref()?
+        self.reruns_of(reference)?
+            .get(case)?
             .as_ref()
             .ok()?
             .reproduces

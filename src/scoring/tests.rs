@@ -121,8 +121,10 @@ fn each_candidate_is_scored_against_its_own_reference() {
             json!({"format": 1, "task": "t", "id": "1", "arm": arm, "made_from": "", "text": text});
         Answer::from_line(&line.to_string()).unwrap()
     });
-    let all = TaskAnswers::read(&config, &config.tasks["t"], &cases, &[], &answers);
-    let scores = all.unwrap().score(&config).unwrap();
+    let all = TaskAnswers::of_all(&config, (&cases, &[], &answers))
+        .next()
+        .unwrap();
+    let scores = all.unwrap().score().unwrap();
     let marks = |arm| {
         let score = scores.of_arm(arm)[0].as_ref().unwrap();
         (score.agrees, score.gates[0])

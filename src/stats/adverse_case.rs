@@ -2,8 +2,12 @@
 //!
 //! Only upper bounds are worked out. A lower bound is the upper bound of the negated values.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use super::curve::{Curve, Moments, furthest_quantile, sort_furthest_first};
 use super::design::Design;
+use super::surface::{Point, Surface};
 use super::tally::{Tally, Totals};
 use super::{Observation, Scale};
 
@@ -32,8 +36,7 @@ impl UpperBound {
             return bound;
         }
         bound.filled_mean = (sample.score / sample.mass).clamp(least, ceiling);
-        for adverse in sample.adverse_cases(ceiling) {
-            let (moments, own_variance) = sample.moments_with(&adverse);
+        for (adverse, moments, own_variance) in sample.all_moments(ceiling, true) {
             bound.curves.extend(Curve::pair(moments, least, ceiling));
             if let Some(stratum) = adverse.stratum {
                 let variance = &mut bound.variance_by_stratum[stratum];
@@ -115,23 +118,18 @@ impl Residual {
     }
 }
 
-#[derive(Default)]
-struct Sums {
-    powers: [f64; 3],
-    squared_shares: f64,
-}
+/// The sums of the clusters' second, third and fourth powers, and of their squared shares.
+#[derive(Default, Clone, Copy)]
+struct Sums([f64; 4]);
 
 impl Sums {
     fn add_cluster(&mut self, residual: f64, share: f64) {
         let square = residual * residual;
-        self.add_powers([square, square * residual, square * square]);
-        self.squared_shares += share * share;
+        self.add([square, square * residual, square * square, share * share]);
     }
 
-    fn add_powers(&mut self, [second, third, fourth]: [f64; 3]) {
-        self.powers[0] += second;
-        self.powers[1] += third;
-        self.powers[2] += fourth;
+    fn add(&mut self, other: [f64; 4]) {
+        self.0 = std::array::from_fn(|at| self.0[at] + other[at]);
     }
 }
 
@@ -206,40 +204,119 @@ impl<'a> Filled<'a> {
         adverse_cases
     }
 
-    /// The moments of the padded sample, and the variance within the adverse case's stratum.
-    fn moments_with(&self, adverse: &AdverseCase) -> (Moments, f64) {
+    /// Each adverse case with the moments of the padded sample, and the variance within its stratum.
+    fn all_moments(&self, ceiling: f64, may_interpolate: bool) -> Vec<(AdverseCase, Moments, f64)> {
+        // Cases that move the mean about as far share a surface, so that light ones keep their digits.
+        let mut groups: BTreeMap<i64, (Vec<AdverseCase>, Vec<Point>)> = BTreeMap::new();
+        for adverse in self.adverse_cases(ceiling) {
+            let point = self.padded(&adverse);
+            let group = groups
+                .entry(((point.1 - self.score / self.mass).abs().log2() / 4.0).floor() as i64)
+                .or_default();
+            group.0.push(adverse);
+            group.1.push(point);
+        }
+        let mut all = Vec::new();
+        for (cases, points) in groups.into_values() {
+            let surface = may_interpolate
+                .then(|| Surface::over(&points, |point| self.whole(None, point).0.0))
+                .flatten();
+            for (adverse, point) in cases.into_iter().zip(points) {
+                let (Sums(sums), variance) = match surface.as_ref().zip(adverse.stratum) {
+                    Some((surface, host)) => {
+                        let ((mut sums, variance), unpadded) = (
+                            self.around(host, Some(&adverse), point),
+                            self.around(host, None, point).0,
+                        );
+                        let whole = surface.at(point);
+                        sums.add(std::array::from_fn(|at| whole[at] - unpadded.0[at]));
+                        (sums, variance)
+                    }
+                    None => self.whole(Some(&adverse), point),
+                };
+                all.push((
+                    adverse,
+                    Moments {
+                        mean: point.1,
+                        sums: [sums[0], sums[1], sums[2]],
+                        effective_size: 1.0 / sums[3],
+                    },
+                    variance,
+                ));
+            }
+        }
+        all
+    }
+
+    fn padded(&self, adverse: &AdverseCase) -> Point {
         let host = adverse.stratum.and_then(|index| self.strata[index]);
         let (host_mass, host_score) = host.map_or((0.0, 0.0), |host| (host.mass, host.score));
         let mass = self.mass - host_mass + adverse.rescale * (host_mass + adverse.weight);
         let padded_score = adverse.rescale * (host_score + adverse.weight * adverse.value);
-        let mean = (self.score - host_score + padded_score) / mass;
-        let residuals: Vec<_> = (0..self.strata.len())
-            .map(|index| self.residual(index, adverse, mass, mean))
-            .collect();
+        (mass, (self.score - host_score + padded_score) / mass)
+    }
 
-        let mut sums = Sums::default();
-        let unseen = Residual {
-            to_share: 1.0 / mass,
-            slope: 1.0 / mass,
-            offset: 0.0,
-        };
-        let own = adverse.stratum.map_or(unseen, |index| residuals[index]);
-        let own_residual = own.of(adverse.weight * (adverse.value - mean), adverse.cases);
-        sums.add_cluster(own_residual, adverse.weight * own.to_share);
-        let mut own_variance = own_residual * own_residual;
+    fn whole(&self, adverse: Option<&AdverseCase>, point: Point) -> (Sums, f64) {
+        let residuals = Vec::from_iter(
+            (0..self.strata.len()).map(|index| self.residual(index, adverse, point)),
+        );
+        let clusters = std::iter::once(0..self.parts.len());
+        self.sums(adverse, point, (0..self.strata.len(), clusters), &|index| {
+            residuals[index]
+        })
+    }
 
-        for (index, residual) in residuals.iter().enumerate() {
-            let variance = self.add_unclustered(index, residual, mean, &mut sums);
-            if adverse.stratum == Some(index) {
+    /// Over one stratum, and the clusters that have a case in it.
+    fn around(&self, host: usize, adverse: Option<&AdverseCase>, point: Point) -> (Sums, f64) {
+        let clusters = self
+            .design
+            .clusters_in
+            .get(host)
+            .into_iter()
+            .flatten()
+            .cloned();
+        self.sums(adverse, point, (host..host + 1, clusters), &|index| {
+            self.residual(index, adverse, point)
+        })
+    }
+
+    /// Over some strata and some whole clusters' parts, with the variance within the adverse case's stratum.
+    fn sums(
+        &self,
+        adverse: Option<&AdverseCase>,
+        (mass, mean): Point,
+        (strata, clusters): (Range<usize>, impl Iterator<Item = Range<usize>>),
+        residual: &impl Fn(usize) -> Residual,
+    ) -> (Sums, f64) {
+        let (mut sums, mut own_variance, host) =
+            (Sums::default(), 0.0, adverse.and_then(|it| it.stratum));
+        if let Some(adverse) = adverse {
+            let own = host.map_or(
+                Residual {
+                    to_share: 1.0 / mass,
+                    slope: 1.0 / mass,
+                    offset: 0.0,
+                },
+                residual,
+            );
+            sums.add_cluster(
+                own.of(adverse.weight * (adverse.value - mean), adverse.cases),
+                adverse.weight * own.to_share,
+            );
+            own_variance = sums.0[0];
+        }
+        for index in strata {
+            let variance = self.add_unclustered(index, &residual(index), mean, &mut sums);
+            if host == Some(index) {
                 own_variance += variance;
             }
         }
-
         let (mut cluster_residual, mut cluster_share) = (0.0, 0.0);
-        for (part, &(part_mass, part_score)) in self.design.parts.iter().zip(&self.parts) {
-            let residual = &residuals[part.stratum];
+        for index in clusters.flatten() {
+            let (part, (part_mass, part_score)) = (&self.design.parts[index], self.parts[index]);
+            let residual = residual(part.stratum);
             let contribution = residual.of(part_score - mean * part_mass, part.cases);
-            if adverse.stratum == Some(part.stratum) {
+            if host == Some(part.stratum) {
                 own_variance += contribution * contribution;
             }
             cluster_residual += contribution;
@@ -249,16 +326,15 @@ impl<'a> Filled<'a> {
                 (cluster_residual, cluster_share) = (0.0, 0.0);
             }
         }
-
-        let moments = Moments {
-            mean,
-            sums: sums.powers,
-            effective_size: 1.0 / sums.squared_shares,
-        };
-        (moments, own_variance)
+        (sums, own_variance)
     }
 
-    fn residual(&self, index: usize, adverse: &AdverseCase, mass: f64, mean: f64) -> Residual {
+    fn residual(
+        &self,
+        index: usize,
+        adverse: Option<&AdverseCase>,
+        (mass, mean): Point,
+    ) -> Residual {
         let Some(filled) = &self.strata[index] else {
             return Residual::default();
         };
@@ -266,7 +342,7 @@ impl<'a> Filled<'a> {
         let (mut own_mass, mut score) = (filled.mass, filled.score);
         let (mut cases, mut clusters) = (drawn.cases, drawn.clusters);
         let mut to_share = 1.0 / mass;
-        if adverse.stratum == Some(index) {
+        if let Some(adverse) = adverse.filter(|it| it.stratum == Some(index)) {
             own_mass += adverse.weight;
             score += adverse.weight * adverse.value;
             cases += adverse.cases;
@@ -298,9 +374,77 @@ impl<'a> Filled<'a> {
             };
             let powers = group.power_sums(by.slope * deviation, by.offset);
             variance += powers[0];
-            sums.add_powers(powers);
-            sums.squared_shares += group.power_sums(to_share, 0.0)[0];
+            sums.add([
+                powers[0],
+                powers[1],
+                powers[2],
+                group.power_sums(to_share, 0.0)[0],
+            ]);
         }
         variance
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+    use crate::stats::{StratumFacts, Unit};
+
+    #[test]
+    fn interpolated_sums_give_the_bounds_of_the_direct_ones() {
+        for seed in 0..24 {
+            let random = &mut ChaCha8Rng::seed_from_u64(seed);
+            let (spread, faults) = (
+                [0.0, 2.0, 14.0][seed as usize % 3],
+                [0.0, 0.002, 0.3, 1.0][seed as usize % 4],
+            );
+            let (mut units, mut seen, mut facts) = (Vec::new(), Vec::new(), Vec::new());
+            for stratum in 0..150 {
+                let (weight, cases) = (
+                    (spread * random.random::<f64>()).exp() * 1.5,
+                    random.random_range(1..45),
+                );
+                facts.push(StratumFacts {
+                    rows: weight * f64::from(cases),
+                    max_weight: 2.0 * weight,
+                });
+                for _ in 0..cases {
+                    let cluster = Some(random.random_range(0..300))
+                        .filter(|_| seed >= 12 && random.random_bool(0.2));
+                    units.push(Unit {
+                        stratum,
+                        weight: weight * random.random_range(1.0..2.0),
+                        cluster,
+                    });
+                    seen.push(match random.random_range(0..100) {
+                        0 if seed % 5 == 0 => Observation::Missing,
+                        1..10 => Observation::Outside,
+                        _ => Observation::Value(random.random_bool(faults).into()),
+                    });
+                }
+            }
+            let design = Design::new(&units, &facts);
+            let tally = Tally::new(&design, Scale::Rate, &seen, &[Scale::Rate.anything(); 150]);
+            for (sign, least, most) in [(1.0, 0.0, 1.0), (-1.0, -1.0, 0.0)] {
+                let [quick, direct] = [true, false].map(|may_interpolate| {
+                    let all = Filled::new(&design, &tally, sign).all_moments(most, may_interpolate);
+                    let curves = Vec::from_iter(
+                        all.into_iter()
+                            .flat_map(|it| Curve::pair(it.1, least, most)),
+                    );
+                    [0.95, 0.9999].map(|level| furthest_quantile(&curves, level, least, most))
+                });
+                assert!(
+                    quick
+                        .iter()
+                        .zip(direct)
+                        .all(|(quick, direct)| (quick - direct).abs() < 1e-10),
+                    "{seed}: {quick:?} {direct:?}"
+                );
+            }
+        }
     }
 }

@@ -16,6 +16,23 @@ impl Bounded {
         other.value - self.value > (self.high - self.value).hypot(other.value - other.low)
     }
 
+    /// A weighted sum of independent figures, with Zou and Donner's bounds, which are recovered from theirs.
+    pub fn sum_of_independent(terms: impl IntoIterator<Item = (f64, Self)>) -> Self {
+        let (mut value, mut below, mut above) = (0.0, 0.0_f64, 0.0_f64);
+        for term in terms.into_iter().map(|(weight, it)| it * weight) {
+            (value, below, above) = (
+                value + term.value,
+                below.hypot(term.value - term.low),
+                above.hypot(term.high - term.value),
+            );
+        }
+        Self {
+            value,
+            low: value - below,
+            high: value + above,
+        }
+    }
+
     pub fn exact(value: f64) -> Self {
         Self::between(value, value, value)
     }

@@ -1,6 +1,7 @@
 //! How a task's cases were drawn: all that an interval needs apart from the answers.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// With fewer cases of a stratum, a bound is needlessly wide.
 pub const FEWEST_USEFUL_CASES: usize = 20;
@@ -37,6 +38,8 @@ pub struct Design {
     pub(super) strata: Vec<Stratum>,
     /// The parts of every cluster of two or more cases, cluster by cluster.
     pub(super) parts: Vec<ClusterPart>,
+    /// For each stratum, the places in `parts` of each cluster that has a case in it.
+    pub(super) clusters_in: Vec<Vec<Range<usize>>>,
 }
 
 /// The cases that one cluster has in one stratum.
@@ -76,8 +79,13 @@ impl Design {
                 summaries[unit.stratum].add_cluster(unit.weight, 1.0);
             }
         }
-        for part in &parts {
-            summaries[part.stratum].add_cluster(part.weight, part.cases);
+        let (mut clusters_in, mut start) = (vec![Vec::new(); strata.len()], 0);
+        for cluster in parts.split_inclusive(|it| it.ends_cluster) {
+            for part in cluster {
+                summaries[part.stratum].add_cluster(part.weight, part.cases);
+                clusters_in[part.stratum].push(start..start + cluster.len());
+            }
+            start += cluster.len();
         }
         for (summary, facts) in summaries.iter_mut().zip(strata) {
             summary.finish(*facts);
@@ -87,11 +95,26 @@ impl Design {
             part_of,
             strata: summaries,
             parts,
+            clusters_in,
         }
     }
 
     pub fn units(&self) -> &[Unit] {
         &self.units
+    }
+
+    /// The design of one stratum by itself, from all its units.
+    pub fn of_stratum(&self, stratum: usize, units: &[usize]) -> Self {
+        let Stratum {
+            rows, max_weight, ..
+        } = self.strata[stratum];
+        Self::new(
+            &Vec::from_iter(units.iter().map(|it| Unit {
+                stratum: 0,
+                ..self.units[*it]
+            })),
+            &[StratumFacts { rows, max_weight }],
+        )
     }
 
     /// The design that a smaller draw would have had. The choice must be random within each

@@ -17,6 +17,8 @@ mod kappa;
 mod observation;
 mod power;
 mod retest;
+mod scan;
+mod surface;
 mod tally;
 
 #[cfg(test)]
@@ -33,3 +35,4 @@ pub use kappa::{LabelPair, kappa};
 pub use observation::{Observation, Scale, Support};
 pub use power::SampleSize;
 pub use retest::{Retest, retest};
+pub use scan::{CaseSet, Scan};

@@ -15,7 +15,7 @@ pub(super) fn check_control(
     let (control, level) = (scores.task.control.as_ref()?, config.compare.level);
     let whole = Estimator::new(scores, scores.baseline, level);
     let foreign = scores.foreign_to_control(config);
-    let is_reproduced = |case: usize| scores.control()[case].as_ref()?.as_ref().ok()?.reproduces;
+    let is_reproduced = |case: usize| scores.control().get(case)?.as_ref().ok()?.reproduces;
     // An arm that is the reference has answered every row itself.
     let of_log = whole
         .subset(&scores.control_cases.random)
@@ -42,7 +42,7 @@ pub(super) fn check_control(
         let measured = estimator.measure_rate(observe);
         measured.with_bounds(measured.fit.bounds(level))
     };
-    let reproduced = bounded(&random, &|case| match scores.control()[case] {
+    let reproduced = bounded(&random, &|case| match scores.control().get(case) {
         Some(Ok(_)) => observed(is_reproduced(case)),
         _ => observed(Some(false)),
     });
@@ -91,7 +91,7 @@ pub(super) fn check_control(
 fn has_logged_tokens(scores: &TaskScores<'_>, case: usize) -> Option<bool> {
     let tokens = |outcome: &Outcome| outcome.as_ref().ok()?.usage.prompt_tokens;
     let logged = tokens(scores.logged().get(case)?)?;
-    match &scores.control()[case] {
+    match scores.control().get(case) {
         Some(answer @ Ok(_)) => Some(tokens(answer)? == logged),
         _ => Some(false),
     }

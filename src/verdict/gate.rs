@@ -256,6 +256,9 @@ impl GateEvaluator<'_> {
             (_, Stop::NotAsked { .. }) => Err(Undecided::NotAsked),
             (_, Stop::Waiting) => Err(Undecided::Waiting),
             _ if queue.cases.is_empty() => Err(Undecided::NoCase),
+            (_, Stop::OutOfCases) if queue.is_whole_log && queue.read == queue.cases.len() => {
+                Err(Undecided::OutOfLog)
+            }
             _ if queue.stop == Stop::OutOfBudget
                 || compare.max_cases().is_some_and(|most| queue.read >= most) =>
             {

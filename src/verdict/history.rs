@@ -11,6 +11,7 @@ use crate::util::files::Fingerprint;
 
 /// Older verdicts are forgotten, so that a folder which a job reuses for years stays small.
 const MOST_VERDICTS: usize = 1000;
+const FEWEST_RUNS: usize = 8;
 
 /// Tells each candidate's scores how many misses its gates must pay for.
 pub fn count_earlier_looks(config: &Config, scores: &mut TaskScores<'_>, history: &History) {
@@ -62,7 +63,11 @@ pub fn second_looks(judgement: &Judgement<'_>, history: &mut History) -> Vec<Sec
             }
         }
     }
-    let surplus = history.verdicts.len().saturating_sub(MOST_VERDICTS);
+    let of_one_run = judgement.tasks.len() * judgement.candidates.len();
+    let surplus = history
+        .verdicts
+        .len()
+        .saturating_sub(MOST_VERDICTS.max(FEWEST_RUNS * of_one_run));
     history.verdicts.drain(..surplus);
     found
 }

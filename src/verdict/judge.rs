@@ -129,9 +129,9 @@ fn judge_task<'a>(
 ) -> TaskJudgement<'a> {
     let config = evidence.config;
     // A run that stops for NO-GO asks the control only about a few disagreements.
-    let mut random = scores.control().iter().zip(&scores.control_cases.random);
+    let mut random = scores.control_cases.random.iter().enumerate();
     let control_ran = config.compare.mode == Mode::Fixed
-        || random.all(|(rerun, is_random)| !is_random || rerun.is_some());
+        || random.all(|(case, is_random)| !is_random || scores.control().get(case).is_some());
     let (control, unfaithful) = check_control(config, scores)
         .filter(|_| control_ran)
         .unzip();

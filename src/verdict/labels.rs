@@ -4,11 +4,11 @@ use super::gate::GateEvaluator;
 use super::reasons::Withheld;
 use super::sequence::{has_failed, read, waiting, with_queues};
 use crate::analysis::Comparison;
-use crate::config::{Config, Mean};
+use crate::config::{Config, Mean, Mode};
 use crate::records::report::{GateResult, JudgeReport};
 use crate::records::{Labels, Preference, draw_key};
-use crate::scoring::{Gain, TaskScores};
-use crate::stats::{Observation, mcnemar_p};
+use crate::scoring::{Gain, Score, TaskScores};
+use crate::stats::{Observation, StopFor, mcnemar_p};
 
 /// Sorts the cases of a review. Neither a label nor a judge's verdict has a say in it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,7 +37,7 @@ pub fn review_order<'a>(
     let it = with_queues(Comparison::new(config, scores, arm));
     let mut rounds = vec![usize::MAX; scores.cases.len()];
     let queues = gain_gates(&it)
-        .filter(|_| config.compare.max_cases().is_some())
+        .filter(|_| config.compare.mode != Mode::EarlyStop(StopFor::NoGo))
         .filter_map(|gate| it.reading.queue(gate));
     for (round, case) in queues.flat_map(|queue| queue.cases.iter().enumerate()) {
         rounds[*case] = rounds[*case].min(round);
@@ -86,15 +86,18 @@ pub fn count_labels(config: &Config, scores: &mut TaskScores<'_>, labels: &Label
                     judge.judged += 1;
                     judge.by_order += u64::from(preference == Preference::ByOrder);
                     is_unbroken &= label.is_some();
-                    judge.out_of_order += u64::from(label.take_if(|_| !is_unbroken).is_some());
+                    // Any label may show a judge to be unfit, since that can only keep a verdict open.
                     if let Some(label) = label {
                         judge.labelled[(preference.gain() + 1) as usize][(label + 1) as usize] += 1;
                     }
+                    judge.out_of_order += u64::from(label.take_if(|_| !is_unbroken).is_some());
                 }
                 Gain::Plain(_) | Gain::Unknown => {}
             }
             counted.extend(answer.label_key.zip(label));
         }
+        let [above, below] = judge.above_and_below();
+        judge.is_harsh = leans(config, below, above);
         let own = &mut scores.candidates[arm];
         (own.labels, own.judge) = (
             counted.into_iter().collect(),
@@ -104,14 +107,17 @@ pub fn count_labels(config: &Config, scores: &mut TaskScores<'_>, labels: &Label
 }
 
 /// The exact one-sided sign test, on the labelled cases where the judge and the label differ.
+fn leans(config: &Config, one_way: u64, other_way: u64) -> bool {
+    one_way > other_way && mcnemar_p(one_way, other_way) / 2.0 <= 1.0 - config.compare.level
+}
+
 pub(super) fn flattering_judge(it: &Comparison<'_>) -> Option<Withheld> {
     it.scores
         .task
         .deciding_gates()
         .find(|gate| gate.1.compares())?;
     let [above, below] = it.scores.candidates[it.arm].judge?.above_and_below();
-    (above > below && mcnemar_p(above, below) / 2.0 <= 1.0 - it.config.compare.level)
-        .then_some(Withheld::FlatteringJudge { above, below })
+    leans(it.config, above, below).then_some(Withheld::FlatteringJudge { above, below })
 }
 
 /// What a reviewer may know of the gates. It does not tell which way they lean.
@@ -133,6 +139,9 @@ pub fn standing<'a>(config: &'a Config, tasks: &'a [TaskScores<'a>]) -> Standing
         );
         let is_moot = !gates.is_empty() && all.iter().any(has_failed);
         for (it, gate) in gates {
+            let unchecked = labels_to_check_the_judge(it);
+            *standing.is_settled.get_or_insert(true) &= unchecked.is_empty();
+            standing.waiting.extend(unchecked);
             let is_open = !is_moot
                 && GateEvaluator(it).decide(gate).report.result == Some(GateResult::Inconclusive);
             *standing.is_settled.get_or_insert(true) &= !is_open;
@@ -146,6 +155,26 @@ pub fn standing<'a>(config: &'a Config, tasks: &'a [TaskScores<'a>]) -> Standing
         }
     }
     standing
+}
+
+/// A verdict may stand on a judge alone, but a review that has begun should be long enough to test it.
+fn labels_to_check_the_judge(it: &Comparison<'_>) -> Vec<String> {
+    const FEWEST: usize = 20;
+    let order = review_order(it.config, it.scores, it.arm)
+        .into_iter()
+        .filter_map(|(_, case, key)| Some((it.answer(case)?, key)));
+    let judged = order
+        .filter(|it| matches!(it.0.gain, Gain::ByJudge(_)))
+        .take(FEWEST);
+    let lacks_a_label = |answer: &Score| {
+        answer
+            .label_key
+            .is_some_and(|key| !it.scores.candidates[it.arm].labels.contains_key(&key))
+    };
+    judged
+        .filter(|it| lacks_a_label(it.0))
+        .map(|it| it.1.to_owned())
+        .collect()
 }
 
 /// The cases whose labels a gate lacks.

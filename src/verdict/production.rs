@@ -6,7 +6,7 @@ use super::Withheld;
 use crate::analysis::Comparison;
 use crate::chat::is_version_of;
 use crate::config::{Arm, ArmKind, Log};
-use crate::scoring::{Outcome, Symbol, TaskScores, logged_temperature};
+use crate::scoring::{Outcome, Symbol, TaskScores};
 
 /// Finds a server that answers as the log's model when it is asked for another.
 pub(super) fn answered(it: &Comparison<'_>, all_tasks: &[TaskScores<'_>]) -> Option<Withheld> {
@@ -29,7 +29,7 @@ pub(super) fn answered(it: &Comparison<'_>, all_tasks: &[TaskScores<'_>]) -> Opt
             .flatten()
             .find(|it| it.named.is_some())?;
         let name = scores.text(answer.named?);
-        let is_logged = |names: &&Vec<Symbol>| {
+        let is_logged = |names: &&Box<[Symbol]>| {
             names.iter().any(|it| {
                 is_version_of(name, scores.text(*it)) || is_version_of(scores.text(*it), name)
             })
@@ -81,11 +81,7 @@ pub(super) fn other_temperature(it: &Comparison<'_>) -> Option<Withheld> {
     if !arms.iter().any(is_silent) || arms.iter().any(|arm| matches!(arm.kind, ArmKind::Race(_))) {
         return None;
     }
-    let sampled = it.scores.cases.iter().filter_map(|case| {
-        let logged = logged_temperature(task.logged_prompt(), case.row())?;
-        (logged > 0.0).then_some((case.weight, logged))
-    });
-    let (weight, highest) = sampled.fold((0.0, 0.0), |all, it| (all.0 + it.0, it.1.max(all.1)));
+    let (weight, highest) = it.scores.sampled;
     (weight > Log::DEFAULT_LOSS * it.scores.population())
         .then_some(Withheld::OtherTemperature(highest))
 }
@@ -94,11 +90,7 @@ pub(super) fn other_temperature(it: &Comparison<'_>) -> Option<Withheld> {
 pub(super) fn same_model(it: &Comparison<'_>) -> Option<Withheld> {
     let name = |arm: Symbol| it.scores.text(arm);
     let model = |arm| Some(&it.config.arms.get(name(arm))?.endpoint()?.model);
-    let production = servers(
-        it.reference
-            .iter()
-            .chain(it.scores.control().iter().flatten()),
-    );
+    let production = servers(it.reference.iter().chain(it.scores.control().asked()));
     servers(it.candidate.iter())
         .into_iter()
         .find_map(|(own, identity)| {

@@ -34,7 +34,7 @@ pub enum Withheld {
     #[error("{:.1}% of the traffic is left out, above `max_left_out` ({most}); {cause}", 100.0 * .share)]
     LeftOut { share: f64, most: f64, cause: Loss },
     #[error(
-        "{:.0}% of the traffic under \"{gate}\" cannot be replayed; the manifest says why. Mend the log, or \
+        "{:.0}% of the traffic under \"{gate}\" cannot be replayed; the manifest says why. Fix the log, or \
          exclude those rows on purpose with `[log] where`", 100.0 * .share
     )]
     LostUnderGate { gate: String, share: f64 },
@@ -172,11 +172,11 @@ pub enum Loss {
          where = {}", quoted(.0)
     )]
     InNoTask(String),
-    #[error("most of it is in rows that cannot be read; mend the lines that the manifest names")]
+    #[error("most of it is in rows that cannot be read; fix the lines that the manifest names")]
     Unreadable,
     /// With the condition that keeps only the rows that have one.
     #[error(
-        "most of it has no time, and so may lie in the window; mend `[log] time`, or exclude those rows \
+        "most of it has no time, and so may lie in the window; fix `[log] time`, or exclude those rows \
          on purpose, under [log]: where = {}", quoted(.0)
     )]
     NoTime(String),
@@ -195,7 +195,7 @@ pub enum Loss {
 /// Why gates cannot tell a wrong answer from the reference's.
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
 pub enum Blindness {
-    #[error("`decision` is the same for a wrong answer; mend it, or give the task a `grader`")]
+    #[error("`decision` is the same for a wrong answer; fix it, or give the task a `grader`")]
     Decision,
     #[error(
         "hardly any of the reference's answers equals the `truth`; spell it as the answers are, or \
@@ -275,7 +275,7 @@ pub(super) enum Undecided {
 pub(super) enum PinnedFault {
     #[error("missed")]
     Missed,
-    #[error("missed at the base too, so mend the prompt or the case")]
+    #[error("missed at the base too, so fix the prompt or the case")]
     BaseMissesToo,
     #[error("without enough answers")]
     NoAnswer,

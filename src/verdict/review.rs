@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use crate::analysis::{Comparison, Estimator};
-use crate::records::report::Review;
+use crate::records::report::{Review, StratumReview};
 use crate::records::{Case, Label, Labels, Ruling};
 use crate::scoring::TaskScores;
 use crate::stats::Observation;
@@ -37,8 +37,13 @@ pub(super) fn review(comparison: &Comparison<'_>, labels: &Labels) -> Option<Rev
     } = comparison;
     let mut states = vec![LabelState::NoDisagreement; scores.cases.len()];
     let mut labellers: IndexMap<String, u64> = IndexMap::new();
+    let mut strata: IndexMap<String, StratumReview> = IndexMap::new();
     for (case, key) in scores.reviewable(arm) {
         states[case] = LabelState::Unlabelled;
+        let stratum = strata
+            .entry(scores.cases[case].stratum.clone())
+            .or_default();
+        stratum.disagreements += 1;
         if let Some(Label {
             ruling: Some(ruling),
             labeller,
@@ -46,9 +51,11 @@ pub(super) fn review(comparison: &Comparison<'_>, labels: &Labels) -> Option<Rev
         }) = labels.get(key)
         {
             states[case] = LabelState::Ruled(*ruling);
+            stratum.rulings[*ruling as usize] += 1;
             *labellers.entry(labeller.clone()).or_default() += 1;
         }
     }
+    strata.retain(|_, it| it.rulings != [0; 4]);
     labellers.sort_by(|_, a, _, b| b.cmp(a));
     let outdated = outdated(scores, arm, labels, &states);
     if labellers.is_empty() && outdated == 0 {
@@ -86,6 +93,7 @@ pub(super) fn review(comparison: &Comparison<'_>, labels: &Labels) -> Option<Rev
         labellers,
         unreviewed: requests(|state| state == LabelState::Unlabelled)
             / differing.max(f64::MIN_POSITIVE),
+        strata,
         reference: share(Ruling::Reference),
         candidate: share(Ruling::Candidate),
         both: share(Ruling::Both),

@@ -145,8 +145,8 @@ fn diff_pairs_the_cases_of_two_runs() {
         .exits(0);
     project
         .run(&["diff", "before", "other"])
-        .exits(2)
-        .complains("in common");
+        .exits(0)
+        .says("on different cases");
 }
 
 #[test]

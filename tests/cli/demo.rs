@@ -116,7 +116,7 @@ fn the_report_in_the_repository_is_current() {
             "{name} is out of date"
         );
     }
-    assert!(made.contains("synthetic") && made.contains("about 180 new"));
+    assert!(made.contains("synthetic") && made.contains("15 of 65"));
 }
 
 #[test]

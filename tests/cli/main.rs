@@ -1,13 +1,17 @@
 //! The real binary, run as its users run it. A module per topic.
 
 mod architecture;
+mod audit;
 mod capacity;
 mod ci;
 mod demo;
 mod docs;
+mod findings;
 mod gates;
 mod graders;
+mod limits;
 mod logs;
+mod mistakes;
 mod no_worse;
 mod pages;
 mod pipelines;
@@ -21,7 +25,6 @@ mod replay;
 mod replies;
 mod review;
 mod safety;
-mod slips;
 mod stages;
 mod statistics;
 mod support;

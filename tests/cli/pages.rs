@@ -60,6 +60,10 @@ fn hostile_text_stays_text_in_every_file() {
             Event::Start(Tag::Image { dest_url, .. }) => {
                 assert!(project.output(&dest_url).starts_with("<svg"))
             }
+            Event::Html(tag) if ["<details>\n", "</details>\n"].contains(&&*tag) => {}
+            Event::Html(tag) if tag.starts_with("<summary>") => {
+                assert_eq!(tag.matches('<').count(), 2)
+            }
             Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. }) => {
                 panic!("{event:?}")
             }

@@ -45,14 +45,22 @@ fn figures(project: &Project, out: &str, task: &str) -> Value {
     );
     let gate = ["value", "cases"].map(|it| &small["gates"][0][it]);
     assert!(gate[1].as_u64().unwrap() > 0);
-    let of_small = ["agreement", "failed", "confusion", "accuracy", "review"].map(|it| &small[it]);
+    let of_small = ["agreement", "failed", "confusion", "accuracy"].map(|it| &small[it]);
     json!([
         task["cases"],
         task["population"],
         task["control"],
         gate,
-        of_small
+        of_small,
+        review(small)
     ])
+}
+
+/// Without what later releases added.
+fn review(candidate: &Value) -> Value {
+    let mut review = candidate["review"].clone();
+    review.as_object_mut().map(|it| it.shift_remove("strata"));
+    review
 }
 
 #[test]
@@ -147,7 +155,7 @@ fn labels_on_rows_with_credentials_count_in_a_run_from_the_log() {
             run(&project, command).exits(1);
             let report = json_of(&project, "new/report.json");
             assert_eq!(
-                report["tasks"]["reply"]["candidates"]["kept"]["review"],
+                review(&report["tasks"]["reply"]["candidates"]["kept"]),
                 released
             );
         }

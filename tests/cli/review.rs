@@ -96,7 +96,7 @@ fn a_partial_review_is_weighted_by_the_traffic_of_each_stratum() {
     assert!(
         project
             .output("report.md")
-            .contains("the labels cannot tell who is right more often")
+            .contains("The other strata have no label.")
     );
 
     for (route, case) in &heavy[..3] {
@@ -298,7 +298,7 @@ fn other_pages_can_neither_read_nor_post() {
     assert_eq!(findings(&project), Value::Null);
     assert_eq!(
         post(&format!("Host: {host}\r\nOrigin: http://{host}\r\n{json}")),
-        204
+        200
     );
 }
 

@@ -212,7 +212,7 @@ fn four_precisions_of_one_model_are_ranked_in_one_report() {
 }
 
 #[test]
-fn agreement_on_real_tool_calls_equals_an_independent_scripts() {
+fn agreement_on_real_tool_calls_equals_an_independent_scripts_and_a_known_weakness_is_found() {
     const FILE: &str = "bfcl-2024-08-11.jsonl.gz";
     let config = "log = { paths = ['log.jsonl'], id = 'row.id' }\n\
         arms.new.recorded = 'row.new'\ncompare.candidates = ['new']\n\
@@ -251,5 +251,10 @@ fn agreement_on_real_tool_calls_equals_an_independent_scripts() {
         let differ = count("cases") - count("hits");
         let found = json!({"alike": count("hits"), "differ": differ, "unknown": count("missing")});
         assert_eq!(found, expected, "{models:?}");
+        if models[1].contains("haiku") {
+            let first =
+                project.report()["tasks"]["bfcl"]["candidates"]["new"]["findings"][0].take();
+            assert_eq!(first["words"], "production made several tool calls");
+        }
     }
 }

@@ -22,26 +22,25 @@ fn the_banking_example_runs_on_real_models() {
     );
     let questions = format!("{}/data/banking77-test.csv", variable("UNDERSTUDY_DATA"));
     let mut application = Command::new("python3");
-    application.arg(project.path("make_log.py")).args([
-        &questions,
-        "--per-intent",
-        "2",
-        "--url",
-        &large.url(),
-    ]);
+    application
+        .current_dir(project.path(""))
+        .arg("make_log.py")
+        .args([&questions, "--per-intent", "2", "--url", &large.url()]);
     let log = Ran::of(&mut application).exits(0).stdout.clone();
     project.write("log.jsonl", &log);
 
-    let run = || {
-        Ran::of(
-            project
-                .command(&["run"])
-                .env("LARGE_MODEL", variable("MODEL_360M_NAME"))
-                .env("SMALL_MODEL", variable("MODEL_135M_NAME"))
-                .env("LARGE_URL", large.url())
-                .env("SMALL_URL", small.url()),
-        )
-    };
+    project
+        .edit("understudy.toml", "http://localhost:8010/v1", &large.url())
+        .edit("understudy.toml", "http://localhost:8011/v1", &small.url());
+    // Twelve answers may hold no confirmed theft, and a gate's stratum must have a row.
+    project.write(
+        "checks.csv",
+        format!(
+            "request,outcome\n{},confirmed\n",
+            serde_json::from_str::<Value>(log.lines().next().unwrap()).unwrap()["id"]
+        ),
+    );
+    let run = || project.run(&["run"]);
     // Twelve cases cannot pass these gates, whatever the models say.
     assert!([1, 3].contains(&run().code));
     let task = &project.report()["tasks"]["intent"];
@@ -64,13 +63,13 @@ fn the_banking_example_runs_on_real_models() {
         .map(|line| serde_json::from_str::<Value>(line).unwrap());
     let agreeing = rows.filter(|row| {
         let own = |answer: &&Value| {
-            answer["arm"] == "135m"
+            answer["arm"] == "candidate"
                 && answer["id"].as_str().unwrap().parse().ok() == row["id"].as_u64()
         };
         intent(&answers.iter().find(own).unwrap()["text"]) == intent(&row["response"])
     });
     assert_eq!(
-        task["candidates"]["135m"]["agreement"]["hits"],
+        task["candidates"]["candidate"]["agreement"]["hits"],
         agreeing.count()
     );
     let written = || [&large, &small].map(Llama::tokens_written);
@@ -82,7 +81,7 @@ fn the_banking_example_runs_on_real_models() {
     );
     let served_by = |answer: &Value| answer["served_by"].as_str().unwrap().to_owned();
     let small_name = format!("{}-Q8_0", variable("MODEL_135M_NAME"));
-    let own = answers.iter().filter(|answer| answer["arm"] == "135m");
+    let own = answers.iter().filter(|answer| answer["arm"] == "candidate");
     assert!(own.map(served_by).all(|name| name.starts_with(&small_name)));
 }
 

@@ -15,7 +15,7 @@ use crate::sample::{
 use crate::util::error::{Error, Result};
 
 /// The most requests that are simulated, since each takes about 100 bytes of memory.
-pub const MOST_REQUESTS: f64 = 5e7;
+pub const MOST_REQUESTS: f64 = 1e7;
 
 /// The log's requests in order of time. There is at least one.
 pub struct Arrivals {

@@ -35,7 +35,7 @@ impl<'a> Replayed<'a> {
         let columns = Columns::of_cases(capacity, outcomes.task);
         let mut baselines = Vec::new();
         for case in &outcomes.cases {
-            let measures = columns.read(&Scope::of_row(case.row()));
+            let measures = columns.read(&Scope::of_row(case.load_row()?.row()));
             let measures = measures.map_err(|error| at_case(error, case))?;
             let logged = measures
                 .service
@@ -79,12 +79,7 @@ impl<'a> Replayed<'a> {
         let is_control = control.is_some_and(|control| control.arm == production);
         let own = self.answers_of(production);
         let pair = |(case, baseline): (usize, &Baseline)| {
-            let rerun = self
-                .outcomes
-                .control()
-                .get(case)
-                .and_then(Option::as_ref)
-                .filter(|_| is_control);
+            let rerun = self.outcomes.control().get(case).filter(|_| is_control);
             let answer = rerun.or(own.map(|own| &own[case]))?.as_ref().ok()?;
             baseline.alone.zip(answer.usage.latency)
         };

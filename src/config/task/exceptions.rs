@@ -13,7 +13,7 @@ use crate::expr::{Expr, label_of};
 use crate::ingest::{Preset, as_row};
 use crate::records::Case;
 use crate::util::error::Result;
-use crate::util::files::{read_json_lines, read_text};
+use crate::util::files::{Spooled, read_json_lines, read_text};
 
 /// Keeps a pinned case's id apart from those of the sample.
 const PINNED: &str = "pinned:";
@@ -113,7 +113,7 @@ impl Pinned {
             let case = Case {
                 task: task.to_owned(),
                 id: format!("{PINNED}{name}"),
-                row: as_row(presets, row),
+                row: Spooled::new(as_row(presets, row).to_string()),
                 ..Case::default()
             };
             Ok(Self { name, case, expect })

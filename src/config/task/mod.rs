@@ -308,6 +308,10 @@ impl Task {
         self.logged.is_some() && (rules.decision.is_some() || rules.labels.is_some())
     }
 
+    pub fn has_external_graders(&self) -> bool {
+        self.external_graders().next().is_some()
+    }
+
     /// The expressions that give a row its stratum and its weight.
     pub fn draw_expressions(&self) -> impl Iterator<Item = &Expr> {
         self.strata

@@ -1,9 +1,13 @@
 //! The SQLite file: opening it, its tables and its version.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
 
 use crate::util::error::{Error, Result};
 
@@ -77,6 +81,49 @@ fn try_open(path: &Path) -> rusqlite::Result<Result<Connection>> {
         }
         creation.commit()?;
     }
+    let checked = check_format(path, &connection)?;
+    // A commit then survives the death of the process, and waits for the disk only at checkpoints.
+    connection.pragma_update(None, "synchronous", "normal")?;
+    Ok(checked.map(|()| connection))
+}
+
+/// SQLite writes beside the file too.
+pub fn is_read_only(path: &Path) -> bool {
+    let is_shut = |path: &Path| {
+        matches!(
+            access(path, Access::WRITE_OK),
+            Err(Errno::ACCESS | Errno::ROFS)
+        )
+    };
+    path.canonicalize()
+        .is_ok_and(|file| is_shut(&file) || file.parent().is_some_and(is_shut))
+}
+
+pub fn open_read_only(path: &Path) -> Result<Connection> {
+    let file = path
+        .canonicalize()
+        .unwrap_or(path.to_owned())
+        .into_os_string();
+    // Answers that are still in the write-ahead log can be read only through its files.
+    let has_a_log = Path::new(&OsString::from_iter([&*file, "-wal".as_ref()]))
+        .metadata()
+        .is_ok_and(|it| it.len() > 0);
+    let address = format!(
+        "file:{}?immutable={}",
+        percent_encode(file.as_encoded_bytes(), NON_ALPHANUMERIC),
+        u8::from(!has_a_log)
+    );
+    let open = || {
+        let connection = Connection::open_with_flags(
+            address,
+            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+        )?;
+        Ok(check_format(path, &connection)?.map(|()| connection))
+    };
+    open().map_err(|error| explain(path, &error))?
+}
+
+fn check_format(path: &Path, connection: &Connection) -> rusqlite::Result<Result<()>> {
     let number = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
     let file = path.display();
     match (number("application_id")?, number("user_version")?) {
@@ -93,9 +140,7 @@ fn try_open(path: &Path) -> rusqlite::Result<Result<Connection>> {
             return Ok(Err(Error::input(message)));
         }
     }
-    // A commit then survives the death of the process, and waits for the disk only at checkpoints.
-    connection.pragma_update(None, "synchronous", "normal")?;
-    Ok(Ok(connection))
+    Ok(Ok(()))
 }
 
 fn is_blank(connection: &Connection) -> rusqlite::Result<bool> {

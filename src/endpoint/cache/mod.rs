@@ -26,7 +26,8 @@ const FOLDER: &str = ".understudy";
 pub struct Cache {
     path: PathBuf,
     connection: Mutex<Connection>,
-    writer: writer::Writer,
+    /// None where the file can only be read.
+    writer: Option<writer::Writer>,
     /// The models that this run opened with `fresh`.
     refreshing: Mutex<Vec<i64>>,
     /// Those that it replays on, and those whose earlier answers it has checked.
@@ -34,7 +35,7 @@ pub struct Cache {
     spot_checked: Mutex<Vec<i64>>,
     fresh_progress: Mutex<HashMap<i64, FreshProgress>>,
     opened_at: i64,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 /// What a command that passes over older answers has had from one model.
@@ -59,6 +60,19 @@ impl Cache {
         Self::open_under(lock, path)
     }
 
+    /// For a command that stores nothing. Beside a file that it may not write, it leaves no other.
+    pub fn open_to_read(path: &Path) -> Result<Arc<Self>> {
+        match database::is_read_only(path) {
+            true => Ok(Self::over(
+                database::open_read_only(path)?,
+                None,
+                None,
+                path,
+            )),
+            false => Self::open(path),
+        }
+    }
+
     /// For pruning, which would leave a running command's answers stored under no model.
     pub fn open_alone(path: &Path) -> Result<Arc<Self>> {
         let lock = Self::lock_file(path)?;
@@ -72,22 +86,42 @@ impl Cache {
     }
 
     fn lock_file(path: &Path) -> Result<File> {
+        if database::is_read_only(path) {
+            return Err(Error::input(format!(
+                "the cache {} cannot be written; pass --offline, or name another file with --cache",
+                path.display()
+            )));
+        }
         let in_own_folder = path.parent().is_some_and(|folder| folder.ends_with(FOLDER));
         prepare_database(path, in_own_folder, || database::check(path))
     }
 
     fn open_under(lock: File, path: &Path) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self {
+        Ok(Self::over(
+            database::open(path)?,
+            Some(writer::Writer::start(path)?),
+            Some(lock),
+            path,
+        ))
+    }
+
+    fn over(
+        connection: Connection,
+        writer: Option<writer::Writer>,
+        lock: Option<File>,
+        path: &Path,
+    ) -> Arc<Self> {
+        Arc::new(Self {
             path: path.to_owned(),
-            connection: Mutex::new(database::open(path)?),
-            writer: writer::Writer::start(path)?,
+            connection: Mutex::new(connection),
+            writer,
             refreshing: Mutex::default(),
             running: Mutex::default(),
             spot_checked: Mutex::default(),
             fresh_progress: Mutex::default(),
             opened_at: database::now(),
             _lock: lock,
-        }))
+        })
     }
 
     /// What the server behind an endpoint said of its model when it was last reached.

@@ -162,7 +162,10 @@ impl ModelCache {
             reply: serde_json::to_string(reply)
                 .map_err(|error| Error::abandoned(error.to_string()))?,
         };
-        self.cache.writer.store(row).await
+        match &self.cache.writer {
+            Some(writer) => writer.store(row).await,
+            None => Ok(()),
+        }
     }
 
     pub fn remove(&self, keys: &[Key]) -> Result<()> {

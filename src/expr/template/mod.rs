@@ -16,6 +16,23 @@ use crate::util::text::suggest;
 use conditions::{CELLS, EVALUATE, PRESENT, Tags, Variables};
 
 const NAME: &str = "prompt";
+const LONGEST_PROMPT: usize = 64 << 20;
+
+/// Fails once it would hold too much.
+struct Prompt(Vec<u8>);
+
+impl std::io::Write for Prompt {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        match self.0.len() + bytes.len() <= LONGEST_PROMPT {
+            true => self.0.write(bytes),
+            false => Err(std::io::ErrorKind::FileTooLarge.into()),
+        }
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct Template {
@@ -29,6 +46,8 @@ pub struct Template {
 
 impl Template {
     pub fn compile(source: &str, file: &str, first_line: usize) -> Result<Self> {
+        super::lower::check_size(source, false)
+            .map_err(|cause| Error::input(format!("{file}:{first_line}: {cause}")))?;
         let (rewritten, tags) = conditions::take_over(source, file, first_line);
         let tags = Arc::new(tags);
         let mut environment = environment::new();
@@ -102,16 +121,21 @@ impl Template {
             ("row", cell::row_value(row.fields, &self.tags.opened)),
             (CELLS, Value::from_object(row.cells)),
         ]);
-        let template = self.environment.get_template(NAME);
+        let (template, mut prompt) = (self.environment.get_template(NAME), Prompt(Vec::new()));
         template
-            .and_then(|template| template.render(context))
+            .and_then(|template| template.render_captured_to(context, &mut prompt).map(drop))
             .map_err(|error| {
                 let cause = match error.kind() {
                     ErrorKind::UndefinedError => self.missing_value(&error, row),
+                    ErrorKind::WriteFailure => format!(
+                        "the template writes more than the limit of {} MB",
+                        LONGEST_PROMPT >> 20
+                    ),
                     _ => cause(&error),
                 };
                 self.located(&error, cause)
-            })
+            })?;
+        Ok(String::from_utf8_lossy(&prompt.0).into_owned())
     }
 
     fn check_names(&self) -> Result<()> {

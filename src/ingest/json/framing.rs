@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::ingest::block::Cut;
 use crate::ingest::charset::BOM;
+use crate::util::files::string_length;
 
 pub const ARRAY_CUT_SHORT: &str =
     "the JSON array never closes, so this is not the whole log; export it again";
@@ -152,16 +153,4 @@ pub fn brackets(bytes: &[u8]) -> impl Iterator<Item = (usize, usize)> {
             return Some((at - 1, depth));
         }
     })
-}
-
-/// The length of the string that starts `bytes`, with its quotes.
-pub fn string_length(bytes: &[u8]) -> Option<usize> {
-    let mut at = 1;
-    loop {
-        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
-        if bytes[at] == b'"' {
-            return Some(at + 1);
-        }
-        at += 2;
-    }
 }

@@ -1,6 +1,7 @@
 //! What loggers write that is not quite JSON, and the limit on nesting.
 
-use super::framing::{brackets, string_length};
+use super::framing::brackets;
+use crate::util::files::string_length;
 
 /// Leaves room, under the JSON parser's 128, for the records that hold a row.
 pub const MAX_DEPTH: usize = 100;

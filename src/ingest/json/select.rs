@@ -13,7 +13,7 @@ use super::skim::Skimmer;
 use super::strings::backslashes;
 use crate::ingest::refill::Refill;
 use crate::ingest::selection::Selection;
-use crate::util::files::repair_surrogates;
+use crate::util::files::{is_large_json, parse_json, repair_surrogates};
 
 pub struct Parsed<'a> {
     /// The row as strict JSON.
@@ -125,6 +125,7 @@ fn describe(error: &serde_json::Error) -> String {
     let text = error.to_string();
     let cause = text.split(" at line ").next().unwrap_or_default();
     match error.line() {
+        _ if error.is_data() => cause.to_owned(),
         0 | 1 => format!("not JSON: {cause} at byte {}", error.column()),
         line => format!("not JSON: {cause} in the row's line {line}"),
     }
@@ -132,15 +133,16 @@ fn describe(error: &serde_json::Error) -> String {
 
 fn select(json: &str, wanted: &Selection) -> serde_json::Result<Value> {
     if wanted.is_whole() || !json.starts_with('{') {
-        return serde_json::from_str(json);
+        return parse_json(json);
     }
     let mut parser = serde_json::Deserializer::from_str(json);
-    let fields = parser.deserialize_map(WantedFields(wanted))?;
+    let fields = parser.deserialize_map(WantedFields(wanted, is_large_json(json)))?;
     parser.end()?;
     Ok(Value::Object(fields))
 }
 
-struct WantedFields<'a>(&'a Selection);
+/// In large JSON each member's size is checked before it is parsed.
+struct WantedFields<'a>(&'a Selection, bool);
 
 impl<'de> Visitor<'de> for WantedFields<'_> {
     type Value = Map<String, Value>;
@@ -156,7 +158,7 @@ impl<'de> Visitor<'de> for WantedFields<'_> {
                 members.next_value::<IgnoredAny>()?;
                 continue;
             };
-            let value = if wanted.is_whole() {
+            let value = if wanted.is_whole() && !self.1 {
                 members.next_value()?
             } else {
                 let part: &RawValue = members.next_value()?;

@@ -1,5 +1,7 @@
 //! One column's values, a batch at a time, as JSON.
 
+use std::vec::IntoIter;
+
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, date};
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
@@ -8,6 +10,9 @@ use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 use serde_json::Value;
+
+use crate::ingest::counts::MAX_ROW_BYTES;
+use crate::util::files::MOST_VALUES;
 
 const NANOS_IN_DAY: i128 = 86_400_000_000_000;
 
@@ -37,7 +42,22 @@ pub struct Column {
     meaning: Meaning,
     levels: LevelBuffers,
     position: usize,
-    values: std::vec::IntoIter<Value>,
+    values: IntoIter<Value>,
+    /// Bytes become values one at a time, since a whole batch may share one long text.
+    texts: IntoIter<ByteArray>,
+}
+
+pub const TOO_LARGE: &str = "a row is larger than the limit";
+
+pub fn check_row_size(bytes: usize, values: usize) -> Result<()> {
+    match bytes <= MAX_ROW_BYTES && values <= MOST_VALUES {
+        true => Ok(()),
+        false => Err(ParquetError::NYI(format!(
+            "{TOO_LARGE} of {} MB and {} million values; export the log without it",
+            MAX_ROW_BYTES >> 20,
+            MOST_VALUES / 1_000_000
+        ))),
+    }
 }
 
 #[derive(Default)]
@@ -57,7 +77,8 @@ impl Column {
             ),
             levels: LevelBuffers::default(),
             position: 0,
-            values: Vec::new().into_iter(),
+            values: IntoIter::default(),
+            texts: IntoIter::default(),
         }
     }
 
@@ -77,7 +98,10 @@ impl Column {
             }
             FloatColumnReader(reader) => levels.read(reader, span, |it| (*it).into()),
             DoubleColumnReader(reader) => levels.read(reader, span, |it| (*it).into()),
-            ByteArrayColumnReader(reader) => levels.read(reader, span, bytes),
+            ByteArrayColumnReader(reader) => {
+                self.texts = levels.read(reader, span, ByteArray::clone)?.into_iter();
+                Ok(Vec::new())
+            }
             FixedLenByteArrayColumnReader(reader) => levels.read(reader, span, |it| bytes(it)),
         };
         self.values = values?.into_iter();
@@ -103,7 +127,12 @@ impl Column {
 
     pub fn take(&mut self) -> Result<Value> {
         self.position += 1;
-        self.values.next().ok_or_else(too_short)
+        match self.texts.next() {
+            Some(bytes) => {
+                check_row_size(bytes.len(), 1).map(|()| self.meaning.bytes(bytes.data()))
+            }
+            None => self.values.next().ok_or_else(too_short),
+        }
     }
 }
 
@@ -113,12 +142,12 @@ fn too_short() -> ParquetError {
 
 impl LevelBuffers {
     /// Passes over `skip` rows, keeps the levels of the next `rows`, and gives their values.
-    fn read<T: DataType>(
+    fn read<T: DataType, V>(
         &mut self,
         reader: &mut ColumnReaderImpl<T>,
         (skip, rows): (usize, usize),
-        convert: impl Fn(&T::T) -> Value,
-    ) -> Result<Vec<Value>> {
+        convert: impl Fn(&T::T) -> V,
+    ) -> Result<Vec<V>> {
         self.definition.clear();
         self.repetition.clear();
         let mut values = Vec::with_capacity(rows);

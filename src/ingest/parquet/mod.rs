@@ -12,18 +12,19 @@ use std::sync::Arc;
 
 use parquet::column::reader::get_column_reader;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::serialized_reader::SerializedPageReader;
 use serde_json::Value;
 use tempfile::TempPath;
 
-use self::column::Column;
+use self::column::{Column, TOO_LARGE, check_row_size};
 use self::shape::Shape;
 use super::selection::Selection;
 use crate::util::error::{Error, Result};
 
-/// Rows decoded at a time. They may be megabytes each.
+/// The most rows, and about the most bytes, that are decoded at a time.
 const BATCH_ROWS: usize = 128;
+const BATCH_BYTES: usize = 8 << 20;
 
 #[derive(Debug)]
 pub enum Location {
@@ -106,8 +107,9 @@ impl RowGroup {
     ) -> Result<()> {
         let (shape, mut columns) = self.guarded(|| self.open(wanted))?;
         let mut row = Value::Null;
-        for start in (0..self.rows()).step_by(BATCH_ROWS) {
-            let count = BATCH_ROWS.min(self.rows() - start);
+        let batch = (BATCH_BYTES / self.bytes_per_row().max(1)).clamp(1, BATCH_ROWS);
+        for start in (0..self.rows()).step_by(batch) {
+            let count = batch.min(self.rows() - start);
             self.guarded(|| columns.iter_mut().try_for_each(|it| it.load(0, count)))?;
             for index in start..start + count {
                 self.guarded(|| shape.assemble_row(&mut columns, &mut row))?;
@@ -118,11 +120,14 @@ impl RowGroup {
         Ok(())
     }
 
-    /// The whole rows at `indices`, which rise.
-    pub fn fetch(&self, indices: &[usize]) -> Result<Vec<Value>> {
+    /// Calls `visit` with the whole rows at `indices`, which rise.
+    pub fn fetch(
+        &self,
+        indices: impl IntoIterator<Item = usize>,
+        mut visit: impl FnMut(usize, Value),
+    ) -> Result<()> {
         self.guarded(|| {
             let (shape, mut columns) = self.open(&Selection::WHOLE)?;
-            let mut rows = Vec::new();
             let mut next = 0;
             for index in indices {
                 columns
@@ -131,11 +136,24 @@ impl RowGroup {
                 let mut row = Value::Null;
                 shape.assemble_row(&mut columns, &mut row)?;
                 self.add_partition(&mut row);
-                rows.push(row);
+                visit(index, row);
                 next = index + 1;
             }
-            Ok(rows)
+            Ok(())
         })
+    }
+
+    /// A mean over all columns, wanted or not. A value that many rows share counts once.
+    fn bytes_per_row(&self) -> usize {
+        self.per_row(ColumnChunkMetaData::uncompressed_size)
+    }
+
+    fn per_row(&self, amount: fn(&ColumnChunkMetaData) -> i64) -> usize {
+        let columns = self.file.metadata.row_group(self.index).columns().iter();
+        columns
+            .map(|it| usize::try_from(amount(it)).unwrap_or(0))
+            .fold(0, usize::saturating_add)
+            / self.rows().max(1)
     }
 
     fn add_partition(&self, row: &mut Value) {
@@ -146,6 +164,10 @@ impl RowGroup {
     }
 
     fn open(&self, wanted: &Selection) -> Result<(Shape, Vec<Column>), ParquetError> {
+        check_row_size(
+            self.bytes_per_row(),
+            self.per_row(ColumnChunkMetaData::num_values),
+        )?;
         let group = self.file.metadata.row_group(self.index);
         let file = Arc::new(File::open(self.file.location.path())?);
         let (shape, leaves) = Shape::of(group.schema_descr().root_schema(), wanted)?;
@@ -173,7 +195,9 @@ impl RowGroup {
 fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
     let cause = match catch_unwind(AssertUnwindSafe(read)) {
         Ok(Ok(value)) => return Ok(value),
-        Ok(Err(ParquetError::NYI(cause))) if cause.contains("VARIANT") => {
+        Ok(Err(ParquetError::NYI(cause)))
+            if cause.contains("VARIANT") || cause.starts_with(TOO_LARGE) =>
+        {
             return Err(Error::input(cause));
         }
         Ok(Err(error)) => error.to_string(),

@@ -33,7 +33,8 @@ struct Line {
 struct HeaderScore {
     names_in_config: usize,
     has_columns: bool,
-    rows_of_its_width: usize,
+    /// Less the lines of another width, since a wrong dialect cuts rows into many, of which some fit by chance.
+    rows_of_its_width: isize,
     width: usize,
     earliest: Reverse<usize>,
 }
@@ -144,7 +145,8 @@ fn weigh(lines: &[Line], at: usize, loose_names: &[String]) -> HeaderScore {
     HeaderScore {
         names_in_config: cells.iter().filter(in_config).count(),
         has_columns: cells.len() > 1 && !is_title,
-        rows_of_its_width: later.iter().filter(same_width).count(),
+        rows_of_its_width: later.iter().filter(same_width).count() as isize
+            - lines.iter().filter(|it| !same_width(it)).count() as isize,
         width: cells.len(),
         earliest: Reverse(at),
     }

@@ -116,6 +116,137 @@ fn records_do_not_depend_on_where_blocks_end() {
     }
 }
 
+/// The scanner may leave a row to the full parser, but what it accepts and finds must be what that does.
+#[test]
+fn the_scanner_agrees_with_serde_json() {
+    const NUMBERS: [&[u8]; 12] = [
+        b"-", b"0", b"1", b".", b"e", b"E+", b":", b"\\u00", b"true", b"\"a\":", b"\t", b"\x1f",
+    ];
+    let (mut parser, wanted) = (json::Parser::default(), selecting(&["id", "a.b", "z"]));
+    for round in 0..20 * rounds() {
+        let random = &mut ChaCha8Rng::seed_from_u64(round);
+        let padding = "\\\"é"
+            .chars()
+            .cycle()
+            .take(random.random_range(0..70))
+            .collect::<String>();
+        let mut row = json!({"p": padding, "id": -10, "a": {"b": "é\"\\😭", "c": [1.5e-7, null, {}]}, "z": "x\ny"});
+        graft(&mut row["a"], random);
+        let mut bytes = if round % 2 == 0 {
+            format!("{row}")
+        } else {
+            format!("{row:#}")
+        }
+        .into_bytes();
+        let at = random.random_range(0..bytes.len());
+        match round % 3 {
+            0 => bytes = damaged(&bytes, random),
+            _ => drop(bytes.splice(
+                at..at + random.random_range(0..2),
+                NUMBERS.choose(random).unwrap().iter().copied(),
+            )),
+        }
+        let (text, mut found) = (String::from_utf8_lossy(&bytes), Value::Null);
+        let text = text.trim_ascii();
+        let is_read = parser.parse(text, &wanted, &mut found).is_ok();
+        match serde_json::from_str::<Value>(text) {
+            Ok(expected) if expected.is_object() => {
+                assert!(is_read, "{text}");
+                for path in ["/id", "/a/b", "/z"] {
+                    assert_eq!(found.pointer(path), expected.pointer(path), "{text}");
+                }
+            }
+            _ => assert!(
+                !is_read || text.contains("NaN") || text.contains("\\ud"),
+                "{text}"
+            ),
+        }
+    }
+}
+
+/// A table that is read at all has each of its rows under its own columns, or counts it as unreadable.
+#[test]
+fn a_damaged_row_of_a_table_is_never_shifted() {
+    for round in 0..rounds() {
+        let random = &mut ChaCha8Rng::seed_from_u64(round);
+        let mark = *[",", ";", "\t", "|"].choose(random).unwrap();
+        let row = |id: u8| format!("i{id}{mark}\"a{mark}\"\"\n\"{mark}z{id}\n").into_bytes();
+        let mut bytes = format!("id{mark}a{mark}z\n").into_bytes();
+        (0..6).for_each(|id| {
+            bytes.extend(if id == 4 {
+                damaged(&row(id), random)
+            } else {
+                row(id)
+            })
+        });
+        let Ok((rows, counts)) = read(&bytes, &Selection::WHOLE, |_| {}) else {
+            continue;
+        };
+        let shown = bytes.escape_ascii();
+        for (id, row) in rows.iter().take(4).enumerate() {
+            assert_eq!(
+                row.whole,
+                json!({"id": format!("i{id}"), "a": format!("a{mark}\"\n"), "z": format!("z{id}")}),
+                "{shown}"
+            );
+        }
+        assert!(
+            rows.len() >= 4 && counts.read == rows.len() as u64 + counts.unreadable,
+            "{shown}"
+        );
+    }
+}
+
+/// Whatever a request or a reply of any API is damaged into is read or refused, and what is read can be sent.
+#[test]
+fn damaged_requests_and_replies_are_read_or_refused() {
+    use crate::chat::{self, Dialect};
+    const DIALECTS: [Dialect; 3] = [Dialect::Completions, Dialect::Responses, Dialect::Anthropic];
+    let replies = chat::tests::replies().concat();
+    for round in 0..4 * rounds() {
+        let random = &mut ChaCha8Rng::seed_from_u64(round);
+        let dialect = *DIALECTS.choose(random).unwrap();
+        let mut request = match round % 4 {
+            0 => chat::tests::other_requests()
+                .choose(random)
+                .unwrap()
+                .clone(),
+            _ => chat::tests::sent(&chat::tests::any_chat(random), dialect, "m").unwrap(),
+        };
+        let mut reply = replies.choose(random).unwrap().clone();
+        let body = damaged(
+            reply
+                .as_str()
+                .map_or(reply.to_string(), str::to_owned)
+                .as_bytes(),
+            random,
+        );
+        for _ in 0..random.random_range(1..4) {
+            graft(&mut request, random);
+            graft(&mut reply, random);
+        }
+        if let Ok(read) = chat::read_request(request.clone()) {
+            let stored = Value::from(read.write());
+            assert!(
+                stored["messages"]
+                    .as_array()
+                    .is_some_and(|it| !it.is_empty()),
+                "{request}"
+            );
+            for dialect in DIALECTS {
+                let sent = chat::tests::sent(&stored, dialect, "gemini-3-pro");
+                assert!(
+                    sent.is_err() || sent.is_ok_and(|it| it.is_object()),
+                    "{request}"
+                );
+            }
+        }
+        let body = String::from_utf8_lossy(&body);
+        let _ = (chat::read_body(&body, dialect), chat::read_event(&body));
+        let _ = [reply, body.into()].map(|it| chat::read_logged(&it, &Value::Null));
+    }
+}
+
 #[test]
 fn damaged_parquet_is_read_or_refused() {
     let good = nested::file();

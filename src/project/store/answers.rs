@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use super::Store;
 
 use super::upgrade::Upgrade;
-use crate::config::Config;
+use crate::config::{Config, Task};
 use crate::output::{Folder, OutputFile, Readers};
 use crate::project::current::Present;
-use crate::records::{Answer, Attempt, Case, EarlyStop, Request};
+use crate::records::{Answer, Attempt, ByTask, Case, EarlyStop, Request};
 use crate::replay::graders;
 use crate::scoring::TaskAnswers;
 use crate::util::error::Result;
@@ -87,9 +87,10 @@ impl Store {
         let may_have_stopped = config.compare.max_cases().is_some() || self.early_stop()?.is_some();
         let asked: HashSet<&str> = answers.iter().map(|it| &*it.arm).collect();
         let was_spared = |arm: &str| may_have_stopped && asked.contains(arm);
+        let by_task = ByTask::new(cases);
         for task in config.tasks.values() {
             for (arm, attempt) in config.respondents(task) {
-                for case in cases.iter().filter(|case| case.task == task.name) {
+                for case in by_task.of(&task.name) {
                     let key = (&task.name, arm, &case.id, attempt);
                     let fault = match (current.contains(&key), stale.contains(&key)) {
                         (_, true) => "answered another prompt, model or sample",
@@ -102,14 +103,18 @@ impl Store {
                     return Err(self.outdated(ANSWERS, cause, "replay"));
                 }
             }
-            if task.external_graders().next().is_some()
-                && !graders::is_complete(
-                    config,
-                    &TaskAnswers::read(config, task, cases, requests, &answers)?,
-                    &answers,
-                )?
-            {
-                let cause = format!("the present grader has not graded the task `{}`", task.name);
+        }
+        for all in TaskAnswers::of_tasks(
+            config,
+            Task::has_external_graders,
+            (cases, requests, &answers),
+        ) {
+            let all = all?;
+            if !graders::is_complete(&all, &answers)? {
+                let cause = format!(
+                    "the present grader has not graded the task `{}`",
+                    all.task.name
+                );
                 return Err(self.outdated(ANSWERS, cause, "replay"));
             }
         }

@@ -9,9 +9,9 @@ use super::upgrade::Upgrade;
 use crate::config::{BodyKeys, Config};
 use crate::output::{Folder, OutputFile, Readers};
 use crate::project::current::Present;
-use crate::records::{Case, Request};
+use crate::records::{ByTask, Case, Request};
 use crate::util::error::Result;
-use crate::util::files::read_json_lines;
+use crate::util::files::{Spooled, parse_json, read_json_lines};
 use crate::util::secrets;
 
 const REQUESTS: OutputFile = OutputFile::Requests;
@@ -36,7 +36,7 @@ impl Store {
         let mut holds_a_key = false;
         for request in &requests {
             let mut body: Map<String, Value> =
-                serde_json::from_str(request.body.get()).unwrap_or_default();
+                serde_json::from_str(&request.body.text()?).unwrap_or_default();
             secrets::for_each_in_request(&mut body, &mut |key| {
                 holds_a_key |= !BodyKeys::is_stand_in(key)
             });
@@ -65,18 +65,18 @@ impl Store {
         let mut requests: Vec<Request> = read_json_lines(&path, |line| {
             serde_json::from_str(line).map_err(|e| e.to_string())
         })?;
-        upgrade.requests(&mut requests);
+        upgrade.requests(&mut requests)?;
         let present = Present::new(config, cases);
         // The file escapes line separators, and the cache goes by the bytes that were built.
-        for request in requests.iter_mut().filter(|it| {
-            ["\\u202", "\\u0085"]
-                .iter()
-                .any(|mark| it.body.get().contains(mark))
-        }) {
-            let built = serde_json::from_str(request.body.get())
-                .and_then(|it: serde_json::Value| serde_json::value::to_raw_value(&it));
-            request.body = built.unwrap_or_else(|_| request.body.clone());
+        for request in &mut requests {
+            let body = request.body.text()?;
+            if ["\\u202", "\\u0085"].iter().any(|mark| body.contains(mark))
+                && let Ok(built) = parse_json(&body)
+            {
+                request.body = Spooled::new(built.to_string());
+            }
         }
+        let cases = ByTask::new(cases);
         requests.retain(|request| present.made_request(request));
         let current: HashSet<_> = requests
             .iter()
@@ -89,11 +89,7 @@ impl Store {
                 .filter(|it| task.settings_for(&it.0.name).prompt.is_some())
             {
                 let is_current = |case: &Case| current.contains(&(&task.name, &arm.name, &case.id));
-                if !cases
-                    .iter()
-                    .filter(|case| case.task == task.name)
-                    .all(is_current)
-                {
+                if !cases.of(&task.name).iter().copied().all(is_current) {
                     let cause = format!(
                         "the requests of `{}` for `{}` were not built from the present prompt and \
                          sample",

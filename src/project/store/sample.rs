@@ -2,15 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use super::Store;
 use crate::config::Config;
 use crate::expr::{Expr, Scope};
 use crate::output::{Folder, OutputFile, Readers};
-use crate::records::{Case, Manifest, TaskCounts, clock, draw_key, loss};
+use crate::records::{ByTask, Case, Manifest, TaskCounts, clock, draw_key, loss};
 use crate::sample::{Sample, condition_fingerprint, made_from, weighed_by};
 use crate::util::error::{Error, Result};
-use crate::util::files::{read_json, read_json_lines};
+use crate::util::files::{Fingerprint, parse_folded, read_json, read_json_lines};
 use crate::util::text::suggest;
 
 const CASES: OutputFile = OutputFile::Sample;
@@ -29,12 +30,16 @@ impl Sample {
     /// Keeps the cases of the tasks that were chosen. Traffic that no task takes any more is lost.
     pub fn narrowed(mut self, config: &Config) -> Self {
         let is_in_no_task = |case: &&Case| {
-            let scope = Scope::of_row(case.row());
+            if config.tasks.contains_key(&case.task)
+                || config.skipped_tasks.contains_key(&case.task)
+            {
+                return false;
+            }
+            let row = case.load_row().unwrap_or_default();
+            let scope = Scope::of_row(row.row());
             let holds =
                 |filter: &Option<Expr>| filter.iter().all(|it| it.holds(&scope).unwrap_or(false));
-            config
-                .all_tasks()
-                .all(|task| task.name != case.task && !holds(&task.filter))
+            config.all_tasks().all(|task| !holds(&task.filter))
                 && config.log.iter().all(|log| holds(&log.filter))
         };
         let lost: f64 = self
@@ -69,6 +74,7 @@ impl Store {
         let path = self.left_by("sample", MANIFEST)?;
         let manifest: Manifest = read_json(&path)?;
         let cases = read_cases(&self.left_by("sample", CASES)?, Some(config))?;
+        let by_task = ByTask::new(&cases);
         for (name, task) in &config.tasks {
             let Some(counts) = manifest.tasks.get(name) else {
                 return Err(self.outdated(
@@ -86,7 +92,7 @@ impl Store {
                 ));
             }
             let drawn = counts.sampled();
-            if cases.iter().filter(|case| case.task == *name).count() as u64 != drawn {
+            if by_task.of(name).len() as u64 != drawn {
                 return Err(self.outdated(
                     CASES,
                     format!("it does not hold the {drawn} cases of `{name}` that were drawn"),
@@ -147,7 +153,7 @@ fn add_clocks(cases: &mut [Case], seed: u64) {
 /// A sample that was made elsewhere, or by the first release, may still hold credentials.
 pub(super) fn read_cases(path: &Path, config: Option<&Config>) -> Result<Vec<Case>> {
     let needed = config.map(|config| &config.needed_fields);
-    let mut seen = HashSet::new();
+    let (mut seen, mut last) = (HashSet::new(), Case::default());
     read_json_lines(path, |line| {
         let mut case: Case = serde_json::from_str(line).map_err(|error| {
             format!("this is not a case as `understudy sample` writes them: {error}; restore the file, or draw again")
@@ -163,14 +169,19 @@ pub(super) fn read_cases(path: &Path, config: Option<&Config>) -> Result<Vec<Cas
         {
             return Err("`weight`, `max_weight` and `stratum_rows` must be above 0".to_owned());
         }
-        if !seen.insert((case.task.clone(), case.id.clone())) {
+        if !seen.insert(Fingerprint::new().with(&case.task).with(&case.id).bytes()) {
             return Err(format!(
                 "case {:?} comes twice, and would count twice; delete one",
                 case.id
             ));
         }
         let own = needed.and_then(|all| all.get(&case.task));
-        case.remove_credentials(own.unwrap_or(&Default::default()));
+        let row = parse_folded(&case.row.text().map_err(|it| it.to_string())?)
+            .map_err(|it| it.to_string())?;
+        case.set_row(row, own.unwrap_or(&Default::default()))
+            .map_err(|it| it.to_string())?;
+        case.share_with(&last);
+        last = case.clone();
         Ok(case)
     })
 }
@@ -212,8 +223,8 @@ fn check_whole<'a>(
 fn check_fits(case: &Case, config: &Config) -> Result<(), String> {
     let (task, log) = (&config.tasks[&case.task], config.log.as_ref());
     let named = task.strata.iter().find(|it| it.name == case.stratum);
-    let has_changed = |now: Option<&Expr>, then: &Option<String>| {
-        then.is_some() && now.map(condition_fingerprint) != *then
+    let has_changed = |now: Option<&Expr>, then: &Option<Arc<str>>| {
+        then.is_some() && now.map(condition_fingerprint).as_deref() != then.as_deref()
     };
     let what = match named.map(|it| &it.when) {
         _ if has_changed(task.filter.as_ref(), &case.task_where) => "`where`".to_owned(),
@@ -222,7 +233,7 @@ fn check_fits(case: &Case, config: &Config) -> Result<(), String> {
         }
         _ if log
             .zip(case.weighed_by.as_ref())
-            .is_some_and(|(log, then)| weighed_by(log, task) != *then) =>
+            .is_some_and(|(log, then)| weighed_by(log, task) != **then) =>
         {
             "`probability` or `cluster`".to_owned()
         }

@@ -29,28 +29,29 @@ impl<'a> Upgrade<'a> {
         }
     }
 
-    pub fn requests(&self, requests: &mut [Request]) {
-        let renamed = self.renamed(Config::request_made_from);
+    pub fn requests(&self, requests: &mut [Request]) -> Result<()> {
+        let renamed = self.renamed(Config::request_made_from)?;
         requests
             .iter_mut()
             .for_each(|it| rename(&mut it.made_from, &renamed));
+        Ok(())
     }
 
     pub fn answers(&self, answers: &mut [Answer]) -> Result<()> {
-        let mut renamed = self.renamed(Config::answer_made_from);
-        let graded = self
-            .config
-            .tasks
-            .values()
-            .filter(|task| task.external_graders().next().is_some());
-        for task in graded.filter(|_| !self.before.is_empty()) {
-            let keys = |cases| -> Result<Vec<String>> {
-                let all = TaskAnswers::read(self.config, task, cases, &[], answers)?;
-                let entries = submissions::of_answers(&all, answers)?.into_iter();
-                Ok(entries.map(|entry| entry.submission.made_from).collect())
-            };
-            renamed.extend(keys(&self.before)?.into_iter().zip(keys(&self.after)?));
-        }
+        let mut renamed = self.renamed(Config::answer_made_from)?;
+        let keys = |cases| -> Result<Vec<String>> {
+            let mut keys = Vec::new();
+            let is_graded = |task: &Task| task.has_external_graders() && !self.before.is_empty();
+            for all in TaskAnswers::of_tasks(self.config, is_graded, (cases, &[], answers)) {
+                keys.extend(
+                    submissions::of_answers(&all?, answers, &|_| false)?
+                        .into_iter()
+                        .map(|it| it.made_from),
+                );
+            }
+            Ok(keys)
+        };
+        renamed.extend(keys(&self.before)?.into_iter().zip(keys(&self.after)?));
         for answer in answers {
             rename(&mut answer.made_from, &renamed);
             for grade in &mut answer.grades {
@@ -65,22 +66,26 @@ impl<'a> Upgrade<'a> {
         let after = self.after.iter().map(|case| ((&case.task, &case.id), case));
         let after: HashMap<_, _> = after.collect();
         let mut carried = Vec::new();
-        for task in self.config.tasks.values().filter(|_| !after.is_empty()) {
-            let all = TaskAnswers::read(self.config, task, &self.before, &[], answers)?;
-            for (arm, (against, own)) in &all.candidates {
-                for ((case, reference), own) in
-                    all.cases.iter().zip(&all.references[against]).zip(own)
-                {
-                    let (Ok(reference), Ok(own)) = (reference, own) else {
+        for all in TaskAnswers::of_tasks(
+            self.config,
+            |_| !after.is_empty(),
+            (&self.before, &[], answers),
+        ) {
+            let all = all?;
+            for case in all.each_case() {
+                let case = case?;
+                for (arm, own) in &case.candidates {
+                    let against = all.reference_of(arm);
+                    let (Ok(reference), Ok(own)) = (&case.references[against], own) else {
                         continue;
                     };
-                    let key = |case| label_key(task, case, [(against, reference), (arm, own)]);
-                    if let Some(label) = labels.get(&key(case)) {
-                        let answers = key(after[&(&case.task, &case.id)]);
+                    let key = |reader| label_key(reader, [(against, reference), (arm, own)]);
+                    if let Some(label) = labels.get(&key(&case.reader)?) {
+                        let cleaned = all.reader(after[&(&all.task.name, &case.reader.case.id)])?;
                         carried.push((
                             label.answers.clone(),
                             Label {
-                                answers,
+                                answers: key(&cleaned)?,
                                 ..label.clone()
                             },
                         ));
@@ -93,19 +98,25 @@ impl<'a> Upgrade<'a> {
 
     fn renamed(
         &self,
-        made_from: fn(&Config, &Task, &Arm, &serde_json::Value) -> String,
-    ) -> HashMap<String, String> {
+        made_from: fn(&Config, &Task, &Arm, &str) -> String,
+    ) -> Result<HashMap<String, String>> {
         let mut renamed = HashMap::new();
         for (before, after) in self.before.iter().zip(&self.after) {
-            let task = self.config.tasks.get(&before.task).into_iter();
-            for (task, arm) in
-                task.flat_map(|task| self.config.arms.values().map(move |arm| (task, arm)))
+            let (task, rows) = (
+                self.config.tasks.get(&before.task),
+                [before.row.json()?, after.row.json()?],
+            );
+            for (task, arm) in task
+                .into_iter()
+                .flat_map(|task| self.config.arms.values().map(move |arm| (task, arm)))
             {
-                let of = |case: &Case| made_from(self.config, task, arm, &case.row);
-                renamed.insert(of(before), of(after));
+                renamed.insert(
+                    made_from(self.config, task, arm, &rows[0]),
+                    made_from(self.config, task, arm, &rows[1]),
+                );
             }
         }
-        renamed
+        Ok(renamed)
     }
 }
 

@@ -78,9 +78,8 @@ pub struct SliceValue {
     pub value: String,
     /// Of the task's traffic.
     pub share: f64,
-    /// The intervals of all a task's slices hold together.
     pub agreement: Estimate,
-    /// Whether it is clearly below that of the other values.
+    /// Whether the search for findings flagged it.
     pub worse: bool,
 }
 

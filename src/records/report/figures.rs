@@ -142,6 +142,9 @@ pub struct UsageSummary {
     pub calls: u64,
     pub cached: u64,
     pub cost: Option<f64>,
+    /// The weighted mean cost of one request.
+    #[serde(default)]
+    pub mean_cost: Option<f64>,
 }
 
 /// A case on which the candidate and the reference differ. Its texts are clipped.

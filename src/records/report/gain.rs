@@ -79,6 +79,9 @@ pub struct JudgeReport {
     pub labelled: [[u64; 3]; 3],
     /// Labels that come after a gap in the review's order, and so do not count yet.
     pub out_of_order: u64,
+    /// Whether the labels show it to be too hard on the candidate. Its verdicts then count as unknown.
+    #[serde(default)]
+    pub is_harsh: bool,
 }
 
 impl JudgeReport {

@@ -27,7 +27,7 @@ pub struct GateReport {
     pub uncertainty: IndexMap<String, f64>,
     /// Why it is inconclusive.
     pub reason: Option<String>,
-    /// For each case, whether it counts against the gate. Only the case browser has this.
+    /// For each case, whether it counts against the gate. This is not stored.
     #[serde(skip)]
     pub against: Vec<bool>,
 }

@@ -5,8 +5,10 @@ mod base;
 mod check;
 mod estimate;
 mod figures;
+mod finding;
 mod gain;
 mod gate;
+mod origin;
 mod pipeline;
 mod ranking;
 mod review;
@@ -22,8 +24,10 @@ pub use figures::{
     Accuracy, AccuracyTest, Confusion, ControlReport, Disagreement, FieldReport, Noise, PathReport,
     PromptTokenCheck, Said, Share, ShiftTest, StratumReport, StratumSize, UsageSummary,
 };
+pub use finding::{Cause, Finding, FormFault};
 pub use gain::{GainReport, JudgeReport};
 pub use gate::{GateReport, GateResult, Limit, Measure, VerdictKind};
+pub use origin::{Origin, TaskOrigin};
 pub use pipeline::{PerRequest, PipelineReport};
 pub use ranking::{Lead, MeanUsage, Place, Quality, Ranking, TaskRanking};
-pub use review::Review;
+pub use review::{Review, StratumReview};

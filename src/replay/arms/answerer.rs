@@ -86,15 +86,19 @@ impl Answerer {
         Box::pin(async move {
             match self {
                 Self::Endpoint(endpoint) => {
-                    let (settings, body) = (endpoint.settings(), question.body(endpoint.name()));
+                    let (settings, case) = (endpoint.settings(), question.case);
                     let body = &*match settings.command {
-                        Some(_) => Cow::Owned(input_for(&question.case.row, body.ok(), settings)?),
-                        None => Cow::Borrowed(body?),
+                        Some(_) => Cow::Owned(input_for(
+                            &case.row.json()?,
+                            question.bodies.text(case, endpoint.name())?.as_deref(),
+                            settings,
+                        )?),
+                        None => question.body(endpoint.name())?,
                     };
                     let call = Call {
                         copy: question.bodies.copy(question.case, endpoint.name()),
                         is_timed: question.is_timed,
-                        occasion: question.occasion(),
+                        occasion: question.occasion()?,
                         preview: question.preview,
                         ..Call::new(body, question.route, question.attempt)
                     };

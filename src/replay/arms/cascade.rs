@@ -66,23 +66,24 @@ fn accepts(question: Question<'_>, accept: Option<&Expr>, hop: &Hop) -> Result<b
         AnswerRules::default(),
     );
     let rules = task.map_or(&plain, |task| &task.settings_for(author).answer_rules);
+    let row = case.load_row()?;
     let of_row = |task| {
         Contract::of_row(
             task,
             task.settings_for(author),
-            case.row(),
+            row.row(),
             Habits::default(),
         )
     };
     let contract = task.map(of_row).unwrap_or_default();
-    let contract = match question.bodies.get(case, author) {
-        Some(body) => contract.with_request(body).over_the_wire(),
+    let contract = match question.bodies.text(case, author)? {
+        Some(body) => contract.with_request(&body).over_the_wire(),
         None => contract,
     };
     let check = || {
-        let answer = parse_answer(hop.reply.clone(), rules, &contract, case.row())?;
+        let answer = parse_answer(hop.reply.clone(), rules, &contract, row.row())?;
         match accept {
-            Some(accept) if answer.is_valid() => accept.holds(&Scope::new(case.row(), &answer)),
+            Some(accept) if answer.is_valid() => accept.holds(&Scope::new(row.row(), &answer)),
             _ => Ok(answer.is_valid()),
         }
     };
@@ -94,7 +95,8 @@ fn accepts(question: Question<'_>, accept: Option<&Expr>, hop: &Hop) -> Result<b
 
 /// A what-if's second hop: production's answer, at the price of the control's arm.
 pub fn logged_hop(config: &Config, task: &Task, case: &Case) -> Result<Option<Hop>> {
-    let logged = logged_reply(task, case.row()).map_err(|error| at_case(error, case))?;
+    let logged =
+        logged_reply(task, case.load_row()?.row()).map_err(|error| at_case(error, case))?;
     let Ok(mut reply) = logged else {
         return Ok(None);
     };

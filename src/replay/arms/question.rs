@@ -1,5 +1,6 @@
 //! What an arm is given: the settings of the run, and one case with its requests.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
@@ -9,8 +10,8 @@ use crate::endpoint::cache::{Cache, ModelCache};
 use crate::endpoint::{Budget, Failure, Preview, Route};
 use crate::records::{Attempt, Case, Request};
 use crate::scoring::at_case;
-use crate::util::error::Error;
-use crate::util::files::Fingerprint;
+use crate::util::error::{Error, Result};
+use crate::util::files::{Fingerprint, Spooled};
 
 /// What all the arms of a run share.
 pub struct Context {
@@ -57,30 +58,38 @@ impl Context {
 }
 
 /// Each endpoint's request for each case, with the number of earlier cases that have the same one.
-pub struct Bodies<'a>(HashMap<(&'a str, &'a str, &'a str), (&'a str, usize)>);
+pub struct Bodies<'a>(HashMap<(&'a str, &'a str, &'a str), (&'a Spooled, usize)>);
 
 impl<'a> Bodies<'a> {
-    pub fn new(requests: &'a [Request]) -> Self {
-        let mut seen = HashMap::new();
-        let entry = |r: &'a Request| {
-            let copy = seen
-                .entry((&r.arm, r.body.get()))
-                .and_modify(|it| *it += 1)
-                .or_insert(0);
-            ((&*r.task, &*r.id, &*r.arm), (r.body.get(), *copy))
-        };
-        Self(requests.iter().map(entry).collect())
+    pub fn new(requests: &'a [Request]) -> Result<Self> {
+        let (mut seen, mut bodies) = (HashMap::new(), HashMap::with_capacity(requests.len()));
+        for it in requests {
+            let key = Fingerprint::new()
+                .with(&it.arm)
+                .with(&*it.body.text()?)
+                .bytes();
+            let copy = seen.entry(key).and_modify(|it| *it += 1).or_insert(0);
+            bodies.insert((&*it.task, &*it.id, &*it.arm), (&it.body, *copy));
+        }
+        Ok(Self(bodies))
     }
 
     /// From each arm's name and its request for one case.
-    pub fn of_case(case: &'a Case, bodies: &'a [(&'a str, String)]) -> Self {
-        let entry =
-            |(arm, body): &'a (&str, String)| ((&*case.task, &*case.id, *arm), (&**body, 0));
-        Self(bodies.iter().map(entry).collect())
+    pub fn of_case(case: &'a Case, bodies: &'a [(&'a str, Spooled)]) -> Self {
+        Self(
+            bodies
+                .iter()
+                .map(|(arm, body)| ((&*case.task, &*case.id, *arm), (body, 0)))
+                .collect(),
+        )
     }
 
-    pub fn get(&self, case: &Case, arm: &str) -> Option<&'a str> {
+    pub fn get(&self, case: &Case, arm: &str) -> Option<&'a Spooled> {
         self.0.get(&(&case.task, &case.id, arm)).map(|it| it.0)
+    }
+
+    pub fn text(&self, case: &Case, arm: &str) -> Result<Option<Cow<'a, str>>> {
+        self.get(case, arm).map(Spooled::text).transpose()
     }
 
     pub(super) fn copy(&self, case: &Case, arm: &str) -> usize {
@@ -108,24 +117,32 @@ pub struct Question<'a> {
 impl<'a> Question<'a> {
     /// For a further asking: a number for all that any arm is asked about the case. With it in their
     /// keys, the two answers of a pair are always from one time.
-    pub(super) fn occasion(&self) -> Option<[u8; 32]> {
-        let task = self
+    pub(super) fn occasion(&self) -> Result<Option<[u8; 32]>> {
+        let Some(task) = self
             .config
             .tasks
             .get(&self.case.task)
-            .filter(|_| self.attempt > Attempt::RERUN)?;
-        let each = |(arm, _): (&Arm, _)| {
-            (
-                arm.fingerprint.clone(),
-                self.bodies.get(self.case, &arm.name),
-            )
+            .filter(|_| self.attempt > Attempt::RERUN)
+        else {
+            return Ok(None);
         };
-        let asked = Vec::from_iter(self.config.endpoints_for(task).into_iter().map(each));
-        Some(Fingerprint::new().with_json(&asked).bytes())
+        let each = |(arm, _): (&Arm, _)| {
+            Ok((
+                arm.fingerprint.clone(),
+                self.bodies.text(self.case, &arm.name)?,
+            ))
+        };
+        let asked: Vec<_> = self
+            .config
+            .endpoints_for(task)
+            .into_iter()
+            .map(each)
+            .collect::<Result<_>>()?;
+        Ok(Some(Fingerprint::new().with_json(&asked).bytes()))
     }
 
-    pub(super) fn body(&self, arm: &str) -> Result<&'a str, Failure> {
-        self.bodies.get(self.case, arm).ok_or_else(|| {
+    pub(super) fn body(&self, arm: &str) -> Result<Cow<'a, str>, Failure> {
+        self.bodies.text(self.case, arm)?.ok_or_else(|| {
             let missing = Error::input("there is no request; run `understudy prompts`");
             Failure::Stop(at_case(missing, self.case))
         })

@@ -12,10 +12,11 @@ use crate::expr::{Expr, Scope};
 use crate::records::{Case, Reply};
 use crate::scoring::at_case;
 use crate::util::error::Result;
-use crate::util::files::read_json_lines;
+use crate::util::files::{Spooled, parse_json, read_json_lines};
 
 pub fn in_row(expr: &Expr, case: &Case) -> Result<Reply, Failure> {
-    let value = expr.value(&Scope::of_row(case.row()));
+    let row = case.load_row()?;
+    let value = expr.value(&Scope::of_row(row.row()));
     let value = value.map_err(|error| at_case(error, case))?;
     read(&value, &Value::Null, || {
         format!("the row has no answer in `{}`", expr.source())
@@ -38,15 +39,14 @@ fn read(
 pub struct AnswersFile {
     name: String,
     /// By task and id. A line without a task serves every task.
-    texts: HashMap<(Option<String>, String), Value>,
+    texts: HashMap<(Option<String>, String), Spooled>,
 }
 
 impl AnswersFile {
     pub fn read(path: &Path) -> Result<Self> {
         let mut texts = HashMap::new();
         read_json_lines(path, |line| {
-            let fields: Value =
-                serde_json::from_str(line).map_err(|error| format!("not JSON: {error}"))?;
+            let fields: Value = parse_json(line).map_err(|error| format!("not JSON: {error}"))?;
             let id = match &fields["id"] {
                 Value::String(id) => id,
                 // A data frame writes a whole number as `7.0` once its column has had a gap.
@@ -54,8 +54,9 @@ impl AnswersFile {
                 _ => return Err("each line needs the `id` of its case".to_owned()),
             };
             let task = fields["task"].as_str().map(str::to_owned);
-            let text = &answer_in(&fields)
+            let text = answer_in(&fields)
                 .ok_or("each line needs the answer as `text`, or its `tool_calls`")?;
+            let text = &Spooled::new(text.to_string());
             match texts.insert((task, id.to_owned()), text.clone()) {
                 Some(earlier) if earlier != *text => Err(format!(
                     "an earlier line has another answer for the id {id:?}; keep one, or give each \
@@ -73,7 +74,11 @@ impl AnswersFile {
     pub fn answer(&self, case: &Case) -> Result<Reply, Failure> {
         let find = |task| self.texts.get(&(task, case.id.clone()));
         let found = find(Some(case.task.clone())).or_else(|| find(None));
-        let line = found.unwrap_or(&Value::Null);
+        let line: Value = found
+            .map(Spooled::text)
+            .transpose()?
+            .and_then(|it| serde_json::from_str(&it).ok())
+            .unwrap_or_default();
         let mut reply = match &line[0] {
             // Here, unlike in a table, empty text is an answer.
             text if text == "" => Reply::default(),

@@ -17,10 +17,14 @@ struct Output {
 }
 
 pub async fn rule(settings: &GradingCommand, entry: &Entry<'_>) -> Result<GradeResult, Failure> {
-    let answer = &entry.submission.answer;
-    let mut input = json!({"row": entry.case.row, "text": answer.text});
-    if !answer.reply.tool_calls.is_empty() {
-        input["tool_calls"] = json!(answer.reply.tool_calls);
+    let answer = entry.material()?;
+    let mut input = format!(
+        "{{\"row\":{},\"text\":{}",
+        entry.case.row.json()?,
+        json!(answer.text)
+    );
+    if !answer.tool_calls.is_empty() {
+        input += &format!(",\"tool_calls\":{}", json!(answer.tool_calls));
     }
     let variables = [("UNDERSTUDY_TASK", entry.case.task.as_str())];
     let grader = Child::start(
@@ -30,7 +34,7 @@ pub async fn rule(settings: &GradingCommand, entry: &Entry<'_>) -> Result<GradeR
         settings.timeout,
     );
     let mut grader = grader.map_err(|error| Failure::of_start(&settings.program, &error))?;
-    grader.feed(format!("{input}\n").into_bytes());
+    grader.feed([input + "}\n"]);
     match grader.output().await {
         Ok(stdout) => Ok(read(&stdout)),
         Err(error) => Err(Failure::case(format!("the command {error}"))),

@@ -8,7 +8,7 @@ use crate::config::{Against, Config, GradingJudge};
 use crate::endpoint::{Failure, Route};
 use crate::expr::{Scope, embedded_json};
 use crate::prompts::for_endpoint;
-use crate::records::{Attempt, GradeResult, Preference};
+use crate::records::{Attempt, Case, GradeResult, Preference};
 use crate::replay::arms::{Call, Context, EndpointArm};
 use crate::scoring::{ParsedAnswer, at_case, fenced_json, json_in};
 use crate::util::error::Error;
@@ -64,8 +64,12 @@ impl<'a> Judge<'a> {
     }
 
     pub async fn rule(&self, entry: &Entry<'_>) -> Result<GradeResult, Failure> {
-        let answer = &*entry.submission.answer.whole();
-        let expected = entry.submission.expected.as_deref().unwrap_or_default();
+        let shown = entry.material()?;
+        let (answer, expected, entry) = (
+            &*shown.whole,
+            &*shown.expected,
+            (entry.case, shown.is_a_list),
+        );
         if self.settings.against == Against::Truth {
             let opinion = self
                 .ask(entry, [("expected", expected), ("answer", answer)])
@@ -102,12 +106,16 @@ impl<'a> Judge<'a> {
         })
     }
 
-    async fn ask(&self, entry: &Entry<'_>, texts: [(&str, &str); 2]) -> Result<Opinion, Failure> {
-        let case = entry.case;
+    async fn ask(
+        &self,
+        (case, is_a_list): (&Case, bool),
+        texts: [(&str, &str); 2],
+    ) -> Result<Opinion, Failure> {
         let stop = |error| at_case(error, case);
         let mut material = Map::new();
         if let Some(question) = &self.settings.question {
-            let question = question.value(&Scope::of_row(case.row())).map_err(stop)?;
+            let row = case.load_row()?;
+            let question = question.value(&Scope::of_row(row.row())).map_err(stop)?;
             if question.is_null() {
                 return Err(Failure::case("the row has no `question`"));
             }
@@ -116,12 +124,7 @@ impl<'a> Judge<'a> {
         material.extend(texts.map(|(name, text)| (name.to_owned(), text.into())));
         if let Some(accepted) = material.get_mut("expected")
             && let Some(Value::Array(members)) = accepted.as_str().and_then(embedded_json)
-            && !entry
-                .submission
-                .answer
-                .answer
-                .as_ref()
-                .is_some_and(Value::is_array)
+            && !is_a_list
         {
             *accepted = format!("Any one of these: {}", Value::from(members)).into();
         }

@@ -48,19 +48,32 @@ pub struct Round<'a> {
 impl Grading {
     /// Grades what this replay has not graded yet. A judge that is not asked keeps its earlier grades.
     pub async fn run(&mut self, round: Round<'_>, answers: &mut [Answer]) -> Result<()> {
-        let tasks = round.config.tasks.values();
-        for task in tasks.filter(|task| task.external_graders().next().is_some()) {
-            let all = TaskAnswers::read(round.config, task, round.cases, round.requests, answers)?;
+        let mut tasks = Vec::new();
+        for all in TaskAnswers::of_tasks(
+            round.config,
+            Task::has_external_graders,
+            (round.cases, round.requests, answers),
+        ) {
+            let (all, is_open) = (all?, |key: &str| self.results.get(key).is_none());
             let entries = match round.is_check {
-                true => submissions::of_check(&all, answers)?,
-                false => submissions::of_answers(&all, answers)?,
+                true => submissions::of_check(&all, answers, &is_open)?,
+                false => submissions::of_answers(&all, answers, &is_open)?,
             };
-            for grader in task.external_graders() {
+            tasks.push((all.task, entries, all.grades));
+        }
+        for (task, entries, earlier) in tasks {
+            for (place, grader) in task.external_graders().enumerate() {
                 if grader
                     .judge()
                     .is_none_or(|judge| round.options.asks(&judge.arm))
                 {
-                    self.grade(round, task, grader, &entries).await?;
+                    self.grade(
+                        round,
+                        task,
+                        grader,
+                        entries.iter().filter(|it| it.grader == place),
+                    )
+                    .await?;
                 }
             }
             for answer in answers.iter_mut().filter(|answer| answer.task == task.name) {
@@ -71,12 +84,11 @@ impl Grading {
             for Entry {
                 lines,
                 of,
-                submission,
+                made_from,
                 ..
             } in entries
             {
-                let made_from = submission.made_from;
-                let result = self.results.get(&made_from).or(all.grades.get(&made_from));
+                let result = self.results.get(&made_from).or(earlier.get(&made_from));
                 let grade = result.cloned().map(|result| Grade {
                     of,
                     made_from,
@@ -90,31 +102,26 @@ impl Grading {
         Ok(())
     }
 
-    async fn grade(
+    async fn grade<'e>(
         &mut self,
         round: Round<'_>,
         task: &Task,
         grader: &ExternalGrader,
-        entries: &[Entry<'_>],
+        own: impl Iterator<Item = &'e Entry<'e>> + Clone,
     ) -> Result<()> {
         let mut open: IndexMap<&str, &Entry<'_>> = IndexMap::new();
-        let own = entries
-            .iter()
-            .filter(|it| it.submission.grader.fingerprint == grader.fingerprint);
         for entry in own.clone() {
-            if self.results.get(&entry.submission.made_from).is_none() {
-                open.insert(&entry.submission.made_from, entry);
+            if self.results.get(&entry.made_from).is_none() {
+                open.insert(&entry.made_from, entry);
             }
         }
         let open: Vec<&Entry<'_>> = open.into_values().collect();
         if !open.is_empty() {
             let results = grade_all(round.config, round.context, task, grader, &open).await?;
-            let keys = open.iter().map(|entry| entry.submission.made_from.clone());
+            let keys = open.iter().map(|entry| entry.made_from.clone());
             self.results.0.extend(keys.zip(results));
         }
-        let keys = own
-            .filter(|_| !round.is_check)
-            .map(|it| &it.submission.made_from);
+        let keys = own.filter(|_| !round.is_check).map(|it| &it.made_from);
         let news = keys.filter(|key| self.told.insert((*key).clone()));
         let news = Vec::from_iter(news.filter_map(|key| self.results.get(key)));
         if !news.is_empty() && !round.context.offline {
@@ -129,17 +136,17 @@ impl Grading {
 }
 
 /// Whether the present graders have ruled on every answer of a task.
-pub fn is_complete(config: &Config, all: &TaskAnswers<'_>, answers: &[Answer]) -> Result<bool> {
-    let in_play = config.arms_for(all.task);
+pub fn is_complete(all: &TaskAnswers<'_, '_>, answers: &[Answer]) -> Result<bool> {
+    let in_play = all.config.arms_for(all.task);
     let is_read = |entry: &Entry<'_>| {
         in_play
             .iter()
             .any(|arm| arm.name == answers[entry.lines[0]].arm)
     };
-    let mut entries = submissions::of_answers(all, answers)?
+    let mut entries = submissions::of_answers(all, answers, &|_| false)?
         .into_iter()
         .filter(is_read);
-    Ok(entries.all(|entry| all.grades.get(&entry.submission.made_from).is_some()))
+    Ok(entries.all(|entry| all.grades.get(&entry.made_from).is_some()))
 }
 
 async fn grade_all(

@@ -43,7 +43,7 @@ impl Move {
         CellShade {
             share: self.requests / darkest,
             agrees: self.agrees,
-            cases: self.cases,
+            cases: self.cases.clone(),
         }
     }
 }

@@ -78,7 +78,7 @@ impl GateRow {
 
     /// On a page a gate is a list item and not SVG text, so that its words can wrap.
     pub(super) fn html(&self, has_cases: bool) -> Element {
-        let link = self.cases.and_then(|cases| cases.link(has_cases));
+        let link = self.cases.as_ref().and_then(|cases| cases.link(has_cases));
         let link = link.map(|link| link.text("Open its cases"));
         let context = tag("div").class("faint").text(self.context());
         let words = tag("div")

@@ -15,11 +15,13 @@ function caseBrowser(book) {
   const fields = form.elements;
   const whole = (number) => Math.round(number).toLocaleString("en");
   const counted = (number, noun) => `${whole(number)} ${noun}${Math.round(number) === 1 ? "" : "s"}`;
-  const folded = (text) => text.normalize("NFKC").toLowerCase();
-  let task, arm, strata, matches;
+  const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+  let task, arm, matches, opened;
 
-  function offer(select, names, chosen, any) {
-    const options = names.map((name, place) => new Option(visible(name), place));
+  /** Each choice is a name, or a name and its words. */
+  function offer(select, choices, chosen, any) {
+    const option = ([name, words = name]) => new Option(visible(words.replaceAll("`", "").slice(0, 120)), name);
+    const options = choices.map((choice) => option([choice].flat()));
     select.replaceChildren(...(any ? [new Option(any, "")] : []), ...options);
     select.selectedIndex = Math.max(0, [...select.options].findIndex((option) => option.value === chosen));
     select.parentElement.hidden = select.options.length < 2;
@@ -27,45 +29,58 @@ function caseBrowser(book) {
 
   function setFilters(wanted) {
     offer(fields.task, book.tasks.map((each) => each.name), wanted.task);
-    task = book.tasks[fields.task.value];
+    task = book.tasks[fields.task.selectedIndex];
     offer(fields.arm, task.candidates.map((each) => each.name), wanted.arm);
-    arm = task.candidates[fields.arm.value] ?? { labels: [], gates: [], answers: [] };
-    strata = [...new Set(task.cases.map((entry) => entry.stratum))];
+    arm = task.candidates[fields.arm.selectedIndex] ?? { labels: [], gates: [], findings: [], answers: [] };
     offer(fields.from, arm.labels, wanted.from, "anything");
     offer(fields.to, arm.labels, wanted.to, "anything");
-    offer(fields.stratum, strata, wanted.stratum, "any");
+    offer(fields.stratum, [...new Set(task.cases.map((entry) => entry.stratum))], wanted.stratum, "any");
     offer(fields.gate, arm.gates, wanted.gate, "any gate or none");
-    const usual = arm.answers.some(SHOW.differ) ? "differ" : "all";
+    offer(fields.finding, arm.findings, wanted.finding, "anything");
+    const usual = arm.answers.some(SHOW.differ) && !wanted.case ? "differ" : "all";
     fields.show.value = Object.hasOwn(SHOW, wanted.show) ? wanted.show : usual;
     fields.q.value = wanted.q ?? "";
-    filter();
+    // A link from an earlier report may name what this one lacks.
+    const lacking = Object.keys(wanted).filter((name) => fields[name] && fields[name].value !== wanted[name]);
+    filter(wanted.case, lacking.map((name) => ` This report has no ${name} "${wanted[name]}".`).join(""));
   }
 
-  function filter() {
-    const chosen = (name) => (fields[name].value === "" ? null : Number(fields[name].value));
-    const [from, to, stratum, gate] = ["from", "to", "stratum", "gate"].map(chosen);
+  function filter(id, remark = "") {
+    const [from, to, gate, finding] = ["from", "to", "gate", "finding"].map((name) => fields[name].selectedIndex - 1);
     const words = folded(fields.q.value).split(/\s+/).filter(Boolean);
     const isShown = SHOW[fields.show.value];
     const hasWord = ({ entry, said }, word) => {
-      entry.folded ??= folded([entry.id, entry.input, entry.reference.text].join("\n"));
+      entry.folded ??= folded([entry.id, entry.input, entry.reference?.text].join("\n"));
       said.folded ??= folded([said.answer.text, said.review].join("\n"));
       return entry.folded.includes(word) || said.folded.includes(word);
     };
     matches = arm.answers
       .map((said, place) => ({ entry: task.cases[place], said }))
-      .filter(({ said }) => isShown(said) && (gate === null || said.gates?.includes(gate)))
-      .filter(({ said }) => (from === null || said.cell?.[0] === from) && (to === null || said.cell?.[1] === to))
-      .filter(({ entry }) => stratum === null || entry.stratum === strata[stratum])
+      .filter(({ said }) => isShown(said) && (gate < 0 || said.gates?.includes(gate)))
+      .filter(({ said }) => finding < 0 || said.findings?.includes(finding))
+      .filter(({ said }) => (from < 0 || said.cell?.[0] === from) && (to < 0 || said.cell?.[1] === to))
+      .filter(({ entry }) => fields.stratum.selectedIndex < 1 || entry.stratum === fields.stratum.value)
       .filter((match) => words.every((word) => hasWord(match, word)))
-      .sort((a, b) => b.entry.weight - a.entry.weight);
+      .sort((a, b) => (b.entry.id === id) - (a.entry.id === id) || b.entry.weight - a.entry.weight);
 
     const requests = matches.reduce((sum, { entry }) => sum + entry.weight, 0);
     let tally = `${whole(matches.length)} of ${counted(task.cases.length, "case")}, standing for ${counted(requests, "request")}.`;
     if (task.cases.length < task.drawn) tally += ` This page holds only some of the ${whole(task.drawn)} drawn; cases.csv has all.`;
-    document.getElementById("tally").textContent = tally;
+    document.getElementById("tally").replaceChildren(visible(tally + remark), ...elsewhere(fields.q.value.trim()));
     list.replaceChildren();
     showMore();
-    if (matches.length === 1) list.firstChild.open = true;
+    opened = matches[0]?.entry.id === id ? id : undefined;
+    if (matches.length === 1 || opened !== undefined) list.firstChild.open = true;
+  }
+
+  /** Links to the cases with this id that the filters hide. */
+  function elsewhere(id) {
+    const isHidden = (each) => each !== task || !matches.some(({ entry }) => entry.id === id);
+    return book.tasks.filter((each) => isHidden(each) && each.cases.some((entry) => entry.id === id)).flatMap((each) => {
+      const link = element("a", "", `The id ${id} is in the task ${each.name}.`);
+      link.href = PREFIX + new URLSearchParams({ task: each.name, arm: fields.arm.value, case: id });
+      return [" ", link];
+    });
   }
 
   function showMore() {
@@ -85,6 +100,10 @@ function caseBrowser(book) {
     );
     const details = element("details", "case", summary);
     details.addEventListener("toggle", () => details.append(...body(entry, said)), { once: true });
+    summary.addEventListener("click", () => {
+      opened = details.open ? undefined : entry.id;
+      remember();
+    });
     return details;
   }
 
@@ -116,6 +135,7 @@ function caseBrowser(book) {
 
   function remember() {
     const set = [...new FormData(form)].filter(([, value]) => value !== "");
+    if (opened !== undefined) set.push(["case", opened]);
     history.replaceState(null, "", PREFIX + new URLSearchParams(set));
   }
 
@@ -146,8 +166,28 @@ function caseBrowser(book) {
   if (!follow(location.hash)) setFilters({});
 }
 
-const examples = document.querySelectorAll(".example");
 document.querySelectorAll(".example .pair").forEach(markDifferences);
-addEventListener("beforeprint", () => examples.forEach((example) => (example.open = true)));
+addEventListener("beforeprint", () => document.querySelectorAll(".fold, .example").forEach((each) => (each.open = true)));
+
+function unfold(address) {
+  const target = document.getElementById(decodeURIComponent(address.slice(1)));
+  if (target?.matches(".fold")) target.open = true;
+}
+document.querySelector("nav").addEventListener("click", ({ target }) => target.hash && unfold(target.hash));
+if (!location.hash.startsWith("#cases/")) unfold(location.hash);
+
+/** A table that is wider than its place gives each cell a line of its own. */
+const fitter = new ResizeObserver((changes) => {
+  for (const { target, contentRect } of changes) {
+    if (contentRect.width === 0 || contentRect.width === target.fitted) continue;
+    target.fitted = contentRect.width;
+    requestAnimationFrame(() => {
+      target.classList.remove("stacked");
+      target.classList.toggle("stacked", target.scrollWidth > target.clientWidth + 1);
+    });
+  }
+});
+document.querySelectorAll(".scroll").forEach((each) => fitter.observe(each));
+
 const casebook = document.getElementById("casebook");
 if (casebook) caseBrowser(JSON.parse(casebook.textContent));

@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use super::case_browser::CaseBrowser;
-use super::chart::Plot;
-use super::document::{Block, Document, Line};
+use super::document::{Block, Document, Line, code_spans};
 use super::markup::{Element, tag, write_script_json};
 use super::results::{tone, verdict_heading, verdict_word};
 use super::table::{CellShade, Table};
 use super::{chart, web};
+use crate::util::text::joined;
 
 /// The policy lets the page load nothing, whatever its text holds.
 const META: &str = "<meta charset=\"utf-8\">\
@@ -22,7 +22,7 @@ const META: &str = "<meta charset=\"utf-8\">\
 pub fn write(
     out: &mut dyn Write,
     document: &Document,
-    cases: Option<&CaseBrowser>,
+    cases: Option<&CaseBrowser<'_>>,
 ) -> io::Result<()> {
     let (head, body) = (head(document), body(document, cases.is_some()));
     write!(out, "<!doctype html>\n<html lang=\"en\">{head}<body>{body}")?;
@@ -50,26 +50,33 @@ fn head(document: &Document) -> Element {
 }
 
 fn body(document: &Document, has_cases: bool) -> String {
-    let starts_section = |block: &Block| matches!(block, Block::Heading(..=3, _));
+    let starts_section = |block: &Block| matches!(block, Block::Heading(..=2, _) | Block::Fold(_));
     let mut sections = document.blocks.chunk_by(|_, next| !starts_section(next));
     let top = sections.next().unwrap_or_default();
-    let mut sections: Vec<&[Block]> = sections.collect();
-    // Drawn, the gates say the most in the least room, so they follow the verdict.
-    let is_gates = |block: &Block| matches!(block, Block::Chart(chart) if matches!(chart.plot, Plot::Gates(_)));
-    sections.sort_by_key(|blocks| !blocks.iter().any(is_gates));
-
     let render = |each| block(each, has_cases);
     let (mut contents, mut main) = (tag("nav").with("aria-label", "Contents"), tag("main"));
-    for (number, blocks) in (1..).zip(sections) {
-        let id = format!("section-{number}");
-        if let Block::Heading(level, title) = &blocks[0] {
-            contents = contents.child(entry(*level, title, &id));
-        }
-        let section = tag("section").with("id", id);
-        main = main.child(section.children(blocks.iter().map(render)));
+    for blocks in sections {
+        let [Block::Heading(_, title) | Block::Fold(title), ..] = blocks else {
+            continue;
+        };
+        let id = joined(
+            title
+                .split(|it: char| !it.is_alphanumeric())
+                .filter(|it| !it.is_empty()),
+            "-",
+            str::to_lowercase,
+        );
+        let is_folded = matches!(blocks[0], Block::Fold(_));
+        contents = contents.child(entry(is_folded, title, &id));
+        let section = if is_folded {
+            tag("details").class("fold")
+        } else {
+            tag("section")
+        };
+        main = main.child(section.with("id", id).children(blocks.iter().map(render)));
     }
     if has_cases {
-        contents = contents.child(entry(2, "Cases", "cases"));
+        contents = contents.child(entry(false, "Cases", "cases"));
         let section = tag("section").with("id", "cases");
         main = main.child(section.source(include_str!("browser.html")));
     }
@@ -81,8 +88,8 @@ fn body(document: &Document, has_cases: bool) -> String {
     format!("{header}{contents}{main}")
 }
 
-fn entry(level: usize, title: &str, id: &str) -> Element {
-    let link = tag("a").class(format_args!("level-{level}"));
+fn entry(is_folded: bool, title: &str, id: &str) -> Element {
+    let link = tag("a").class(if is_folded { "detail" } else { "main" });
     link.with("href", format_args!("#{id}")).text(title)
 }
 
@@ -92,12 +99,15 @@ fn block(block: &Block, has_cases: bool) -> Element {
             .child(tag("span").class("verdict").text(verdict_word(*verdict)))
             .text(" ")
             .child(tag("span").text(headline)),
+        Block::Fold(title) => tag("summary").child(tag("h2").text(title)),
         Block::Heading(1, title) => tag("h1").text(title),
         Block::Heading(2, title) => tag("h2").text(title),
         Block::Heading(3, title) => tag("h3").text(title),
         Block::Heading(_, title) => tag("h4").text(title),
-        Block::Paragraph(text) => line(tag("p"), text),
-        Block::Bullets(lines) => tag("ul").children(lines.iter().map(|text| line(tag("li"), text))),
+        Block::Paragraph(text) => line(tag("p"), text, has_cases),
+        Block::Bullets(lines) => {
+            tag("ul").children(lines.iter().map(|text| line(tag("li"), text, has_cases)))
+        }
         Block::Code(text) => tag("pre").class("text code").text(text),
         Block::Table(content) => table(content, has_cases),
         Block::Chart(chart) => chart.html(has_cases),
@@ -106,7 +116,7 @@ fn block(block: &Block, has_cases: bool) -> Element {
                 tag("div").children([tag("div").class("caption").text(who), verbatim(text)])
             });
             let pair = tag("div").class("pair").children(sides);
-            let summary = line(tag("summary"), &case.title);
+            let summary = line(tag("summary"), &case.title, false);
             let example = tag("details").class("example");
             example.children([summary, verbatim(&case.input), pair])
         }
@@ -129,10 +139,15 @@ fn table(table: &Table, has_cases: bool) -> Element {
                 true => tag("span").prose(text),
                 false => figure(text),
             };
-            match table.shades.get(&(row, column)) {
+            let cell = match table.shades.get(&(row, column)) {
                 Some(shade) => shaded_cell(shade, content, has_cases),
                 None => tag("td").class(class(column)).child(content),
-            }
+            };
+            // Where the table is too wide, each cell takes a line under its column's title.
+            cell.with(
+                "data-title",
+                table.header.get(column).map_or("", String::as_str),
+            )
         });
         body = body.child(tag("tr").children(cells));
     }
@@ -165,12 +180,22 @@ fn figure(text: &str) -> Element {
     }
 }
 
-fn line(element: Element, line: &Line) -> Element {
-    match &line.lead {
-        Some(lead) => element.child(tag("strong").prose(lead)).text(" "),
-        None => element,
+fn line(mut element: Element, line: &Line, has_cases: bool) -> Element {
+    let sentence = |element: Element, text| {
+        code_spans(text).fold(element, |all, (text, is_code)| {
+            if is_code {
+                all.child(tag("code").text(text))
+            } else {
+                all.prose(text)
+            }
+        })
+    };
+    if let Some(lead) = &line.lead {
+        element = element.child(sentence(tag("strong"), lead)).text(" ");
     }
-    .prose(&line.text)
+    let link = line.cases.as_ref().and_then(|it| it.link(has_cases));
+    sentence(element, &line.text)
+        .children(link.map(|it| it.class("open-cases").text("Open these cases")))
 }
 
 fn verbatim(text: &str) -> Element {

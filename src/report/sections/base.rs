@@ -5,7 +5,7 @@ use crate::config::spelling::{field, key, literal, quoted};
 use crate::records::INVALID;
 use crate::records::report::{Base, Move};
 use crate::report::Report;
-use crate::report::document::{Block, Document, Line};
+use crate::report::document::{Document, Line};
 use crate::report::numbers::{count, counted, first_few, label, money, percent};
 use crate::report::table::Table;
 use crate::util::text::joined;
@@ -89,9 +89,7 @@ pub fn write_moves(document: &mut Document, report: &Report) {
         entries.dedup();
         if !entries.is_empty() {
             document.paragraph("If that is intended, add this to the end of the config:");
-            document
-                .blocks
-                .push(Block::Code(joined(entries, "\n\n", |it| it)));
+            document.code(joined(entries, "\n\n", |it| it));
         }
     }
 }

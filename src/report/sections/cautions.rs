@@ -5,11 +5,10 @@ use crate::records::Split;
 use crate::records::report::{SecondLook, VerdictKind};
 use crate::report::Report;
 use crate::report::document::{Document, Line};
-use crate::report::numbers::{count, counted, first_few, label, percent, rate, value};
+use crate::report::numbers::{count, counted, first_few, label, percent, rate};
 use crate::stats::error_share;
 use crate::util::text::joined;
 
-const MOST_NAMED: usize = 4;
 const MOST_UNSEEN: usize = 12;
 
 pub fn write(document: &mut Document, report: &Report) {
@@ -28,7 +27,6 @@ pub fn write(document: &mut Document, report: &Report) {
     }
     for view in views(report) {
         lines.extend(drift(view));
-        lines.extend(worse_slices(view));
     }
     document.bullets(lines);
 }
@@ -134,17 +132,4 @@ fn drift(view: View<'_>) -> Option<Line> {
         rate(&drift.after)
     );
     Some(Line::led("Agreement drifts.", text))
-}
-
-fn worse_slices(view: View<'_>) -> Option<Line> {
-    let mut named = Vec::new();
-    for (name, values) in &view.candidate.slices {
-        for slice in values.iter().filter(|slice| slice.worse) {
-            let agreement = value(&slice.agreement);
-            named.push(format!("{name} \"{}\" ({agreement})", label(&slice.value)));
-        }
-    }
-    named.truncate(MOST_NAMED);
-    let text = format!("For {} it is worse on {}.", view.title(), named.join(", "));
-    (!named.is_empty()).then(|| Line::led("Agreement is uneven.", text))
 }

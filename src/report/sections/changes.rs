@@ -1,108 +1,95 @@
 //! What the swap would do in production, in plain words.
 
+use super::review;
 use super::view::{View, views};
-use super::{confusion, review};
 use crate::records::INVALID;
-use crate::records::report::Share;
-use crate::report::Report;
-use crate::report::document::Document;
-use crate::report::numbers::{about, counted, label, value};
+use crate::records::report::Estimate;
+use crate::report::document::{Document, Line};
+use crate::report::model::Report;
+use crate::report::numbers::{about, hits, label, rate, value};
+use crate::util::text::joined;
 
-const MOST_LABELS: usize = 4;
+const MOST_LOST: usize = 3;
+/// With more, the first page keeps to those that did not get GO.
+const MOST_VIEWS: usize = 6;
 
 pub fn write(document: &mut Document, report: &Report) {
-    let complete = || views(report).filter(|view| !view.candidate.is_partial);
-    if complete().next().is_some() {
-        document.heading(2, "What would change");
+    let mut shown = Vec::from_iter(views(report).filter(|view| !view.candidate.is_partial));
+    if shown.len() > MOST_VIEWS {
+        shown.sort_by_key(|view| std::cmp::Reverse(view.candidate.verdict.kind()));
+        shown.truncate(MOST_VIEWS);
     }
-    for view in complete() {
-        document.led(format!("{}:", view.title()), overall(view));
-        let mut shares = Vec::from_iter(&view.candidate.shares);
-        shares.retain(|(name, it)| *name != INVALID && it.requests_gained + it.requests_lost > 0.0);
-        let volume = |share: &Share| (share.requests_gained - share.requests_lost).abs();
-        shares.sort_by(|a, b| volume(b.1).total_cmp(&volume(a.1)));
-        let shift = |(name, share): &(&String, &Share)| shift(name, share, report.level);
-        let mut lines: Vec<String> = shares.iter().take(MOST_LABELS).map(shift).collect();
-        if shares.len() > MOST_LABELS {
-            let more = counted((shares.len() - MOST_LABELS) as u64, "more decision");
-            lines.push(format!("Smaller shifts in {more}: see the task's tables."));
+    document.bullets(shown.into_iter().map(|view| {
+        let parts = [
+            Some(overall(view)),
+            lost(view),
+            accuracy(view),
+            review::finding(view),
+        ];
+        let line = Line::led(
+            format!("{}:", view.title()),
+            joined(parts.into_iter().flatten(), " ", |it| it),
+        );
+        match view.candidate.disagreements.is_empty() {
+            true => line,
+            false => line.about(view.cases().with("show", "differ")),
         }
-        lines.extend(accuracy(view, report.level));
-        lines.extend(review::finding(view));
-        document.bullets(lines);
-        confusion::write_flow(document, view);
-    }
+    }));
 }
 
 fn overall(view: View<'_>) -> String {
-    let (candidate, requests) = (view.candidate, view.task.population);
-    let Some(agreement) = candidate.agreement.value else {
+    let (agreement, requests) = (view.candidate.agreement, view.task.population);
+    let Some(share) = agreement.value else {
         return "no case was answered.".to_owned();
     };
-    let differing = |agreement: f64| about(requests * (1.0 - agreement));
-    let (fewest, most) = (
-        differing(candidate.agreement.high),
-        differing(candidate.agreement.low),
+    let (differing, all) = (
+        |share: f64| about(requests * (1.0 - share)),
+        about(requests),
     );
-    let all = about(requests);
-    if candidate.agreement.hits as u64 == candidate.agreement.cases {
-        return format!(
-            "no drawn case got a different decision; up to {most} of the {all} requests in the \
-             log's period still could."
-        );
+    match agreement.hits as u64 == agreement.cases {
+        true => format!(
+            "no drawn case got a different answer; up to {} of the log's {all} requests still could.",
+            differing(agreement.low)
+        ),
+        false => format!(
+            "agreement is {}, so about {} of the log's {all} requests would get a different answer.",
+            rate(&agreement),
+            differing(share)
+        ),
     }
-    let invalid = candidate.invalid.value.filter(|share| *share > 0.0);
-    let invalid = invalid.map(|share| {
-        let invalid = about(requests * share);
-        format!(" Invalid answers account for about {invalid}.")
-    });
-    format!(
-        "over the log's period, about {} of {all} requests would get a different decision (between \
-         {fewest} and {most}).{}",
-        differing(agreement),
-        invalid.unwrap_or_default()
-    )
 }
 
-fn shift(name: &str, share: &Share, level: f64) -> String {
-    let side = |requests: f64, words: &str| {
-        (requests > 0.0).then(|| format!("about {} {words}", about(requests)))
-    };
-    let sides = [
-        side(share.requests_gained, "new"),
-        side(share.requests_lost, "lost"),
-    ];
-    format!(
-        "\"{}\": {}; its share goes from {} to {}{}.",
-        label(name),
-        sides
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(" and "),
-        value(&share.reference),
-        value(&share.candidate),
-        insignificance(share.mcnemar.holm_p, level)
-    )
+/// Those whose loss is surest come first.
+fn lost(view: View<'_>) -> Option<String> {
+    let losses = view
+        .candidate
+        .labels
+        .iter()
+        .map(|(name, it)| (name, it.recall.complement()));
+    let mut losses: Vec<(&String, Estimate)> = losses
+        .filter(|(name, it)| it.hits > 0 && *name != INVALID)
+        .collect();
+    losses.sort_by(|one, other| other.1.low.total_cmp(&one.1.low));
+    let each = losses
+        .iter()
+        .take(MOST_LOST)
+        .map(|(name, it)| format!("{} \"{}\", {}", hits(it), label(name), rate(it)));
+    (!losses.is_empty()).then(|| format!("It loses {}.", joined(each, "; ", |it| it)))
 }
 
-fn accuracy(view: View<'_>, level: f64) -> Option<String> {
+fn accuracy(view: View<'_>) -> Option<String> {
     let accuracy = view.candidate.accuracy.as_ref()?;
+    let is_clear = accuracy.mcnemar.weighted_p < 1.0 - view.report.level;
     Some(format!(
-        "Where the truth is known, it fixed {} and broke {} of the drawn cases. \
-         Accuracy goes from {} to {}{}.",
+        "Against the ground truth it fixed {} cases and broke {}: accuracy goes from {} to {}{}.",
         accuracy.mcnemar.fixed,
         accuracy.mcnemar.broke,
         value(&accuracy.reference),
         value(&accuracy.candidate),
-        insignificance(accuracy.mcnemar.weighted_p, level)
+        if is_clear {
+            ""
+        } else {
+            ", which this sample cannot tell from no change"
+        }
     ))
-}
-
-/// The clause that follows a change which is not statistically significant.
-fn insignificance(p: f64, level: f64) -> &'static str {
-    match p < 1.0 - level {
-        true => "",
-        false => ", which this sample cannot tell from no change",
-    }
 }

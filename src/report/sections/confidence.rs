@@ -33,12 +33,12 @@ fn summary(audit: &ConfidenceAudit) -> String {
         false => "disagreements",
     };
     let separation = match audit.auroc {
-        None => format!("This sample cannot show whether confidence sets {errors} apart."),
+        None => format!("This sample cannot show whether the model is less confident on {errors}."),
         Some(auroc) => {
             let finding = match (audit.separates, auroc.high < 0.5) {
                 (true, _) => format!("Confidence is lower on {errors}"),
                 (_, true) => format!("Confidence is higher on {errors}, the wrong way round"),
-                _ => format!("Confidence is not shown to set {errors} apart"),
+                _ => format!("The model is about as confident on {errors} as on its other answers"),
             };
             format!("{finding}: AUROC {}, where 0.5 is chance.", bounded(auroc))
         }

@@ -1,5 +1,7 @@
 //! Which decisions become which: the flow and the heat map.
 
+use std::collections::HashMap;
+
 use super::view::View;
 use crate::analysis::OTHER;
 use crate::records::INVALID;
@@ -7,7 +9,7 @@ use crate::records::report::Confusion;
 use crate::report::chart::{Flow, Move, Plot};
 use crate::report::document::Document;
 use crate::report::numbers::{count, label, whole};
-use crate::report::table::{CaseFilter, Table};
+use crate::report::table::Table;
 
 /// Past this many labels a matrix is unreadable, and its largest cells are listed.
 const WIDEST_MATRIX: usize = 10;
@@ -37,6 +39,9 @@ pub fn write_matrix(document: &mut Document, view: View<'_>) {
     let (confusion, cells) = (&view.candidate.confusion, cells(view));
     let reference = view.reference();
     if confusion.labels.len() > WIDEST_MATRIX {
+        if cells.iter().all(|it| it.ends[0] == it.ends[1]) {
+            return;
+        }
         document.paragraph("The changes of decision, largest first.");
         let decision = |cell: &Move, side: usize| label(&confusion.labels[cell.ends[side]]);
         let changes = changes(cells);
@@ -71,17 +76,16 @@ fn cells(view: View<'_>) -> Vec<Move> {
             requests: *confusion.weighted.get(row)?.get(column)?,
             // Two rare decisions need not be the same, and an invalid answer agrees with nothing.
             agrees: row == column && row != OTHER && row != INVALID,
-            cases: CaseFilter {
-                cell: Some(ends),
-                ..view.cases()
-            },
+            cases: view.cases().with("from", row).with("to", column),
         })
     };
-    let places = 0..confusion.labels.len();
-    let all = places
-        .clone()
-        .flat_map(|row| places.clone().map(move |column| [row, column]));
-    all.filter_map(cell).collect()
+    let places: HashMap<&String, usize> = confusion.labels.iter().zip(0..).collect();
+    let all = confusion
+        .counts
+        .iter()
+        .flat_map(|(row, own)| own.keys().map(move |column| (row, column)));
+    all.filter_map(|(row, column)| cell([*places.get(row)?, *places.get(column)?]))
+        .collect()
 }
 
 /// The cells off the diagonal, largest first.

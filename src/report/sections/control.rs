@@ -22,7 +22,7 @@ pub fn write(document: &mut Document, task: &TaskReport) {
     let mut text = summary(control);
     if control.random.cases > 0 {
         text += &format!(
-            " In its random part it reproduced {}, or {} weighted.",
+            " Of the random reruns that is {}, or {} weighted.",
             hits(&control.random),
             rate(&control.random)
         );
@@ -82,7 +82,8 @@ fn summary(control: &ControlReport) -> String {
     };
     let tokens = match control.prompt_tokens {
         check if check.checked == 0 => {
-            "prompt token counts were not compared, for want of `prompt_tokens`".to_owned()
+            "prompt token counts were not compared, since the task has no `prompt_tokens`"
+                .to_owned()
         }
         check => format!(
             "prompt token counts match the log in {} of {}",
@@ -90,7 +91,7 @@ fn summary(control: &ControlReport) -> String {
         ),
     };
     format!(
-        "{} reproduced {} of {}{failed}; {tokens}.",
+        "{} gave the same answer again in {} of {}{failed}; {tokens}.",
         control.arm,
         control.reproduced,
         counted(control.rerun, "rerun")

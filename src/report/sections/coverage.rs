@@ -1,11 +1,10 @@
 //! What the verdict covers, and what it leaves out.
 
-use super::pipelines;
 use super::view::{tasks_where, views};
+use super::{origin, pipelines};
 use crate::records::report::VerdictKind;
 use crate::report::numbers::{count, counted, first_few, label, percent, value};
 use crate::report::{CandidateReport, Report, TaskReport};
-use crate::util::text::joined;
 
 pub fn sentences(report: &Report) -> String {
     let cases = counted(report.tasks.values().map(TaskReport::asked).sum(), "case");
@@ -14,9 +13,11 @@ pub fn sentences(report: &Report) -> String {
     let invalid = |task: &TaskReport| {
         (task.reference_invalid.hits > 0).then(|| value(&task.reference_invalid))
     };
-    let tasks = joined(report.tasks.keys(), ", ", String::clone);
-    let mut sentences =
-        Vec::from_iter((!tasks.is_empty()).then(|| format!("This covers {cases} of {tasks}.")));
+    let tasks = first_few(report.tasks.keys().cloned(), 12, "and others");
+    let mut sentences = Vec::from_iter(
+        (!tasks.is_empty())
+            .then(|| format!("This covers {cases} of {tasks}, {}.", origin::words(report))),
+    );
     let mut list = |title: &str, items: &[String]| {
         if !items.is_empty() {
             sentences.push(format!("{title}: {}.", items.join(", ")));
@@ -83,11 +84,12 @@ fn unchecked(report: &Report) -> Vec<String> {
             task.unchecked.len().saturating_sub(MOST_NAMED)
         );
         let whose = if report.tasks.len() > 1 {
-            format!(" on {name}")
+            format!("on {name}, ")
         } else {
             String::new()
         };
-        (!task.unchecked.is_empty()).then(|| first_few(parts, MOST_NAMED, &rest) + &whose)
+        (!task.unchecked.is_empty()).then(|| whose + &first_few(parts, MOST_NAMED, &rest))
     };
-    report.tasks.iter().filter_map(of_task).collect()
+    let all = Vec::from_iter(report.tasks.iter().filter_map(of_task)).join("; ");
+    Vec::from_iter((!all.is_empty()).then_some(all))
 }

@@ -1,11 +1,13 @@
 //! Two runs side by side.
 
-use crate::records::difference::{Comparison, Difference};
-use crate::records::report::GateResult;
+use super::gates;
+use crate::records::difference::{Comparison, Difference, Trend};
+use crate::records::report::{GateReport, GateResult};
 use crate::report::document::Document;
-use crate::report::numbers::{change, counted, label, p_value, rate, whole};
+use crate::report::numbers::{NO_FIGURE, change, counted, label, p_value, rate, signed, whole};
 use crate::report::results::{result_word, verdict_word};
 use crate::report::table::Table;
+use crate::stats::Bounded;
 
 const MOST_CASES: usize = 10;
 
@@ -16,18 +18,93 @@ pub fn document(difference: &Difference) -> Document {
     for comparison in &difference.comparisons {
         write(&mut document, comparison);
     }
+    difference
+        .unpaired
+        .iter()
+        .for_each(|it| write_trend(&mut document, it));
     if !difference.not_compared.is_empty() {
         let names = difference.not_compared.join(", ");
-        document.led("Not compared, for want of a counterpart:", names);
+        document.led("Only in one run:", names);
     }
     document
 }
 
-fn write(document: &mut Document, comparison: &Comparison) {
-    let arm = match comparison.arm_before == comparison.arm_after {
-        true => comparison.arm_after.clone(),
-        false => format!("{} → {}", comparison.arm_before, comparison.arm_after),
+fn arms(before: &str, after: &str) -> String {
+    if before == after {
+        after.to_owned()
+    } else {
+        format!("{before} → {after}")
+    }
+}
+
+fn points(it: Bounded) -> String {
+    format!(
+        "{} points ({} to {})",
+        signed(it.value),
+        signed(it.low),
+        signed(it.high)
+    )
+}
+
+fn write_trend(document: &mut Document, trend: &Trend) {
+    /// A smaller part of the change is not worth a word.
+    const LEAST_MIX: f64 = 0.005;
+    let lead = format!(
+        "{} on {}, on different cases:",
+        arms(&trend.arm_before, &trend.arm_after),
+        trend.task
+    );
+    let change = trend
+        .change
+        .map(|it| format!(", a change of {}", points(it)))
+        .unwrap_or_default();
+    document.led(
+        lead,
+        format!(
+            "agreement goes from {} to {}{change}.",
+            rate(&trend.before),
+            rate(&trend.after)
+        ),
+    );
+    if let Some((mix, answers)) = trend.from_mix.zip(trend.from_answers) {
+        let lead = match (
+            mix.abs() >= LEAST_MIX,
+            answers.low > 0.0 || answers.high < 0.0,
+        ) {
+            (true, true) => "Both the traffic's mix and the answers moved.",
+            (true, false) => "The traffic's mix moved, and the answers are not shown to have.",
+            (false, true) => "The answers moved, and the traffic's mix did not.",
+            (false, false) => "Neither the traffic's mix nor the answers are shown to have moved.",
+        };
+        document.led(
+            lead,
+            format!(
+                "The mix of strata accounts for {} points, and the answers within them for {}.",
+                signed(mix),
+                points(answers)
+            ),
+        );
+    }
+    let side = |gate: &Option<GateReport>| {
+        gate.as_ref().map_or("absent".to_owned(), |it| {
+            format!(
+                "{}: {}",
+                it.result.map_or("reported", result_word),
+                gates::row(it).measured
+            )
+        })
     };
+    let table = Table::over(&trend.gates)
+        .words("gate", |it| &it.name)
+        .words("before", |it| side(&it.before))
+        .words("after", |it| side(&it.after));
+    document.table(table.figures("change, unpaired", |it| {
+        it.change.map_or(NO_FIGURE.to_owned(), points)
+    }));
+}
+
+fn write(document: &mut Document, comparison: &Comparison) {
+    let arm = arms(&comparison.arm_before, &comparison.arm_after);
     let test = comparison.mcnemar;
     let lead = format!(
         "{arm} on {}: {} fixed, {} broke.",

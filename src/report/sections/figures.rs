@@ -3,7 +3,7 @@
 use super::confusion;
 use super::view::{View, views};
 use crate::records::report::Estimate;
-use crate::report::document::{Document, Line, MOST_ROWS};
+use crate::report::document::{Block, Document, Line, MOST_ROWS};
 use crate::report::numbers::{
     change, count, counted, first_few, hits, label, p_value, percent, rate, whole,
 };
@@ -19,8 +19,7 @@ pub fn write_overview(document: &mut Document, report: &Report) {
     document.table(table);
 }
 
-pub fn write_task(document: &mut Document, name: &str, task: &TaskReport) {
-    document.heading(2, format!("Task: {name}"));
+pub fn write_task(document: &mut Document, task: &TaskReport) {
     let mut text = format!(
         "The sample has {}, standing for {} requests.",
         counted(task.cases, "case"),
@@ -67,19 +66,25 @@ pub fn write_candidate(document: &mut Document, view: View<'_>) {
             Line::led(format!("{title} ({}):", counted(*cases, "case")), text)
         }));
     }
-    if view.candidate.is_partial {
-        if view.candidate.agreement.cases > 0 {
-            document.heading(4, "Confusion");
-            confusion::write_matrix(document, view);
-        }
-        return;
+    if !view.candidate.is_partial && view.task.strata.len() > 1 {
+        document.heading(4, "By stratum");
+        document.capped_table(strata(view));
     }
-    document.heading(4, "By stratum");
-    document.capped_table(strata(view));
-    document.heading(4, "Decisions before and after");
-    document.capped_table(shares(view));
-    document.heading(4, "Confusion");
-    confusion::write_matrix(document, view);
+}
+
+pub fn write_confusion(document: &mut Document, view: View<'_>) {
+    document.section(Block::Heading(3, view.title()), |document| {
+        if view.candidate.agreement.cases > 0 {
+            confusion::write_matrix(document, view);
+            confusion::write_flow(document, view);
+        }
+        if !view.candidate.shares.is_empty() {
+            document.paragraph(
+                "Each decision's share of the traffic, with McNemar's test of its net change:",
+            );
+            document.capped_table(shares(view));
+        }
+    });
 }
 
 fn rates(view: View<'_>) -> Table {

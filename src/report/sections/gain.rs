@@ -1,14 +1,13 @@
 //! Whether a candidate is better, worse or only different, and how far its judge can be trusted.
 
 use super::view::{View, views};
-use crate::config::spelling::key;
 use crate::records::report::{GateReport, GateResult, JudgeReport, Measure};
 use crate::report::Report;
-use crate::report::document::{Document, Line};
+use crate::report::document::Document;
 use crate::report::numbers::{change, count, counted, percent};
 use crate::report::table::Table;
 
-fn is_gain(gate: &GateReport) -> bool {
+pub fn is_gain(gate: &GateReport) -> bool {
     gate.measure == Measure::Mean && gate.condition == "gain"
 }
 
@@ -52,9 +51,12 @@ fn write_judge(document: &mut Document, judge: JudgeReport) {
             counted(labelled, "labelled pair")
         ),
     };
+    if judge.is_harsh {
+        text += " That is too hard on the candidate, so only labels count.";
+    }
     if judge.out_of_order > 0 {
         text += &format!(
-            " Not counted until the cases before them are labelled: {}.",
+            " These do not overrule it until the cases before them are labelled: {}.",
             counted(judge.out_of_order, "label")
         );
     }
@@ -79,20 +81,15 @@ fn write_judge(document: &mut Document, judge: JudgeReport) {
     }
 }
 
-/// For a NO-GO that shows only that the answers differ.
-pub fn other_question(report: &Report) -> Option<Line> {
+/// The task of a NO-GO that shows only that the answers differ.
+pub fn only_differs(report: &Report) -> Option<&str> {
     let mut failed = views(report)
         .flat_map(|view| view.candidate.gates.iter().map(move |gate| (view, gate)))
         .filter(|it| it.1.result == Some(GateResult::Fail))
         .peekable();
-    let task = key(failed.peek()?.0.task_name);
+    let task = failed.peek()?.0.task_name;
     let is_of_agreement = |(view, gate): (View<'_>, &GateReport)| {
         ["agrees", "not agrees"].contains(&gate.condition.trim()) && view.candidate.judge.is_none()
     };
-    let text = format!(
-        "To ask whether it is worse, give [tasks.{task}] a gate with `mean = \"gain\"` and `at_least = -0.02` in place of the one on agreement. \
-         A `truth`, a judge or the labels of `understudy review` then decide."
-    );
-    (report.base.is_none() && failed.all(is_of_agreement))
-        .then(|| Line::led("This shows only that it differs.", text))
+    failed.all(is_of_agreement).then_some(task)
 }

@@ -13,24 +13,18 @@ pub fn write(document: &mut Document, report: &Report) {
     if rows.is_empty() {
         return;
     }
-    document.heading(2, "Gates");
     document.chart("Each gate against its limit", Plot::Gates(rows));
-    let method = match views(report)
-        .any(|view| view.candidate.sequential.is_some() || view.candidate.is_partial)
-    {
-        true => ", which hold wherever a run stops",
-        false => "",
-    };
-    document.paragraph(format!("A rate or a change is of the traffic, and decided by the one-sided {} bounds in brackets{method}. A count is a fact about the drawn cases alone.", percent(report.level)));
+    let stops =
+        views(report).any(|view| view.candidate.sequential.is_some() || view.candidate.is_partial);
+    document.paragraph(format!(
+        "Rates are weighted to the traffic. A gated figure's brackets hold the one-sided {0} bounds that decided it{1}, and other brackets a {0} confidence interval. A count is of the drawn cases.",
+        percent(report.level),
+        if stops { ", wherever a run stops" } else { "" }
+    ));
 }
 
 pub fn write_table(document: &mut Document, report: &Report) {
     document.table(GateRow::table(&rows(report)));
-    let mut gates = views(report).flat_map(|view| &view.candidate.gates);
-    if gates.any(|gate| gate.measure != Measure::Count) {
-        document
-            .paragraph("A gate's brackets hold one-sided bounds, and so differ from those above.");
-    }
 }
 
 fn rows(report: &Report) -> Vec<GateRow> {
@@ -40,15 +34,13 @@ fn rows(report: &Report) -> Vec<GateRow> {
 }
 
 pub fn rows_of(view: View<'_>) -> impl Iterator<Item = GateRow> {
-    let gates = view.candidate.gates.iter().enumerate();
-    gates.map(move |(index, gate)| {
-        let mut cases = view.cases();
-        cases.gate = Some(index);
-        GateRow {
-            whose: view.title(),
-            cases: gate.against.contains(&true).then_some(cases),
-            ..row(gate)
-        }
+    view.candidate.gates.iter().map(move |gate| GateRow {
+        whose: view.title(),
+        cases: gate
+            .against
+            .contains(&true)
+            .then(|| view.cases().with("gate", &gate.name)),
+        ..row(gate)
     })
 }
 

@@ -42,13 +42,8 @@ pub fn write(document: &mut Document, report: &Report) {
 
     let warnings = report.warnings.iter();
     limits.extend(warnings.map(|warning| format!("From reading the log: {warning}")));
-    limits.push(format!(
-        "Traffic unlike the log's. Intervals in brackets are {} intervals for future traffic \
-         like it.",
-        percent(report.level)
-    ));
+    limits.push("Traffic unlike the log's.".to_owned());
     limits.push(EXACT_P.to_owned());
-    document.heading(2, "What this sample cannot show");
     document.bullets(limits);
 }
 

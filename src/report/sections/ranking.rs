@@ -12,8 +12,6 @@ pub fn write(document: &mut Document, report: &Report) {
     let Some(ranking) = &report.ranking else {
         return;
     };
-    document.heading(2, "Ranking");
-    write_order(document, report);
     document.table(neighbours(ranking));
     document.paragraph(
         "Each test is paired, on the same cases. The data chose which candidates are neighbours, \

@@ -2,9 +2,9 @@
 
 use super::view::View;
 use crate::records::Ruling;
-use crate::records::report::Review;
+use crate::records::report::{Review, StratumReview};
 use crate::report::document::Document;
-use crate::report::numbers::{change, counted, hits, percent, rate};
+use crate::report::numbers::{change, counted, hits, label, percent, rate};
 use crate::report::table::Table;
 use crate::util::text::joined;
 
@@ -25,6 +25,9 @@ pub fn write(document: &mut Document, view: View<'_>) {
     document.paragraph(coverage(review));
     if review.labelled == 0 {
         return;
+    }
+    if let Some(lines) = by_stratum(view, review) {
+        return document.bullets(lines);
     }
     let mut table = Table::new(1, ["label", "share of the differing traffic", "cases"]);
     for (ruling, share) in [
@@ -52,6 +55,9 @@ pub fn finding(view: View<'_>) -> Option<String> {
         .review
         .as_ref()
         .filter(|review| review.labelled > 0)?;
+    if let Some(lines) = by_stratum(view, review) {
+        return Some(lines.join(" ") + " The other strata have no label.");
+    }
     let who = match review.lead {
         lead if lead.low > 0.0 => format!("{} is right more often", view.arm),
         lead if lead.high < 0.0 => format!("{} is right more often", view.reference()),
@@ -59,6 +65,31 @@ pub fn finding(view: View<'_>) -> Option<String> {
     };
     let reviewed = counted(review.labelled, "reviewed case");
     Some(format!("Where they differ, {who} ({reviewed})."))
+}
+
+/// Where a few strata alone have labels, those say nothing of the whole traffic.
+fn by_stratum(view: View<'_>, review: &Review) -> Option<Vec<String>> {
+    const MOST_STRATA: usize = 3;
+    let line = |(name, stratum): (&String, &StratumReview)| {
+        let rulings = Ruling::ALL
+            .into_iter()
+            .zip(stratum.rulings)
+            .filter(|it| it.1 > 0);
+        let who = joined(rulings, ", ", |(ruling, cases)| {
+            format!(
+                "{} in {cases}",
+                ruling_words(ruling, view.reference(), view.arm)
+            )
+        });
+        format!(
+            "In the stratum \"{}\", {} of {} are labelled: {who}.",
+            label(name),
+            stratum.rulings.iter().sum::<u64>(),
+            counted(stratum.disagreements, "disagreement")
+        )
+    };
+    (review.unreviewed > 0.0 && review.strata.len() <= MOST_STRATA)
+        .then(|| review.strata.iter().map(line).collect())
 }
 
 fn coverage(review: &Review) -> String {
@@ -71,8 +102,7 @@ fn coverage(review: &Review) -> String {
     text += ".";
     if review.labelled > 0 && review.unreviewed > 0.0 {
         text += &format!(
-            " Strata without a label hold {} of the differing traffic: the shares leave them out, \
-             and the intervals allow for anything there.",
+            " Strata without a label hold {} of the differing traffic, and nothing is known of who is right there.",
             percent(review.unreviewed)
         );
     }

@@ -18,12 +18,11 @@ pub fn write(document: &mut Document, view: View<'_>) {
             .figures("agrees", |slice| hits(&slice.agreement))
             .figures("agreement", |slice| rate(&slice.agreement));
         document.table(table);
-        let more = match values.len().saturating_sub(MOST_VALUES) {
-            0 => String::new(),
-            more => format!(" And {more} more in report.json."),
-        };
-        document.paragraph(format!(
-            "Worst first. These intervals are widened so that all of them hold together.{more}"
-        ));
+        if values.len() > MOST_VALUES {
+            document.paragraph(format!(
+                "These are the worst; report.json has {} more.",
+                values.len() - MOST_VALUES
+            ));
+        }
     }
 }

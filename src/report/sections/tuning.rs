@@ -11,20 +11,18 @@ use crate::report::numbers::{
 };
 use crate::report::table::Table;
 use crate::report::{Search, Tuning};
-use crate::util::text::{clip, printable};
+use crate::util::text::clip;
 
 const MOST_SETTINGS: usize = 12;
 const LONGEST_RULE: usize = 70;
 
 /// The document for the files, with every setting of every search.
-pub fn whole(tuning: &Tuning) -> Document {
+pub fn whole(tuning: &Tuning, has_other_tasks: bool) -> Document {
     let mut document = Document::default();
     document.heading(1, "Quality against cost");
     for search in &tuning.searches {
         write_finding(&mut document, tuning, search);
-        if let Some(chosen) = &search.chosen {
-            document.led("The arm:", chosen.toml.replace('\n', " "));
-        }
+        write_arm(&mut document, search, has_other_tasks);
         document.table(table(search, &search.settings.iter().collect::<Vec<_>>()));
         write_calibration(&mut document, search);
     }
@@ -32,23 +30,27 @@ pub fn whole(tuning: &Tuning) -> Document {
 }
 
 /// The document for the terminal, with only the settings that no cheaper one matches.
-pub fn summary(tuning: &Tuning, search: &Search) -> Document {
+pub fn summary(tuning: &Tuning, search: &Search, has_other_tasks: bool) -> Document {
     let mut document = Document::default();
     write_finding(&mut document, tuning, search);
     document.table(table(search, &frontier(search)));
     write_calibration(&mut document, search);
+    write_arm(&mut document, search, has_other_tasks);
     document
 }
 
-pub fn arm_to_paste(search: &Search, has_other_tasks: bool) -> Option<String> {
-    let Chosen { name, toml, .. } = search.chosen.as_ref()?;
+fn write_arm(document: &mut Document, search: &Search, has_other_tasks: bool) {
+    let Some(Chosen { name, toml, .. }) = &search.chosen else {
+        return;
+    };
     let scope = match has_other_tasks {
         true => format!(". It is tuned for `--task {}` alone", search.task),
         false => String::new(),
     };
-    Some(printable(&format!(
-        "Paste this arm, and add `{name}` to `candidates`{scope}:\n\n{toml}\n"
-    )))
+    document.paragraph(format!(
+        "Paste this arm, and add `{name}` to `candidates`{scope}:"
+    ));
+    document.code(toml);
 }
 
 fn write_finding(document: &mut Document, tuning: &Tuning, search: &Search) {

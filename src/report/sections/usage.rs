@@ -1,11 +1,13 @@
 //! Time, tokens and calls: the one section that differs between runs with the same answers.
 
-use super::view::{reference_name, views, views_of};
+use super::view::{View, reference_name, views, views_of};
+use crate::records::LOGGED;
 use crate::records::report::UsageSummary;
 use crate::report::Report;
-use crate::report::document::Document;
-use crate::report::numbers::{NO_FIGURE, count, counted, seconds, whole};
+use crate::report::document::{Document, Line};
+use crate::report::numbers::{NO_FIGURE, cost_of_a_thousand, count, counted, seconds, whole};
 use crate::report::table::{Columns, Table};
+use crate::util::text::joined;
 
 const TOTALS: &str = "Tokens are totals over the drawn cases. Logged and replayed times may come \
     from different machines and loads.";
@@ -28,12 +30,66 @@ pub fn write(document: &mut Document, report: &Report) {
     if table.rows.is_empty() {
         return;
     }
-    document.heading(2, "Usage");
     document.table(table);
     document.paragraph(TOTALS);
     super::pipelines::write_usage(document, report);
     write_speeds(document, report);
     write_calls(document, report);
+}
+
+/// The gist, for the first page.
+pub fn write_gist(document: &mut Document, report: &Report) {
+    const MOST_LINES: usize = 6;
+    // A forecast is for production's machine and load, which a replay's times are not.
+    let forecast = |arm: &str| {
+        let it = report.capacity.as_ref()?.arms.get(arm)?;
+        it.p50
+            .map(|_| format!("a median of {} (p95 {})", seconds(it.p50), seconds(it.p95)))
+    };
+    let latencies = report.candidates.keys().filter_map(|arm| {
+        let today = forecast(LOGGED).map(|it| format!(", against {it} today"));
+        Some(Line::led(
+            format!("Forecast latency with {arm}:"),
+            format!("{}{}.", forecast(arm)?, today.unwrap_or_default()),
+        ))
+    });
+    let of_view = |view: View<'_>| {
+        let side = |usage: &UsageSummary| {
+            let time = usage.p50.filter(|_| forecast(view.arm).is_none()).map(|_| {
+                format!(
+                    "a median of {} (p95 {})",
+                    seconds(usage.p50),
+                    seconds(usage.p95)
+                )
+            });
+            let cost = usage
+                .mean_cost
+                .map(|_| format!("{} for 1,000 requests", cost_of_a_thousand(usage.mean_cost)));
+            Some(joined(time.into_iter().chain(cost), " and ", |it| it)).filter(|it| !it.is_empty())
+        };
+        let theirs = side(&view.task.reference_usage)
+            .map(|it| format!(", where {} takes {it}", view.reference()));
+        Some(Line::led(
+            format!("{}:", view.title()),
+            format!(
+                "{}{}.",
+                side(&view.candidate.usage)?,
+                theirs.unwrap_or_default()
+            ),
+        ))
+    };
+    let capacity = report
+        .capacity
+        .iter()
+        .flat_map(super::capacity::comparisons)
+        .take(report.candidates.len());
+    document.bullets(
+        views(report)
+            .filter_map(of_view)
+            .take(MOST_LINES)
+            .chain(latencies)
+            .chain(capacity),
+    );
 }
 
 /// Starts a table with each task's reference and then its candidates, where `is_shown` holds.

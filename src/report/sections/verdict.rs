@@ -2,8 +2,8 @@
 
 use super::reasons::ruled_out;
 use super::view::{View, reference_name, views};
-use super::{base, capacity, coverage, gain, gates, paths, reasons};
-use crate::records::report::{GateResult, VerdictKind};
+use super::{base, capacity, coverage, gates, paths, reasons};
+use crate::records::report::VerdictKind;
 use crate::report::Report;
 use crate::report::chart::GateRow;
 use crate::report::document::{Block, Document, Line};
@@ -47,12 +47,6 @@ pub fn write(document: &mut Document, report: &Report) {
         let more = reasons.split_off(MOST_REASONS).len();
         reasons.push(format!("And {more} more: see the gates.").into());
     }
-    let mut gates = views(report).flat_map(|view| &view.candidate.gates);
-    let is_open = gates.any(|gate| gate.result == Some(GateResult::Inconclusive));
-    if report.verdict == VerdictKind::Inconclusive && is_open {
-        reasons.push("`understudy plan` says what would settle it.".into());
-    }
-    reasons.extend(gain::other_question(report));
     document.bullets(reasons);
     if !report.tasks.is_empty()
         || !report.skipped_tasks.is_empty()
@@ -81,14 +75,26 @@ pub fn headline(report: &Report) -> String {
     };
     let any_gate_ran = report.tasks.values().any(coverage::is_gated)
         || report.capacity.iter().any(|it| !it.gates.is_empty());
+    let passed = Vec::from_iter(
+        report
+            .candidates
+            .iter()
+            .filter(|it| *it.1 == VerdictKind::Go)
+            .map(|it| it.0.as_str()),
+    );
+    let others = if passed.is_empty() {
+        String::new()
+    } else {
+        format!("; GO for {}", passed.join(", "))
+    };
     match report.verdict.kind() {
         VerdictKind::Go if report.tasks.is_empty() => {
             format!("nothing changed since {}", report.reference)
         }
         VerdictKind::Go => format!("{arms} passed every gate against {reference}"),
-        VerdictKind::NoGo => format!("{arms} cannot replace {reference}"),
+        VerdictKind::NoGo => format!("{arms} cannot replace {reference}{others}"),
         VerdictKind::Inconclusive if any_gate_ran => {
-            format!("this run does not show that {arms} can replace {reference}")
+            format!("this run does not show that {arms} can replace {reference}{others}")
         }
         VerdictKind::Inconclusive => "no gate was run".to_owned(),
         VerdictKind::None => "the config asks only for figures".to_owned(),
@@ -97,10 +103,7 @@ pub fn headline(report: &Report) -> String {
 
 /// The gates that gave a candidate its verdict, and whatever else stands against GO.
 fn reasons_on_task(view: View<'_>) -> Vec<Line> {
-    let whose = match view.report.candidates.len() > 1 {
-        true => view.title(),
-        false => view.task_name.to_owned(),
-    };
+    let whose = view.whose();
     let rows = gates::rows_of(view).map(|row| GateRow {
         whose: whose.clone(),
         ..row

@@ -43,10 +43,15 @@ impl<'a> View<'a> {
 
     /// Selects all of this candidate's cases on this task.
     pub fn cases(&self) -> CaseFilter {
-        CaseFilter {
-            task: self.report.tasks.get_index_of(self.task_name).unwrap_or(0),
-            arm: self.task.candidates.get_index_of(self.arm).unwrap_or(0),
-            ..CaseFilter::default()
+        CaseFilter::new(self.task_name, self.arm)
+    }
+
+    /// What sets it apart from the report's other views.
+    pub fn whose(&self) -> String {
+        if self.report.candidates.len() > 1 {
+            self.title()
+        } else {
+            self.task_name.to_owned()
         }
     }
 }

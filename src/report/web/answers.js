@@ -29,8 +29,8 @@ function decisionChip(answer) {
 /** Two answers beside each other, each given as [who, answer]. */
 function answerPair(...sides) {
   const side = ([who, answer]) => {
-    const repeatsText = answer.decision === answer.text.trim() || answer.decision.length > 80;
-    return element("div", "", element("div", "caption", who, !repeatsText && decisionChip(answer)), textBlock(answer.text));
+    const isPlain = !answer.decision || answer.decision === answer.text.trim() || answer.decision.length > 80;
+    return element("div", "", element("div", "caption", who, !isPlain && decisionChip(answer)), textBlock(answer.text));
   };
   const pair = element("div", "pair", ...sides.map(side));
   markDifferences(pair);
@@ -43,7 +43,8 @@ const TOKEN = new RegExp(
   `\\d+(?:\\.\\d+)+|(?:(?![${UNSPACED}])[\\p{L}\\p{N}_][\\p{M}\\u200c]*)+|\\s+|.(?:\\p{M}|\\p{Emoji_Modifier}|\\u200d.)*`,
   "gsu",
 );
-const LARGEST_TABLE = 9e6;
+/** Past this many differing tokens, all but the two ends is marked. */
+const MOST_EDITS = 3000;
 
 /** Marks the words that a pair's two texts do not share. */
 function markDifferences(pair) {
@@ -62,27 +63,32 @@ function markDifferences(pair) {
   });
 }
 
-/** For each side, 1 where the token is in a longest common subsequence. */
+/** For each side, 1 where the token is in a longest common subsequence, by Myers's algorithm. */
 function sharedTokens(a, b) {
   const [inA, inB] = [new Uint8Array(a.length), new Uint8Array(b.length)];
   let [start, endA, endB] = [0, a.length, b.length];
   for (; start < endA && start < endB && a[start] === b[start]; start++) inA[start] = inB[start] = 1;
   while (start < endA && start < endB && a[endA - 1] === b[endB - 1]) inA[--endA] = inB[--endB] = 1;
-  const width = endB - start + 1;
-  if ((endA - start + 1) * width > LARGEST_TABLE) return [inA, inB];
 
-  const lengths = new Uint16Array((endA - start + 1) * width);
-  const at = (i, j) => (i - start) * width + (j - start);
-  for (let i = endA - 1; i >= start; i--) {
-    for (let j = endB - 1; j >= start; j--) {
-      lengths[at(i, j)] =
-        a[i] === b[j] ? lengths[at(i + 1, j + 1)] + 1 : Math.max(lengths[at(i + 1, j)], lengths[at(i, j + 1)]);
+  // After each number of edits, the furthest path on each diagonal, with the run of shared tokens that it ends in.
+  let paths = new Map([[1, { from: start, to: start }]]);
+  for (let edits = 0; edits <= MOST_EDITS; edits++) {
+    const next = new Map();
+    for (let diagonal = -edits; diagonal <= edits; diagonal += 2) {
+      const [below, above] = [paths.get(diagonal - 1), paths.get(diagonal + 1)];
+      const before = !below || (above && below.to < above.to) ? above : below;
+      const from = before.to + (before === below);
+      let to = from;
+      while (to < endA && to - diagonal < endB && a[to] === b[to - diagonal]) to++;
+      next.set(diagonal, { from, to, diagonal, before: before.from < before.to ? before : before.before });
+      if (to < endA || to - diagonal < endB) continue;
+      for (let run = next.get(diagonal); run; run = run.before) {
+        inA.fill(1, run.from, run.to);
+        inB.fill(1, run.from - run.diagonal, run.to - run.diagonal);
+      }
+      return [inA, inB];
     }
-  }
-  for (let i = start, j = start; i < endA && j < endB; ) {
-    if (a[i] === b[j]) inA[i++] = inB[j++] = 1;
-    else if (lengths[at(i + 1, j)] >= lengths[at(i, j + 1)]) i++;
-    else j++;
+    paths = next;
   }
   return [inA, inB];
 }

@@ -99,7 +99,7 @@ fn cells_compare_as_numbers_and_keep_their_text() {
     ] {
         let sample = Fixture::new(BY_ID, task).with("a", text).draw();
         assert_eq!(ids(&sample), ["0042"]);
-        assert_eq!(sample.cases[0].row["score"], score);
+        assert_eq!(sample.cases[0].load_row().unwrap().fields["score"], score);
     }
 }
 
@@ -114,9 +114,13 @@ fn a_row_of_another_width_is_located_and_never_shifted() {
         "max_unreadable",
     ]);
     let sample = fixture("id = 'row.id'\nmax_unreadable = 1").draw();
-    let said: Vec<&Value> = sample.cases.iter().map(|case| &case.row["said"]).collect();
+    let said: Vec<Value> = sample
+        .cases
+        .iter()
+        .map(|case| case.load_row().unwrap().fields["said"].clone())
+        .collect();
     assert_eq!(said.len(), 2);
-    assert!(said.contains(&&json!("{\"a\":\"x\"}")) && said.contains(&&json!("two\nlines")));
+    assert!(said.contains(&json!("{\"a\":\"x\"}")) && said.contains(&json!("two\nlines")));
 }
 
 #[test]
@@ -124,17 +128,23 @@ fn repairs_to_text_are_counted() {
     let cut = Fixture::new("", "")
         .with("a", r#"{"said": "hi \ud83d"}"#)
         .draw();
-    assert_eq!(cut.cases[0].row["said"], "hi \u{fffd}");
+    assert_eq!(
+        cut.cases[0].load_row().unwrap().fields["said"],
+        "hi \u{fffd}"
+    );
     assert_warns(&cut, "logs/a:1: text cut inside a character");
     let mut wide = utf16("\u{feff}id,said\n1,hi ", u16::to_le_bytes);
     wide.extend([0x3d, 0xd8, b'\n', 0]);
     let cut = Fixture::new("", "").with("a", wide).draw();
-    assert_eq!(cut.cases[0].row["said"], "hi \u{fffd}");
+    assert_eq!(
+        cut.cases[0].load_row().unwrap().fields["said"],
+        "hi \u{fffd}"
+    );
     assert_warns(&cut, "logs/a:2: text cut inside a character");
     let excel = Fixture::new("", "")
         .with("a", b"id,said\n1,caf\xe9\n")
         .draw();
-    assert_eq!(excel.cases[0].row["said"], "café");
+    assert_eq!(excel.cases[0].load_row().unwrap().fields["said"], "café");
     assert_warns(&excel, "Windows-1252");
 }
 

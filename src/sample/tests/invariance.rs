@@ -106,7 +106,10 @@ fn essence(
         manifest,
     } = sample.ok()?;
     for case in &mut cases {
-        (case.row, case.cells) = (case.row["post"].clone(), Default::default());
+        (case.row, case.cells) = (
+            crate::util::files::Spooled::new(case.load_row().unwrap().fields["post"].to_string()),
+            Default::default(),
+        );
     }
     Some((cases, manifest))
 }

@@ -12,6 +12,7 @@ use crate::prompts;
 use crate::records::{Attempt, Case, Note, Reply};
 use crate::replay::arms::{Answerer, Bodies, Context, Question};
 use crate::util::error::{Error, Result};
+use crate::util::files::{Spooled, unfold_at, unfolded};
 use crate::util::text::suggest;
 pub use batch::Solved;
 pub use problems::{Problem, read_problems};
@@ -72,24 +73,38 @@ impl Choice {
         self.config.tasks.get(self.task.as_ref()?)
     }
 
-    fn case(&self, problem: &Problem) -> Case {
+    fn case(&self, problem: &Problem) -> Result<Case> {
         let mut row = problem.fields.clone();
         row.insert("request".to_owned(), problem.request.clone().write().into());
-        Case {
+        let mut row = Value::from(row);
+        let read = self
+            .task
+            .iter()
+            .filter_map(|task| self.config.needed_fields.get(task))
+            .flat_map(|it| &it.read);
+        // The request is passed on as text, so what reads all of it needs no list unfolded.
+        for path in read.filter(|path| **path != ["request"]) {
+            unfold_at(&mut row, path).map_err(|error| Error::input(error.to_string()))?;
+        }
+        Ok(Case {
             task: self.task.clone().unwrap_or_default(),
             id: problem.id.clone(),
-            row: row.into(),
+            row: Spooled::in_memory(row.to_string()),
             ..Case::default()
-        }
+        })
     }
 
     /// The body for each endpoint that may answer, by its arm's name.
-    fn bodies(&self, problem: &Problem, case: &Case) -> Result<Vec<(&str, String)>> {
+    fn bodies(&self, problem: &Problem, case: &Case) -> Result<Vec<(&str, Spooled)>> {
+        let row = case.load_row()?;
         let arms = self.config.answering_within(self.arm()).into_iter();
         let endpoints = arms.filter_map(|arm| Some((arm.name.as_str(), arm.endpoint()?)));
         let body = |endpoint| {
-            let body = prompts::relay(&problem.request, self.task(), endpoint, case.row())?;
-            Ok((endpoint.0, Value::Object(body).to_string()))
+            let body = prompts::relay(&problem.request, self.task(), endpoint, row.row())?;
+            Ok((
+                endpoint.0,
+                Spooled::in_memory(unfolded(Value::Object(body).to_string()).into_owned()),
+            ))
         };
         endpoints.map(body).collect()
     }
@@ -113,7 +128,7 @@ impl LiveArm {
         problem: &Problem,
         preview: Option<&Preview>,
     ) -> Result<Reply, Failure> {
-        let case = self.choice.case(problem);
+        let case = self.choice.case(problem)?;
         let bodies = self.choice.bodies(problem, &case)?;
         let question = Question {
             config: &self.choice.config,

@@ -1,6 +1,7 @@
 //! Two runs side by side: what was fixed, what broke, and whether that is more than chance.
 
 mod pairs;
+mod unpaired;
 
 use indexmap::IndexSet;
 
@@ -18,6 +19,7 @@ pub fn between(before: &FinishedRun, after: &FinishedRun) -> Result<Difference> 
         before: before.report.verdict.kind(),
         after: after.report.verdict.kind(),
         comparisons: Vec::new(),
+        unpaired: Vec::new(),
         not_compared: Vec::new(),
     };
     let tasks: IndexSet<&String> = after
@@ -33,27 +35,36 @@ pub fn between(before: &FinishedRun, after: &FinishedRun) -> Result<Difference> 
             continue;
         };
         for arms in counterparts(old, new) {
-            let pairs = Pairs::of(task, [before, after], arms);
-            match (old.candidates.get(arms[0]), new.candidates.get(arms[1])) {
-                (Some(old), Some(new)) if !pairs.pairs.is_empty() => {
-                    difference.comparisons.push(compare(
-                        task,
-                        arms,
-                        [old, new],
-                        &pairs,
-                        after.report.level,
-                    ));
-                }
-                _ => difference
+            let (Some(earlier), Some(later)) =
+                (old.candidates.get(arms[0]), new.candidates.get(arms[1]))
+            else {
+                difference
                     .not_compared
-                    .push(format!("{} on {task}", arms[1])),
+                    .push(format!("{} on {task}", arms[1]));
+                continue;
+            };
+            let pairs = Pairs::of(task, [before, after], arms);
+            if !pairs.pairs.is_empty() {
+                difference.comparisons.push(compare(
+                    task,
+                    arms,
+                    [earlier, later],
+                    &pairs,
+                    after.report.level,
+                ));
+            }
+            if 2 * pairs.pairs.len() < old.cases.min(new.cases) as usize {
+                difference.unpaired.push(unpaired::compare(
+                    task,
+                    arms,
+                    [(old, earlier), (new, later)],
+                ));
             }
         }
     }
-    if difference.comparisons.is_empty() {
+    if difference.comparisons.is_empty() && difference.unpaired.is_empty() {
         return Err(Error::input(
-            "the two runs have no task, candidate and case in common; draw both with one seed, or \
-             from one frozen sample",
+            "the two runs have no task and candidate in common",
         ));
     }
     Ok(difference)

@@ -145,7 +145,7 @@ fn fields_to_keep(config: &Config) -> Vec<String> {
 /// The template of a task's system prompt, if every request has the same one.
 fn constant_system(requests: &[Request], task: &str) -> Option<String> {
     let system = |it: &Request| {
-        messages_in(it.body.get())
+        messages_in(&it.body.text().ok()?)
             .into_iter()
             .next()
             .filter(Message::is_system)

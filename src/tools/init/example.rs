@@ -20,7 +20,8 @@ pub fn shown(config: &Config, survey: &Survey) -> String {
 }
 
 fn lines(config: &Config, case: &Case) -> Option<String> {
-    let scope = Scope::of_row(case.row());
+    let row = case.load_row().ok()?;
+    let scope = Scope::of_row(row.row());
     let task = config.tasks.values().find(|task| {
         task.filter
             .iter()
@@ -31,13 +32,14 @@ fn lines(config: &Config, case: &Case) -> Option<String> {
         ..case.clone()
     };
     let messages = messages_in(
-        prompts::build(config, std::slice::from_ref(&case))
+        &prompts::build(config, std::slice::from_ref(&case))
             .ok()?
             .first()?
             .body
-            .get(),
+            .text()
+            .ok()?,
     );
-    let answer = logged_answer(task, case.row()).ok()?.ok()?;
+    let answer = logged_answer(task, row.row()).ok()?.ok()?;
     let mut text = "The first call, as it was read:\n".to_owned();
     for (place, message) in messages.iter().enumerate() {
         if place == 0 || place + MOST_MESSAGES > messages.len() {

@@ -135,7 +135,7 @@ pub fn write(toml: &mut Toml, task: &ProposedTask, aim: Aim) {
 
 pub fn write_no_worse(toml: &mut Toml, task: &ProposedTask, is_small: bool) {
     begin(toml, task, "no worse than production");
-    let (margin, why) = match task.is_prose() || !task.shape.prose.is_empty() {
+    let (margin, why) = match task.is_prose() || task.shape.has_prose_fields {
         true => (0.1, "your tolerance, here a win rate of 45%"),
         false => (0.02, LIMIT_IS),
     };

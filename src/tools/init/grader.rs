@@ -24,6 +24,8 @@ pub struct Shape {
     pub is_bare_json: bool,
     pub ignore: Vec<String>,
     pub prose: Vec<String>,
+    /// Whether most answers have a field of prose.
+    pub has_prose_fields: bool,
 }
 
 impl Shape {
@@ -61,9 +63,13 @@ impl Shape {
                 .iter()
                 .any(|(path, it)| !explains(path, it) && is_an_answer(it));
         shape.ignore = entries(&paths, &|path, values| has_more && explains(path, values));
-        shape.prose = entries(&paths, &|path, values| {
+        let is_prose = |path: &str, values: &Values| {
             !(has_more && explains(path, values)) && values.look_like_prose()
-        });
+        };
+        shape.prose = entries(&paths, &is_prose);
+        shape.has_prose_fields = paths
+            .iter()
+            .any(|(path, it)| is_prose(path, it) && 2 * it.total() > calls.len());
         shape
     }
 
@@ -148,7 +154,10 @@ fn explains(calls: &[&Call], path: &str, values: &Values) -> bool {
             .iter()
             .any(|it| loose_name(key).contains(it))
     {
-        return is_explaining_name(key);
+        // In one tool among many it is an argument like any other, as in a statistical test.
+        return is_explaining_name(key)
+            && (2 * values.total() > calls.len()
+                || calls.iter().all(|it| it.answer.tools.is_empty()));
     }
     // A `reason` from a fixed set is a decision, as in a reason for a refund.
     let is_listed = |call: &&Call| call.properties.iter().any(|it| it[key]["enum"].is_array());

@@ -131,7 +131,7 @@ pub fn propose(options: &Options, workspace: &Workspace) -> Result<Proposal> {
     let variables = Vec::from_iter((1..=urls.map(|it| keys_in(it).len()).sum()).map(variable));
     let mut warnings = survey.counts.warnings();
     if survey.counts.check_unreadable(Log::DEFAULT_LOSS).is_err() {
-        warnings.push("`run` stops at so many unreadable rows; mend them first".to_owned());
+        warnings.push("`run` stops at so many unreadable rows; fix them first".to_owned());
     }
     if tasks.iter().any(ProposedTask::lacks_tools) {
         warnings.push(format!(

@@ -49,10 +49,12 @@ impl Noise {
         let mut replay = Replay::new(config, &options, Vec::new())?;
         replay.run(cases, requests)?;
         let mut all = IndexMap::new();
-        for (name, task) in &config.tasks {
-            let scores = TaskAnswers::read(config, task, cases, requests, replay.answers())?
-                .score(config)?;
-            all.insert(name.clone(), Self::of(&scores, config.compare.level));
+        for answers in TaskAnswers::of_all(config, (cases, requests, replay.answers())) {
+            let scores = answers?.score()?;
+            all.insert(
+                scores.task.name.clone(),
+                Self::of(&scores, config.compare.level),
+            );
         }
         replay.remember_noise(
             config.compare.reference_name(),

@@ -16,6 +16,7 @@ use crate::records::{Case, Reply};
 use crate::sample::why_unanswered;
 use crate::scoring::{Contract, ParsedAnswer, logged_temperature};
 use crate::util::error::Result;
+use crate::util::files::Spooled;
 use crate::util::text::joined;
 
 const MAX_RECORDS: u64 = 100_000;
@@ -307,7 +308,7 @@ impl Visitor for Surveyor<'_> {
             .extend(get(&probes.thread).map(|thread| thread.to_string()));
         self.survey.calls.push(call);
         self.survey.first.get_or_insert_with(|| Case {
-            row: row.fields.clone(),
+            row: Spooled::new(row.fields.to_string()),
             cells: row.row().cells,
             ..Case::default()
         });

@@ -105,7 +105,7 @@ fn work_of(scores: &TaskScores<'_>, arm: &Arm) -> Vec<Work> {
                 .control
                 .iter()
                 .any(|it| it.arm == arm.name && it.disagreements);
-        let reruns = reruns.wanted.iter().zip(&reruns.outcomes);
+        let reruns = reruns.wanted.iter().zip((0..).map(|case| reruns.get(case)));
         let reruns: Vec<_> = reruns.filter(|(is_wanted, _)| **is_wanted).collect();
         let stored = reruns.iter().filter(|(_, it)| matches!(it, Some(Ok(_))));
         let some_unanswered = scores
@@ -140,8 +140,7 @@ fn one_request(
         .reruns
         .get(arm.name.as_str())
         .into_iter()
-        .flat_map(|it| &it.outcomes)
-        .flatten();
+        .flat_map(|it| it.asked());
     let own = column(scores, arm).into_iter().flatten().chain(reruns);
     let own: Vec<&Score> = own.flatten().collect();
     let logged: Vec<&Score> = scores.logged().iter().flatten().collect();
@@ -152,7 +151,7 @@ fn one_request(
 
     let bodies = (requests.iter()).filter(|it| it.arm == arm.name && it.task == scores.task.name);
     let prompt_tokens = reported(|usage| Some(usage.prompt_tokens? as f64))
-        .or_else(|| mean(bodies.map(|request| tokens_in(request.body.get().len()) as f64)))
+        .or_else(|| mean(bodies.map(|request| tokens_in(request.body.bytes()) as f64)))
         .unwrap_or(0.0);
     // Another model's prompt cache says nothing of this one's.
     let cached_tokens =

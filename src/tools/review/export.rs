@@ -66,8 +66,12 @@ pub fn export(out: &mut dyn Write, queue: &ReviewQueue, labels: &Labels) -> io::
     let mut csv = csv::Writer::from_writer(out);
     csv.write_record(HEADER)?;
     for (answers, item) in &queue.items {
-        let input = item.question.last().map_or("", |turn| &turn.text);
-        let texts = [input, &item.reference.text, &item.candidate.text];
+        let content = item.content()?;
+        let texts = [
+            content.question.last().map_or("", |turn| &turn.text),
+            &content.answers[0],
+            &content.answers[1],
+        ];
         let case: [&str; 3] = [&item.task, &item.id, &item.arms[0]];
         csv.write_record(line(case, labels.get(answers), texts, answers))?;
     }

@@ -77,12 +77,16 @@ pub fn import(
 
 /// An empty cell takes nothing away.
 fn changed(old: &Label, mut new: Label) -> Option<Label> {
-    if new.ruling.is_none() {
-        (new.ruling, new.labeller) = (old.ruling, old.labeller.clone());
-    }
-    if new.note.is_empty() || text_cell(&new.note) == text_cell(&old.note) {
-        new.note = old.note.clone();
-    }
+    let is_as_exported = new.note.is_empty() || text_cell(&new.note) == text_cell(&old.note);
+    (new.ruling, new.note) = (
+        new.ruling.or(old.ruling),
+        if is_as_exported {
+            old.note.clone()
+        } else {
+            new.note
+        },
+    );
+    let new = new.over(old, (old.ruling, &old.note));
     (new.ruling != old.ruling || new.note != old.note).then_some(new)
 }
 
@@ -179,6 +183,7 @@ impl Row<'_> {
                 ruling,
                 note: note.to_owned(),
                 labeller: labeller.to_owned(),
+                note_by: None,
                 time: jiff::Timestamp::now(),
             },
         }))

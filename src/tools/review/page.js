@@ -2,13 +2,20 @@
 const byId = (id) => document.getElementById(id);
 const note = byId("note");
 const choiceButtons = [...byId("choices").children];
-let labeller;
+/** A label stays on the screen this long, in milliseconds, so that a second press falls on the same case. */
+const PAUSE = 300;
+let labeller, strata;
 /** Each case's fingerprint, and its choice and note as the server has confirmed them. */
 let cases = [];
 /** The place of the case on the screen. */
 let place = -1;
 /** Whether the gates are settled, if any rests on labels, and the cases that they wait for. */
 let standing = { is_settled: null, waiting: [] };
+/** A choice for the case on the screen that the server has not confirmed. */
+let unsaved;
+let latest;
+/** The places that a label has led away from, the latest last. */
+const labelled = [];
 let lastStep = Promise.resolve();
 
 async function ask(path, body) {
@@ -17,32 +24,41 @@ async function ask(path, body) {
     throw new Error("the review has stopped. Run `understudy review` again, and open its new address");
   });
   if (!response.ok) throw new Error(await response.text());
-  return body ? null : response.json();
+  return response.json();
 }
 
-/** Steps run one after another, and a failure stays on the screen until a step succeeds. */
-function queue(step) {
-  lastStep = lastStep.then(step).then(
+/** Steps run one after another. Each saves first, so a failure stays on the screen until all is saved. */
+function queue(step = () => {}) {
+  lastStep = lastStep.then(save).then(step).then(
     () => (byId("fault").hidden = true),
-    (error) => Object.assign(byId("fault"), { hidden: false, textContent: `Not done: ${error.message}` }),
+    (error) => Object.assign(byId("fault"), { hidden: false, textContent: `Not saved: ${error.message}` }),
   );
 }
 
-async function save(choice) {
-  const [saved, text] = [cases[place], note.value.trim()];
-  if (choice === saved.choice && text === saved.note) return;
-  await ask(`cases/${saved.answers}`, { choice, note: text });
-  Object.assign(saved, { choice, note: text });
+async function save() {
+  if (place < 0) return;
+  const [saved, text, chosen] = [cases[place], note.value.trim(), unsaved];
+  const choice = chosen ? chosen.choice : saved.choice;
+  const changes = choice !== saved.choice || text !== saved.note;
+  if (changes) {
+    const was = { choice: saved.choice, note: saved.note };
+    Object.assign(saved, await ask(`cases/${saved.answers}`, { choice, note: text, was }));
+    // Someone else's note may have come back with it.
+    if (note.value.trim() === text && document.activeElement !== note) note.value = saved.note;
+    else saved.note = text;
+  }
+  if (unsaved === chosen) unsaved = undefined;
+  if (!changes) return;
   standing = await ask("standing");
   showLabels();
 }
 
-const saveNote = () => place >= 0 && save(cases[place].choice);
-
-async function show(wanted) {
-  await saveNote();
+/** `mayLeave` is asked once the case has come. */
+async function show(wanted, mayLeave = () => true) {
   if (!cases[wanted] || wanted === place) return;
   const shown = await ask(`cases/${cases[wanted].answers}`);
+  await save();
+  if (!mayLeave()) return;
   place = wanted;
   const turn = ({ role, text }) => element("div", "turn", element("div", "caption", role), textBlock(text));
   const earlier = shown.question.slice(0, -1).map(turn);
@@ -55,7 +71,7 @@ async function show(wanted) {
   byId("place").textContent = `Case ${place + 1} of ${cases.length}`;
   byId("task").textContent = visible(shown.task);
   byId("id").textContent = visible(shown.id);
-  byId("previous").disabled = place === 0;
+  byId("previous").disabled = place === 0 && labelled.length === 0;
   byId("next").disabled = place === cases.length - 1;
   note.value = cases[place].note;
   history.replaceState(null, "", `#${place + 1}`);
@@ -64,10 +80,12 @@ async function show(wanted) {
 }
 
 function showLabels() {
-  const labelled = cases.filter((each) => each.choice).length;
-  byId("count").textContent = `${labelled} of ${cases.length} labelled and saved · you are ${labeller}`;
-  Object.assign(byId("progress"), { max: cases.length, value: labelled });
-  byId("done").hidden = labelled < cases.length || standing.is_settled !== null;
+  const done = cases.filter((each) => each.choice).length;
+  const scope = strata.length ? ` in ${strata.length === 1 ? "the stratum" : "the strata"} ${visible(strata.join(", "))}` : "";
+  byId("count").textContent = `${done} of ${cases.length} labelled and saved${scope} · you are ${labeller}`;
+  Object.assign(byId("progress"), { max: cases.length, value: done });
+  byId("scope").textContent = scope;
+  byId("done").hidden = done < cases.length || (standing.is_settled !== null && !scope);
   byId("settled").hidden = !standing.is_settled;
   byId("more").hidden = standing.is_settled !== false || standing.waiting.length > 0;
   byId("case").dataset.choice = cases[place].choice ?? "";
@@ -84,14 +102,20 @@ function nextUnlabelled() {
 }
 
 function choose(choice) {
-  const seen = place;
+  if (place < 0) return;
+  const [seen, pause] = [place, new Promise((done) => setTimeout(done, PAUSE))];
+  const own = (unsaved = { choice });
+  latest = own;
   queue(async () => {
-    // A second press while the next case loads must not label what nobody has seen.
-    if (place !== seen || place < 0) return;
-    await save(choice);
-    if (choice) await show(nextUnlabelled());
+    await pause;
+    // A note that has been begun belongs to this case, and so does a later choice.
+    const mayLeave = () => choice && latest === own && place === seen && document.activeElement !== note;
+    if (mayLeave()) await show(nextUnlabelled(), mayLeave);
+    if (place !== seen) labelled.push(seen);
   });
 }
+
+const move = (wanted) => queue(() => show(wanted(), () => !unsaved));
 
 const KEYS = {
   1: () => choose("a"),
@@ -100,9 +124,9 @@ const KEYS = {
   4: () => choose("neither"),
   0: () => choose(null),
   n: () => note.focus(),
-  u: () => queue(() => show(nextUnlabelled())),
-  arrowleft: () => queue(() => show(place - 1)),
-  arrowright: () => queue(() => show(place + 1)),
+  u: () => move(nextUnlabelled),
+  arrowleft: () => move(() => labelled.pop() ?? place - 1),
+  arrowright: () => move(() => (labelled.splice(0), place + 1)),
 };
 
 addEventListener("keydown", (event) => {
@@ -116,14 +140,17 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   if (!event.repeat || event.key.startsWith("Arrow")) action();
 });
-for (const button of choiceButtons) button.addEventListener("click", () => choose(button.dataset.choice));
+for (const button of choiceButtons) {
+  // The second click of a slow double-click may come after the pause.
+  button.addEventListener("click", (event) => event.detail > 1 || choose(button.dataset.choice));
+}
 byId("previous").addEventListener("click", KEYS.arrowleft);
 byId("next").addEventListener("click", KEYS.arrowright);
-note.addEventListener("blur", () => queue(saveNote));
-addEventListener("pagehide", saveNote);
+note.addEventListener("blur", () => queue());
+addEventListener("pagehide", save);
 
 queue(async () => {
-  ({ labeller, cases } = await ask("cases"));
+  ({ labeller, strata, cases } = await ask("cases"));
   standing = await ask("standing");
   const wanted = Number(location.hash.slice(1)) - 1;
   await show(cases[wanted] ? wanted : Math.max(nextUnlabelled(), 0));

@@ -1,30 +1,24 @@
 //! What was asked in a case, without anything that tells whose answer is which.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::chat::Message;
 use crate::config::{ArmKind, Config, Task};
-use crate::records::{Case, Request};
-use crate::scoring::messages;
+use crate::scoring::CaseTexts;
 use crate::util::text::clip;
 
 const LONGEST_TURN: usize = 30_000;
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) struct Turn {
     pub role: String,
     pub text: String,
 }
 
 /// The request's messages, else the logged ones, else what is left of the row.
-pub(super) fn question(
-    config: &Config,
-    task: &Task,
-    case: &Case,
-    request: Option<&Request>,
-) -> Vec<Turn> {
-    let messages = messages(task, case, request);
+pub(super) fn question(config: &Config, task: &Task, texts: &CaseTexts<'_>) -> Vec<Turn> {
+    let messages = texts.messages(None);
     let turn = |role: &str, text: String| Turn {
         role: role.to_owned(),
         text: clip(&text, LONGEST_TURN),
@@ -39,13 +33,16 @@ pub(super) fn question(
         false => messages.iter().map(message).collect(),
         true => vec![turn(
             "log row",
-            format!("{:#}", without_answers(config, task, case)),
+            format!(
+                "{:#}",
+                without_answers(config, task, texts.row.fields.clone())
+            ),
         )],
     }
 }
 
 /// The row less the fields that the config reads an answer or the truth from.
-fn without_answers(config: &Config, task: &Task, case: &Case) -> Value {
+fn without_answers(config: &Config, task: &Task, mut row: Value) -> Value {
     let recorded = config.arms.values().filter_map(|arm| match &arm.kind {
         ArmKind::Recorded(answer) => Some(answer),
         _ => None,
@@ -53,7 +50,6 @@ fn without_answers(config: &Config, task: &Task, case: &Case) -> Value {
     let telling = [&task.logged, &task.truth, &task.completion_tokens]
         .into_iter()
         .flatten();
-    let mut row = case.row.clone();
     for read in telling.chain(recorded).flat_map(|expr| expr.reads()) {
         remove(&mut row, &read.path[1..]);
     }

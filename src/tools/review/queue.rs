@@ -1,16 +1,19 @@
 //! The disagreements to judge, in the review's order and each with its sides shuffled.
 
+use std::io;
+
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 use super::question::{Turn, question};
 use crate::config::Config;
 use crate::records::{Format, Label, Ruling, draw_key};
-use crate::report::web::Shown;
+use crate::report::web::shown;
 use crate::scoring::TaskScores;
 use crate::scoring::Texts;
 use crate::util::error::{Error, Result};
-use crate::util::text::suggest;
+use crate::util::files::Spooled;
+use crate::util::text::{clip_pair, suggest};
 use crate::verdict::{ReviewPlace, review_order};
 
 const LONGEST_ANSWER: usize = 30_000;
@@ -18,6 +21,8 @@ const LONGEST_ANSWER: usize = 30_000;
 /// By the fingerprint of the answers, so that candidates which say the same are judged once.
 pub struct ReviewQueue {
     pub(super) items: IndexMap<String, Item>,
+    /// Those that `--stratum` keeps. It is empty where all are kept.
+    pub(super) strata: Vec<String>,
 }
 
 pub(super) struct Item {
@@ -26,11 +31,17 @@ pub(super) struct Item {
     stratum: String,
     /// The candidates that gave this answer.
     pub arms: Vec<String>,
-    pub question: Vec<Turn>,
-    pub reference: Shown,
-    pub candidate: Shown,
+    content: Spooled,
     reference_is_a: bool,
     place: ReviewPlace,
+}
+
+/// It has no decision and no word of validity, which could tell the sides apart.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Content {
+    pub question: Vec<Turn>,
+    /// The reference's and the candidate's.
+    pub answers: [String; 2],
 }
 
 /// What the reviewer says, who does not know whose answer is which.
@@ -58,9 +69,16 @@ impl ReviewQueue {
                         id: case.id.clone(),
                         stratum: case.stratum.clone(),
                         arms: Vec::new(),
-                        question: question(config, scores.task, case, texts.request(case, None)),
-                        reference: Shown::of(scores, texts, own.reference, index, LONGEST_ANSWER),
-                        candidate: Shown::of(scores, texts, arm, index, LONGEST_ANSWER),
+                        content: {
+                            let texts = texts.of(scores.task, case);
+                            let [before, after] = [own.reference, arm]
+                                .map(|arm| shown(&texts, arm, &scores.of_arm(arm)[index]));
+                            let content = Content {
+                                question: question(config, scores.task, &texts),
+                                answers: clip_pair([&before, &after], LONGEST_ANSWER),
+                            };
+                            Spooled::new(serde_json::to_string(&content).unwrap_or_default())
+                        },
                         reference_is_a,
                         place,
                     });
@@ -70,7 +88,10 @@ impl ReviewQueue {
             }
         }
         items.sort_by(|_, one, _, other| one.place.cmp(&other.place));
-        Self { items }
+        Self {
+            items,
+            strata: Vec::new(),
+        }
     }
 
     /// Keeps these strata alone, or all if there are none. Unlike a choice by the candidate's
@@ -89,6 +110,7 @@ impl ReviewQueue {
         }
         self.items
             .retain(|_, item| strata.is_empty() || strata.contains(&item.stratum));
+        self.strata = strata.to_vec();
         Ok(())
     }
 
@@ -99,12 +121,19 @@ impl ReviewQueue {
 }
 
 impl Item {
-    /// Answers A and B.
-    pub fn blind(&self) -> [&Shown; 2] {
-        match self.reference_is_a {
-            true => [&self.reference, &self.candidate],
-            false => [&self.candidate, &self.reference],
-        }
+    pub fn content(&self) -> io::Result<Content> {
+        Ok(serde_json::from_str(
+            &self.content.text().map_err(io::Error::other)?,
+        )?)
+    }
+
+    /// The same with the answers as A and B.
+    pub fn blind(&self) -> io::Result<Content> {
+        let mut content = self.content()?;
+        content
+            .answers
+            .rotate_left(usize::from(!self.reference_is_a));
+        Ok(content)
     }
 
     pub fn ruling(&self, choice: Choice) -> Ruling {
@@ -139,6 +168,7 @@ impl Item {
             ruling,
             note: note.trim().to_owned(),
             labeller: labeller.to_owned(),
+            note_by: None,
             time: jiff::Timestamp::now(),
         }
     }

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use super::ReviewQueue;
-use super::queue::{Choice, Item};
+use super::queue::{Choice, Content, Item};
 use crate::project::LabelFile;
 use crate::records::Labels;
 use crate::report::web;
@@ -47,11 +47,14 @@ struct Session {
 }
 
 /// The reviewer's view of one label.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Submitted {
     choice: Option<Choice>,
     note: String,
+    /// What the page showed before this change.
+    #[serde(default)]
+    was: Option<Box<Submitted>>,
 }
 
 type Reply<T> = Result<T, (StatusCode, String)>;
@@ -177,7 +180,7 @@ async fn list(State(session): State<Arc<Session>>) -> Reply<Json<Value>> {
     };
     let cases: Vec<Value> = session.queue.items.iter().map(case).collect();
     Ok(Json(
-        json!({ "labeller": session.labeller, "cases": cases }),
+        json!({ "labeller": session.labeller, "strata": session.queue.strata, "cases": cases }),
     ))
 }
 
@@ -195,9 +198,12 @@ async fn show(
     Path(answers): Path<String>,
 ) -> Reply<Json<Value>> {
     let item = session.item(&answers)?;
-    let [a, b] = item.blind();
+    let Content {
+        question,
+        answers: [a, b],
+    } = item.blind().map_err(our_fault)?;
     Ok(Json(
-        json!({ "task": item.task, "id": item.id, "question": item.question, "a": a, "b": b }),
+        json!({ "task": item.task, "id": item.id, "question": question, "a": { "text": a }, "b": { "text": b } }),
     ))
 }
 
@@ -205,16 +211,24 @@ async fn save(
     State(session): State<Arc<Session>>,
     Path(answers): Path<String>,
     Json(submitted): Json<Submitted>,
-) -> Reply<StatusCode> {
+) -> Reply<Json<Value>> {
     let item = session.item(&answers)?;
     if submitted.note.chars().count() > LONGEST_NOTE {
         let limit = format!("a note may have at most {LONGEST_NOTE} characters");
         return Err((StatusCode::UNPROCESSABLE_ENTITY, limit));
     }
     let ruling = submitted.choice.map(|choice| item.ruling(choice));
-    let label = item.label(&answers, ruling, &submitted.note, &session.labeller);
+    let (mut label, was) = (
+        item.label(&answers, ruling, &submitted.note, &session.labeller),
+        submitted.was.unwrap_or_default(),
+    );
+    if let Some(stored) = session.file.read().map_err(our_fault)?.get(&answers) {
+        label = label.over(stored, (was.choice.map(|it| item.ruling(it)), &was.note));
+    }
+    let saved =
+        json!({ "choice": label.ruling.and_then(|it| item.choice(it)), "note": label.note });
     session.file.append(&[label]).map_err(our_fault)?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(Json(saved))
 }
 
 impl Session {
@@ -224,6 +238,6 @@ impl Session {
     }
 }
 
-fn our_fault(error: Error) -> (StatusCode, String) {
+fn our_fault(error: impl ToString) -> (StatusCode, String) {
     (StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
 }

@@ -14,8 +14,12 @@ use std::time::Duration;
 
 use axum::extract::Path;
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
+use axum::serve::Listener;
 use axum::{Json, Router, middleware};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
 use serde_json::json;
 use tokio::net::{TcpListener, TcpSocket};
 
@@ -36,6 +40,8 @@ use traffic::Traffic;
 const GRACE: Duration = Duration::from_secs(30);
 /// Then their errors get this long to reach the clients.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+/// It also ends a connection that is idle between requests.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
 /// Connections that the system holds until they are accepted. A burst must not overflow it.
 const BACKLOG: u32 = 1024;
 
@@ -102,9 +108,7 @@ async fn serve(
     console::print(format_args!("serving `{name}` at http://{address}/v1"))
         .unwrap_or_else(console::warn);
     let stopping = CancellationToken::new();
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let serving = axum::serve(listener, routes(server.clone(), key))
-        .with_graceful_shutdown(stopping.clone().cancelled_owned());
+    let serving = accept(listener, routes(server.clone(), key), &stopping);
     let closing = async {
         signals.next().await;
         stopping.cancel();
@@ -114,9 +118,28 @@ async fn serve(
         tokio::time::sleep(LAST_WORDS).await;
     };
     tokio::select! {
-        served = serving.into_future() => served,
+        () = serving => Ok(()),
         () = closing => Ok(()),
     }
+}
+
+/// `axum::serve` has no time-out for a request's headers.
+async fn accept(mut listener: TcpListener, routes: Router, stopping: &CancellationToken) {
+    let (connections, mut http) = (GracefulShutdown::new(), http1::Builder::new());
+    http.timer(TokioTimer::new())
+        .header_read_timeout(HEADER_TIMEOUT);
+    while let Some((connection, _)) = stopping
+        .run_until_cancelled(Listener::accept(&mut listener))
+        .await
+    {
+        let _ = connection.set_nodelay(true);
+        tokio::spawn(connections.watch(http.serve_connection(
+            TokioIo::new(connection),
+            TowerToHyperService::new(routes.clone()),
+        )));
+    }
+    drop(listener);
+    connections.shutdown().await;
 }
 
 fn routes(server: Arc<Server>, key: Option<Key>) -> Router {

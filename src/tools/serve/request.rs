@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::error::ApiError;
 use crate::chat::{Request, TOKEN_LIMITS};
-use crate::util::files::repair_surrogates;
+use crate::util::files::{parse_folded, repair_surrogates};
 use crate::util::secrets;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -26,7 +26,9 @@ impl ClientRequest {
         let bytes = bytes.map_err(|_| ApiError::TooSlow)??;
         let text = std::str::from_utf8(&bytes).map_err(unreadable)?;
         let text = repair_surrogates(text.trim_start_matches('\u{feff}'));
-        let mut fields: Map<String, Value> = serde_json::from_str(&text).map_err(unreadable)?;
+        let Value::Object(mut fields) = parse_folded(&text).map_err(unreadable)? else {
+            return Err(unreadable("it is not an object"));
+        };
         // To OpenAI, a null parameter is one that was not given.
         fields.retain(|_, value| !value.is_null());
         // A client's key in the body must reach neither the arm's server nor the log.

@@ -13,6 +13,7 @@ use crate::output::NamedFile;
 use crate::records::Reply;
 use crate::util::console;
 use crate::util::error::{Error, Result};
+use crate::util::files::unfolded;
 use crate::util::system::lock;
 
 pub struct Traffic {
@@ -44,7 +45,7 @@ impl Traffic {
             }
             Err(error) => line["response"] = error.json(),
         }
-        let line = format!("{line}\n");
+        let line = unfolded(format!("{line}\n"));
         let file = lock(&self.file);
         let written = file
             .append()

@@ -8,7 +8,7 @@ use super::sweep::{Sequence, StoredRun, Sweep, THRESHOLDS};
 use super::{calibration, labels};
 use crate::config::spelling::quoted;
 use crate::config::{Arm, ArmKind};
-use crate::expr::{Expr, Scope};
+use crate::expr::{Expr, Row, Scope};
 use crate::records::tuning::{Calibration, Pipeline, Setting};
 use crate::records::{Hop, LOGGED, Reply, Trace};
 use crate::replay::arms::logged_hop;
@@ -84,8 +84,9 @@ impl<'a> CascadeSweep<'a> {
         Ok(Fork {
             first: self
                 .stored
-                .reader
-                .parse_stage(self.first, first.reply.clone(), case)?,
+                .answers
+                .reader(case)?
+                .parse_stage(self.first, first.reply.clone())?,
             kept: score(None)?,
             passed_on: match then {
                 Some(Ok(then)) => Some(Ok(score(Some(then))?)),
@@ -132,7 +133,14 @@ impl<'a> CascadeSweep<'a> {
         let accept = accept.map(|text| Expr::compile(text, "tune")).transpose()?;
         let mut accepted = vec![false; self.forks.len()];
         for (case, fork) in self.valid() {
-            let scope = Scope::new(self.stored.comparison.case(case).row(), &fork.first);
+            // No rule that is tried reads the row.
+            let scope = Scope::new(
+                Row {
+                    cells: self.stored.comparison.case(case).cells,
+                    ..Row::EMPTY
+                },
+                &fork.first,
+            );
             accepted[case] = accept
                 .as_ref()
                 .map_or(Ok(true), |accept| accept.holds(&scope))?;

@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::records::Format;
 use crate::records::tuning::{Chosen, Tried};
 use crate::report::{Search, Tuning};
-use crate::scoring::{Scorer, Texts};
+use crate::scoring::{Scorer, TaskAnswers, Texts};
 use crate::util::error::{Error, Result};
 use crate::util::text::unused_name;
 use crate::verdict::{self, Evidence, Withheld};
@@ -37,10 +37,7 @@ pub fn tune(project: &Project<'_>) -> Result<Tuning> {
     let parsed: Vec<_> = project
         .linted_answers(&cases, &requests, &answers)
         .collect::<Result<_>>()?;
-    let tasks: Vec<_> = parsed
-        .iter()
-        .map(|task| project.with_what_is_stored(task.score_with_check(config)?))
-        .collect::<Result<_>>()?;
+    let tasks = project.with_what_is_stored(parsed.iter().map(TaskAnswers::score_with_check))?;
     let judgement = verdict::judge(Evidence::of_scores(config, &tasks));
     let (arms, texts) = (
         arms_to_tune(config, !workspace.arms.is_empty())?,
@@ -61,8 +58,8 @@ pub fn tune(project: &Project<'_>) -> Result<Tuning> {
                 comparison: Comparison::new(config, task.scores, &arm.name),
                 quality: own.comparison.quality_measure(),
                 texts: &texts,
-                reader: &parsed.reader,
-                scorer: Scorer::new(config, parsed, task.scores.symbols.clone()).into(),
+                answers: parsed,
+                scorer: Scorer::new(parsed, task.scores.symbols.clone()).into(),
             };
             searches.push(search(&stored, arm, arms.len(), &own.withheld)?);
         }

@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 
 use crate::analysis::Comparison;
+use crate::records::Reply;
 use crate::records::report::Quality;
 use crate::records::tuning::{Calibration, Pipeline, Setting};
-use crate::records::{Attempt, Reply};
-use crate::scoring::{Missing, Outcome, ReplyReader, Score, Scorer, Texts};
+use crate::scoring::{Missing, Outcome, Score, Scorer, TaskAnswers, Texts};
 use crate::stats::Observation;
 use crate::util::error::Result;
 
@@ -38,7 +38,7 @@ pub struct StoredRun<'a> {
     pub comparison: Comparison<'a>,
     pub quality: Quality,
     pub texts: &'a Texts<'a>,
-    pub reader: &'a ReplyReader<'a>,
+    pub answers: &'a TaskAnswers<'a, 'a>,
     pub scorer: RefCell<Scorer<'a, 'a>>,
 }
 
@@ -50,11 +50,12 @@ impl StoredRun<'_> {
     pub fn reply(&self, arm: &str, case: usize) -> Result<Reply, Missing> {
         let stored = self
             .texts
-            .stored(self.comparison.case(case), arm, Attempt::FIRST);
+            .stored(self.comparison.case(case), arm)
+            .ok_or(Missing::NotAsked)?;
         stored
-            .ok_or(Missing::NotAsked)?
             .result
             .clone()
+            .and_then(|it| it.load().map_err(|error| error.to_string()))
             .map_err(Missing::Failed)
     }
 

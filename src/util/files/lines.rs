@@ -1,13 +1,16 @@
 //! JSON Lines files that one stage writes and the next reads.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::repair_surrogates;
 use crate::util::error::{Error, Result};
+
+/// Twice the limit of a log's row, since a preset repeats parts of it.
+const LONGEST_LINE: usize = 256 << 20;
 
 /// Reads every line that is not blank with `parse`, whose error gains the file and line.
 pub fn read_json_lines<T>(
@@ -20,18 +23,32 @@ pub fn read_json_lines<T>(
         .utf8_passthru(true)
         .strip_bom(true)
         .build(file);
-    let mut records = Vec::new();
-    for (index, line) in BufReader::with_capacity(1 << 16, decoded)
-        .lines()
-        .enumerate()
-    {
-        let located = |cause| Error::input(format!("{}:{}: {cause}", path.display(), index + 1));
-        let line = line.map_err(|error| located(error.to_string()))?;
+    let (mut records, mut reader) = (Vec::new(), BufReader::with_capacity(1 << 16, decoded));
+    for number in 1_u64.. {
+        let (located, mut line) = (
+            |cause| Error::input(format!("{}:{number}: {cause}", path.display())),
+            String::new(),
+        );
+        match reader
+            .by_ref()
+            .take(LONGEST_LINE as u64)
+            .read_line(&mut line)
+            .map_err(|error| located(error.to_string()))?
+        {
+            0 => break,
+            LONGEST_LINE => {
+                return Err(located(format!(
+                    "this line is longer than the limit of {} MB",
+                    LONGEST_LINE >> 20
+                )));
+            }
+            _ => {}
+        }
         if line.starts_with(LFS_POINTER.0) {
             return Err(located(format!("this is {}", LFS_POINTER.1)));
         }
         if !line.trim().is_empty() {
-            records.push(parse(&repair_surrogates(&line)).map_err(located)?);
+            records.push(parse(&repair_surrogates(line.trim_end())).map_err(located)?);
         }
     }
     Ok(records)

@@ -1,6 +1,8 @@
 //! Text as editors and loggers save it.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -10,10 +12,21 @@ use serde::de::DeserializeOwned;
 
 use crate::util::error::{Error, Result};
 
+const LARGEST_FILE: u64 = 256 << 20;
+
 /// Reads a config, template or schema: UTF-8, or whatever its byte order mark says, with CRLF as LF.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path)
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
         .map_err(|error| Error::input(format!("cannot read {}: {error}", path.display())))?;
+    if bytes.len() as u64 > LARGEST_FILE {
+        return Err(Error::input(format!(
+            "{} is larger than the limit of {} MB for such a file",
+            path.display(),
+            LARGEST_FILE >> 20
+        )));
+    }
     let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
     let body = &bytes[mark..];
     match encoding.decode_without_bom_handling_and_without_replacement(body) {

@@ -10,6 +10,8 @@ use super::names::{
 };
 use super::{Secrets, hide_labelled};
 
+use crate::util::files::{parse_folded, unfolded};
+
 /// The fields that hold what a model read or wrote, or what it may write, in any API.
 const CONTENT: [&str; 20] = [
     "arguments",
@@ -132,6 +134,8 @@ pub struct Needed {
     pub whole: Vec<Vec<String>>,
     /// What a template shows. A client's key within it would go to the candidate, so that goes.
     pub shown: Vec<Vec<String>>,
+    /// All that any expression or template reads.
+    pub read: Vec<Vec<String>>,
 }
 
 pub fn remove_from_row(row: &mut Value, needed: &Needed) -> Removed {
@@ -326,12 +330,12 @@ impl<'a> Walk<'a> {
         let start = text.trim_start();
         if start.starts_with(['{', '[', '"'])
             && !is_credential(name, text)
-            && let Ok(mut held) = serde_json::from_str::<Value>(text)
+            && let Ok(mut held) = parse_folded(text)
         {
             let before = held.clone();
             let stays = self.value(&mut held, name, context);
             if held != before {
-                *text = held.to_string();
+                *text = unfolded(held.to_string()).into_owned();
             }
             return stays;
         }
@@ -390,6 +394,7 @@ mod tests {
         Needed {
             whole: names.iter().map(|name| vec![name.to_string()]).collect(),
             shown: Vec::new(),
+            read: Vec::new(),
         }
     }
 

@@ -73,10 +73,14 @@ impl Child {
     }
 
     /// Writes from another thread, since a child may fill its output before it has read its input.
-    pub fn feed(&mut self, input: Vec<u8>) {
+    pub fn feed(&mut self, input: impl IntoIterator<Item = String> + Send + 'static) {
         if let Some(mut stdin) = self.group.leader.stdin.take() {
             // A child that stops reading shows in its exit status or in its output.
-            std::thread::spawn(move || stdin.write_all(&input));
+            std::thread::spawn(move || {
+                input
+                    .into_iter()
+                    .try_for_each(|it| stdin.write_all(it.as_bytes()))
+            });
         }
     }
 

@@ -36,5 +36,8 @@ pub fn map_in_parallel<T: Send, R: Send>(
 
 /// This is not generic, so the code that starts a thread is compiled once.
 fn on_threads(threads: usize, work: &(dyn Fn() + Sync)) {
-    thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+    match threads {
+        1 => work(),
+        _ => thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work)))),
+    }
 }

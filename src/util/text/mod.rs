@@ -1,10 +1,18 @@
 //! Users' text on its way out: kept as text, and cut to size.
 
 mod cell;
+mod differences;
 mod hints;
+mod script;
+
+use std::borrow::Cow;
+
+use super::files::Fingerprint;
 
 pub use cell::{cell_text, text_cell};
+pub use differences::clip_pair;
 pub use hints::{invisible_space, nearest, suggest};
+pub use script::{is_unspaced, script_of};
 
 /// Spells out the characters that would steer a terminal or reorder the text around them.
 pub fn printable(text: &str) -> String {
@@ -29,13 +37,37 @@ pub fn one_line(text: &str) -> String {
 
 /// At most about `longest` characters. The middle goes, since a prompt's point is often at its end.
 pub fn clip(text: &str, longest: usize) -> String {
-    if text.chars().count() <= longest {
+    if text.chars().nth(longest).is_none() {
         return text.to_owned();
     }
     let mut starts = text.char_indices().map(|(at, _)| at);
     let head = starts.nth(longest / 2).unwrap_or(0);
     let tail = starts.rev().take(longest / 2).last().unwrap_or(text.len());
     format!("{} […] {}", &text[..head], &text[tail..])
+}
+
+/// Where an abridged text has lost its middle.
+const GAP: &str = " […";
+
+/// A long text as its two ends and a digest, so that only equal texts stay equal.
+pub fn abridged(text: &str) -> Cow<'_, str> {
+    const LONGEST: usize = 240;
+    const END: usize = 40;
+    if text.len() <= LONGEST {
+        return Cow::Borrowed(text);
+    }
+    let (head, tail) = (
+        &text[..text.floor_char_boundary(END)],
+        &text[text.ceil_char_boundary(text.len() - END)..],
+    );
+    Cow::Owned(format!(
+        "{head}{GAP}{}…] {tail}",
+        &Fingerprint::new().with(text).hex()[..16]
+    ))
+}
+
+pub fn may_be_abridged(text: &str) -> bool {
+    text.contains(GAP)
 }
 
 /// `name`, or else the first of `name-2`, `name-3` and so on that is free.

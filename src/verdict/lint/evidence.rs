@@ -1,23 +1,22 @@
 //! Mistakes that show only against the drawn rows and their answers.
 
 use indexmap::IndexSet;
-use serde_json::Value;
 
+use super::seen::{FACTS, Presence, Seen};
 use super::settings::{declared_decisions, one_of};
-use super::{frozen, removed, spelling, uses};
+use super::{removed, spelling, uses};
 use crate::config::Config;
-use crate::expr::{Expr, Found, Names, walk};
-use crate::records::{Case, INVALID, Manifest};
-use crate::scoring::{Invalid, ParsedAnswer, TaskAnswers};
+use crate::expr::Expr;
+use crate::records::{Case, INVALID, Manifest, TaskCounts};
+use crate::scoring::TaskAnswers;
 use crate::util::error::{Error, Result};
-use crate::util::text::suggest;
 
 /// Before any request: `all` need hold no more than the logged answers.
 pub fn against_sample(
     config: &Config,
     manifest: &Manifest,
     cases: &[Case],
-    all: &TaskAnswers<'_>,
+    all: &TaskAnswers<'_, '_>,
 ) -> Result<()> {
     let task = all.task;
     removed::check(config, task, &all.cases)?;
@@ -29,45 +28,54 @@ pub fn against_sample(
     if config.base.is_some() {
         return Ok(());
     }
-    frozen::check(manifest, all)?;
-    let logged: Vec<&ParsedAnswer> = all.logged().iter().flatten().collect();
+    let seen = Seen::of(config, all)?;
+    if seen.moved > 0
+        && manifest
+            .tasks
+            .get(&task.name)
+            .is_some_and(|it| it.made_from == TaskCounts::FROZEN)
+    {
+        return Err(Error::input(format!(
+            "{}: {} frozen cases of the task `{}` would fall in other strata under the present \
+             config; draw the sample again, or restore the strata",
+            task.place, seen.moved, task.name
+        )));
+    }
     let rules = &task.base.answer_rules;
     if let Some(decision) = rules.decision.as_ref().filter(|_| rules.schema.is_none()) {
         for read in decision.reads().iter().filter(|read| !read.guarded) {
-            check_answer_field(&read.path, &logged).map_err(|cause| decision.error(cause))?;
+            check_answer_field(&read.path, &seen).map_err(|cause| decision.error(cause))?;
         }
     }
-    if let Some(first) = logged
-        .first()
-        .filter(|_| !logged.iter().any(|answer| answer.is_valid()))
+    if let Some((why, text)) = seen
+        .first_invalid
+        .as_ref()
+        .filter(|_| !seen.has_a_valid_answer)
     {
         return Err(Error::input(format!(
-            "{}: every logged answer of the task `{}` is invalid ({}), such as {:?}; check \
+            "{}: every logged answer of the task `{}` is invalid ({why}), such as {text:?}; check \
              `logged`, `schema`, `decision`, `labels` and `rules`",
-            task.place,
-            task.name,
-            first.invalid.as_ref().map_or("", Invalid::as_str),
-            crate::util::text::clip(&first.shown(), 120)
+            task.place, task.name
         )));
     }
-    spelling::check_labels(all)?;
-    spelling::check_truths(all)?;
-    check_literals(config, all, false)
+    spelling::check_labels(task, &seen)?;
+    spelling::check_truths(task, &seen)?;
+    check_literals(config, all, &seen, false)
 }
 
 /// Once the arms have answered.
-pub fn against_answers(config: &Config, all: &TaskAnswers<'_>) -> Result<()> {
-    let answers: Vec<&ParsedAnswer> = all.all_answers().collect();
+pub fn against_answers(config: &Config, all: &TaskAnswers<'_, '_>) -> Result<()> {
+    let seen = Seen::of(config, all)?;
     for usage in uses(config, all.task) {
         for read in usage.expr.reads().iter().filter(|read| !read.guarded) {
             let (rules, path) = usage.resolve(&read.path, config, all.task);
             if rules.schema.is_none() {
-                check_answer_field(path, &answers).map_err(|cause| usage.expr.error(cause))?;
+                check_answer_field(path, &seen).map_err(|cause| usage.expr.error(cause))?;
             }
         }
     }
-    spelling::check_field_values(config, all)?;
-    check_literals(config, all, true)
+    spelling::check_field_values(config, all.task, &seen)?;
+    check_literals(config, all, &seen, true)
 }
 
 fn check_row_fields(expr: &Expr, manifest: &Manifest, cases: &[Case]) -> Result<()> {
@@ -77,29 +85,27 @@ fn check_row_fields(expr: &Expr, manifest: &Manifest, cases: &[Case]) -> Result<
         .filter(|read| !read.guarded && read.path[0] == "row")
     {
         if !manifest.fields_seen.contains(&read.path.join(".")) {
-            check_present(
-                &read.path,
-                cases.iter().map(|case| &case.row),
-                "no drawn row",
-            )
-            .map_err(|cause| expr.error(cause))?;
+            let mut presence = Presence::default();
+            for case in cases {
+                presence.see(&read.path, &case.load_row()?.fields);
+                if presence.is_whole(&read.path) {
+                    break;
+                }
+            }
+            presence
+                .check(&read.path, "no drawn row")
+                .map_err(|cause| expr.error(cause))?;
         }
     }
     Ok(())
 }
 
-fn check_answer_field(path: &[String], answers: &[&ParsedAnswer]) -> Result<(), String> {
-    let parsed = answers.iter().filter_map(|answer| answer.answer.as_ref());
-    match path.first().map(String::as_str) {
+fn check_answer_field(path: &[String], seen: &Seen) -> Result<(), String> {
+    match (seen.paths.get(path), path.first().map(String::as_str)) {
         // Where nothing parsed, the answers are invalid, and the report says so.
-        Some("answer") if parsed.clone().next().is_some() => {
-            check_present(path, parsed, "no answer")
-        }
-        Some(name @ ("confidence" | "latency" | "prompt_tokens" | "completion_tokens"))
-            if answers.iter().any(|answer| answer.is_valid())
-                && answers
-                    .iter()
-                    .all(|answer| matches!(answer.get(name), Found::Nothing)) =>
+        (Some((presence, _)), _) if presence.is_tried => presence.check(path, "no answer"),
+        (_, Some(name))
+            if FACTS.contains(&name) && seen.has_a_valid_answer && !seen.facts.contains(name) =>
         {
             let or = if name == "latency" {
                 ", or ask an endpoint without --offline"
@@ -114,48 +120,20 @@ fn check_answer_field(path: &[String], answers: &[&ParsedAnswer]) -> Result<(), 
     }
 }
 
-/// Whether any of `values` has the keys that follow the path's first name.
-fn check_present<'a>(
-    path: &[String],
-    values: impl Iterator<Item = &'a Value> + Clone,
-    none: &str,
-) -> Result<(), String> {
-    let steps = &path[1..];
-    let has = |steps: &[String]| values.clone().any(|value| walk(value, steps).is_some());
-    let Some(lacking) = (0..steps.len()).find(|last| !has(&steps[..=*last])) else {
-        return Ok(());
-    };
-    let mut names = IndexSet::new();
-    for parent in values
-        .clone()
-        .filter_map(|value| walk(value, &steps[..lacking]))
-    {
-        names.extend(
-            parent
-                .as_object()
-                .into_iter()
-                .flat_map(|fields| fields.keys().cloned()),
-        );
-    }
-    Err(format!(
-        "{none} has `{}` ({}); if it may be absent, guard it with `is defined` or `default`",
-        path[..=lacking + 1].join("."),
-        suggest(&steps[lacking], names.iter().map(String::as_str))
-    ))
-}
-
 /// Literals compared with strata, truths, tools and undeclared decisions must have been seen.
-fn check_literals(config: &Config, all: &TaskAnswers<'_>, all_answered: bool) -> Result<()> {
+fn check_literals(
+    config: &Config,
+    all: &TaskAnswers<'_, '_>,
+    seen: &Seen,
+    all_answered: bool,
+) -> Result<()> {
     let task = all.task;
     let declared = declared_decisions(&task.base.answer_rules).unwrap_or_default();
-    let seen = all
-        .all_answers()
-        .map(|answer| &answer.decision)
-        .chain(all.truths.iter().flatten());
     let decisions = unique(
         declared
             .iter()
-            .chain(seen)
+            .chain(&seen.decisions)
+            .chain(&seen.truths)
             .map(String::as_str)
             .chain([INVALID]),
     );
@@ -167,12 +145,7 @@ fn check_literals(config: &Config, all: &TaskAnswers<'_>, all_answered: bool) ->
             .chain(by_decision)
             .map(String::as_str),
     );
-    let tools = unique(
-        all.all_answers()
-            .flat_map(|answer| &answer.reply.tool_calls)
-            .map(|call| call.name.as_str()),
-    );
-
+    let tools = Vec::from_iter(seen.tools.iter().cloned());
     for usage in uses(config, task) {
         for comparison in usage
             .expr

@@ -4,9 +4,9 @@
 //! its logged answers, and last on the arms' answers.
 
 mod evidence;
-mod frozen;
 mod removed;
 mod schema;
+mod seen;
 mod settings;
 mod spelling;
 mod warnings;

@@ -14,7 +14,19 @@ use crate::util::secrets::may_be_content;
 const MOST_NAMED: usize = 10;
 
 pub(super) fn check(config: &Config, task: &Task, cases: &[&Case]) -> Result<()> {
-    let gone: BTreeSet<&str> = cases.iter().flat_map(|case| lost_by(case)).collect();
+    let mut gone: BTreeSet<&str> = BTreeSet::new();
+    for case in cases {
+        if !case.removed.iter().all(|field| gone.contains(&**field)) {
+            // Text that only had a key taken out of it is still there.
+            let row = case.load_row()?.fields;
+            gone.extend(
+                case.removed
+                    .iter()
+                    .map(String::as_str)
+                    .filter(|field| !has_field(&row, field)),
+            );
+        }
+    }
     check_expressions(config, task, &gone)?;
     check_templates_and_programs(config, task, &gone)
 }
@@ -62,12 +74,6 @@ fn check_templates_and_programs(config: &Config, task: &Task, gone: &BTreeSet<&s
         task.name
     );
     Err(Error::input(choice(&missed, &reader)).at(&task.place))
-}
-
-/// Text that only had a key taken out of it is still there.
-fn lost_by(case: &Case) -> impl Iterator<Item = &str> {
-    let removed = case.removed.iter().map(String::as_str);
-    removed.filter(|field| !has_field(&case.row, field))
 }
 
 /// A stored path joins its steps with dots, and a name such as `url.full` holds some of its own.

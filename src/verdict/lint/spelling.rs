@@ -2,11 +2,11 @@
 
 use indexmap::IndexSet;
 
+use super::seen::{LONGEST_LABEL, Seen};
 use super::settings::declared_decisions;
 use super::{Use, uses};
-use crate::config::{AnswerRules, Config, Task};
-use crate::expr::walk;
-use crate::scoring::{Contract, Habits, ParsedAnswer, TaskAnswers, accepted_by, parse_answer};
+use crate::config::{Config, Task};
+use crate::records::INVALID;
 use crate::util::error::{Error, Result};
 
 /// The known value that `text` is another spelling of, unless it is itself known.
@@ -19,14 +19,14 @@ pub(super) fn respelt<'a>(text: &str, known: &IndexSet<&'a str>) -> Option<&'a s
     };
     let digits =
         |text: &str| -> String { text.chars().filter(|letter| letter.is_numeric()).collect() };
-    if known.contains(text) || text.len() > 100 || !text.contains(char::is_alphabetic) {
+    if known.contains(text) || text.len() > LONGEST_LABEL || !text.contains(char::is_alphabetic) {
         return None;
     }
     let wanted = plain(text);
     known
         .iter()
         .copied()
-        .filter(|other| other.len() <= 100)
+        .filter(|other| other.len() <= LONGEST_LABEL)
         .find(|other| {
             let found = plain(other);
             // Short words and numbered labels are one letter apart by nature.
@@ -37,61 +37,39 @@ pub(super) fn respelt<'a>(text: &str, known: &IndexSet<&'a str>) -> Option<&'a s
 }
 
 /// A misspelt label would make a whole class of production's answers invalid, and hide it from gates.
-pub(super) fn check_labels(all: &TaskAnswers<'_>) -> Result<()> {
-    let task = all.task;
-    let Some(labels) = &task.base.answer_rules.labels else {
-        return Ok(());
-    };
-    let logged = logged_decisions(all);
+pub(super) fn check_labels(task: &Task, seen: &Seen) -> Result<()> {
+    let labels = task.base.answer_rules.labels.iter().flatten();
     let unused: IndexSet<&str> = labels
-        .iter()
+        .filter(|it| !seen.logged_decisions.contains(*it))
         .map(String::as_str)
-        .filter(|label| !logged.contains(label))
         .collect();
-    let any_label = AnswerRules {
-        labels: None,
-        ..task.base.answer_rules.clone()
-    };
-    for (case, answer) in all.cases.iter().zip(all.logged()) {
-        let Some(answer) = answer.as_ref().ok().filter(|answer| !answer.is_valid()) else {
-            continue;
-        };
-        let said = parse_answer(
-            answer.reply.clone(),
-            &any_label,
-            &Contract::default().with_habits(Habits::PRODUCTION),
-            case.row(),
-        )?;
-        if let Some(label) = respelt(&said.decision, &unused).filter(|_| said.is_valid()) {
-            return Err(Error::input(format!(
-                "{}: no logged answer has the label `{label}`, but some say `{}`; mend `labels`, \
-                 or list both",
-                task.place, said.decision
-            )));
-        }
+    match seen
+        .unlisted
+        .iter()
+        .find_map(|said| Some((said, respelt(said, &unused)?)))
+    {
+        Some((said, label)) => Err(Error::input(format!(
+            "{}: no logged answer has the label `{label}`, but some say `{said}`; fix `labels`, or list both",
+            task.place
+        ))),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 /// A truth that no decision can equal makes both sides wrong, and so hides any loss of accuracy.
-pub(super) fn check_truths(all: &TaskAnswers<'_>) -> Result<()> {
-    let task = all.task;
+pub(super) fn check_truths(task: &Task, seen: &Seen) -> Result<()> {
     let Some(expr) = task.truth.as_ref().filter(|_| task.graders.is_none()) else {
         return Ok(());
     };
     let declared = declared_decisions(&task.base.answer_rules);
-    let accepted = Vec::from_iter(all.truths.iter().flatten().flat_map(|it| accepted_by(it)));
-    let truths: IndexSet<&str> = accepted
-        .iter()
-        .chain(all.truths.iter().flatten())
-        .map(String::as_str)
-        .collect();
+    let truths: IndexSet<&str> = seen.truths.iter().map(String::as_str).collect();
     let mut decisions: IndexSet<&str> = match &declared {
         Some(declared) => declared.iter().map(String::as_str).collect(),
-        None => all
-            .all_answers()
-            .filter(|answer| answer.is_valid())
-            .map(|answer| answer.decision.as_str())
+        None => seen
+            .decisions
+            .iter()
+            .map(String::as_str)
+            .filter(|it| *it != INVALID)
             .collect(),
     };
     const ADVICE: &str = "spell the truth as the decisions are, with a filter such as `| lower`, \
@@ -121,24 +99,19 @@ pub(super) fn check_truths(all: &TaskAnswers<'_>) -> Result<()> {
 }
 
 /// Without a schema, a literal that no answer's field has while a near spelling occurs.
-pub(super) fn check_field_values(config: &Config, all: &TaskAnswers<'_>) -> Result<()> {
-    for usage in uses(config, all.task) {
+pub(super) fn check_field_values(config: &Config, task: &Task, seen: &Seen) -> Result<()> {
+    for usage in uses(config, task) {
         for comparison in usage.expr.comparisons() {
-            let (rules, path) = usage.resolve(&comparison.path, config, all.task);
-            let (Some(literal), [root, steps @ ..]) = (comparison.literal.as_str(), path) else {
+            let (rules, path) = usage.resolve(&comparison.path, config, task);
+            let (Some(literal), Some((_, values))) =
+                (comparison.literal.as_str(), seen.paths.get(path))
+            else {
                 continue;
             };
-            if root != "answer" || rules.schema.is_some() || !comparison.equality {
-                continue;
-            }
-            let values: Vec<_> = all
-                .all_answers()
-                .filter_map(|answer| walk(answer.answer.as_ref()?, steps))
-                .collect();
-            if let Some(seen) = respelt(
-                literal,
-                &values.iter().filter_map(|value| value.as_str()).collect(),
-            ) {
+            if rules.schema.is_none()
+                && comparison.equality
+                && let Some(seen) = respelt(literal, &values.iter().map(String::as_str).collect())
+            {
                 return Err(usage.expr.error(format!(
                     "no answer has `{literal}` there; did you mean `{seen}`? If not, list both in \
                      a `schema`"
@@ -170,12 +143,4 @@ pub(super) fn check_filtered_decisions<'a>(
         }
     }
     Ok(())
-}
-
-fn logged_decisions<'a>(all: &'a TaskAnswers<'_>) -> IndexSet<&'a str> {
-    all.logged()
-        .iter()
-        .flatten()
-        .map(|answer: &ParsedAnswer| answer.decision.as_str())
-        .collect()
 }

@@ -143,7 +143,7 @@ fn slips_are_refused_with_their_cause() {
         (
             "max_wait = 0",
             "what_if = { growth = 1e9 }",
-            "more than 50 million requests",
+            "more than 10 million requests",
         ),
         (
             "max_wait = 0",

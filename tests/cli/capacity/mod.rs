@@ -1,4 +1,4 @@
-//! `understudy capacity`, and the queue and the bill in a run's verdict.
+//! `understudy capacity`, and capacity and cost in a run's verdict.
 
 mod arrivals;
 mod demo;

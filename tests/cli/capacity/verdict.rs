@@ -1,4 +1,4 @@
-//! Gates on the queue and the bill.
+//! Gates on capacity and cost.
 
 use serde_json::{Value, json};
 

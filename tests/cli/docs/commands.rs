@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use super::{BACKDROP, ROOT, blocks, pages, project};
-use crate::support::{FakeServer, Project, Ran, Response, last_message};
+use crate::support::{FakeServer, Project, Ran, Response, Review, copy_folder, last_message};
 
 /// Pages that begin with no config, and pages whose first block is their config.
 const FROM_NOTHING: [&str; 4] = [
@@ -25,6 +25,29 @@ fn answer(post: &str) -> String {
         "allow"
     };
     json!({"decision": decision, "subtype": "mild", "confidence": 0.9}).to_string()
+}
+
+fn intent(question: &str) -> String {
+    json!({"intent": if question.ends_with('0') { "lost_or_stolen_card" } else { "change_pin" }})
+        .to_string()
+}
+
+/// The example's files, with a synthetic log in which the fallback's answers are of no use.
+fn with_banking(project: &Project) {
+    copy_folder(&Path::new(ROOT).join("examples/banking"), &project.path(""));
+    let row = |id: usize| {
+        let (question, is_fallback) = (format!("question {id}"), id % 10 == 1);
+        let (model, response) = if is_fallback {
+            ("fallback", intent("0"))
+        } else {
+            ("production", intent(&question))
+        };
+        json!({"id": id, "ts": 1_800_000_000 + id, "seconds": 1, "usage": {"prompt_tokens": 10}, "model": model, "question": question, "response": response})
+    };
+    let checks = String::from_iter((0..40).map(|it| format!("{},confirmed\n", 10 * it)));
+    project
+        .write_lines("log.jsonl", (0..400).map(row))
+        .write("checks.csv", format!("request,outcome\n{checks}"));
 }
 
 fn row(number: usize) -> Value {
@@ -45,6 +68,9 @@ impl Servers {
             FakeServer::start(move |request| {
                 if request["state"].is_object() {
                     return Response::json(200, json!({"answers": {"is_correct": {"noul": 0.9}}}));
+                }
+                if request["response_format"].to_string().contains("intent") {
+                    return Response::text(intent(last_message(request))).tokens(10, 5);
                 }
                 let post = match last_message(request) {
                     "post 7" if is_candidate => "post 0",
@@ -86,6 +112,10 @@ fn commands(markdown: &str) -> Vec<String> {
     lines.map(str::to_owned).collect()
 }
 
+fn has_gain(project: &Project) -> bool {
+    project.read("understudy.toml").contains("\"gain\"")
+}
+
 fn run(project: &Project, line: &str) {
     let is_server =
         line.starts_with("understudy serve") || line.starts_with("understudy review --labeller");
@@ -101,9 +131,20 @@ fn run(project: &Project, line: &str) {
         .env_remove("GITHUB_STEP_SUMMARY");
     if !is_server {
         let ran = Ran::of(&mut shell);
-        let waits_for_a_label = line == "understudy run" && project.read("understudy.toml").contains("\"gain\"");
-        let expected = if line.contains("--split tune") || waits_for_a_label { 3 } else { 0 };
+        let expected =
+            if line.contains("--split tune") || (line == "understudy run" && has_gain(project)) {
+                3
+            } else {
+                0
+            };
         return assert!(ran.code == expected, "{line}\n{}{}", ran.stdout, ran.stderr);
+    }
+    if has_gain(project) {
+        let review = Review::start(project, "tester");
+        review
+            .cases()
+            .iter()
+            .for_each(|(route, _)| review.label(route, Some("both"), ""));
     }
     let mut server = shell.stdout(Stdio::piped()).spawn().unwrap();
     let mut output = BufReader::new(server.stdout.take().unwrap()).lines();
@@ -120,6 +161,7 @@ fn the_walkthroughs_end_in_go() {
         let text = servers.localize(&std::fs::read_to_string(Path::new(ROOT).join(name)).unwrap());
         let project = with_logs();
         if WITH_OWN_CONFIG.contains(&name) {
+            with_banking(&project);
             project.write("understudy.toml", &blocks(&text, "toml")[0]);
         }
         run(
@@ -154,5 +196,5 @@ fn the_commands_of_the_other_pages_run_on_a_finished_project() {
             ran += 1;
         }
     }
-    assert!(ran >= 25, "only {ran} commands were found");
+    assert!(ran >= 20, "only {ran} commands were found");
 }

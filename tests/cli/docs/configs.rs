@@ -42,15 +42,12 @@ fn over_backdrop(snippet: Table) -> Table {
 }
 
 fn load(snippet: &str) -> Ran {
-    let mut config = over_backdrop(snippet.parse().unwrap());
-    // The README's second step adds to the arm that `init` wrote.
-    let candidate = config["arms"]["9b"].clone();
-    config["arms"]
-        .as_table_mut()
-        .unwrap()
-        .entry("candidate")
-        .or_insert(candidate);
+    let config = over_backdrop(snippet.parse().unwrap());
     project()
+        .write(
+            "intent.schema.json",
+            include_str!("../../../examples/banking/intent.schema.json"),
+        )
         .write("prompts/intervene-tuned.jinja", "Be brief.")
         .write("prompts/one-enum.schema.json", "{}")
         .write("understudy.toml", config.to_string())

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::CONFIG;
 use super::judge::judge;
-use crate::support::traffic::{logged_call, model, says};
+use crate::support::traffic::{calls, logged_call, model, says};
 use crate::support::{Project, Ran};
 
 fn essay(quality: u8, ticket: usize) -> Value {
@@ -87,4 +87,26 @@ fn labels_get_the_goal_only_when_asked_and_a_rare_one_keeps_its_gate() {
         .run(&["run"])
         .exits(3)
         .says("keeps the rare decision fraud");
+}
+
+#[test]
+fn one_tool_among_many_neither_widens_the_margin_nor_loses_an_argument() {
+    let answer = |ticket: usize| match ticket % 20 {
+        0 => calls(&[("mail", json!({"body": essay(1, ticket)["content"]}))]),
+        1 => calls(&[("t_test", json!({"n": ticket, "confidence_level": 0.95}))]),
+        _ => calls(&[("find", json!({"id": ticket}))]),
+    };
+    let (project, _) = init(answer, &model(answer).url(), &["--goal", "no-worse"]);
+    let config: toml::Table = project.read(CONFIG).parse().unwrap();
+    let tasks = config["tasks"].as_table().unwrap();
+    assert!(
+        tasks
+            .values()
+            .all(|it| it["gates"][0]["at_least"].as_float() == Some(-0.02))
+    );
+    assert!(
+        tasks
+            .values()
+            .all(|it| it["grader"].get("ignore").is_none())
+    );
 }

@@ -90,7 +90,7 @@ fn labels_in_order_show_a_judge_that_flatters_and_spare_a_fair_one() {
         routes[1..40]
             .iter()
             .for_each(|route| label_rightly(&review, route));
-        project.run(&["report"]).exits(0);
+        project.run(&["report"]).exits(code);
         assert_eq!(
             (
                 &candidate(&project)["gain"],
@@ -109,4 +109,46 @@ fn labels_in_order_show_a_judge_that_flatters_and_spare_a_fair_one() {
         );
         assert!(project.output("report.md").contains("labelled worse"));
     }
+}
+
+#[test]
+fn labels_that_show_a_harsh_judge_take_back_its_no_go() {
+    let harsh = judge(|_, truth| truth.reverse());
+    let project = judged(&harsh, 90, |_| 2);
+    project.run(&["run"]).exits(1);
+    let review = Review::start(&project, "script");
+    routes(&review)[..10]
+        .iter()
+        .for_each(|route| label_rightly(&review, route));
+    project.run(&["report"]).exits(3);
+    assert_eq!(candidate(&project)["gain"]["unknown"], 80);
+}
+
+#[test]
+fn a_pattern_that_both_answers_match_leaves_the_judge_to_decide() {
+    let server = judge(|_, truth| truth);
+    let project = judged(&server, 80, |_| 0);
+    project.edit(
+        "understudy.toml",
+        "{ judge = 'judge', question = 'row.id' }",
+        "[{ judge = 'judge', question = 'row.id' }, { pattern = ' on ' }]",
+    );
+    project.run(&["run"]).exits(1);
+    assert_eq!(candidate(&project)["gain"]["worse"], 80);
+}
+
+#[test]
+fn no_label_makes_an_invalid_answer_the_better_one() {
+    let task = format!(
+        "rules = [{{ name = 'rude', reject = \"'another' in text\" }}]\n{}",
+        no_worse(0.1)
+    );
+    let project = prose(&task, 60, |_| 2);
+    project.run(&["run"]).exits(1);
+    let review = Review::start(&project, "script");
+    routes(&review)
+        .iter()
+        .for_each(|route| label_rightly(&review, route));
+    project.run(&["report"]).exits(1);
+    assert_eq!(candidate(&project)["gain"]["worse"], 60);
 }

@@ -362,3 +362,21 @@ fn its_log_can_be_sampled_and_replayed() {
     let agreement = &project.report()["tasks"]["all"]["candidates"]["m"]["agreement"];
     assert_eq!([&agreement["hits"], &agreement["cases"]], [3, 3]);
 }
+
+#[test]
+fn a_client_that_never_ends_its_headers_is_dropped() {
+    let (server, project) = (FakeServer::start(|_| Response::text("a")), Project::empty());
+    project.write(
+        "understudy.toml",
+        format!("[arms.a]\nurl = '{}'\nmodel = 'm'", server.url()),
+    );
+    let served = Served::start(&project, &["a"]);
+    let mut socket = TcpStream::connect(&served.address).unwrap();
+    socket
+        .write_all(format!("{CHAT} HTTP/1.1\r\nHost: loc").as_bytes())
+        .unwrap();
+    socket
+        .set_read_timeout(Some(std::time::Duration::from_secs(120)))
+        .unwrap();
+    socket.read_to_end(&mut Vec::new()).unwrap();
+}

@@ -81,7 +81,7 @@ fn a_pinned_case_fails_by_name_and_only_if_it_misses_again() {
         .write(PROMPT, "Please route it.")
         .run(&["run", "--base", "HEAD", "--fresh"])
         .exits(3)
-        .says("at the base too, so mend the prompt or the case: late-parcel");
+        .says("at the base too, so fix the prompt or the case: late-parcel");
 
     let once = AtomicBool::new(true);
     let flaky = FakeServer::start(move |it| {

@@ -6,6 +6,7 @@ mod faults;
 #[cfg(unix)]
 mod interruptions;
 mod keys;
+mod kills;
 mod providers;
 #[cfg(unix)]
 mod start;

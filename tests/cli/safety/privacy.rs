@@ -69,8 +69,8 @@ fn what_may_hold_production_text_is_for_its_owner_alone() {
     // The test's own files have the mode that the umask allows.
     let usual = mode(&project, "log.jsonl");
     for name in project.files().into_keys() {
-        let starts =
-            ["report.", "summary", "junit", "cases", "charts/"].map(|it| format!("redacted/{it}"));
+        let starts = ["report.", "summary", "junit", "cases", "strata", "charts/"]
+            .map(|it| format!("redacted/{it}"));
         let is_shared = starts.iter().any(|start| name.starts_with(start))
             || ["log.jsonl", "understudy.toml"].contains(&&*name)
             || name.ends_with(".gitignore")
@@ -184,7 +184,7 @@ fn the_action_shows_no_production_text_unless_the_workflow_asks() {
     let shown = |inputs: &[(&str, &str)]| {
         let ran = action(&project, inputs);
         let is_report = |name: &String| {
-            ["report.", "summary", "junit", "cases", "charts/"]
+            ["report.", "summary", "junit", "cases", "strata", "charts/"]
                 .iter()
                 .any(|it| name.starts_with(&format!("{OUT}/{it}")))
         };

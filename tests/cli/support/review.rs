@@ -111,11 +111,19 @@ impl Review {
         let head = format!(
             "POST {path}{route} HTTP/1.1\r\nHost: {host}\r\nContent-Type: application/json"
         );
+        let list = self.get("cases");
+        let shown = list["cases"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| route.ends_with(it["answers"].as_str().unwrap()))
+            .unwrap();
+        let was = json!({ "choice": shown["choice"], "note": shown["note"] });
         let (status, response) = self.send(
             &head,
-            &json!({ "choice": choice, "note": note }).to_string(),
+            &json!({ "choice": choice, "note": note, "was": was }).to_string(),
         );
-        assert_eq!(status, 204, "{response}");
+        assert_eq!(status, 200, "{response}");
     }
 }
 

@@ -5,18 +5,45 @@ import { readFileSync, readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { pathToFileURL } from "node:url";
 
-import { assertFitsPhone, launch, shows, withPage } from "./browser.mjs";
+import { DESKTOP, assertFitsPhone, launch, shows, withPage } from "./browser.mjs";
 
 const withReport = (folder, use) => withPage(pathToFileURL(`${folder}/report.html`).href, use);
 const texts = (page, selector) => page.locator(selector).allTextContents();
 const tally = (page, cases) => shows(page, "#tally", new RegExp(`^${cases.toLocaleString("en")} of `));
 const background = (page) => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
 
+const unfold = (page) => page.evaluate(() => document.querySelectorAll(".fold").forEach((each) => (each.open = true)));
+
+/** At desktop and at the narrowest phone's width. */
+async function assertReadable(page) {
+  for (const width of [1200, 320]) {
+    await page.setViewportSize({ width, height: 800 });
+    await page.waitForFunction(() => [...document.querySelectorAll(".scroll")].every((each) => each.scrollWidth <= each.clientWidth + 1));
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
+    const broken = (badges) => badges.filter((each) => {
+      const range = new Range();
+      range.selectNodeContents(each);
+      return !/\s/.test(each.textContent) && each.textContent.length < 20 && new Set([...range.getClientRects()].map((box) => Math.round(box.bottom / 12))).size > 1;
+    }).map((each) => each.textContent);
+    assert.deepEqual(await page.locator(".verdict, .badge, .chip").evaluateAll(broken), []);
+  }
+  await page.setViewportSize(DESKTOP);
+  const prose = await page.evaluate(() => {
+    const main = document.querySelector("main").cloneNode(true);
+    main.querySelectorAll("script, .text, .snippet, pre").forEach((each) => each.remove());
+    return main.textContent;
+  });
+  assert.doesNotMatch(prose, /.{20}`.{20}/);
+}
+
 async function demo(folder) {
   const report = JSON.parse(readFileSync(`${folder}/report.json`));
   const parts = Object.values(report.tasks).flatMap((task) => Object.values(task.candidates));
   await withReport(folder, async (page) => {
     assert.equal(await page.textContent("h1 .verdict"), "NO-GO");
+
+    await unfold(page);
+    await assertReadable(page);
 
     const counts = parts.flatMap((part) => Object.values(part.confusion.counts).flatMap(Object.values));
     const cells = await page.locator(".heat a").all();
@@ -76,7 +103,8 @@ async function hostileReview(url, json) {
 async function hostileReport(folder, json) {
   const expected = JSON.parse(json).map(symbols).sort();
   await withReport(folder, async (page) => {
-    for (const summary of await page.locator("summary").all()) await summary.click();
+    await unfold(page);
+    for (const summary of await page.locator(".case summary").all()) await summary.click();
     await page.locator(".case .pair").nth(expected.length - 1).waitFor();
     assert.deepEqual((await texts(page, ".case .id")).sort(), expected);
     assert.deepEqual((await texts(page, ".case .pair > :last-child .text")).sort(), expected);
@@ -170,6 +198,10 @@ async function review(url) {
     await page.keyboard.press("3");
     await shows(page, "#fault", "the review has stopped");
     await shows(page, "#count", "3 of 4 labelled");
+    await page.keyboard.press("ArrowLeft");
+    await page.waitForTimeout(600);
+    assert.ok(await page.isVisible("#fault"));
+    await shows(page, "#place", "Case 4 of 4");
   } finally {
     await browser.close();
     other.close();
@@ -190,5 +222,70 @@ async function settle(url) {
   });
 }
 
+/** Hasty hands, a slow link and a second tab lose no label, and put none on an unseen case. */
+async function haste(url) {
+  const saved = async () => (await (await fetch(`${url}cases`)).json()).cases.map(({ choice, note }) => `${choice ?? ""}/${note}`);
+  await withPage(url, async (page) => {
+    await shows(page, "#place", "Case 1 of 6");
+    await page.dblclick("[data-choice=both]");
+    await shows(page, "#place", "Case 2 of 6");
+    await page.keyboard.type("22");
+    await shows(page, "#place", "Case 3 of 6");
+    assert.deepEqual(await saved(), ["both/", "b/", "/", "/", "/", "/"]);
+
+    await page.route("**/cases/*", (route) => setTimeout(() => route.continue(), 300));
+    await page.keyboard.type("1nthe 1st is 2 long", { delay: 30 });
+    await page.keyboard.press("Enter");
+    await page.keyboard.press("ArrowRight");
+    await shows(page, "#place", "Case 4 of 6");
+    assert.equal((await saved())[2], "a/the 1st is 2 long");
+
+    await withPage(url, async (other) => {
+      await shows(other, "#place", "Case 4 of 6");
+      await other.keyboard.press("4");
+      await shows(other, "#place", "Case 5 of 6");
+    });
+    await page.keyboard.type("nunclear");
+    await page.keyboard.press("Enter");
+    await shows(page, "#count", "4 of 6 labelled");
+    assert.equal((await saved())[3], "neither/unclear");
+
+    for (const previous of [2, 1]) {
+      await page.keyboard.press("ArrowLeft");
+      await shows(page, "#place", `Case ${previous} of 6`);
+    }
+    await page.keyboard.press("1");
+    await shows(page, "#place", "Case 5 of 6");
+    await page.keyboard.press("ArrowLeft");
+    await shows(page, "#place", "Case 1 of 6");
+  });
+}
+
+/** The two folders hold one run's report, before and after a gate was added above the first. */
+async function links(before, after) {
+  let gate, open;
+  await withReport(before, async (page) => {
+    await page.locator(".gates li", { hasText: "plants" }).getByRole("link").click();
+    await tally(page, 1);
+    gate = new URL(page.url()).hash;
+    await page.click("#clear");
+    await page.locator(".case", { hasText: "long" }).locator("summary").click();
+    open = new URL(page.url()).hash;
+    assert.deepEqual(await texts(page, ".case[open] mark"), ["red", "cat", "ran", "blue", "dog", "sat"]);
+
+    await page.fill("[name=q]", "orquidea");
+    await tally(page, 1);
+    await page.fill("[name=q]", "elsewhere");
+    await page.getByRole("link", { name: "is in the task other" }).click();
+    await shows(page, ".case[open] .id", "elsewhere");
+  });
+  await withReport(after, async (page) => {
+    for (const [hash, id] of [[gate, "flower"], [open, "long"]]) {
+      await page.evaluate((hash) => (location.hash = hash), hash);
+      await shows(page, ".case[open] .id", id);
+    }
+  });
+}
+
 const [name, ...rest] = process.argv.slice(2);
-await { demo, hostileReview, hostileReport, languages, large, review, settle }[name](...rest);
+await { demo, haste, links, hostileReview, hostileReport, languages, large, review, settle }[name](...rest);

@@ -95,3 +95,40 @@ fn a_reviewer_labels_until_the_page_says_that_it_is_settled() {
         );
     }
 }
+
+#[test]
+fn no_label_is_lost_or_put_on_an_unseen_case() {
+    let project = Project::new(
+        SHADOW,
+        (0..6).map(|id| json!({ "id": id, "logged": "block", "shadow": "allow" })),
+    );
+    project.run(&["run"]).exits(0);
+    check("haste", &[&Review::start(&project, "tester").url]);
+}
+
+#[test]
+fn links_outlive_a_new_gate_and_search_and_marks_find_what_they_should() {
+    let long = |words: [&str; 3]| {
+        words
+            .map(|word| format!("{} {word} ", "the same words again ".repeat(400)))
+            .concat()
+    };
+    let rows = [
+        json!({ "id": "flower", "post": "una orquídea", "logged": "a", "shadow": "b" }),
+        json!({ "id": "long", "post": "Tell a tale", "logged": long(["red", "cat", "ran"]), "shadow": long(["blue", "dog", "sat"]) }),
+        json!({ "id": "elsewhere", "post": "Hello", "logged": "a", "shadow": "a" }),
+    ];
+    let tasks = "where = \"row.id != 'elsewhere'\"\n\
+        gates = [{ name = 'plants', among = \"row.id == 'flower'\", count = 'not agrees', at_most = 0 }]\n\
+        [tasks.other]\nwhere = \"row.id == 'elsewhere'\"\nlogged = 'row.logged'\ngates = []";
+    let before = Project::new(&SHADOW.replace("gates = []", tasks), rows);
+    let after = before.copy();
+    after.edit(
+        "understudy.toml",
+        "gates = [{",
+        "gates = [{ name = 'all', count = 'not agrees', at_most = 0 }, {",
+    );
+    before.run(&["run"]).exits(1);
+    after.run(&["run"]).exits(1);
+    check("links", &[&reports(&before), &reports(&after)]);
+}

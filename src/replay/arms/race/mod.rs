@@ -49,7 +49,7 @@ impl RaceArm {
 
     pub async fn answer(&self, question: Question<'_>) -> Result<Reply, Failure> {
         let body = question.body(self.thinker.name())?;
-        let request = RaceRequest::new(body, self.thinker.settings(), question)?;
+        let request = RaceRequest::new(&body, self.thinker.settings(), question)?;
         let rule = self.settings.rule;
         let mut state = RaceState::new(self.empty_record(), self.tolerance);
         if rule.anchor {

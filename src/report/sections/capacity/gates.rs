@@ -1,4 +1,4 @@
-//! The gates on the queue and the bill.
+//! The gates on capacity and cost.
 
 use super::figures::{gauge_name, plain, ranged};
 use crate::records::capacity::{Forecast, GateFinding, Gauge, Range};

@@ -17,11 +17,10 @@ use crate::util::text::joined;
 use figures::gauge_name;
 pub use gates::{rows as gate_rows, rows_of as gate_rows_of};
 
-const TITLE: &str = "The queue and the bill";
+pub(super) const TITLE: &str = "Capacity and cost";
 
 /// Adds the forecast to the main report, where the gates and their reasons stand elsewhere.
 pub fn write(document: &mut Document, forecast: &Forecast) {
-    document.heading(2, TITLE);
     write_figures(document, forecast);
     chart::write(document, forecast);
     write_fit(document, forecast);
@@ -57,7 +56,7 @@ pub fn write_poor_fit(document: &mut Document, forecast: &Forecast) {
     if !misses.is_empty() {
         let text = format!(
             "Simulated against observed: {misses}. Check `slots`, `max_wait`, `deadline` and \
-             `service` before trusting any figure on the queue or the bill."
+             `service` before trusting any figure on capacity or cost."
         );
         document.led("The simulation is a poor fit to the log.", text);
     }
