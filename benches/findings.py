@@ -28,10 +28,10 @@ arms.new.recorded = "row.new"
 compare.candidates = ["new"]
 tasks.intent = { logged = "row.old", decision = "text", take = "all", gates = [] }
 """
-# Which rows have the fault, and the start of the finding that names them.
+# Which rows have the fault, and a part of the finding that names them.
 FAULTS: dict[str, tuple[Callable[[Row], bool], str]] = {
     "the word `why`": (lambda row: "why" in row["question"].lower(), "'why' in row.question"),
-    "over 120 characters": (lambda row: len(row["question"]) > 120, "row.question | length >="),
+    "over 120 characters": (lambda row: len(row["question"]) > 120, "| length >="),
     "one of six channels": (lambda row: row["channel"] == "fax", "row.channel == 'fax'"),
 }
 
@@ -63,9 +63,9 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 def main() -> None:
     with ThreadPoolExecutor(2) as pool:
-        for name, (is_planted, start) in FAULTS.items():
+        for name, (is_planted, part) in FAULTS.items():
             found = pool.map(partial(findings, is_planted=is_planted), range(20))
-            first = sum(bool(it) and it[0].startswith(start) for it in found)
+            first = sum(bool(it) and part in it[0] for it in found)
             print(f"{name}: the first finding in {first} of 20 seeds")
         found = pool.map(partial(findings, is_planted=lambda _: False), range(100, 300))
         print(f"no planted fault: a finding in {sum(map(bool, found))} of 200 seeds")

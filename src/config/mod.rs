@@ -51,7 +51,7 @@ pub use prompt::{Conversation, Prompt};
 use source::check_known;
 #[cfg(test)]
 pub use task::BaseArm;
-pub use task::{AnswerRules, ArmSettings, Pinned, QueueRule, Take, Task, queue_name};
+pub use task::{AnswerRules, ArmSettings, Pinned, QueueRule, Stratum, Take, Task, queue_name};
 pub use vocabulary::{CANDIDATE_NAMES, TOKEN_PROBABILITY};
 
 #[derive(Debug, Clone)]

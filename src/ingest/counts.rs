@@ -58,11 +58,12 @@ impl ReadCounts {
         self.locate(place.clone(), cause);
     }
 
-    pub fn count_join(&mut self, name: &str, has_match: bool) {
+    pub fn count_join(&mut self, name: &str, rows: usize, has_match: bool) {
         let counts = match self.joins.get_mut(name) {
             Some(counts) => counts,
             None => self.joins.entry(name.to_owned()).or_default(),
         };
+        counts.rows = rows as u64;
         counts.matched += u64::from(has_match);
         counts.unmatched += u64::from(!has_match);
     }
@@ -102,6 +103,7 @@ impl ReadCounts {
         self.unfinished += other.unfinished;
         for (name, other) in other.joins {
             let own = self.joins.entry(name).or_default();
+            own.rows = own.rows.max(other.rows);
             own.matched += other.matched;
             own.unmatched += other.unmatched;
         }

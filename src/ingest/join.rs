@@ -1,6 +1,6 @@
 //! The rows of a second file, held by key, and added to the log's rows as those are read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -14,13 +14,24 @@ pub struct JoinTable {
     pub key: Expr,
     /// As JSON text, which takes a fraction of a parsed row's memory.
     pub rows: HashMap<Box<str>, Box<str>>,
+    /// The cores of the keys that have more around them.
+    pub cores: HashSet<Box<str>>,
 }
 
 impl JoinTable {
     /// Gives a row of the log its match or none, and says whether it has one.
     pub fn add_to(&self, fields: &mut Value, cells: Cells) -> Result<bool> {
         let key = key_of(&self.on, Row { fields, cells })?;
-        let found = key.and_then(|key| self.rows.get(key.as_str()));
+        let found = key.as_deref().and_then(|key| self.rows.get(key));
+        let is_near = |key: &str| {
+            self.cores.contains(key) || core_of(key).is_some_and(|it| self.rows.contains_key(it))
+        };
+        if found.is_none() && key.as_deref().is_some_and(is_near) {
+            return Err(self.on.error(format!(
+                "the file of `{}` has this row's key in another form, with more or less before or after it; make `on` and `key` agree, as with `| replace('req-', '')`",
+                self.name
+            )));
+        }
         let row = found.and_then(|json| serde_json::from_str(json).ok());
         if let Some(fields) = fields.as_object_mut() {
             fields.insert(self.name.clone(), row.unwrap_or_default());
@@ -37,6 +48,7 @@ impl JoinTable {
             )));
         };
         let own = typed(row);
+        self.cores.extend(core_of(&key).map(Box::from));
         let earlier = self.rows.insert(key.into(), own.to_string().into());
         match earlier
             .is_none_or(|json| serde_json::from_str(&json).is_ok_and(|it: Value| it == own))
@@ -57,6 +69,15 @@ fn key_of(expr: &Expr, row: Row<'_>) -> Result<Option<String>> {
         .strip_suffix(".0")
         .filter(|it| it.bytes().all(|digit| digit.is_ascii_digit()));
     Ok(Some(whole.unwrap_or(key.trim()).to_lowercase()).filter(|key| !key.is_empty()))
+}
+
+/// The part of a key such as `req-r1234` that another system might use alone. A short one could match by chance.
+fn core_of(key: &str) -> Option<&str> {
+    let parts = key.split(|it: char| !it.is_alphanumeric());
+    let mut with_digits = parts.filter(|it| it.contains(|it: char| it.is_ascii_digit()));
+    with_digits
+        .next()
+        .filter(|it| (4..key.len()).contains(&it.len()) && with_digits.next().is_none())
 }
 
 /// A table's numbers and booleans are text, which the row that they join may not read as such.

@@ -368,7 +368,8 @@ impl<'a> Worker<'a> {
         }
         let joined = self.log.joins.iter().try_for_each(|join| {
             let has_match = join.add_to(changed.to_mut(), whole.cells())?;
-            self.counts.count_join(&join.name, has_match);
+            self.counts
+                .count_join(&join.name, join.rows.len(), has_match);
             Ok(())
         });
         let row = LogRow {

@@ -68,7 +68,9 @@ pub struct Trend {
     pub after: Estimate,
     /// The change in agreement.
     pub change: Option<Bounded>,
-    /// Its part from the strata's changing sizes, and its part from the answers within them.
+    /// The strata, or the slice, by which the change is divided.
+    pub mix_of: Option<String>,
+    /// Its part from their changing sizes, and its part from the answers within them.
     pub from_mix: Option<f64>,
     pub from_answers: Option<Bounded>,
     pub gates: Vec<GateTrend>,

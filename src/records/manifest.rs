@@ -70,6 +70,9 @@ pub struct StratumCounts {
 pub struct JoinCounts {
     pub matched: u64,
     pub unmatched: u64,
+    /// The other file's.
+    #[serde(default)]
+    pub rows: u64,
 }
 
 /// The ways of losing a row that are not the row's own damage, as they are stored.

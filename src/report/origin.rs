@@ -79,5 +79,6 @@ pub fn origin(Evidence { config, tasks, .. }: Evidence<'_>, manifest: &Manifest)
         in_no_task: manifest.in_no_task,
         left_out: manifest.left_out.values().sum(),
         tasks: tasks.iter().map(of_task).collect(),
+        joins: manifest.joins.clone(),
     }
 }

@@ -23,6 +23,9 @@ use crate::util::error::{Error, Result};
 use crate::util::files::read_text;
 use crate::verdict::PINNED_GATE;
 
+/// How the stand-in for a text begins.
+pub const HIDDEN: &str = "(hidden ";
+
 /// The fields that hold only our own words, the config's and the reviewers' names.
 const OWN_WORDS: [&str; 13] = [
     "base",
@@ -104,8 +107,8 @@ impl Redactor {
         }
         let number = self.hidden.borrow_mut().insert_full(text.to_owned()).0 + 1;
         match text.split_once(": ") {
-            Some((status, _)) if is_http_status(status) => format!("{status}: (hidden {number})"),
-            _ => format!("(hidden {number})"),
+            Some((status, _)) if is_http_status(status) => format!("{status}: {HIDDEN}{number})"),
+            _ => format!("{HIDDEN}{number})"),
         }
     }
 

@@ -75,11 +75,12 @@ fn read_join(config: &Config, join: &Join) -> Result<JoinTable> {
         on: join.on.clone(),
         key: join.key.clone(),
         rows: HashMap::new(),
+        cores: Default::default(),
     };
     let mut scanned = reader.scan(empty)?;
     let warnings = scanned.counts.warnings();
     if scanned.counts.unreadable > 0 {
-        return Err(Error::input(warnings.join("\n") + "\nmend or delete them"));
+        return Err(Error::input(warnings.join("\n") + "\nfix or delete them"));
     }
     warnings.iter().for_each(console::warn);
     Ok(scanned.visitors.pop().unwrap_or_else(empty))

@@ -152,7 +152,7 @@ mod tests {
 
     #[test]
     fn a_set_is_scored_against_its_strata() {
-        let scan = Scan::new((0..200).map(|case| (case / 100, case < 20 || case >= 150)));
+        let scan = Scan::new((0..200).map(|case| (case / 100, !(20..150).contains(&case))));
         let [tight, stratum] = [20, 100].map(|end| CaseSet::of((0..200).map(|case| case < end)));
         let scores = scan.scores(&[&tight, &stratum]);
         assert!((scores[0] - (20.0 * 5f64.ln() - 16.0)).abs() < 1e-9 && scores[1] < 1e-9);

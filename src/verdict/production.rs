@@ -29,7 +29,7 @@ pub(super) fn answered(it: &Comparison<'_>, all_tasks: &[TaskScores<'_>]) -> Opt
             .flatten()
             .find(|it| it.named.is_some())?;
         let name = scores.text(answer.named?);
-        let is_logged = |names: &&Box<[Symbol]>| {
+        let is_logged = |names: &[Symbol]| {
             names.iter().any(|it| {
                 is_version_of(name, scores.text(*it)) || is_version_of(scores.text(*it), name)
             })
@@ -46,8 +46,12 @@ pub(super) fn answered(it: &Comparison<'_>, all_tasks: &[TaskScores<'_>]) -> Opt
             .filter(|it| Some(it.1) != answer.named);
         let is_shown = weights.any(|it| scores.text(it.1).to_lowercase().contains(&stem));
         let is_requested = is_version_of(name, requested);
-        let is_production =
-            2 * scores.logged_models.iter().filter(is_logged).count() > scores.cases.len();
+        let is_production = 2 * scores
+            .logged_models
+            .iter()
+            .filter(|it| is_logged(it))
+            .count()
+            > scores.cases.len();
         (is_production && !is_requested && !is_shown && !scores.has_other_weights(it.arm))
             .then(|| name.to_owned())
     };

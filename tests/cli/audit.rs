@@ -218,3 +218,17 @@ fn a_review_of_one_stratum_speaks_of_that_stratum() {
         "{first}"
     );
 }
+
+#[test]
+fn diff_finds_a_mix_that_moved_in_a_slice() {
+    let [before, after] = [100, 500].map(|german: usize| {
+        let row = |it: usize| json!({"old": "a", "new": if it < german && it.is_multiple_of(4) { "b" } else { "a" }, "lang": if it < german { "de" } else { "en" }, "month": german});
+        let project = recorded("", "take = 'all'\nslices.language = 'row.lang'", (0..1000).map(row));
+        project.run(&["run"]).exits(0);
+        project
+    });
+    let earlier = before.path("reports/understudy").display().to_string();
+    after
+        .run(&["diff", &earlier, "reports/understudy"])
+        .says("The mix of language accounts for -10.0 points");
+}

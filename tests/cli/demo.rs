@@ -100,7 +100,7 @@ fn the_control_reproduces_all_but_the_two_planted_cases() {
 fn the_report_in_the_repository_is_current() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("reports/case-study");
     let made = demo().0.read("report.md");
-    let without_timings = made.split("\n## Usage\n").next().unwrap();
+    let (without_timings, _) = made.split_once("\n<details>\n<summary>Usage<").unwrap();
     let charts = without_timings
         .split(['(', ')'])
         .filter(|target| target.starts_with("charts/"));

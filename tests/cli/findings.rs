@@ -47,9 +47,14 @@ fn a_finding_names_the_cases_and_its_condition_picks_the_same_ones() {
             "`amount` is at least",
         ),
         (
-            planted(
-                |_, is| json!({"question": if is { "где мой заказ" } else { "wo is my order" }}),
-            ),
+            planted(|id, is| {
+                let words = if is {
+                    ["где", "мой", "чек", "код", "час"]
+                } else {
+                    ["who", "was", "our", "fee", "day"]
+                };
+                json!({"question": format!("{} {}", words[id % 5], 1000 + id * 37 % 211)})
+            }),
             "Cyrillic script",
         ),
         (
@@ -71,6 +76,16 @@ fn a_finding_names_the_cases_and_its_condition_picks_the_same_ones() {
         );
         project
             .edit("understudy.toml", "gates = [", &gate)
+            .run(&["run"])
+            .exits(1);
+        // A row that was not drawn may lack any field.
+        let later = project.copy();
+        later
+            .write(
+                "log.jsonl",
+                later.read("log.jsonl")
+                    + "{\"id\": -1, \"old\": \"a\", \"new\": \"a\", \"amount\": \"n/a\"}",
+            )
             .run(&["run"])
             .exits(1);
         let there = &candidate(&project)["gates"][0];

@@ -224,3 +224,27 @@ fn a_closed_pipe_keeps_the_verdicts_exit_code() {
         .status();
     assert_eq!(status.unwrap().code(), Some(1));
 }
+
+#[test]
+fn a_stratum_that_takes_a_gates_cases_is_refused() {
+    let strata = [
+        "{ name = 'theft', when = \"row.old == 'theft'\" }",
+        "{ name = 'confirmed', when = 'row.id < 60' }",
+    ];
+    let gate = "gates = [{ name = 'kept', among = \"stratum == 'confirmed'\", count = 'not agrees', at_most = 0 }]";
+    let run = |strata: &[&str]| {
+        let row = |id: usize| json!({"old": if id.is_multiple_of(2) { "theft" } else { "other" }, "new": if id.is_multiple_of(2) && id > 0 { "theft" } else { "other" }});
+        crate::statistics::recorded(
+            "",
+            &format!("strata = [{}]\n{gate}", strata.join(",")),
+            (0..100).map(row),
+        )
+        .run(&["run"])
+    };
+    run(&strata)
+        .exits(2)
+        .complains("30 drawn cases")
+        .complains("move `confirmed` above `theft`");
+    run(&[strata[1], strata[0]]).exits(1);
+    run(&["{ name = 'excused', when = 'row.id < 4' }", strata[1]]).exits(0);
+}

@@ -156,7 +156,8 @@ fn the_scanner_agrees_with_serde_json() {
                     assert_eq!(found.pointer(path), expected.pointer(path), "{text}");
                 }
             }
-            _ => assert!(
+            Ok(_) => {}
+            Err(_) => assert!(
                 !is_read || text.contains("NaN") || text.contains("\\ud"),
                 "{text}"
             ),

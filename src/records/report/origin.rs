@@ -1,8 +1,12 @@
 //! Where a report's cases come from.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::records::JoinCounts;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Origin {
@@ -21,6 +25,8 @@ pub struct Origin {
     /// Rows that cannot be replayed, and whose task cannot be told.
     pub left_out: u64,
     pub tasks: IndexMap<String, TaskOrigin>,
+    #[serde(default)]
+    pub joins: BTreeMap<String, JoinCounts>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ use crate::records::report::{Base, Move};
 use crate::report::Report;
 use crate::report::document::{Document, Line};
 use crate::report::numbers::{count, counted, first_few, label, money, percent};
+use crate::report::redact::HIDDEN;
 use crate::report::table::Table;
 use crate::util::text::joined;
 
@@ -87,7 +88,9 @@ pub fn write_moves(document: &mut Document, report: &Report) {
                 .filter_map(|it| entry(view, it)),
         );
         entries.dedup();
-        if !entries.is_empty() {
+        if entries.iter().any(|it| it.contains(HIDDEN)) && report.redacted {
+            document.paragraph("If that is intended, run this without `--redact` to get the entry that accepts it. To see it here, list the decisions in the task's `labels`.");
+        } else if !entries.is_empty() {
             document.paragraph("If that is intended, add this to the end of the config:");
             document.code(joined(entries, "\n\n", |it| it));
         }

@@ -38,6 +38,21 @@ pub fn sentences(report: &Report) -> String {
         "Excluded on purpose",
         (report.filtered_out > 0).then_some(excluded).as_slice(),
     );
+    let unused = report
+        .origin
+        .joins
+        .iter()
+        .filter(|it| it.1.rows > it.1.matched);
+    list(
+        "Joined rows that match no row of the log",
+        &Vec::from_iter(unused.map(|(name, it)| {
+            format!(
+                "at least {} of {} in {name}",
+                count(it.rows - it.matched),
+                count(it.rows)
+            )
+        })),
+    );
     list("Traffic left out", &left_out);
     list(
         "Cases set aside, since the candidate wrote their logged answers",

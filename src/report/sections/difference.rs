@@ -73,13 +73,14 @@ fn write_trend(document: &mut Document, trend: &Trend) {
         ) {
             (true, true) => "Both the traffic's mix and the answers moved.",
             (true, false) => "The traffic's mix moved, and the answers are not shown to have.",
-            (false, true) => "The answers moved, and the traffic's mix did not.",
+            (false, true) => "The answers moved, and no mix of strata or of a slice explains it.",
             (false, false) => "Neither the traffic's mix nor the answers are shown to have moved.",
         };
         document.led(
             lead,
             format!(
-                "The mix of strata accounts for {} points, and the answers within them for {}.",
+                "The mix of {} accounts for {} points, and the answers within each part for {}.",
+                trend.mix_of.as_deref().unwrap_or_default(),
                 signed(mix),
                 points(answers)
             ),

@@ -89,7 +89,14 @@ pub fn only_differs(report: &Report) -> Option<&str> {
         .peekable();
     let task = failed.peek()?.0.task_name;
     let is_of_agreement = |(view, gate): (View<'_>, &GateReport)| {
-        ["agrees", "not agrees"].contains(&gate.condition.trim()) && view.candidate.judge.is_none()
+        // Cases that were picked by a fact, such as a confirmation, may well show that it is worse.
+        let is_picked = gate
+            .among
+            .as_ref()
+            .is_some_and(|it| it.contains("stratum") || it.contains("row"));
+        ["agrees", "not agrees"].contains(&gate.condition.trim())
+            && view.candidate.judge.is_none()
+            && !is_picked
     };
     failed.all(is_of_agreement).then_some(task)
 }

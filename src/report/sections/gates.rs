@@ -75,6 +75,17 @@ fn interval(gate: &GateReport) -> Option<Interval> {
 fn measured(gate: &GateReport) -> String {
     match gate.measure {
         _ if gate.cases == 0 => "no answered case".to_owned(),
+        // The open cases may be the very ones that fire it, as before a retest.
+        Measure::Count
+            if gate.high > gate.low && (gate.reason.is_some() || gate.high > 2.0 * gate.low) =>
+        {
+            format!(
+                "{} to {} of {} cases",
+                whole(gate.low),
+                whole(gate.high),
+                whole(gate.cases as f64 + gate.high - gate.low)
+            )
+        }
         // With most of its cases unanswered, as after an early stop, a rate says nothing.
         Measure::Count if gate.cases != gate.rate.cases || gate.rate.missing >= gate.cases => {
             format!("{} of {} cases", whole(gate.low), count(gate.cases))

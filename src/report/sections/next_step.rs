@@ -30,7 +30,7 @@ pub fn write(document: &mut Document, report: &Report) {
 
 fn command(text: &str, command: &str) -> Step {
     (
-        format!("{text}, with this run's options:"),
+        format!("{text}. Add any flags that this run had:"),
         Some(format!("understudy {command}")),
     )
 }

@@ -7,15 +7,22 @@ use crate::report::numbers::{count, counted, first_few, hits, label, percent, ra
 use crate::report::table::Table;
 
 const MOST_NAMED: usize = 3;
+const FEW_PATHS: usize = 20;
 
-fn differing(view: View<'_>) -> impl Iterator<Item = (&String, &PathReport)> + Clone {
+fn differing(view: View<'_>, fewest: u64) -> impl Iterator<Item = (&String, &PathReport)> + Clone {
     let paths = view.candidate.paths.iter();
-    paths.filter(|(_, path)| (path.agreement.hits as u64) < path.agreement.cases)
+    paths.filter(move |(_, path)| path.agreement.hits as u64 + fewest <= path.agreement.cases)
 }
 
 /// The lines that stand beside the verdict.
 pub fn lines(view: View<'_>, whose: &str) -> Vec<Line> {
-    let each = differing(view).map(|(name, path)| {
+    // Among many paths, some always differ once.
+    let fewest = if view.candidate.paths.len() > FEW_PATHS {
+        3
+    } else {
+        1
+    };
+    let each = differing(view, fewest).map(|(name, path)| {
         let share = percent(1.0 - path.agreement.value.unwrap_or(0.0));
         let is_in_all = path.agreement.cases >= view.candidate.agreement.cases;
         let answers = if is_in_all {
@@ -32,6 +39,7 @@ pub fn lines(view: View<'_>, whose: &str) -> Vec<Line> {
         .candidate
         .ungraded
         .iter()
+        .filter(|_| view.candidate.verdict != VerdictKind::Go)
         .take(MOST_NAMED)
         .map(|(cause, answers)| {
             Line::led(

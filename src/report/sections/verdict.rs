@@ -92,6 +92,9 @@ pub fn headline(report: &Report) -> String {
             format!("nothing changed since {}", report.reference)
         }
         VerdictKind::Go => format!("{arms} passed every gate against {reference}"),
+        VerdictKind::NoGo if report.base.is_some() => {
+            format!("{arms} fails a gate against {reference}{others}")
+        }
         VerdictKind::NoGo => format!("{arms} cannot replace {reference}{others}"),
         VerdictKind::Inconclusive if any_gate_ran => {
             format!("this run does not show that {arms} can replace {reference}{others}")

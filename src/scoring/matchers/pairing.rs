@@ -40,6 +40,23 @@ pub fn pair_off(
     left_of
 }
 
+/// The same in linear time, for numbers in rising order: one that is too small for its neighbour fits no later one.
+pub fn pair_off_sorted(
+    [lefts, rights]: [usize; 2],
+    fits: &dyn Fn(usize, usize) -> bool,
+    is_less: &dyn Fn(usize, usize) -> bool,
+) -> Vec<Option<usize>> {
+    let (mut left_of, mut left, mut right) = (vec![None; rights], 0, 0);
+    while left < lefts && right < rights {
+        match fits(left, right) {
+            true => (left_of[right], left, right) = (Some(left), left + 1, right + 1),
+            false if is_less(left, right) => left += 1,
+            false => right += 1,
+        }
+    }
+    left_of
+}
+
 #[cfg(test)]
 mod tests {
     use rand::{RngExt, SeedableRng};
@@ -55,6 +72,27 @@ mod tests {
             1 + most_pairs(rest, taken)
         });
         with.chain([most_pairs(rest, taken)]).max().unwrap()
+    }
+
+    #[test]
+    fn sorted_numbers_get_as_many_pairs_as_any_others() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(2);
+        for _ in 0..500 {
+            let mut sides = [[0i32; 6]; 2].map(|it| it.map(|_| random.random_range(0..20)));
+            sides.iter_mut().for_each(|it| it.sort());
+            let fits = |left: usize, right: usize| i32::abs(sides[0][left] - sides[1][right]) <= 2;
+            let pairs = [
+                super::pair_off(6, 6, &fits),
+                super::pair_off_sorted([6, 6], &fits, &|left, right| {
+                    sides[0][left] < sides[1][right]
+                }),
+            ];
+            assert_eq!(
+                pairs[0].iter().flatten().count(),
+                pairs[1].iter().flatten().count(),
+                "{sides:?}"
+            );
+        }
     }
 
     #[test]

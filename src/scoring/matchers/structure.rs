@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use super::number::Number;
-use super::pairing::pair_off;
+use super::pairing::{pair_off, pair_off_sorted};
 use super::paths::{Paths, Place, for_each_leaf};
 use crate::chat::{self, ToolCall};
 use crate::config::{MatchKind, Matcher};
@@ -148,11 +148,23 @@ impl<'a> Comparer<'a> {
             group
                 .iter_mut()
                 .for_each(|side| side.sort_by_cached_key(|it| label_of(it)));
+            let are_numbers = group.iter().flatten().all(|it| it.is_number());
+            let size = |it: &Value| it.as_f64().unwrap_or_default();
+            if are_numbers {
+                group
+                    .iter_mut()
+                    .for_each(|side| side.sort_by(|one, other| size(one).total_cmp(&size(other))));
+            }
             let [given, wanted] = group;
             let fits = |left: usize, right: usize| {
                 self.trial(place, given[left], wanted[right]) != Some(false)
             };
-            let partners = pair_off(given.len(), wanted.len(), &fits);
+            let partners = match are_numbers {
+                true => pair_off_sorted([given.len(), wanted.len()], &fits, &|left, right| {
+                    size(given[left]) < size(wanted[right])
+                }),
+                false => pair_off(given.len(), wanted.len(), &fits),
+            };
             let paired: IndexSet<usize> = partners.iter().flatten().copied().collect();
             rest[0].extend(
                 (0..given.len())

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::seen::{FACTS, Presence, Seen};
 use super::settings::{declared_decisions, one_of};
-use super::{removed, spelling, uses};
+use super::{removed, spelling, strata, uses};
 use crate::config::Config;
 use crate::expr::Expr;
 use crate::records::{Case, INVALID, Manifest, TaskCounts};
@@ -28,19 +28,14 @@ pub fn against_sample(
     if config.base.is_some() {
         return Ok(());
     }
-    let seen = Seen::of(config, all)?;
-    if seen.moved > 0
-        && manifest
+    strata::check(
+        all,
+        manifest
             .tasks
             .get(&task.name)
-            .is_some_and(|it| it.made_from == TaskCounts::FROZEN)
-    {
-        return Err(Error::input(format!(
-            "{}: {} frozen cases of the task `{}` would fall in other strata under the present \
-             config; draw the sample again, or restore the strata",
-            task.place, seen.moved, task.name
-        )));
-    }
+            .is_some_and(|it| it.made_from == TaskCounts::FROZEN),
+    )?;
+    let seen = Seen::of(config, all)?;
     let rules = &task.base.answer_rules;
     if let Some(decision) = rules.decision.as_ref().filter(|_| rules.schema.is_none()) {
         for read in decision.reads().iter().filter(|read| !read.guarded) {

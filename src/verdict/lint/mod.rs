@@ -9,6 +9,7 @@ mod schema;
 mod seen;
 mod settings;
 mod spelling;
+mod strata;
 mod warnings;
 
 pub use evidence::{against_answers, against_sample};

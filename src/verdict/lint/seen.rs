@@ -6,9 +6,9 @@ use serde_json::Value;
 use super::settings::declared_decisions;
 use super::uses;
 use crate::config::{AnswerRules, Config};
-use crate::expr::{Found, Names, Scope, walk};
+use crate::expr::{Found, Names, walk};
 use crate::scoring::{
-    CaseAnswers, Contract, Habits, Logged, ParsedAnswer, TaskAnswers, accepted_by, parse_answer,
+    CaseAnswers, Contract, Habits, ParsedAnswer, TaskAnswers, accepted_by, parse_answer,
 };
 use crate::util::error::Result;
 use crate::util::text::{clip, suggest};
@@ -40,8 +40,6 @@ pub(super) struct Seen {
     pub facts: IndexSet<&'static str>,
     /// For each path that an expression reads, from `answer` on: how far it goes, and the texts there.
     pub paths: IndexMap<Vec<String>, (Presence, IndexSet<String>)>,
-    /// The cases that the config would now put in another stratum.
-    pub moved: usize,
 }
 
 /// How far any of some values has the keys that follow a path's first name.
@@ -120,18 +118,6 @@ impl Seen {
 
     fn add_logged(&mut self, case: &CaseAnswers<'_>, any_label: &AnswerRules) -> Result<()> {
         let (task, row) = (case.reader.task, case.reader.row.row());
-        let names = Logged(case.logged());
-        let stratum = task
-            .strata
-            .iter()
-            .position(|it| it.when.holds(&Scope::new(row, &names)).unwrap_or(false));
-        self.moved += usize::from(
-            stratum
-                != task
-                    .strata
-                    .iter()
-                    .position(|it| it.name == case.reader.case.stratum),
-        );
         let Some(answer) = case.logged() else {
             return Ok(());
         };

@@ -42,7 +42,7 @@ fn a_gate_can_rest_on_confirmations_from_another_file() {
             let manifest = project.output_json("manifest.json");
             assert_eq!(
                 manifest["joins"]["review"],
-                json!({"matched": 10, "unmatched": 990})
+                json!({"matched": 10, "unmatched": 990, "rows": 10})
             );
             assert_eq!(manifest["tasks"]["t"]["strata"]["confirmed"]["rows"], 6);
         }
@@ -80,4 +80,32 @@ fn a_tasks_probability_may_depend_on_the_logged_decision() {
         ["billing", "shipping"].map(|it| &strata[it]["population"]),
         [500.0, 50.0]
     );
+}
+
+#[test]
+fn a_key_in_another_form_stops_the_run_and_other_unused_rows_are_counted() {
+    let reviews = |odd: &str| {
+        String::from_iter((100..110).map(|it| format!("r{it},true\n"))) + odd + ",true\n"
+    };
+    let server = sound();
+    let run_with = |odd: &str, on: &str| {
+        let project = joined(
+            &server,
+            "a.csv",
+            &format!("ticket,upheld\n{}", reviews(odd)),
+        );
+        run(
+            project.edit(CONFIG, "on = 'row.id'", &format!("on = \"{on}\"")),
+            "run",
+        )
+    };
+    run_with("req-r500", "'r' ~ row.id")
+        .exits(2)
+        .complains("in another form");
+    run_with("r500", "('req:r' if row.id == 500 else 'r') ~ row.id")
+        .exits(2)
+        .complains("in another form");
+    run_with("r5000", "'r' ~ row.id")
+        .exits(0)
+        .says("at least 1 of 11 in review");
 }

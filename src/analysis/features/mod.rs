@@ -1,5 +1,7 @@
 //! The kinds of case among which faults are searched for. They follow from the rows alone.
 
+mod column;
+
 use std::collections::HashSet;
 
 use aho_corasick::AhoCorasick;
@@ -8,56 +10,23 @@ use serde_json::Value;
 
 use super::Comparison;
 use crate::config::ArmKind;
-use crate::config::spelling::{field, literal};
+use crate::config::spelling::literal;
 use crate::expr::{Cells, embedded_json, walk};
 use crate::scoring::Texts;
 use crate::stats::CaseSet;
-use crate::util::text::{is_unspaced, may_be_abridged, script_of};
+use crate::util::text::{is_unspaced, script_of};
+use column::{Column, expression, in_words, set_of};
+pub(super) use column::{Feature, Kind};
 
 /// A kind needs this many cases, and so do the rest.
 pub(super) const FEWEST_CASES: usize = 5;
 const MOST_COLUMNS: usize = 300;
-const MOST_VALUES: usize = 100;
 const LONGEST_VALUE: usize = 80;
 const MOST_TEXTS: usize = 3;
 const MOST_WORDS: usize = 3000;
 const DEEPEST: usize = 6;
-/// Numbers are cut at these quantiles.
-const CUTS: [f64; 11] = [0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95];
-
-pub(super) struct Feature {
-    pub kind: Kind,
-    /// What it is a condition on, in words.
-    pub subject: String,
-    pub when: String,
-    pub words: String,
-    /// By place among the cases that are searched.
-    pub cases: CaseSet,
-}
-
-/// From the simplest to the least simple.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Kind {
-    Slice,
-    Calls,
-    Value,
-    Script,
-    Number,
-    Items,
-    Length,
-    Word,
-}
-
-/// One value for each case that has it.
-#[derive(Default)]
-struct Column {
-    labels: IndexMap<String, Vec<usize>>,
-    numbers: Vec<(usize, f64)>,
-    cases: usize,
-}
-
 struct Gatherer<'a> {
-    /// The paths of answers, which would explain every fault and help with none.
+    /// The paths of answers and ids, which would explain faults and help with none.
     answers: Vec<&'a [String]>,
     columns: IndexMap<(Kind, Vec<String>), Column>,
     /// For the texts that are part of the input: in how many cases each word occurs.
@@ -72,7 +41,13 @@ impl Comparison<'_> {
             ArmKind::Recorded(answer) => Some(answer),
             _ => None,
         });
-        let reads = Vec::from_iter(recorded.chain(&task.logged).flat_map(|it| it.reads()));
+        let id = self.config.log.iter().flat_map(|it| &it.id);
+        let reads = Vec::from_iter(
+            recorded
+                .chain(&task.logged)
+                .chain(id)
+                .flat_map(|it| it.reads()),
+        );
         // A preset's `raw` repeats the rest of its row.
         let raw = ["raw".to_owned()];
         let answers = reads
@@ -127,11 +102,7 @@ impl Comparison<'_> {
             features.extend(column.features(*kind, path, cases.len()));
         }
         for (path, words) in gatherer.words {
-            let has_all = gatherer
-                .columns
-                .get(&(Kind::Length, path.clone()))
-                .is_some_and(|it| it.cases == cases.len());
-            features.extend(self.containing(cases, (&path, has_all), words));
+            features.extend(self.containing(cases, &path, words));
         }
         features.sort_by_key(|it| it.kind);
         let mut seen = HashSet::new();
@@ -146,7 +117,7 @@ impl Comparison<'_> {
     fn containing(
         &self,
         cases: &[usize],
-        (path, has_all): (&[String], bool),
+        path: &[String],
         mut words: IndexMap<String, usize>,
     ) -> Vec<Feature> {
         words.retain(|_, count| (2..cases.len()).contains(count));
@@ -164,14 +135,11 @@ impl Comparison<'_> {
                     .for_each(|it| sets[it.pattern()].insert(place));
             }
         }
-        let (name, guard) = (
-            expression(path),
-            if has_all { "" } else { " | default('')" },
-        );
+        let name = expression(path);
         let feature = |(word, cases): (String, CaseSet)| Feature {
             kind: Kind::Word,
             subject: format!("{name} {word}"),
-            when: format!("{} in {name}{guard} | lower", literal(&word)),
+            when: format!("{} in {name} | default('') | lower", literal(&word)),
             words: format!("{} contains \"{word}\"", in_words(path)),
             cases,
         };
@@ -304,127 +272,5 @@ impl Gatherer<'_> {
                 None => {}
             }
         }
-    }
-}
-
-impl Column {
-    fn add_number(&mut self, place: usize, number: f64) {
-        self.cases += 1;
-        self.numbers.push((place, number));
-    }
-
-    /// One value past the limit shows that there are too many.
-    fn add_label(&mut self, place: usize, label: &str) {
-        self.cases += 1;
-        if (self.labels.len() <= MOST_VALUES || self.labels.contains_key(label))
-            && !may_be_abridged(label)
-        {
-            self.labels.entry(label.to_owned()).or_default().push(place);
-        }
-    }
-
-    fn features(&self, kind: Kind, path: &[String], all: usize) -> Vec<Feature> {
-        let (name, said) = (expression(path), in_words(path));
-        let guard = if self.cases < all && kind != Kind::Value && kind != Kind::Calls {
-            format!("{name} is defined and ")
-        } else {
-            String::new()
-        };
-        let feature = |when: String, words: String, cases| Feature {
-            kind,
-            subject: format!("{name} {kind:?}"),
-            when: guard.clone() + &when,
-            words,
-            cases,
-        };
-        let mut features = Vec::new();
-        for (label, members) in self
-            .labels
-            .iter()
-            .filter(|_| self.labels.len() <= MOST_VALUES)
-        {
-            let (when, words) = match kind {
-                Kind::Script => (
-                    format!("{name} | script == '{label}'"),
-                    format!("{said} is in {label} script"),
-                ),
-                _ => (
-                    format!("{name} == {label}"),
-                    format!("{said} is {}", label.replace("\\'", "'")),
-                ),
-            };
-            features.push(Feature {
-                subject: when.clone(),
-                ..feature(when, words, set_of(members.iter().copied(), all))
-            });
-        }
-        let mut sorted = Vec::from_iter(self.numbers.iter().map(|it| it.1));
-        sorted.sort_by(f64::total_cmp);
-        let mut cuts = Vec::from_iter(
-            CUTS.iter()
-                .filter_map(|share| sorted.get((share * sorted.len() as f64) as usize).copied()),
-        );
-        sorted.dedup();
-        cuts.dedup();
-        for cut in if sorted.len() <= CUTS.len() {
-            sorted
-        } else {
-            cuts
-        } {
-            for (sign, side) in [
-                (">=", format!("at least {cut}")),
-                ("<", format!("under {cut}")),
-            ] {
-                let (when, words) = match kind {
-                    Kind::Calls if cut == 2.0 && sign == ">=" => (
-                        "logged.tools | length".to_owned(),
-                        "production made several tool calls".to_owned(),
-                    ),
-                    Kind::Calls => (
-                        "logged.tools | length".to_owned(),
-                        format!("production's tool calls number {side}"),
-                    ),
-                    Kind::Items => (
-                        format!("{name} | length"),
-                        format!("{said} has {side} items"),
-                    ),
-                    Kind::Length => (
-                        format!("{name} | length"),
-                        format!("{said} has {side} characters"),
-                    ),
-                    _ => (name.clone(), format!("{said} is {side}")),
-                };
-                let members = self
-                    .numbers
-                    .iter()
-                    .filter(|it| (it.1 >= cut) == (sign == ">="))
-                    .map(|it| it.0);
-                features.push(feature(
-                    format!("{when} {sign} {cut}"),
-                    words,
-                    set_of(members, all),
-                ));
-            }
-        }
-        features
-    }
-}
-
-fn set_of(members: impl Iterator<Item = usize>, cases: usize) -> CaseSet {
-    let mut set = CaseSet::empty(cases);
-    members.for_each(|it| set.insert(it));
-    set
-}
-
-fn expression(path: &[String]) -> String {
-    field("row", path).replace("['-1']", "[-1]")
-}
-
-fn in_words(path: &[String]) -> String {
-    match path {
-        [.., last, content] if last == "-1" && content == "content" => {
-            "the last message".to_owned()
-        }
-        _ => format!("`{}`", expression(path).trim_start_matches("row.")),
     }
 }
