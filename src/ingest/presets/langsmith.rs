@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::call::{Call, Piece, Span};
 use super::parameters;
-use super::values::{count, decoded, first, has_keys, is_set, items, label, seconds_between, time};
+use super::values::{
+    count, decoded, first, has_keys, is_set, items, label, seconds_between, thread, time,
+};
 use crate::chat::gap::{MIXED_REASONING, NO_HISTORY};
 
 pub fn recognises(record: &Value) -> bool {
@@ -36,10 +38,7 @@ pub fn call_of(run: Value) -> Call {
         // A traceback follows the first line.
         error: label(&run["error"]).and_then(|error| error.lines().next().map(str::to_owned)),
         // The run's own `session_id` is its project.
-        session: label(first(
-            metadata,
-            &["thread_id", "session_id", "conversation_id"],
-        )),
+        session: thread(metadata),
         span: Span::of(&run["trace_id"], &run["id"], &run["parent_run_id"]),
         ..Call::default()
     };

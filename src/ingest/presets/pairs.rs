@@ -6,7 +6,9 @@ use std::borrow::Cow;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::values::{as_text, count, decoded, first, has_keys, is_set, items, label, number, time};
+use super::values::{
+    as_text, count, decoded, first, has_keys, is_set, items, label, number, thread, time,
+};
 use super::{Call, Piece};
 use crate::chat::gap::{AMBIGUOUS_ID, NO_BATCH_INPUT, NO_BODY, NO_PROMPT, UNKNOWN_PROMPT};
 use crate::chat::{self, Dialect};
@@ -208,6 +210,7 @@ pub fn split(mut record: Value) -> Piece {
     call.requested_model = call.requested_model.or(model).or(label(&record["model"]));
     call.error = call.error.or(failing_status(&record));
     call.latency = number(&record["latency"]);
+    call.session = thread(&record);
     call.raw = record;
     call.into()
 }

@@ -19,6 +19,14 @@ pub fn decoded(value: &Value) -> Cow<'_, Value> {
     inner.map_or(Cow::Borrowed(value), Cow::Owned)
 }
 
+/// The thread that an application named, in its own record or in the metadata that it gave a logger.
+pub fn thread(object: &Value) -> Option<String> {
+    label(first(
+        object,
+        &["thread_id", "session_id", "conversation_id"],
+    ))
+}
+
 pub fn has_keys(object: &Value, keys: &[&str]) -> bool {
     keys.iter().all(|key| object.get(key).is_some())
 }

@@ -1,6 +1,6 @@
 //! Gives a figure that a gate has decided the gate's own bounds, so that a page shows it with one interval.
 
-use crate::records::report::{Estimate, GainReport};
+use crate::records::report::{Estimate, GainReport, Measure};
 use crate::report::model::{CandidateReport, Report};
 
 pub fn as_gated(report: &Report) -> Report {
@@ -14,11 +14,13 @@ pub fn as_gated(report: &Report) -> Report {
 }
 
 fn unify(it: &mut CandidateReport) {
-    let gated = Vec::from_iter(
-        it.gates
-            .iter()
-            .flat_map(|gate| [gate.rate, gate.rate.complement()]),
-    );
+    let gated = Vec::from_iter(it.gates.iter().flat_map(|gate| {
+        // Only a share has a complement: no gain at all is not an agreement of 100%.
+        let is_share = matches!(gate.measure, Measure::Count | Measure::Rate);
+        [gate.rate]
+            .into_iter()
+            .chain(is_share.then(|| gate.rate.complement()))
+    }));
     let unify = |figure: &mut Estimate| {
         let is_same = |gate: &&Estimate| {
             (gate.hits, gate.cases, gate.missing) == (figure.hits, figure.cases, figure.missing)

@@ -108,8 +108,9 @@ pub fn write(toml: &mut Toml, task: &ProposedTask, aim: Aim) {
         toml.set("among", "reference.valid and reference.tools");
         write_for_part(
             toml,
+            task,
             with_calls.min(task.cases() * with_calls / calls).max(1),
-            aim.goal,
+            aim,
             0.05,
         );
     }
@@ -129,7 +130,7 @@ pub fn write(toml: &mut Toml, task: &ProposedTask, aim: Aim) {
     for (label, calls) in rare_decisions(task) {
         begin(toml, task, &format!("keeps the rare decision {label}"));
         toml.set("among", &format!("logged.decision == {}", literal(label)));
-        write_for_part(toml, task.take().min(*calls), aim.goal, 0.1);
+        write_for_part(toml, task, task.take().min(*calls), aim, 0.1);
     }
 }
 
@@ -152,11 +153,15 @@ pub fn write_no_worse(toml: &mut Toml, task: &ProposedTask, is_small: bool) {
 }
 
 /// The measure and the limit of a gate on a few cases, of which it may lose about this share.
-fn write_for_part(toml: &mut Toml, cases: usize, goal: Option<Goal>, tolerated: f64) {
-    if goal == Some(Goal::NoWorse) && cases >= FEWEST_FOR_A_GAIN {
+fn write_for_part(toml: &mut Toml, task: &ProposedTask, cases: usize, aim: Aim, tolerated: f64) {
+    let independent = match aim.has_threads {
+        true => cases.min(task.independent_calls()),
+        false => cases,
+    };
+    if aim.goal == Some(Goal::NoWorse) && independent >= FEWEST_FOR_A_GAIN {
         toml.set("mean", "gain");
-        toml.guess_value("at_least", -margin_for(cases, tolerated), LIMIT_IS);
-    } else if (cases as f64) < FEWEST_FOR_A_RATE as f64 * 0.1 / tolerated {
+        toml.guess_value("at_least", -margin_for(independent, tolerated), LIMIT_IS);
+    } else if (independent as f64) < FEWEST_FOR_A_RATE as f64 * 0.1 / tolerated {
         count(
             toml,
             "not agrees",

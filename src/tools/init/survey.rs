@@ -34,6 +34,7 @@ pub struct Call {
     /// The `properties` of its schema.
     pub properties: Option<Arc<Value>>,
     pub model: Option<Arc<str>>,
+    pub thread: Option<Arc<str>>,
     pub answer: AnswerSummary,
     pub answer_bytes: usize,
     pub has_token_limit: bool,
@@ -77,7 +78,7 @@ pub struct Survey {
     /// Rows without the text that the prompt is made of.
     pub without_text: u64,
     pub without_system: u64,
-    pub threads: HashSet<String>,
+    pub threads: HashSet<Arc<str>>,
     /// The first row that can be replayed.
     pub first: Option<Case>,
     pub counts: ReadCounts,
@@ -296,6 +297,8 @@ impl Visitor for Surveyor<'_> {
             model: text(get(&probes.model)),
             properties: properties.map(|properties| self.value(properties)),
             kind: get(&probes.kind).map(|kind| self.value(kind)),
+            thread: get(&probes.thread)
+                .map(|it| intern(&mut self.survey.threads, it.to_string().into())),
             answer: self.answer(&answer),
             answer_bytes: answer.shown().len(),
             has_tools,
@@ -303,9 +306,6 @@ impl Visitor for Surveyor<'_> {
             temperature: logged_temperature(probes.logged_prompt.as_ref(), row.row()),
         };
         self.survey.without_system += u64::from(call.system.is_none());
-        self.survey
-            .threads
-            .extend(get(&probes.thread).map(|thread| thread.to_string()));
         self.survey.calls.push(call);
         self.survey.first.get_or_insert_with(|| Case {
             row: Spooled::new(row.fields.to_string()),

@@ -51,6 +51,15 @@ impl ProposedTask<'_> {
         CASES_PER_TASK.max(FEWEST_USEFUL_CASES * self.decision.counts.len() + CASES_BY_TRAFFIC)
     }
 
+    /// Roughly how many independent calls it is worth, since a bound allows for a whole thread to differ.
+    pub fn independent_calls(&self) -> usize {
+        let mut lengths: IndexMap<&str, usize> = IndexMap::new();
+        for thread in self.calls.iter().filter_map(|call| call.thread.as_deref()) {
+            *lengths.entry(thread).or_default() += 1;
+        }
+        self.calls.len() / lengths.into_values().max().unwrap_or(1)
+    }
+
     /// The cases to draw from a stratum that has a gate of its own.
     pub fn take(&self) -> usize {
         (CASES_PER_TASK / self.decision.counts.len().max(1)).min(200)

@@ -110,3 +110,40 @@ fn one_tool_among_many_neither_widens_the_margin_nor_loses_an_argument() {
             .all(|it| it["grader"].get("ignore").is_none())
     );
 }
+
+#[test]
+fn tool_calls_in_long_threads_get_a_gate_that_can_pass_and_can_fail() {
+    let answer = |wrong: fn(usize) -> bool| {
+        move |ticket: usize| match ticket % 5 {
+            0 | 1 => calls(&[("find", json!({"id": ticket + usize::from(wrong(ticket))}))]),
+            _ => essay(1, ticket),
+        }
+    };
+    let (faithful, careless) = (model(answer(|_| false)), model(answer(|it| it % 25 == 0)));
+    let project = Project::empty();
+    let row = |ticket| {
+        let tools = json!({"tools": [{"type": "function", "function": {"name": "find"}}]});
+        let mut row = logged_call(ticket, &tools, answer(|_| false)(ticket));
+        row["thread_id"] = json!(ticket / 25);
+        row
+    };
+    project.write_lines("log.jsonl", (0..1250).map(row));
+    project
+        .run(&[
+            "init",
+            "log.jsonl",
+            "--url",
+            &faithful.url(),
+            "--model",
+            "new",
+        ])
+        .exits(0);
+    assert!(project.read(CONFIG).contains("50 threads"));
+    // The gain's bounds lie on both sides of zero, and are not those of the agreement.
+    project.run(&["run"]).exits(0).says(" to 100)");
+    project
+        .edit(CONFIG, &faithful.url(), &careless.url())
+        .run(&["run"])
+        .exits(1)
+        .says("\"keeps the tool calls\" failed");
+}

@@ -250,7 +250,7 @@ async function haste(url) {
     await shows(page, "#count", "4 of 6 labelled");
     assert.equal((await saved())[3], "neither/unclear");
 
-    for (const previous of [2, 1]) {
+    for (const previous of [3, 2, 1]) {
       await page.keyboard.press("ArrowLeft");
       await shows(page, "#place", `Case ${previous} of 6`);
     }
