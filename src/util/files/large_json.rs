@@ -10,7 +10,7 @@ use serde::de::{Error, IgnoredAny};
 use serde_json::Value;
 
 pub const MOST_VALUES: usize = 10_000_000;
-const LARGE_ROW: usize = 1 << 20;
+const LARGE_ROW: usize = 128 << 10;
 const LONG_LIST: usize = 256;
 /// How a folded list starts, as a string and in JSON.
 const MARK: &str = "\0folded numbers ";
@@ -47,7 +47,8 @@ pub fn folded(json: &str) -> Cow<'_, str> {
             at = start + length;
             if is_a_list && length >= LONG_LIST {
                 folded.extend([&json[copied..offset + start], MARK_IN_JSON]);
-                folded.extend(part[start..at].split_ascii_whitespace().chain(["\""]));
+                push_as_parsed(&mut folded, &part[start..at]);
+                folded.push('"');
                 copied = offset + at;
             }
         }
@@ -55,6 +56,20 @@ pub fn folded(json: &str) -> Cow<'_, str> {
     match copied {
         0 => Cow::Borrowed(json),
         _ => Cow::Owned(folded + &json[copied..]),
+    }
+}
+
+/// Spells a list as `serde_json` would, so that folding changes no fingerprint and no cache key.
+fn push_as_parsed(text: &mut String, list: &str) {
+    for (index, piece) in list.split(['e', 'E']).enumerate() {
+        if index > 0 {
+            text.push_str(if piece.starts_with(['+', '-']) {
+                "e"
+            } else {
+                "e+"
+            });
+        }
+        text.extend(piece.split_ascii_whitespace());
     }
 }
 
@@ -159,6 +174,20 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_folded_list_is_written_as_a_parsed_one_is() {
+        let json = format!(
+            "[{}-0]",
+            "1.0E-5, 2e3,\n4E+2, 1.50, ".repeat(LARGE_ROW / 20)
+        );
+        let value = parse_folded(&json).unwrap();
+        assert!(value.is_string());
+        assert!(
+            unfolded(value.to_string())
+                == serde_json::from_str::<Value>(&json).unwrap().to_string()
+        );
+    }
 
     #[test]
     fn folding_changes_nothing_that_is_read_or_written() {
