@@ -50,8 +50,12 @@ pub fn lines(view: View<'_>, whose: &str) -> Vec<Line> {
     let reasons = view.candidate.invalid_reasons.iter();
     let reasons = reasons.map(|(why, answers)| format!("{} ({})", label(why), count(*answers)));
     let reasons = first_few(reasons, MOST_NAMED, "and others");
-    let invalid = (!reasons.is_empty() && view.candidate.verdict != VerdictKind::Go)
-        .then(|| Line::led(format!("Invalid answers ({whose}):"), reasons + "."));
+    let invalid = (!reasons.is_empty() && view.candidate.verdict != VerdictKind::Go).then(|| {
+        Line::led(
+            format!("Invalid answers ({whose}):"),
+            format!("{}. The causes: {reasons}.", hits(&view.candidate.invalid)),
+        )
+    });
     differ.into_iter().chain(invalid).chain(unknown).collect()
 }
 
