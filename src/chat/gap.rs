@@ -39,6 +39,9 @@ pub fn remedy(gap: &str) -> &'static str {
         NO_HISTORY => {
             "log the whole conversation with each call, since the provider keeps the earlier turns"
         }
+        Unusable::MAYBE_AN_ERROR => {
+            "if those calls failed, drop them with `[log] where`; if the model wrote that, point `logged` at the whole reply or its message"
+        }
         NO_BODY => "capture requests and responses with their bodies",
         NO_ATTACHMENT => "log images and files inline",
         HOSTED_TOOL => "no other model can repeat a provider's own tool",

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::completions::{self, BadBody};
 use super::json::{as_text, is_set, items};
 use super::{
-    Completion, Dialect, EventDecoder, StopReason, Unusable, anthropic, converse, gemini, responses,
+    Completion, Dialect, EventDecoder, Unusable, anthropic, converse, gemini, read_error, responses,
 };
 use crate::expr::embedded_json;
 
@@ -108,7 +108,14 @@ fn events_in(text: &str) -> Option<Vec<Value>> {
 ///
 /// Null and empty text are no answer, since a table cannot tell them apart.
 pub fn read_logged(logged: &Value, stop_reason: &Value) -> Result<Completion, Unusable> {
-    const SIGNS: [&str; 5] = ["assistant", "parts", "candidates", "choices", "type"];
+    const SIGNS: [&str; 6] = [
+        "assistant",
+        "parts",
+        "candidates",
+        "choices",
+        "type",
+        "error",
+    ];
     let may_hold_a_reply = |text: &&str| {
         text.starts_with(['{', '[', '"', ' ', '\n']) && SIGNS.iter().any(|it| text.contains(it))
     };
@@ -117,37 +124,14 @@ pub fn read_logged(logged: &Value, stop_reason: &Value) -> Result<Completion, Un
         .filter(may_hold_a_reply)
         .and_then(embedded_json);
     let inner = embedded.as_ref().unwrap_or(logged);
-    let whole = as_completion(inner);
-    let completion = match &whole {
-        Some((whole, _)) => completions::read_whole(whole, stop_reason),
+    match as_completion(inner) {
+        Some((whole, _)) => completions::read_whole(&whole, stop_reason),
         None if completions::is_reply_message(inner) => {
             completions::read_message(inner, stop_reason)
         }
-        None if is_an_error(inner) => Err(Unusable::Aborted),
+        None if let Some(error) = read_error(inner) => Err(error),
         None => completions::read_text(as_text(logged), stop_reason),
-    }?;
-    let own = match &whole {
-        Some((whole, _)) => completions::first_choice(whole).map(|it| it.1),
-        None => completions::is_reply_message(inner).then(|| completions::stop_in(inner)),
-    };
-    let mut reasons = own
-        .into_iter()
-        .chain([stop_reason])
-        .filter_map(Value::as_str);
-    match completion.tool_calls.is_empty() && reasons.any(StopReason::announces_a_call) {
-        true => Err(Unusable::LostCall),
-        false => Ok(completion),
     }
-}
-
-/// A provider's error, as no answer of the user's own is: it holds nothing else, and says more than a message.
-pub fn is_an_error(reply: &Value) -> bool {
-    let (error, beside) = (&reply["error"], ["error", "type", "request_id"]);
-    error["message"].is_string()
-        && (reply["type"] == "error" || error["status"].is_string() || error.get("param").is_some())
-        && reply
-            .as_object()
-            .is_some_and(|it| it.keys().all(|key| beside.contains(&&**key)))
 }
 
 /// Whether JSON is a whole reply or an assistant message.

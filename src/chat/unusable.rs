@@ -11,8 +11,10 @@ pub enum Unusable {
     Missing,
     /// The stop reason says that the server gave up.
     Aborted,
-    /// The stop reason says that a tool was called, and the logger kept no call.
+    /// The stop reason says that a tool was called, and there is no call.
     LostCall,
+    /// It reads like a server's error, but a model could have written it.
+    MaybeAnError,
     UnknownPart(String),
     UnknownToolCall(String),
     UnknownStopReason(String),
@@ -22,6 +24,7 @@ impl Unusable {
     /// A preset finds these by itself as well.
     pub const LOST_CALL: &str = "tool call not logged";
     pub const FAILED: &str = "failed call";
+    pub const MAYBE_AN_ERROR: &str = "answer that reads like an error";
     pub const UNKNOWN_PART: &str = "unknown part of a message";
 
     /// The reason under which a logged row is left out. These are keys in `manifest.json`.
@@ -30,6 +33,7 @@ impl Unusable {
             Self::Missing => "no logged answer",
             Self::Aborted => Self::FAILED,
             Self::LostCall => Self::LOST_CALL,
+            Self::MaybeAnError => Self::MAYBE_AN_ERROR,
             Self::UnknownPart(_) => Self::UNKNOWN_PART,
             Self::UnknownToolCall(_) => "unknown kind of tool call",
             Self::UnknownStopReason(_) => "unknown stop reason",
@@ -42,6 +46,7 @@ impl fmt::Display for Unusable {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Missing => out.write_str("the row has no logged answer"),
+            Self::MaybeAnError => out.write_str("the answer reads like a server's error; if the model wrote it, give it as an assistant message"),
             Self::Aborted => out.write_str("the server aborted the answer"),
             Self::LostCall => out.write_str("the reply stopped to call a tool, and holds no call"),
             Self::UnknownPart(name)

@@ -59,7 +59,7 @@ pub(super) fn check_size(source: &str, is_expression: bool) -> Result<(), String
         }
         if operators > MOST_OPERATORS {
             return Err(format!(
-                "an expression has more than the limit of {MOST_OPERATORS} operators; for many values, write `x in [a, b]`"
+                "an expression has more than the limit of {MOST_OPERATORS} operators and brackets; for many values, write `x in [a, b]`"
             ));
         }
     }

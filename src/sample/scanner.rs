@@ -380,6 +380,12 @@ pub fn draw_for<'a>(
 }
 
 pub fn too_many_strata(task: &Task, count: &str) -> String {
+    if task.strata.len() >= MAX_STRATA {
+        return format!(
+            "the task `{}` has {count} strata; merge some of its `strata`",
+            task.name
+        );
+    }
     let decision = task.base.answer_rules.decision.as_ref();
     format!(
         "the task `{}` has {count} strata, one for each logged decision, so `{}` looks like free \

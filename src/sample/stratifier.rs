@@ -267,7 +267,7 @@ pub fn why_unanswered(unusable: &Unusable, row: Row<'_>) -> &'static str {
     };
     let has_failed = says_anything(&row.fields["error"]) || [status, code].iter().any(is_failure);
     match unusable {
-        Unusable::Missing if has_failed => Unusable::FAILED,
+        Unusable::Missing | Unusable::MaybeAnError if has_failed => Unusable::FAILED,
         other => other.reason(),
     }
 }

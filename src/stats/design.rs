@@ -67,7 +67,7 @@ pub(super) struct Stratum {
     pub noise: f64,
     /// The weight and the cases of the heaviest cluster, which the adverse case copies.
     pub heaviest: (f64, f64),
-    squared_cluster_sizes: f64,
+    pub squared_cluster_sizes: f64,
 }
 
 impl Design {

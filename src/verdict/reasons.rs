@@ -6,6 +6,19 @@ use crate::analysis::capacity::Unreliable;
 use crate::chat::gap;
 use crate::config::spelling::{literal, quoted};
 use crate::records::report::GateReport;
+use crate::util::text::ends_of;
+
+/// Expressions see a long decision whole, while a score has only its ends.
+fn is_the_references(decision: &str) -> String {
+    match ends_of(decision) {
+        Some((head, tail)) => format!(
+            "reference.valid and reference.decision is startingwith({}) and reference.decision is endingwith({})",
+            literal(head),
+            literal(tail)
+        ),
+        None => format!("reference.decision == {}", literal(decision)),
+    }
+}
 
 /// Something that rules out GO whatever the gates say.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -110,7 +123,7 @@ pub enum Withheld {
         "the candidate keeps the decision {label} in only {kept} of {cases} cases, and no gate covers \
          it; add a gate with the limit that you accept, and with `among = {among}`",
         label = literal(.decision),
-        among = quoted(&format!("reference.decision == {}", literal(.decision)))
+        among = quoted(&is_the_references(.decision))
     )]
     LostDecision {
         decision: String,
@@ -260,9 +273,7 @@ pub(super) enum Undecided {
          lower `min_cases`"
     )]
     TooFewCases { answered: u64, needed: u64 },
-    #[error(
-        "it depends on the missing answers and unknown marks ({0}); another run asks for those that failed"
-    )]
+    #[error("it depends on the missing answers and unknown marks ({0})")]
     DependsOnMissing(u64),
     #[error("too few requests are served to bound it")]
     Unbounded,

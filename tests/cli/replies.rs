@@ -38,6 +38,7 @@ fn table() -> Vec<(Value, Value, Expected)> {
         (yes(), json!(null), Valid("yes")),
         (nothing_more, json!("stop"), Valid("yes")),
         (says(json!(r#"{"role": "cook", "choices": [1]}"#)), json!("stop"), Valid(r#"{"choices":[1],"role":"cook"}"#)),
+        (says(json!(r#"{"error": "no total"}"#)), json!("stop"), Valid(r#"{"error":"no total"}"#)),
         (says(json!("")), json!("stop"), Invalid("no decision")),
         (says(json!(r#"{"a": 1}"#)), json!("length"), Valid(r#"{"a":1}"#)),
         (says(json!(null)), json!("content_filter"), Invalid("declined")),
@@ -64,6 +65,8 @@ fn table() -> Vec<(Value, Value, Expected)> {
         (json!({"content": null, "audio": {"transcript": "yes"}}), json!("stop"), Unusable(PART, "`audio`")),
         (json!({"tool_calls": [{"type": "gesture", "gesture": {"name": "wave"}}]}), json!("tool_calls"), Unusable(CALL, "`gesture`")),
         (yes(), json!("pause_turn"), Unusable(STOP, "`pause_turn`")),
+        (yes(), json!("tool_calls"), Unusable("tool call not logged", "holds no call")),
+        (says(json!(null)), json!("tool_use"), Unusable("tool call not logged", "holds no call")),
         (yes(), json!("error"), Unusable("failed call", "aborted")),
     ];
     let reasons = [
@@ -219,6 +222,92 @@ fn the_log_reads_a_reply_alike_and_counts_those_that_it_cannot() {
         }
         let manifest = project.output_json("manifest.json");
         assert_eq!(manifest["tasks"]["t"]["left_out"], json!(left_out), "{log}");
+    }
+}
+
+#[test]
+fn a_providers_error_is_no_answer_and_flatters_no_candidate() {
+    let errors = [
+        json!({"error": {"code": 503, "message": "Loading model", "type": "unavailable_error"}}),
+        json!({"error": {"code": "429", "message": "Try again in 6 seconds."}}),
+        json!({"error": {"code": 402, "message": "Add credits"}, "user_id": "u"}),
+        json!({"object": "error", "message": "Engine died", "code": 500}),
+        json!([{"error": {"code": 500, "message": "No", "status": "INTERNAL"}}]),
+        json!("Error code: 529 - {'type': 'error'}"),
+    ];
+    let quoted = errors
+        .iter()
+        .filter(|it| !it.is_string())
+        .map(|it| json!(it.to_string()));
+    let errors = Vec::from_iter(quoted.chain(errors.clone()));
+    // Production is right whenever it answers, and the candidate is wrong in a tenth of the cases.
+    let rows = || {
+        (0..400).map(|id| {
+            let response = if id < 4 * errors.len() {
+                errors[id % errors.len()].clone()
+            } else {
+                completion(0)
+            };
+            let request = json!({"messages": [{"role": "user", "content": id.to_string()}]});
+            let mut row = json!({"id": id, "request": request, "response": response});
+            row["response"]
+                .as_object_mut()
+                .map(|it| it.shift_remove("id"));
+            row
+        })
+    };
+    let gate = "truth = \"'yes'\"\ngrader = { match = 'text' }\ngates = [{ name = 'g', mean = 'gain', at_least = -0.02 }]";
+    for (log, logged, id) in [
+        ("", "logged = 'row.response'", "row.id"),
+        ("preset = 'openai'", "", "row.raw.id"),
+    ] {
+        let arm = format!("[arms.new]\nrecorded = \"'no' if {id} % 10 == 0 else 'yes'\"");
+        let project = Project::new(
+            &config(log, &format!("{logged}\n{gate}"), &arm, "['new']"),
+            rows(),
+        );
+        // That is 35 of the 356 rows from 44 on.
+        project.run(&["run"]).exits(1).says("-9.8 points");
+        assert_eq!(
+            project.output_json("manifest.json")["tasks"]["t"]["left_out"],
+            json!({"failed call": 44})
+        );
+    }
+    let task = "logged = \"'yes'\"\ngates = [{ name = 'g', rate = 'agrees', at_least = 0.95 }]";
+    Project::new(
+        &config("", task, "[arms.new]\nrecorded = 'row.response'", "['new']"),
+        rows(),
+    )
+    .run(&["run"])
+    .exits(3);
+}
+
+#[test]
+fn an_answer_that_may_be_an_error_rules_out_go_until_the_config_says_which() {
+    for error in [
+        json!({"error": "server busy, please try again"}),
+        json!({"error": {"message": "Request timed out."}}),
+    ] {
+        let rows = (0..400).map(|id| {
+            let text = if id % 10 == 0 {
+                error.to_string()
+            } else {
+                "yes".to_owned()
+            };
+            json!({"id": id, "text": text, "message": {"role": "assistant", "content": text}})
+        });
+        let task =
+            "logged = 'row.text'\ngates = [{ name = 'g', rate = 'agrees', at_least = 0.95 }]";
+        let project = Project::new(
+            &config("", task, "[arms.new]\nrecorded = \"'yes'\"", "['new']"),
+            rows,
+        );
+        project.run(&["run"]).exits(3).says("reads like an error");
+        project
+            .edit("understudy.toml", "row.text", "row.message")
+            .run(&["run"])
+            .exits(1)
+            .says("90.0%");
     }
 }
 

@@ -118,7 +118,7 @@ pub fn first_choice(completion: &Value) -> Option<(&Value, &Value)> {
 }
 
 /// The stop reason in a choice or a message. An SDK may log it in camel case.
-pub fn stop_in(holder: &Value) -> &Value {
+fn stop_in(holder: &Value) -> &Value {
     // In a choice, vLLM's `stop_reason` is the token or the text that ended the answer.
     let of_message = holder.get("role").map_or("", |_| "stop_reason");
     first(holder, &["finish_reason", "finishReason", of_message])
@@ -136,7 +136,9 @@ pub fn is_completion(value: &Value) -> bool {
         choice["message"].is_object()
             || is_set(&choice["finish_reason"]) && choice["text"].is_null()
     };
-    value["object"] == "chat.completion" || choice_in(value).is_some_and(is_choice)
+    value["object"] == "chat.completion"
+        || value["object"] == "text_completion"
+        || choice_in(value).is_some_and(is_choice)
 }
 
 pub fn is_reply_message(value: &Value) -> bool {
@@ -157,6 +159,7 @@ struct Reader {
     completion: Completion,
     stop: Option<StopReason>,
     has_message: bool,
+    announces_a_call: bool,
     /// The number under which a stream continues each of the tool calls.
     call_indices: Vec<Option<u64>>,
 }
@@ -225,6 +228,10 @@ impl Reader {
         match &choice["message"] {
             message @ Value::Object(_) => self.add_message(message, false)?,
             _ if choice["delta"].is_object() => self.add_message(&choice["delta"], true)?,
+            // The older completions API has bare text.
+            Value::Null if let Some(text) = choice["text"].as_str() => {
+                self.add_message(&json!({"content": text}), true)?
+            }
             Value::Null => {}
             _ => return Err(Unusable::UnknownPart("message".to_owned())),
         }
@@ -267,7 +274,9 @@ impl Reader {
 
     /// A later "stop" does not undo a reason that told of something amiss.
     fn stop_for(&mut self, reason: &Value) -> Result<(), Unusable> {
-        let reason = StopReason::read(&as_text(reason))?;
+        let written = as_text(reason);
+        self.announces_a_call |= StopReason::announces_a_call(&written);
+        let reason = StopReason::read(&written)?;
         if self.stop.is_none_or(|stop| stop == StopReason::Finished) {
             self.stop = reason.or(self.stop);
         }
@@ -280,6 +289,9 @@ impl Reader {
             true => self.stop.unwrap_or_default(),
             false => StopReason::Declined,
         };
+        if self.announces_a_call && completion.tool_calls.is_empty() {
+            return Err(Unusable::LostCall);
+        }
         let is_finished = completion.stop == StopReason::Finished;
         if is_finished
             && completion
@@ -322,6 +334,13 @@ mod tests {
     }
 
     #[test]
+    fn the_older_completions_api_has_its_answer_as_bare_text() {
+        let body = json!({"object": "text_completion", "choices": [{"text": "a", "finish_reason": "stop"}]});
+        assert_eq!(read_body(&body.to_string()).unwrap().text, "a");
+        assert_eq!(read_logged(&body, &Value::Null).unwrap().text, "a");
+    }
+
+    #[test]
     fn a_stream_is_joined() {
         let call =
             |index, function| json!({"tool_calls": [{"index": index, "function": function}]});
@@ -354,6 +373,9 @@ mod tests {
             json!({"role": "assistant", "salary": 1}),
             json!({"role": "manager", "content": "a"}),
             json!({"error": "no total on this invoice"}),
+            json!({"error": {"code": "NO_TOTAL", "message": "The page is blank"}}),
+            json!({"error": "rate limit", "team": "platform"}),
+            json!({"code": 404, "message": "Not found"}),
             json!([{"type": "fruit"}]),
         ] {
             for logged in [own.to_string().into(), own.clone()] {

@@ -121,7 +121,7 @@ impl Call {
             }
             return self.set_completion(&completion);
         }
-        if chat::is_an_error(&inner) {
+        if chat::read_error(&inner) == Some(Unusable::Aborted) {
             return self.set_completion(&inner);
         }
         self.answer = marked_damage(logged)
@@ -178,6 +178,9 @@ impl Call {
         self.answering_model = label(&completion["model"]).or(self.answering_model.take());
         if is_set(&completion["error"]) && self.error.is_none() {
             self.error = label(&completion["error"]["message"]).or(label(&completion["error"]));
+        }
+        if self.error.is_none() && chat::read_error(completion).is_some() {
+            self.error = Some(completion.to_string());
         }
         if let Some((message, reason)) = completions::first_choice(completion) {
             self.finish_reason = label(reason).or(self.finish_reason.take());

@@ -77,6 +77,7 @@ fn is_response(value: &Value) -> bool {
     let lists = ["choices", "output", "data"];
     lists.iter().any(|key| value[key].is_array())
         || value["error"].is_object()
+        || chat::read_error(value).is_some()
         || chat::as_completion(value).is_some()
 }
 

@@ -6,7 +6,7 @@ use crate::records::INVALID;
 use crate::records::report::Estimate;
 use crate::report::document::{Document, Line};
 use crate::report::model::Report;
-use crate::report::numbers::{about, hits, label, rate, value};
+use crate::report::numbers::{about, count, hits, label, rate, value, whole};
 use crate::util::text::joined;
 
 const MOST_LOST: usize = 3;
@@ -42,11 +42,20 @@ fn overall(view: View<'_>) -> String {
     let Some(share) = agreement.value else {
         return "no case was answered.".to_owned();
     };
+    // Rounded alike, most of the requests would read as all of them.
+    let is_close = share > 0.0 && about(requests * (1.0 - share)) == about(requests);
+    let shown = if is_close { whole } else { about };
     let (differing, all) = (
-        |share: f64| about(requests * (1.0 - share)),
-        about(requests),
+        |share: f64| shown(requests * (1.0 - share)),
+        shown(requests),
     );
     match agreement.hits as u64 == agreement.cases {
+        true if agreement.missing > 0 => format!(
+            "{} of {} cases could be compared, and none of those differs; up to {} of the log's {all} requests still could.",
+            count(agreement.cases),
+            count(agreement.cases + agreement.missing),
+            differing(agreement.low)
+        ),
         true => format!(
             "no drawn case got a different answer; up to {} of the log's {all} requests still could.",
             differing(agreement.low)

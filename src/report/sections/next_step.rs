@@ -56,6 +56,10 @@ fn after_inconclusive(report: &Report) -> Step {
             .any(|it| it.result == Some(GateResult::Inconclusive) && gain::is_gain(it))
             && view.candidate.gain.unknown > view.candidate.failed
     };
+    // Below a hundredth, the sample's size is the likelier cause.
+    let is_often_unknown = |view: View<'_>| {
+        100 * view.candidate.ungraded.values().sum::<u64>() > view.candidate.agreement.cases
+    };
     match () {
         () if any(|view| !view.candidate.withheld.is_empty()) => {
             command("Fix what rules out GO, and run again", "run")
@@ -67,6 +71,10 @@ fn after_inconclusive(report: &Report) -> Step {
         }
         () if any(is_open) && any(|view| view.candidate.failed > 0) => command(
             "Ask again for the missing answers; the others are stored",
+            "run",
+        ),
+        () if any(is_open) && any(is_often_unknown) => command(
+            "More cases cannot settle what is unknown. Fix its cause, and run again",
             "run",
         ),
         () if any(is_open) => command("Find out how many more cases would settle it", "plan"),

@@ -46,6 +46,32 @@ fn a_plan_never_drops_a_drawn_case_or_exceeds_the_log() {
 }
 
 #[test]
+fn more_cases_from_the_same_few_clusters_settle_nothing() {
+    let plan = |clusters: usize| {
+        let unit = |case| Unit {
+            stratum: 0,
+            weight: 100.0,
+            cluster: Some(case % clusters),
+        };
+        let facts = StratumFacts {
+            rows: 30_000.0,
+            max_weight: 100.0,
+        };
+        let design = Design::new(&Vec::from_iter((0..300).map(unit)), &[facts]);
+        design.sample_size(
+            Scale::Rate,
+            &[Observation::Value(0); 300],
+            &[Scale::Rate.anything()],
+            0.01,
+            0.95,
+        )
+    };
+    // By the rule of three, a limit of 1% takes 300 clusters.
+    assert_eq!(plan(30), SampleSize::LogTooSmall { power: 0.0 });
+    assert!(matches!(plan(270), SampleSize::Draw { .. }));
+}
+
+#[test]
 fn some_limits_cannot_be_settled() {
     let small = sample_size(&[(150.0, 100, 0)], 0.01);
     assert_eq!(small, SampleSize::LogTooSmall { power: 0.0 });

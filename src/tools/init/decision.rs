@@ -15,7 +15,7 @@ const LIKELY_NAMES: [&str; 9] = [
 ];
 const MAX_FURTHER_FIELDS: usize = 8;
 /// The decision of a reply that calls no tool.
-const NO_TOOL: &str = "no tool";
+pub const NO_TOOL: &str = "no tool";
 /// The decision of an answer that lacks the field which the others decide by.
 const NO_FIELD: &str = "(none)";
 

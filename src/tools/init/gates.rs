@@ -1,5 +1,6 @@
 //! The rules and gates that a first config starts with.
 
+use super::decision::NO_TOOL;
 use super::goal::Goal;
 use super::noise::Noise;
 use super::tasks::{FEWEST_TO_SETTLE, ProposedTask};
@@ -105,14 +106,31 @@ pub fn write(toml: &mut Toml, task: &ProposedTask, aim: Aim) {
         .count();
     if task.is_prose() && aim.goal != Some(Goal::Same) && with_calls >= FEWEST_FOR_A_COUNT {
         begin(toml, task, "keeps the tool calls");
-        toml.set("among", "reference.valid and reference.tools");
-        write_for_part(
-            toml,
-            task,
-            with_calls.min(task.cases() * with_calls / calls).max(1),
-            aim,
-            0.05,
-        );
+        let by_traffic = |own: usize| own.min(task.cases() * own / calls);
+        let decisions = &task.decision.counts;
+        let cases = if decisions.iter().any(|it| it.0 == NO_TOOL) {
+            // Put as a decision, it rules out the stratum of prose, whose heavy cases would widen the bounds.
+            toml.set(
+                "among",
+                &format!(
+                    "reference.valid and reference.decision != {}",
+                    literal(NO_TOOL)
+                ),
+            );
+            let drawn = |it: &(String, usize)| match rare_decisions(task).any(|rare| rare == it) {
+                true => task.take().min(it.1),
+                false => by_traffic(it.1),
+            };
+            decisions
+                .iter()
+                .filter(|it| it.0 != NO_TOOL)
+                .map(drawn)
+                .sum()
+        } else {
+            toml.set("among", "reference.valid and reference.tools");
+            by_traffic(with_calls)
+        };
+        write_for_part(toml, task, cases.max(1), aim, 0.05);
     }
 
     begin(toml, task, "few new invalid answers");

@@ -66,6 +66,12 @@ pub fn abridged(text: &str) -> Cow<'_, str> {
     ))
 }
 
+/// The two ends that an abridged text has kept.
+pub fn ends_of(abridged: &str) -> Option<(&str, &str)> {
+    let (head, rest) = abridged.split_once(GAP)?;
+    Some((head, rest.split_once("…] ")?.1))
+}
+
 pub fn may_be_abridged(text: &str) -> bool {
     text.contains(GAP)
 }

@@ -110,6 +110,33 @@ fn a_lost_decision_rules_out_go_until_a_gate_covers_it() {
     project.run(&["run"]).exits(0);
 }
 
+#[test]
+fn the_gate_that_is_advised_for_a_long_decision_can_be_pasted() {
+    let rows = (0..1000).map(|id| {
+        let old = if id % 50 == 0 {
+            "it's long ".repeat(40) + "end"
+        } else {
+            "short".to_owned()
+        };
+        json!({"id": id, "old": old, "new": "short"})
+    });
+    let task = "decision = 'text'\ntake = 'all'\ngates = [{ name = 'g', rate = 'agrees', at_least = 0.9 }]";
+    let project = crate::statistics::recorded("", task, rows);
+    let ran = project.run(&["run"]);
+    let among = ran
+        .exits(3)
+        .stdout
+        .split('`')
+        .find(|it| it.starts_with("among = "))
+        .unwrap();
+    let gate = format!("gates = [{{ name = 'long', {among}, rate = 'agrees', at_least = 0.5 }}, ");
+    project
+        .edit("understudy.toml", "gates = [", &gate)
+        .run(&["run"])
+        .exits(1)
+        .says("\"long\" failed");
+}
+
 /// `answer` gives the reply to a ticket, with its rare part or without.
 #[track_caller]
 fn losing_the_rare_part(answer: fn(usize, bool) -> Value, complaint: &str) {
