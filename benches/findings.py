@@ -31,7 +31,7 @@ tasks.intent = { logged = "row.old", decision = "text", take = "all", gates = []
 # Which rows have the fault, and a part of the finding that names them.
 FAULTS: dict[str, tuple[Callable[[Row], bool], str]] = {
     "the word `why`": (lambda row: "why" in row["question"].lower(), "'why' in row.question"),
-    "over 120 characters": (lambda row: len(row["question"]) > 120, "| length >="),
+    "over 120 characters": (lambda row: len(row["question"]) > 120, "row.question | length >="),
     "one of six channels": (lambda row: row["channel"] == "fax", "row.channel == 'fax'"),
 }
 

@@ -150,13 +150,12 @@ fn the_scanner_agrees_with_serde_json() {
         let text = text.trim_ascii();
         let is_read = parser.parse(text, &wanted, &mut found).is_ok();
         match serde_json::from_str::<Value>(text) {
-            Ok(expected) if expected.is_object() => {
+            Ok(expected) => {
                 assert!(is_read, "{text}");
                 for path in ["/id", "/a/b", "/z"] {
                     assert_eq!(found.pointer(path), expected.pointer(path), "{text}");
                 }
             }
-            Ok(_) => {}
             Err(_) => assert!(
                 !is_read || text.contains("NaN") || text.contains("\\ud"),
                 "{text}"

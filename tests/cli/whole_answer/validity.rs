@@ -71,6 +71,7 @@ fn a_fence_is_read_where_the_application_reads_it() {
     init_and_run(&Value::Null, bare, reworded)
         .1
         .exits(1)
+        .says("Invalid answers (main): ")
         .says("The causes: not JSON");
 }
 
