@@ -146,13 +146,13 @@ impl Assumed<'_> {
             let growth = cases / self.drawn.cases;
             // The more cases already share a cluster, the fewer of the new ones bring their own.
             let sharing = self.drawn.squared_cluster_sizes / self.drawn.cases - 1.0;
-            let gain = growth * (1.0 + sharing) / (1.0 + growth * sharing);
+            let effective_growth = growth * (1.0 + sharing) / (1.0 + growth * sharing);
             let effective = self.weight().powi(2) / self.drawn.squared_weights;
-            resized.cases = (effective * gain).round().max(1.0);
+            resized.cases = (effective * effective_growth).round().max(1.0);
             resized.clusters = resized.cases;
             resized.drawn = (self.drawn.drawn * growth).min(1.0);
             resized.set_noise(resized.cases);
-            let heaviest = self.drawn.heaviest.0 / gain;
+            let heaviest = self.drawn.heaviest.0 / effective_growth;
             resized.heaviest = (heaviest.max(resized.weight / resized.cases), 1.0);
         }
         resized

@@ -25,6 +25,7 @@ const LONGEST_VALUE: usize = 80;
 const MOST_TEXTS: usize = 3;
 const MOST_WORDS: usize = 3000;
 const DEEPEST: usize = 6;
+
 struct Gatherer<'a> {
     /// The paths of answers and ids, which would explain faults and help with none.
     answers: Vec<&'a [String]>,

@@ -176,11 +176,10 @@ impl Call {
             .time
             .or(time(first(completion, &["created", "created_at"])));
         self.answering_model = label(&completion["model"]).or(self.answering_model.take());
-        if is_set(&completion["error"]) && self.error.is_none() {
-            self.error = label(&completion["error"]["message"]).or(label(&completion["error"]));
-        }
-        if self.error.is_none() && chat::read_error(completion).is_some() {
-            self.error = Some(completion.to_string());
+        if self.error.is_none() {
+            self.error = label(&completion["error"]["message"])
+                .or_else(|| label(&completion["error"]))
+                .or_else(|| chat::read_error(completion).map(|_| completion.to_string()));
         }
         if let Some((message, reason)) = completions::first_choice(completion) {
             self.finish_reason = label(reason).or(self.finish_reason.take());

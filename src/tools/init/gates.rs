@@ -98,39 +98,8 @@ pub fn write(toml: &mut Toml, task: &ProposedTask, aim: Aim) {
             }
         }
     }
-    // The wide margin of prose must not let wrong tool calls through.
-    let with_calls = task
-        .calls
-        .iter()
-        .filter(|call| !call.answer.tools.is_empty())
-        .count();
-    if task.is_prose() && aim.goal != Some(Goal::Same) && with_calls >= FEWEST_FOR_A_COUNT {
-        begin(toml, task, "keeps the tool calls");
-        let by_traffic = |own: usize| own.min(task.cases() * own / calls);
-        let decisions = &task.decision.counts;
-        let cases = if decisions.iter().any(|it| it.0 == NO_TOOL) {
-            // Put as a decision, it rules out the stratum of prose, whose heavy cases would widen the bounds.
-            toml.set(
-                "among",
-                &format!(
-                    "reference.valid and reference.decision != {}",
-                    literal(NO_TOOL)
-                ),
-            );
-            let drawn = |it: &(String, usize)| match rare_decisions(task).any(|rare| rare == it) {
-                true => task.take().min(it.1),
-                false => by_traffic(it.1),
-            };
-            decisions
-                .iter()
-                .filter(|it| it.0 != NO_TOOL)
-                .map(drawn)
-                .sum()
-        } else {
-            toml.set("among", "reference.valid and reference.tools");
-            by_traffic(with_calls)
-        };
-        write_for_part(toml, task, cases.max(1), aim, 0.05);
+    if task.is_prose() && aim.goal != Some(Goal::Same) {
+        write_for_tool_calls(toml, task, aim);
     }
 
     begin(toml, task, "few new invalid answers");
@@ -168,6 +137,37 @@ pub fn write_no_worse(toml: &mut Toml, task: &ProposedTask, is_small: bool) {
         },
         why,
     );
+}
+
+/// The wide margin of prose must not let wrong tool calls through.
+fn write_for_tool_calls(toml: &mut Toml, task: &ProposedTask, aim: Aim) {
+    let with_calls = task
+        .calls
+        .iter()
+        .filter(|call| !call.answer.tools.is_empty())
+        .count();
+    if with_calls < FEWEST_FOR_A_COUNT {
+        return;
+    }
+    let by_traffic = |own: usize| own.min(task.cases() * own / task.calls.len());
+    let drawn = |it: &(String, usize)| match rare_decisions(task).any(|rare| rare == it) {
+        true => task.take().min(it.1),
+        false => by_traffic(it.1),
+    };
+    let decisions = &task.decision.counts;
+    let (has_calls, cases) = if decisions.iter().any(|it| it.0 == NO_TOOL) {
+        // Put as a decision, it rules out the stratum of prose, whose heavy cases would widen the bounds.
+        let of_tools = decisions.iter().filter(|it| it.0 != NO_TOOL);
+        (
+            format!("reference.decision != {}", literal(NO_TOOL)),
+            of_tools.map(drawn).sum(),
+        )
+    } else {
+        ("reference.tools".to_owned(), by_traffic(with_calls))
+    };
+    begin(toml, task, "keeps the tool calls");
+    toml.set("among", &format!("reference.valid and {has_calls}"));
+    write_for_part(toml, task, cases.max(1), aim, 0.05);
 }
 
 /// The measure and the limit of a gate on a few cases, of which it may lose about this share.

@@ -48,6 +48,7 @@ pub fn clip(text: &str, longest: usize) -> String {
 
 /// Where an abridged text has lost its middle.
 const GAP: &str = " […";
+const GAP_END: &str = "…] ";
 
 /// A long text as its two ends and a digest, so that only equal texts stay equal.
 pub fn abridged(text: &str) -> Cow<'_, str> {
@@ -61,7 +62,7 @@ pub fn abridged(text: &str) -> Cow<'_, str> {
         &text[text.ceil_char_boundary(text.len() - END)..],
     );
     Cow::Owned(format!(
-        "{head}{GAP}{}…] {tail}",
+        "{head}{GAP}{}{GAP_END}{tail}",
         &Fingerprint::new().with(text).hex()[..16]
     ))
 }
@@ -69,7 +70,7 @@ pub fn abridged(text: &str) -> Cow<'_, str> {
 /// The two ends that an abridged text has kept.
 pub fn ends_of(abridged: &str) -> Option<(&str, &str)> {
     let (head, rest) = abridged.split_once(GAP)?;
-    Some((head, rest.split_once("…] ")?.1))
+    Some((head, rest.split_once(GAP_END)?.1))
 }
 
 pub fn may_be_abridged(text: &str) -> bool {
